@@ -1,0 +1,197 @@
+import type { Endpoint } from "../model/endpoint.ts";
+import type { RevisionSettings } from "../model/revision.ts";
+import { RevisionStats } from "../model/stats.ts";
+import { LoadMeter } from "./load-meter.ts";
+import type { Slot } from "./slot.ts";
+import { WaitList } from "./wait-list.ts";
+
+export type Refusal = "queue-full" | "revision-failed";
+
+/** A request. After `enter` it gets one of these calls, at once or later, unless it leaves first. */
+export interface Claimant {
+  readonly arrivedAtMs: number;
+  admitted(slot: Slot): void;
+  /** It must still call `leave`. */
+  refused(why: Refusal): void;
+}
+
+/** What the revision's supervisor hears. All calls are synchronous, so they must be cheap. */
+export interface QueueWatcher {
+  /** A request has to wait, or is the first since `idle` was set. */
+  demand(): void;
+  /** A connection to the endpoint could not be made. The slot is already closed. */
+  unreachable(slot: Slot): void;
+  /** The last request on a closed slot has ended. */
+  drained(slot: Slot): void;
+  /** An instance began its response with this status, or failed to (502). Heard only while `watchResponses` is set. */
+  responded(status: number): void;
+}
+
+/** The requests that may wait in the whole process, shared by all queues. */
+export class WaitingRoom {
+  waiting = 0;
+
+  constructor(readonly limit: number) {}
+
+  /** A queue may take at most half of what the others leave free, so a flooded one starves no other. */
+  admits(queued: number): boolean {
+    return queued < this.limit - this.waiting;
+  }
+}
+
+type QueueSettings = Pick<RevisionSettings, "containerConcurrency" | "queueLimit" | "timeouts" | "noWakePaths">;
+
+/**
+ * Gives one revision's requests to its instances, in order of arrival and within the concurrency limit.
+ * A request calls `enter`, then `leave` exactly once, whatever happened in between.
+ */
+export class RevisionQueue {
+  readonly load = new LoadMeter();
+  readonly stats = new RevisionStats();
+  /** Set by the supervisor while it is not sampling, to hear of the next request. */
+  idle = true;
+  watchResponses = false;
+  /** When the proxy must cut this revision's open requests and streams, after it has lost its traffic. */
+  cutAtMs = Number.POSITIVE_INFINITY;
+
+  readonly #waiting = new WaitList<Claimant>();
+  readonly #room: WaitingRoom;
+  readonly #watcher: QueueWatcher;
+  #open: Slot[] = [];
+  #nextIndex = 0;
+  #failing = false;
+  #dispatching = false;
+
+  constructor(
+    public settings: QueueSettings,
+    room: WaitingRoom,
+    watcher: QueueWatcher,
+  ) {
+    this.#room = room;
+    this.#watcher = watcher;
+  }
+
+  get queued(): number {
+    return this.#waiting.size;
+  }
+
+  /** Whether any instance takes requests. A request that waits while none does is waiting for a cold start. */
+  get awake(): boolean {
+    return this.#open.length > 0;
+  }
+
+  enter(claimant: Claimant): void {
+    this.load.arrived(claimant.arrivedAtMs);
+    const slot = this.#waiting.size === 0 ? this.#take() : undefined;
+    if (slot) claimant.admitted(slot);
+    else if (this.#failing && !this.awake) claimant.refused("revision-failed");
+    else if (this.queued >= this.settings.queueLimit || !this.#room.admits(this.queued)) claimant.refused("queue-full");
+    else {
+      this.#waiting.append(claimant);
+      this.#room.waiting++;
+    }
+    if (!slot || this.idle) this.#watcher.demand();
+  }
+
+  /** An instance began its response, or the attempt on it failed (502). */
+  responded(status: number, latencyMs: number): void {
+    this.stats.latency.observe(latencyMs);
+    if (this.watchResponses) this.#watcher.responded(status);
+  }
+
+  /** Ends a request. `slot` is the one that it holds, if any; `status` is 0 if the client got no response. */
+  leave(claimant: Claimant, slot: Slot | undefined, status: number, nowMs: number): void {
+    this.load.left(nowMs);
+    this.stats.countResponse(status);
+    if (slot) this.#release(slot);
+    else this.#dequeue(claimant);
+  }
+
+  /** The connection to `endpoint` failed before a byte was sent: the request gives up its slot and is first in line. */
+  retry(claimant: Claimant, slot: Slot, endpoint: Endpoint): void {
+    this.#waiting.insert(claimant, (other) => claimant.arrivedAtMs <= other.arrivedAtMs);
+    this.#room.waiting++;
+    // A late failure from before a restart says nothing about the instance as it is now.
+    if (!endpoint.retired && this.#open.includes(slot)) {
+      this.close(slot);
+      this.#watcher.unreachable(slot);
+    }
+    this.#release(slot);
+    if (this.#failing && !this.awake) this.#refuseAll();
+    else if (this.queued > 0) this.#watcher.demand();
+  }
+
+  /** An instance for a request that is neither counted nor limited, if one is awake. */
+  peek(): Slot | undefined {
+    return this.#open[this.#nextIndex++ % this.#open.length];
+  }
+
+  /** Starts sending requests to an instance. */
+  open(slot: Slot): void {
+    if (!this.#open.includes(slot)) this.#open.push(slot);
+    this.dispatch();
+  }
+
+  /** Stops sending requests to an instance. Those on it go on. */
+  close(slot: Slot): void {
+    this.#open = this.#open.filter((other) => other !== slot);
+  }
+
+  /** While failing, a request that finds no instance is refused at once. */
+  setFailing(failing: boolean): void {
+    this.#failing = failing;
+    if (failing && !this.awake) this.#refuseAll();
+  }
+
+  /** Admits as many waiting requests as fit. */
+  dispatch(): void {
+    // A claimant may leave from inside `admitted`; the loop below picks up the freed slot without recursion.
+    if (this.#dispatching) return;
+    this.#dispatching = true;
+    try {
+      for (let claimant = this.#waiting.first; claimant; claimant = this.#waiting.first) {
+        const slot = this.#take();
+        if (!slot) break;
+        this.#dequeue(claimant);
+        claimant.admitted(slot);
+      }
+    } finally {
+      this.#dispatching = false;
+    }
+  }
+
+  /** Takes a place on the least loaded instance. Ties go round, so that idle instances share the work. */
+  #take(): Slot | undefined {
+    const open = this.#open;
+    let best: Slot | undefined;
+    let fewest = this.settings.containerConcurrency || Number.POSITIVE_INFINITY;
+    const start = this.#nextIndex;
+    for (let step = 0; step < open.length && fewest > 0; step++) {
+      const index = (start + step) % open.length;
+      const slot = open[index] as Slot;
+      if (slot.inFlight >= fewest) continue;
+      best = slot;
+      fewest = slot.inFlight;
+      this.#nextIndex = index + 1;
+    }
+    if (best) best.inFlight++;
+    return best;
+  }
+
+  #release(slot: Slot): void {
+    slot.inFlight--;
+    if (this.#waiting.size > 0) this.dispatch();
+    if (slot.inFlight === 0 && !this.#open.includes(slot)) this.#watcher.drained(slot);
+  }
+
+  #dequeue(claimant: Claimant): void {
+    if (this.#waiting.remove(claimant)) this.#room.waiting--;
+  }
+
+  #refuseAll(): void {
+    for (let claimant = this.#waiting.first; claimant; claimant = this.#waiting.first) {
+      this.#dequeue(claimant);
+      claimant.refused("revision-failed");
+    }
+  }
+}

@@ -1,0 +1,18 @@
+/** Stops a timer. Calling it after the timer fired does nothing. */
+export type Cancel = () => void;
+
+/** Time as an input, so that decisions can be tested on a simulated clock. */
+export interface Clock {
+  /** Milliseconds since the epoch, with a fraction. Never runs backwards. */
+  nowMs(): number;
+  after(delayMs: number, callback: () => void): Cancel;
+}
+
+export function sleep(clock: Clock, delayMs: number): Promise<void> {
+  return new Promise((resolve) => clock.after(delayMs, resolve));
+}
+
+/** The wait before retry number `attempt` (from 0): `firstMs`, doubling up to `maxMs`. */
+export function backoffMs(attempt: number, firstMs: number, maxMs: number): number {
+  return Math.min(maxMs, firstMs * 2 ** attempt);
+}

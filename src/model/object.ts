@@ -1,0 +1,98 @@
+/** The kinds of object that Rouse reads or writes. `Service` is the core kind. */
+export const KINDS = {
+  KnativeService: { apiVersion: "serving.knative.dev/v1", kind: "Service", plural: "services" },
+  Configuration: { apiVersion: "serving.knative.dev/v1", kind: "Configuration", plural: "configurations" },
+  Revision: { apiVersion: "serving.knative.dev/v1", kind: "Revision", plural: "revisions" },
+  Route: { apiVersion: "serving.knative.dev/v1", kind: "Route", plural: "routes" },
+  DomainMapping: { apiVersion: "serving.knative.dev/v1beta1", kind: "DomainMapping", plural: "domainmappings" },
+  Service: { apiVersion: "v1", kind: "Service", plural: "services" },
+  Secret: { apiVersion: "v1", kind: "Secret", plural: "secrets" },
+  Namespace: { apiVersion: "v1", kind: "Namespace", plural: "namespaces" },
+  Deployment: { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments" },
+  StatefulSet: { apiVersion: "apps/v1", kind: "StatefulSet", plural: "statefulsets" },
+  HorizontalPodAutoscaler: {
+    apiVersion: "autoscaling/v2",
+    kind: "HorizontalPodAutoscaler",
+    plural: "horizontalpodautoscalers",
+  },
+  EndpointSlice: { apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice", plural: "endpointslices" },
+  Ingress: { apiVersion: "networking.k8s.io/v1", kind: "Ingress", plural: "ingresses" },
+  IngressClass: { apiVersion: "networking.k8s.io/v1", kind: "IngressClass", plural: "ingressclasses" },
+  GatewayClass: { apiVersion: "gateway.networking.k8s.io/v1", kind: "GatewayClass", plural: "gatewayclasses" },
+  Gateway: { apiVersion: "gateway.networking.k8s.io/v1", kind: "Gateway", plural: "gateways" },
+  HTTPRoute: { apiVersion: "gateway.networking.k8s.io/v1", kind: "HTTPRoute", plural: "httproutes" },
+  GRPCRoute: { apiVersion: "gateway.networking.k8s.io/v1", kind: "GRPCRoute", plural: "grpcroutes" },
+  ReferenceGrant: { apiVersion: "gateway.networking.k8s.io/v1", kind: "ReferenceGrant", plural: "referencegrants" },
+} as const;
+
+export type Kind = keyof typeof KINDS;
+
+export type Labels = Record<string, string>;
+
+/** The name under which the API server records our writes. */
+export const FIELD_MANAGER = "rouse";
+
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+  blockOwnerDeletion?: boolean;
+}
+
+/** An entry of `managedFields`, with its bulky field set reduced to the top-level paths that we ask about. */
+export interface FieldOwner {
+  manager: string;
+  subresource?: string;
+  time?: string;
+  ownsSpec: boolean;
+  ownsReplicas: boolean;
+}
+
+export interface ObjectMeta {
+  name: string;
+  namespace?: string;
+  uid?: string;
+  resourceVersion?: string;
+  generation?: number;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  labels?: Labels;
+  annotations?: Labels;
+  ownerReferences?: OwnerReference[];
+  /** Stands in for `managedFields`. Never written back. */
+  fieldOwners?: FieldOwner[];
+}
+
+/** An object in the Kubernetes API's JSON form. Both platforms hold their configuration this way. */
+export interface ApiObject<Spec = unknown, Status = unknown> {
+  apiVersion: string;
+  kind: string;
+  metadata: ObjectMeta;
+  spec?: Spec;
+  status?: Status;
+}
+
+/** Names one object. The namespace of a cluster-scoped object is "". */
+export interface ObjectRef<K extends Kind = Kind> {
+  kind: K;
+  namespace: string;
+  name: string;
+}
+
+/** `KIND/NAMESPACE/NAME`. */
+export type ObjectKey = string;
+
+export function keyOf({ kind, namespace, name }: ObjectRef): ObjectKey {
+  return `${kind}/${namespace}/${name}`;
+}
+
+export function refOf<K extends Kind>(kind: K, { metadata }: ApiObject): ObjectRef<K> {
+  return { kind, namespace: metadata.namespace ?? "", name: metadata.name };
+}
+
+export function parseKey(key: ObjectKey): ObjectRef {
+  const [kind, namespace = "", name = ""] = key.split("/");
+  return { kind: kind as Kind, namespace, name };
+}

@@ -1,0 +1,66 @@
+import type { ApiObject, Kind, ObjectRef } from "./object.ts";
+import type { Notice, Write } from "./platform.ts";
+import type { ServiceReport } from "./report.ts";
+import type { RevisionKey, RevisionSpec, RevisionStatus } from "./revision.ts";
+import type { Certificate, Conflict, Route } from "./route.ts";
+
+/** The flags that plans depend on. */
+export interface PlanSettings {
+  domain: string;
+  /** The port that URLs in status carry, when it is not the scheme's default. */
+  publicPort?: number;
+  progressDeadlineMs: number;
+  /** Whether revisions may use host paths, host namespaces and privileged containers. */
+  allowHostAccess: boolean;
+  /** Absent standalone, where there are no core Services and a container is its command. */
+  cluster?: {
+    domain: string;
+    /** Where the gateway and its Services `rouse` and `rouse-internal` are. */
+    namespace: string;
+  };
+}
+
+/** Finds objects of one kind by something other than their name. Declare each once, as a constant. */
+export interface Index<T extends ApiObject = ApiObject> {
+  kind: Kind;
+  keys(object: T): string[];
+}
+
+/** The present state. A plan is made again whenever something that it read here changes. */
+export interface View {
+  readonly settings: PlanSettings;
+  readonly nowMs: number;
+  /** Reading a Secret is what makes the platform follow it, so the first read finds nothing. */
+  get<T extends ApiObject>(kind: Kind, namespace: string, name: string): T | undefined;
+  find<T extends ApiObject>(index: Index<T>, key: string): T[];
+  /** Absent until the revision, as some plan named it, is being supervised. */
+  revisionStatus(revision: RevisionKey): RevisionStatus | undefined;
+  /** The routes of this object's last plan that lose to another object's. */
+  conflicts(source: ObjectRef): Conflict[];
+  /** Whether every other ready replica of the gateway serves exactly these routes for this object. */
+  servedByPeers(source: ObjectRef, routes: readonly Route[]): boolean;
+}
+
+/**
+ * What should follow from one object. Every replica puts routes, revisions and certificates into effect, before the
+ * leader alone makes the writes. Once the writes are made, planning again must give none.
+ */
+export interface Plan {
+  routes?: Route[];
+  /** Several plans may name one revision: they must agree on all but its ports, which are merged. */
+  revisions?: RevisionSpec[];
+  certificates?: Certificate[];
+  /** How the admin API shows this object. */
+  service?: ServiceReport;
+  /** Made in order; the first failure ends them and the object is planned again. */
+  writes?: Write[];
+  /** Each is recorded once, when it first appears in this object's plan. */
+  notices?: Notice[];
+  /** When to plan again even if nothing changes. */
+  againAtMs?: number;
+}
+
+export interface Planner<T extends ApiObject = ApiObject> {
+  kind: Kind;
+  plan(object: T, view: View): Plan;
+}

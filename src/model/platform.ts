@@ -1,0 +1,78 @@
+import type { Problem } from "./condition.ts";
+import type { Instance } from "./instance.ts";
+import type { ApiObject, Kind, ObjectRef } from "./object.ts";
+import type { RevisionPort, WorkloadRef } from "./revision.ts";
+
+/** One change to an object. Patches are JSON merge patches; a `resourceVersion` makes a write conditional. */
+export type Write =
+  | { op: "create"; kind: Kind; object: ApiObject }
+  | { op: "patch"; ref: ObjectRef; resourceVersion?: string; patch: object }
+  /** Replaces the whole status. */
+  | { op: "status"; ref: ObjectRef; resourceVersion?: string; status: object }
+  | { op: "scale"; ref: ObjectRef; resourceVersion?: string; replicas: number }
+  /** Also removes what the object owns. */
+  | { op: "delete"; ref: ObjectRef; uid?: string };
+
+/** A write that did not happen. `stale` covers a conflict, an object that exists and one that is gone. */
+export class WriteError extends Error {
+  constructor(
+    readonly kind: "stale" | "refused" | "unavailable",
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Something that a person should be able to find later: a Kubernetes Event, or a log line. */
+export interface Notice extends Problem {
+  about: ObjectRef;
+  uid?: string;
+  type: "Normal" | "Warning";
+}
+
+export interface ObjectObserver {
+  changed(kind: Kind, object: ApiObject): void;
+  removed(ref: ObjectRef): void;
+}
+
+export interface WorkloadState {
+  /** The scale that the platform has been told, by us or anyone. */
+  replicas: number;
+  instances: readonly Instance[];
+  /** Old and new templates are both running, so shrinking now would remove the wrong instances. */
+  rollingOut: boolean;
+  /** Why instances cannot be created at all: a quota, an admission policy. */
+  blocked?: Problem;
+  /** The platform cannot be reached, so this may be out of date. */
+  stale: boolean;
+}
+
+/** A revision's instances, and the means to change their number. */
+export interface Workload {
+  /** Absent while the workload's object does not exist. */
+  state(): WorkloadState | undefined;
+  /** The IDs of the `count` instances that lowering the scale would remove, following `preferred` where it can. */
+  wouldRemove(count: number, preferred: readonly string[]): string[];
+  /**
+   * Sets the scale, so that the instances in `leaving` are those that go. Rejects with a `WriteError`, also if someone
+   * else has changed the scale since `state()`. Once it resolves, `state()` shows the new number.
+   */
+  scale(replicas: number, leaving: readonly string[]): Promise<void>;
+  /** Stops following it. The instances are left as they are. */
+  close(): void;
+}
+
+/** Holds the configuration and runs instances. Only the wiring knows which one is in use. */
+export interface Platform {
+  /** Resolves once every object that exists has been given to the observer, and workloads are known. */
+  start(observer: ObjectObserver): Promise<void>;
+  /** Rejects with a `WriteError`. The observer has seen the result by the time it resolves. */
+  write(write: Write): Promise<void>;
+  /** Never fails and never blocks. */
+  record(notice: Notice): void;
+  /** Secrets reach the observer only while someone follows them. Call the result to stop. */
+  followSecret(namespace: string, name: string): () => void;
+  /** `onChange` runs whenever `state()` may have changed, never from inside this call. */
+  open(workload: WorkloadRef, ports: readonly RevisionPort[], onChange: () => void): Workload;
+  stop(): Promise<void>;
+}

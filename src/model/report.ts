@@ -1,0 +1,122 @@
+import type { Condition, Truth } from "./condition.ts";
+import type { Notice } from "./platform.ts";
+import type { Protocol } from "./revision.ts";
+import type { Entrance, Route } from "./route.ts";
+import type { RevisionStats } from "./stats.ts";
+
+/** What the admin API shows. None of it may hold an environment value or a Secret. */
+interface Summary {
+  kind: string;
+  namespace: string;
+  name: string;
+  ready: Truth;
+  reason: string;
+  message: string;
+  conditions: Condition[];
+}
+
+export interface ServiceReport extends Summary {
+  url: string;
+  traffic: { revisionName: string; percent: number; tag?: string; url?: string; latestRevision?: boolean }[];
+  latestCreatedRevisionName: string;
+  latestReadyRevisionName: string;
+}
+
+export type InstanceState = "pending" | "probing" | "ready" | "draining" | "terminating";
+
+export interface InstanceReport {
+  name: string;
+  /** `HOST:PORT`, or "" before it has one. */
+  address: string;
+  state: InstanceState;
+  protocol: Protocol | "unknown";
+  restarts: number;
+  inFlight: number;
+}
+
+export interface RevisionReport extends Summary {
+  state: "asleep" | "waking" | "serving" | "failing";
+  inFlight: number;
+  queued: number;
+  scale: { desired: number; ready: number; reason: string; panic: boolean };
+  instances: InstanceReport[];
+}
+
+export interface ScaleRecord {
+  atMs: number;
+  from: number;
+  to: number;
+  /** With its arithmetic. */
+  reason: string;
+}
+
+/** The steps of one wake-up from zero. Those that have not happened are absent. */
+export interface ColdStart {
+  requestAtMs: number;
+  scaleCallAtMs?: number;
+  scheduledAtMs?: number;
+  addressAtMs?: number;
+  probePassedAtMs?: number;
+  firstByteAtMs?: number;
+}
+
+export interface LoadSample {
+  atMs: number;
+  concurrency: number;
+  requests: number;
+  queued: number;
+  ready: number;
+  desired: number;
+}
+
+/** The recent past of a revision, oldest first and bounded. Samples come each second while it is awake. */
+export interface RevisionHistory {
+  decisions: ScaleRecord[];
+  coldStarts: ColdStart[];
+  samples: LoadSample[];
+}
+
+export interface RevisionInspector {
+  report(): RevisionReport;
+  history(): RevisionHistory;
+  readonly stats: RevisionStats;
+}
+
+export type GatewayEvent = { atMs: number } & (
+  | { type: "service"; service: ServiceReport }
+  | { type: "revision"; revision: RevisionReport }
+  | { type: "removed"; kind: string; namespace: string; name: string }
+  | { type: "notice"; notice: Notice }
+);
+
+/** A request as the router sees it, for asking where it would go. */
+export interface RouteQuestion {
+  entrance: Entrance;
+  host: string;
+  /** Path and query. */
+  target: string;
+  method: string;
+  headers: Record<string, string>;
+}
+
+/** The running gateway, as the admin API and metrics read it. */
+export interface Inspector {
+  /** The first configuration is loaded and the gateway is not shutting down. */
+  ready(): boolean;
+  leader(): boolean;
+  routes(): Route[];
+  explain(question: RouteQuestion): Route | undefined;
+  services(): ServiceReport[];
+  revisions(): RevisionInspector[];
+  counters(): GatewayCounters;
+  /** Call the result to stop. */
+  subscribe(listener: (event: GatewayEvent) => void): () => void;
+}
+
+export interface GatewayCounters {
+  openConnections: number;
+  /** Answers that the gateway gave itself, by `Rouse-Error` code. */
+  errors: Record<string, number>;
+  /** Failed calls to the platform's API. */
+  apiErrors: number;
+}

@@ -1,0 +1,36 @@
+import type { RevisionKey } from "./revision.ts";
+
+/** One finished request, for the access log and traces. */
+export interface RequestRecord {
+  arrivedAtMs: number;
+  durationMs: number;
+  /** Time spent waiting for an instance. */
+  queueMs: number;
+  /** Whether it waited for an instance to start, and not just for a free slot. */
+  coldStart: boolean;
+  /** From being sent to an instance until the response started. */
+  upstreamMs?: number;
+  client: string;
+  protocol: string;
+  method: string;
+  host: string;
+  /** Without the query, which may hold secrets. */
+  path: string;
+  /** 0 if the client left before any response. */
+  status: number;
+  error?: string;
+  revision?: RevisionKey;
+  instance?: string;
+  requestId: string;
+  /** As the client sent it. */
+  clientTraceparent?: string;
+  /** As the workload got it: its span ID is the gateway's span when tracing is on. */
+  traceparent: string;
+}
+
+/** With none installed, no record is built. */
+export interface RequestObserver {
+  /** Whether the gateway is a span of its own, and so replaces the parent ID in `traceparent`. */
+  readonly tracing: boolean;
+  finished(record: RequestRecord): void;
+}

@@ -1,0 +1,103 @@
+import type { Problem } from "./condition.ts";
+import type { ObjectKey, ObjectRef } from "./object.ts";
+
+export type Protocol = "http1" | "h2c";
+
+/** What runs a revision's instances. A `Service` is followed through its EndpointSlices and never scaled. */
+export type WorkloadRef = ObjectRef<"Deployment" | "StatefulSet" | "Service">;
+
+/** The resolved `autoscaling.knative.dev/*` annotations. */
+export interface ScalePolicy {
+  metric: "concurrency" | "rps";
+  /** The load that one instance should carry, utilisation already applied. */
+  target: number;
+  minScale: number;
+  /** 0 means no limit. */
+  maxScale: number;
+  initialScale: number;
+  /** 1 when unset. */
+  activationScale: number;
+  windowMs: number;
+  panicWindowMs: number;
+  /** As a ratio: 2 for 200%. */
+  panicThreshold: number;
+  scaleDownDelayMs: number;
+  retentionMs: number;
+  aggregation: "linear" | "weighted-exponential";
+  maxScaleUpRate: number;
+  maxScaleDownRate: number;
+}
+
+/** A limit of 0 is off. */
+export interface Timeouts {
+  /** From arrival until the response starts, queueing included. */
+  requestMs: number;
+  /** From being sent to an instance until the response starts. */
+  responseStartMs: number;
+  /** With no byte in either direction. */
+  idleMs: number;
+}
+
+/** Everything that annotations and the Knative spec fields configure, with defaults filled in. */
+export interface RevisionSettings {
+  /** The hard limit of requests on one instance; 0 means none. */
+  containerConcurrency: number;
+  queueLimit: number;
+  timeouts: Timeouts;
+  scaling: ScalePolicy;
+  /** The name of a probe strategy. */
+  probe: string;
+  minReadyMs: number;
+  progressDeadlineMs: number;
+  noWakePaths: string[];
+}
+
+/** A port that routes send to. */
+export interface RevisionPort {
+  /** Unique in the revision: targets and instances refer to the port by it. */
+  name: string;
+  /** A container port's number or name; for a `Service` workload, the name of the Service's port. */
+  target: number | string;
+  protocol: Protocol | "detect";
+}
+
+/** How a new revision is doing under its first real requests, when rollback is on. */
+export type Probation = { kind: "off" } | { kind: "open" } | { kind: "passed" } | { kind: "failed"; problem: Problem };
+
+/** What must outlive the gateway's process. The controller keeps it in the Revision's status. */
+export interface RevisionMemory {
+  /** It reached its initial scale and stayed up for `minReadyMs`, at some time. */
+  wasReady: boolean;
+  /** The failure that it has not yet recovered from. */
+  failure?: Problem;
+  probation: Probation;
+}
+
+/** The thing that scales: a Knative Revision, an opted-in Deployment or StatefulSet, or a plain backend. */
+export interface RevisionSpec extends RevisionSettings {
+  /** The object that users know it by, and that gets its Events. */
+  ref: ObjectRef;
+  /** A new UID under the same name is a new revision. */
+  uid: string;
+  workload: WorkloadRef;
+  ports: RevisionPort[];
+  /** False once no route names it: minimum scale, delay and retention stop applying, and its streams drain. */
+  routed: boolean;
+  createdAtMs: number;
+  /** As last stored. An existing workload counts as having been Ready. */
+  memory: RevisionMemory;
+}
+
+/** `keyOf(spec.ref)`. */
+export type RevisionKey = ObjectKey;
+
+/** What the gateway has observed of a revision, for the controller to publish. */
+export interface RevisionStatus extends RevisionMemory {
+  /** Ready is False with a `failure`, else True once `wasReady`, else Unknown. This says what Unknown waits for. */
+  waitingFor?: Problem;
+  activity: "active" | "activating" | "inactive";
+  desired: number;
+  ready: number;
+  /** By container name, as the runtime reported it for the first instance. */
+  imageDigests: Record<string, string>;
+}

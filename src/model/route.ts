@@ -1,0 +1,81 @@
+import type { ObjectRef } from "./object.ts";
+import type { RevisionKey } from "./revision.ts";
+
+export type Header = readonly [name: string, value: string];
+
+export interface HeaderEdits {
+  set?: Header[];
+  add?: Header[];
+  remove?: string[];
+}
+
+/** A prefix matches whole segments: `/a` matches `/a` and `/a/b`, not `/ab`. */
+export interface PathMatch {
+  type: "prefix" | "exact";
+  value: string;
+}
+
+/** Replaces the whole path, or only the prefix that matched. */
+export interface PathRewrite {
+  type: "full" | "prefix";
+  value: string;
+}
+
+export interface Redirect {
+  status: number;
+  scheme?: "http" | "https";
+  host?: string;
+  port?: number;
+  path?: PathRewrite;
+}
+
+/** One share of a route's traffic, with everything that happens to a request that falls to it. */
+export interface Target {
+  weight: number;
+  /** Absent for a redirect, and for a backend that does not resolve, which answers 500. */
+  backend?: { revision: RevisionKey; port: string };
+  redirect?: Redirect;
+  rewrite?: { host?: string; path?: PathRewrite };
+  requestHeaders?: HeaderEdits;
+  responseHeaders?: HeaderEdits;
+  tag?: string;
+}
+
+/** Where a request came in. `internal` is the listener for cluster-local hosts. */
+export type Entrance = "http" | "https" | "internal";
+
+/** Matches requests and splits them over revisions. */
+export interface Route {
+  /** The object that asked for it. Of two routes with the same match, the older object's wins. */
+  source: ObjectRef;
+  createdAtMs: number;
+  entrances: Entrance[];
+  /** In lower case: a name, `*.suffix`, or "" for any host. */
+  host: string;
+  /** `*` stands for exactly one label, as in an Ingress, and not for one or more. */
+  singleLabelWildcard?: boolean;
+  path: PathMatch;
+  method?: string;
+  /** Exact matches; names in lower case. */
+  headers?: Header[];
+  query?: Header[];
+  /** Chosen only when no other route matches: an Ingress's default backend. */
+  fallback?: boolean;
+  targets: Target[];
+}
+
+/** A certificate chain and its key in PEM, offered to clients that ask for one of `hosts` (names or `*.suffix`). */
+export interface Certificate {
+  source: ObjectRef;
+  createdAtMs: number;
+  hosts: string[];
+  cert: string;
+  key: string;
+}
+
+/** A route that never matches, because an older object has one with the same match. */
+export interface Conflict {
+  host: string;
+  path: string;
+  winner: ObjectRef;
+}

@@ -1,0 +1,34 @@
+/** Upper bounds of the duration histograms' buckets. */
+export const BUCKET_BOUNDS_MS = [1, 5, 25, 100, 250, 1_000, 2_500, 10_000, 60_000] as const;
+
+/** Plain numbers that a scrape reads: a metrics library costs more than the rest of a request's bookkeeping. */
+export class Durations {
+  /** Not cumulative. The last one has no upper bound. */
+  readonly buckets: number[] = new Array<number>(BUCKET_BOUNDS_MS.length + 1).fill(0);
+  sumMs = 0;
+
+  observe(durationMs: number): void {
+    let index = 0;
+    while (durationMs > (BUCKET_BOUNDS_MS[index] ?? Number.POSITIVE_INFINITY)) index++;
+    this.buckets[index] = (this.buckets[index] ?? 0) + 1;
+    this.sumMs += durationMs;
+  }
+}
+
+/** One revision's counters on this replica. */
+export class RevisionStats {
+  /** Finished requests by their status's first digit. Index 0 counts clients that left before any response. */
+  readonly responses: number[] = [0, 0, 0, 0, 0, 0];
+  /** From arrival until the response started. */
+  readonly latency = new Durations();
+  /** Of the requests that had to wait. */
+  readonly queueWait = new Durations();
+  readonly coldStart = new Durations();
+  probeFailures = 0;
+  crashes = 0;
+
+  countResponse(status: number): void {
+    const index = Math.min(5, (status / 100) | 0);
+    this.responses[index] = (this.responses[index] ?? 0) + 1;
+  }
+}
