@@ -1,0 +1,61 @@
+import { attempt, authorityOf, failure, socketFailure } from "../attempt.ts";
+import type { ProbeResult, ProbeTarget } from "../strategy.ts";
+
+const STATUS_NAMES = ["UNKNOWN", "SERVING", "NOT_SERVING", "SERVICE_UNKNOWN"];
+const GRPC_UNIMPLEMENTED = "12";
+/** A compression flag and a 32-bit length precede each gRPC message. */
+const PREFIX_BYTES = 5;
+const MAX_RESPONSE_BYTES = 10_240;
+
+/** Calls `grpc.health.v1.Health/Check` in plain text. Only SERVING passes. */
+export async function probeGrpc(target: ProbeTarget, service = ""): Promise<ProbeResult> {
+  // Loaded on first use: most gateways never need it.
+  const { connect } = await import("node:http2");
+  return attempt<ProbeResult>(target, (socket, settle) => {
+    socket.on("connect", () => {
+      const session = connect(`http://${authorityOf(target)}`, { createConnection: () => socket });
+      const fields: Record<string, unknown> = {};
+      let body = Buffer.alloc(0);
+      const call = session.request({
+        ":method": "POST",
+        ":path": "/grpc.health.v1.Health/Check",
+        "content-type": "application/grpc",
+        "user-agent": "kube-probe/rouse",
+        te: "trailers",
+      });
+      session.on("error", (error) => settle(socketFailure(error)));
+      call.on("error", (error) => settle(socketFailure(error)));
+      call.on("response", (headers) => Object.assign(fields, headers));
+      call.on("trailers", (trailers) => Object.assign(fields, trailers));
+      call.on("data", (bytes: Buffer) => {
+        body = Buffer.concat([body, bytes]);
+        if (body.length > MAX_RESPONSE_BYTES) settle(failure("the health response is too long"));
+      });
+      call.on("close", () => settle(judge(fields, body)));
+      socket.on("close", () => session.destroy());
+      call.end(healthCheckRequest(service));
+    });
+  });
+}
+
+/** `HealthCheckRequest { string service = 1; }` */
+function healthCheckRequest(service: string): Buffer {
+  const name = Buffer.from(service);
+  const message = [0x0a];
+  let length = name.length;
+  for (; length > 0x7f; length >>>= 7) message.push(0x80 | (length & 0x7f));
+  message.push(length);
+  const request = Buffer.concat([Buffer.alloc(PREFIX_BYTES), Buffer.from(message), name]);
+  request.writeUInt32BE(request.length - PREFIX_BYTES, 1);
+  return request;
+}
+
+/** `HealthCheckResponse { ServingStatus status = 1; }`, where a status of 0 is left out. */
+function judge(fields: Record<string, unknown>, body: Buffer): ProbeResult {
+  const code = fields["grpc-status"];
+  if (code === undefined) return failure("the answer is not gRPC");
+  if (code === GRPC_UNIMPLEMENTED) return failure("the server does not implement grpc.health.v1.Health");
+  if (code !== "0") return failure(`the health check failed with gRPC status ${code}`);
+  const status = STATUS_NAMES[body[PREFIX_BYTES] === 0x08 ? (body[PREFIX_BYTES + 1] ?? 0) : 0] ?? "UNKNOWN";
+  return status === "SERVING" ? { ok: true, protocol: "h2c" } : failure(`the health status is ${status}`);
+}

@@ -1,0 +1,43 @@
+import * as grpc from "@grpc/grpc-js";
+import { fromJSON } from "@grpc/proto-loader";
+
+const method = (requestType, responseType, requestStream = false, responseStream = false) => ({
+  requestType,
+  responseType,
+  requestStream,
+  responseStream,
+});
+const load = (nested) => grpc.loadPackageDefinition(fromJSON({ nested }));
+
+export const { Health } = load({
+  "grpc.health.v1": {
+    nested: {
+      Request: { fields: { service: { type: "string", id: 1 } } },
+      Response: { fields: { status: { type: "int32", id: 1 } } },
+      Health: { methods: { Check: method("Request", "Response") } },
+    },
+  },
+}).grpc.health.v1;
+
+export const { Echo } = load({
+  Note: { fields: { text: { type: "string", id: 1 } } },
+  Echo: {
+    methods: {
+      Say: method("Note", "Note"),
+      Join: method("Note", "Note", true, false),
+      Spell: method("Note", "Note", false, true),
+      Chat: method("Note", "Note", true, true),
+    },
+  },
+});
+
+/** Serves `[client class, handlers]` pairs on a loopback port. */
+export async function serveGrpc(services, port = 0, options = {}) {
+  const server = new grpc.Server(options);
+  for (const [{ service }, handlers] of services) server.addService(service, handlers);
+  const { promise, resolve, reject } = Promise.withResolvers();
+  server.bindAsync(`127.0.0.1:${port}`, grpc.ServerCredentials.createInsecure(), (error, bound) =>
+    error ? reject(error) : resolve(bound),
+  );
+  return { port: await promise, close: () => server.forceShutdown() };
+}
