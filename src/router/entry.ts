@@ -1,0 +1,67 @@
+import { keyOf, type ObjectKey } from "../model/object.ts";
+import type { Route } from "../model/route.ts";
+import { comparedPath } from "./path.ts";
+import { queryOf, type RouteRequest } from "./request.ts";
+
+/** A route in the table, with what matching needs worked out once. */
+export class Entry {
+  readonly path: string;
+  /** Whether part of the request's path is appended to another prefix, out of which `..` could then lead. */
+  readonly movesPrefix: boolean;
+
+  /** `position` is its place among the routes of its source. */
+  constructor(
+    readonly route: Route,
+    readonly source: ObjectKey,
+    readonly position: number,
+  ) {
+    this.path = comparedPath(route.path);
+    this.movesPrefix = route.targets.some((target) => target.rewrite?.path?.type === "prefix");
+  }
+
+  /** Checks everything but host and path. */
+  accepts(request: RouteRequest): boolean {
+    const { entrances, method, headers, query } = this.route;
+    if (!entrances.includes(request.entrance)) return false;
+    if (method !== undefined && method !== request.method) return false;
+    if (headers !== undefined) {
+      for (const header of headers) if (request.header(header[0]) !== header[1]) return false;
+    }
+    if (query === undefined || query.length === 0) return true;
+    const parameters = new URLSearchParams(queryOf(request.target));
+    for (const [name, value] of query) if (parameters.get(name) !== value) return false;
+    return true;
+  }
+
+  /** Whether two entries for one host and path ask for the same requests. */
+  rivals(other: Entry): boolean {
+    return (
+      this.source !== other.source &&
+      this.route.entrances.some((entrance) => other.route.entrances.includes(entrance)) &&
+      conditionsOf(this.route) === conditionsOf(other.route)
+    );
+  }
+}
+
+function conditionsOf({ method, headers = [], query = [] }: Route): string {
+  return JSON.stringify([method, headers.toSorted(), query.toSorted()]);
+}
+
+/** Gateway API's order among entries for one host and path. It is total, so every replica arrives at the same table. */
+export function byPrecedence(first: Entry, second: Entry): number {
+  const a = first.route;
+  const b = second.route;
+  return (
+    Number(b.method !== undefined) - Number(a.method !== undefined) ||
+    (b.headers?.length ?? 0) - (a.headers?.length ?? 0) ||
+    (b.query?.length ?? 0) - (a.query?.length ?? 0) ||
+    a.createdAtMs - b.createdAtMs ||
+    compareText(`${a.source.namespace}/${a.source.name}`, `${b.source.namespace}/${b.source.name}`) ||
+    compareText(keyOf(a.source), keyOf(b.source)) ||
+    first.position - second.position
+  );
+}
+
+function compareText(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}

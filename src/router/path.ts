@@ -1,0 +1,85 @@
+/**
+ * The target is forwarded byte for byte, and applications disagree on what a path such as `/public/..%2fadmin` means.
+ * So instead of choosing one meaning, the router lists them all and refuses the request unless they share a route.
+ */
+import type { PathMatch } from "../model/route.ts";
+
+/** Bounds on the work that one path can cause. A path with more readings is refused. */
+const MAX_READINGS = 64;
+const MAX_READING_CHARACTERS = 256 * 1024;
+
+const NOT_PLAIN = /[%\\;#]|[^!-~]|\/[./]/;
+
+/** Whether every application reads this path the same way. */
+export function isPlain(path: string): boolean {
+  return !NOT_PLAIN.test(path);
+}
+
+/** One spelling for bytes that no application treats specially: spaces and non-ASCII escaped, hex in upper case. */
+export function canonicalPath(bytes: string): string {
+  return bytes.replace(/%[0-9a-f]{2}|[^!-~]/gi, (found) =>
+    found.length === 1 ? `%${found.charCodeAt(0).toString(16).padStart(2, "0").toUpperCase()}` : found.toUpperCase(),
+  );
+}
+
+/** A path from a manifest, as it would be sent. */
+export function encodePath(text: string): string {
+  return canonicalPath(Buffer.from(text).toString("latin1"));
+}
+
+/** What requests are compared with. A prefix has no final slash, so the prefix `/` is "". */
+export function comparedPath({ type, value }: PathMatch): string {
+  const path = encodePath(value);
+  return type === "prefix" ? path.replace(/\/+$/, "") : path;
+}
+
+/** What servers and frameworks do to a path before they resolve its dot segments, in any order and number. */
+const STEPS: readonly ((path: string) => string)[] = [
+  (path) => path.replace(/%(2[1-9a-f]|[3-6][0-9a-f]|7[0-9a-e])/gi, (_, hex) => String.fromCharCode(Number(`0x${hex}`))),
+  // URL parsers decode the dots of a dot segment, and nothing else.
+  (path) => path.replace(/%2e/gi, "."),
+  (path) => path.replace(/%2f/gi, "/"),
+  (path) => path.replaceAll("\\", "/"),
+  (path) => path.replace(/\/{2,}/g, "/"),
+  (path) => path.replace(/;[^/]*/g, ""),
+  (path) => path.replace(/(?:[#?]|%00).*/s, ""),
+  // Parsed as a relative URL, `//name/path` names a host.
+  (path) => path.replace(/^\/{2,}[^/]*\/?/, "/"),
+];
+
+export interface Readings {
+  paths: Set<string>;
+  /** In some reading, `..` goes above the start. */
+  climbs: boolean;
+}
+
+/** Every way to read `path`, itself included, or nothing if there are too many. */
+export function readingsOf(path: string): Readings | undefined {
+  const readings: Readings = { paths: new Set([path]), climbs: false };
+  const limit = Math.min(MAX_READINGS, MAX_READING_CHARACTERS / path.length);
+  // Iterating a set also visits what is added meanwhile.
+  for (const reading of readings.paths) {
+    for (const step of STEPS) readings.paths.add(step(reading));
+    if (reading.includes("/.")) {
+      const resolved = resolveDots(reading);
+      readings.paths.add(resolved.path);
+      readings.climbs ||= resolved.climbs;
+    }
+    if (readings.paths.size > limit) return undefined;
+  }
+  return readings;
+}
+
+/** RFC 3986 §5.2.4. */
+function resolveDots(path: string): { path: string; climbs: boolean } {
+  const segments = path.split("/").slice(1);
+  const kept: string[] = [];
+  let climbs = false;
+  for (const segment of segments) {
+    if (segment === "..") climbs = kept.pop() === undefined || climbs;
+    else if (segment !== ".") kept.push(segment);
+  }
+  const last = segments.at(-1);
+  if (last === "." || last === "..") kept.push("");
+  return { path: `/${kept.join("/")}`, climbs };
+}

@@ -1,0 +1,31 @@
+import type { Entrance } from "../model/route.ts";
+
+/** What the router asks of a request. It keeps no reference to it. */
+export interface RouteRequest {
+  readonly entrance: Entrance;
+  /** As sent: in any case, perhaps with a port or a final dot. */
+  readonly host: string;
+  readonly method: string;
+  /** Path and query as sent, a character for each byte. */
+  readonly target: string;
+  /** `name` is in lower case. Called only for routes that match on headers. */
+  header(name: string): string | undefined;
+}
+
+export function pathOf(target: string): string {
+  const mark = target.indexOf("?");
+  return mark < 0 ? target : target.slice(0, mark);
+}
+
+/** With its question mark, or "". */
+export function queryOf(target: string): string {
+  const mark = target.indexOf("?");
+  return mark < 0 ? "" : target.slice(mark);
+}
+
+/** Splits a `Host` value. The port is "" when there is none; an IPv6 address keeps its brackets. */
+export function splitHost(host: string): { name: string; port: string } {
+  const colon = host.lastIndexOf(":");
+  if (colon <= host.lastIndexOf("]")) return { name: host, port: "" };
+  return { name: host.slice(0, colon), port: host.slice(colon + 1) };
+}

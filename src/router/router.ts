@@ -1,0 +1,136 @@
+import { LRUCache } from "lru-cache";
+import type { ObjectKey } from "../model/object.ts";
+import type { Conflict, Route } from "../model/route.ts";
+import { Entry } from "./entry.ts";
+import { HostTable, type Reach } from "./host-table.ts";
+import { canonicalPath, isPlain, readingsOf } from "./path.ts";
+import { pathOf, type RouteRequest, splitHost } from "./request.ts";
+
+/** `ambiguous-path`: an application could take the path for one that this route does not cover. */
+export type Unrouted = "no-route" | "ambiguous-path";
+
+const CACHED_HOSTS = 10_000;
+/** A DNS name, its final dot and a port. */
+const MAX_HOST_LENGTH = 253 + 1 + 6;
+
+/** The route table. The most specific host wins, then the path, the method, headers, query and the oldest object. */
+export class Router {
+  readonly #bySource = new Map<ObjectKey, Entry[]>();
+  readonly #byHost = new Map<string, HostTable>();
+  /** From a host as sent to the tables that cover it, the most specific first. */
+  readonly #reaches = new LRUCache<string, Reach[]>({ max: CACHED_HOSTS });
+
+  /** Swaps all routes of one object in one step. Returns the sources, itself too, whose conflicts may have changed. */
+  replace(source: ObjectKey, routes: readonly Route[]): ObjectKey[] {
+    const before = this.#bySource.get(source) ?? [];
+    const after = routes.map((route, position) => new Entry(route, source, position));
+    // Adding first keeps the tables of unchanged hosts, and with them the cache.
+    for (const entry of after) this.#add(entry);
+    const affected = new Set<ObjectKey>();
+    for (const entry of [...before, ...after]) {
+      for (const other of this.#neighbours(entry)) if (entry.rivals(other)) affected.add(source).add(other.source);
+    }
+    for (const entry of before) this.#remove(entry);
+    if (after.length > 0) this.#bySource.set(source, after);
+    else this.#bySource.delete(source);
+    return [...affected];
+  }
+
+  match(request: RouteRequest): Route | Unrouted {
+    const reaches = this.#reaches.get(request.host) ?? this.#resolve(request.host);
+    let readsPath = false;
+    for (const reach of reaches) readsPath ||= reach.table.readsPath;
+    if (!readsPath) {
+      const entry = find(reaches, request, "");
+      if (entry === undefined) return "no-route";
+      if (!entry.movesPrefix) return entry.route;
+    }
+    const path = pathOf(request.target);
+    if (isPlain(path)) return find(reaches, request, path)?.route ?? "no-route";
+    return matchEveryReading(reaches, request, canonicalPath(path));
+  }
+
+  /** The routes of this object that lose to another object's. */
+  conflicts(source: ObjectKey): Conflict[] {
+    const conflicts = new Map<string, Conflict>();
+    for (const entry of this.#bySource.get(source) ?? []) {
+      const first = this.#neighbours(entry).find((other) => other === entry || other.rivals(entry));
+      if (first === undefined || first === entry) continue;
+      const { host, path } = entry.route;
+      conflicts.set(`${host} ${path.value} ${first.source}`, { host, path: path.value, winner: first.route.source });
+    }
+    return [...conflicts.values()];
+  }
+
+  routes(): Route[] {
+    return [...this.#bySource.values()].flatMap((entries) => entries.map((entry) => entry.route));
+  }
+
+  #neighbours(entry: Entry): Entry[] {
+    return this.#byHost.get(entry.route.host)?.neighbours(entry) ?? [];
+  }
+
+  #add(entry: Entry): void {
+    let table = this.#byHost.get(entry.route.host);
+    if (table === undefined) {
+      table = new HostTable();
+      this.#byHost.set(entry.route.host, table);
+      this.#forgetHosts();
+    }
+    table.add(entry);
+  }
+
+  #remove(entry: Entry): void {
+    const table = this.#byHost.get(entry.route.host);
+    table?.remove(entry);
+    if (!table?.empty) return;
+    this.#byHost.delete(entry.route.host);
+    this.#forgetHosts();
+  }
+
+  #forgetHosts(): void {
+    // Clearing costs as much for an empty cache as for a full one, and loading a cluster adds thousands of hosts.
+    if (this.#reaches.size > 0) this.#reaches.clear();
+  }
+
+  #resolve(host: string): Reach[] {
+    if (host.length > MAX_HOST_LENGTH) return [];
+    const name = splitHost(host).name.toLowerCase().replace(/\.$/, "");
+    const reaches: Reach[] = [];
+    const reach = (pattern: string, manyLabels: boolean): void => {
+      const table = this.#byHost.get(pattern);
+      if (table !== undefined) reaches.push({ table, manyLabels });
+    };
+    if (name !== "") reach(name, false);
+    const firstDot = name.indexOf(".");
+    for (let dot = firstDot; dot > 0; dot = name.indexOf(".", dot + 1)) reach(`*${name.slice(dot)}`, dot > firstDot);
+    reach("", false);
+    // The key is a copy: a substring would keep the whole request head alive.
+    this.#reaches.set(Buffer.from(host, "latin1").toString("latin1"), reaches);
+    return reaches;
+  }
+}
+
+function find(reaches: Reach[], request: RouteRequest, path: string): Entry | undefined {
+  for (const reach of reaches) {
+    const entry = reach.table.find(request, path, reach);
+    if (entry !== undefined) return entry;
+  }
+  for (const reach of reaches) {
+    const entry = reach.table.findFallback(request, reach);
+    if (entry !== undefined) return entry;
+  }
+  return undefined;
+}
+
+function matchEveryReading(reaches: Reach[], request: RouteRequest, path: string): Route | Unrouted {
+  const entry = find(reaches, request, path);
+  if (entry === undefined) return "no-route";
+  // The part that the rule spells out means what its author meant, whatever it contains.
+  const readings = readingsOf(path.slice(entry.path.length));
+  if (readings === undefined || (readings.climbs && (entry.path !== "" || entry.movesPrefix))) return "ambiguous-path";
+  for (const rest of readings.paths) {
+    if (find(reaches, request, entry.path + canonicalPath(rest)) !== entry) return "ambiguous-path";
+  }
+  return entry.route;
+}

@@ -1,0 +1,47 @@
+import type { PathRewrite, Redirect, Route, Target } from "../model/route.ts";
+import { comparedPath, encodePath } from "./path.ts";
+import { pathOf, queryOf, splitHost } from "./request.ts";
+
+const DEFAULT_PORTS = { http: "80", https: "443" } as const;
+
+/** Picks by weight. Finds nothing when no target has any, which is answered like a backend that does not resolve. */
+export function chooseTarget({ targets }: Route, random: () => number = Math.random): Target | undefined {
+  let total = 0;
+  for (const target of targets) total += target.weight;
+  let point = targets.length === 1 ? 0 : random() * total;
+  for (const target of targets) {
+    point -= target.weight;
+    if (point < 0) return target;
+  }
+  return undefined;
+}
+
+/** The request target after a rewrite. What follows the matched prefix, and the query, keep their bytes. */
+export function rewriteTarget(route: Route, rewrite: PathRewrite, target: string): string {
+  const path =
+    rewrite.type === "full"
+      ? encodePath(rewrite.value)
+      : comparedPath({ type: "prefix", value: rewrite.value }) + afterPrefix(route, pathOf(target));
+  return (path.startsWith("/") ? path : `/${path}`) + queryOf(target);
+}
+
+/** Counts segments, because the request may spell the prefix with other escapes than the route. */
+function afterPrefix(route: Route, path: string): string {
+  const matched = comparedPath(route.path).split("/").length;
+  const rest = path.split("/").slice(matched);
+  return rest.length === 0 ? "" : `/${rest.join("/")}`;
+}
+
+/** The `Location` of a redirect. The port that the client used is kept unless the redirect names a scheme or a port. */
+export function redirectLocation(
+  route: Route,
+  redirect: Redirect,
+  request: { scheme: "http" | "https"; host: string; target: string },
+): string {
+  const sent = splitHost(request.host);
+  const scheme = redirect.scheme ?? request.scheme;
+  const port = String(redirect.port ?? (redirect.scheme === undefined ? sent.port : ""));
+  const authority = (redirect.host ?? sent.name) + (port === "" || port === DEFAULT_PORTS[scheme] ? "" : `:${port}`);
+  const target = request.target.startsWith("/") ? request.target : "/";
+  return `${scheme}://${authority}${redirect.path === undefined ? target : rewriteTarget(route, redirect.path, target)}`;
+}
