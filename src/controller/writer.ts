@@ -1,0 +1,143 @@
+import { backoffMs, type Cancel, type Clock } from "../model/clock.ts";
+import { messageOf } from "../model/errors.ts";
+import type { Logger } from "../model/logger.ts";
+import type { ObjectKey } from "../model/object.ts";
+import { type Platform, type Write, WriteError } from "../model/platform.ts";
+
+/** How many objects have writes in flight at once. */
+const CONCURRENCY = 12;
+const FIRST_RETRY_MS = { stale: 50, unavailable: 250, refused: 1_000 };
+const MAX_RETRY_MS = { stale: 10_000, unavailable: 5_000, refused: 60_000 };
+/** An object that still wants writes after this many rounds in a row is being undone by something, and is slowed. */
+const FREE_ROUNDS = 20;
+const FIRST_PAUSE_MS = 100;
+const MAX_PAUSE_MS = 30_000;
+
+export interface WriterOptions {
+  platform: Pick<Platform, "write">;
+  clock: Clock;
+  logger: Logger;
+  /** What to write for this object now: nothing if its plan is out of date, or if this replica does not lead. */
+  writesOf(key: ObjectKey): readonly Write[];
+  mayWrite(): boolean;
+  replan(key: ObjectKey): void;
+  refusalChanged(key: ObjectKey, message: string | undefined): void;
+}
+
+/** Exists from an object's first write until a plan of it has none. */
+interface Progress {
+  /** A change may end the wait for a `retry`, because it may have removed the cause. It does not end a `pause`. */
+  phase: "idle" | "writing" | "retry" | "pause";
+  rounds: number;
+  failures: number;
+  refusal?: string;
+  cancel?: Cancel;
+}
+
+/** Makes the writes of plans: one plan of an object at a time, a few objects at once, and never in a hot loop. */
+export class Writer {
+  readonly #options: WriterOptions;
+  readonly #progress = new Map<ObjectKey, Progress>();
+  readonly #waiting = new Set<ObjectKey>();
+  #running = 0;
+
+  constructor(options: WriterOptions) {
+    this.#options = options;
+  }
+
+  refusal(key: ObjectKey): string | undefined {
+    return this.#progress.get(key)?.refusal;
+  }
+
+  /** The object has a new plan, with writes. */
+  request(key: ObjectKey): void {
+    const progress = this.#progress.get(key);
+    if (progress?.phase === "writing" || progress?.phase === "pause") return;
+    this.#waiting.add(key);
+    this.#pump();
+  }
+
+  /** The object has a new plan with no writes, or is gone. */
+  settle(key: ObjectKey): void {
+    this.#waiting.delete(key);
+    const progress = this.#progress.get(key);
+    if (!progress || progress.phase === "writing") return;
+    progress.cancel?.();
+    this.#progress.delete(key);
+    this.#setRefusal(key, progress, undefined);
+  }
+
+  stop(): void {
+    this.#waiting.clear();
+    for (const progress of this.#progress.values()) progress.cancel?.();
+  }
+
+  #pump(): void {
+    for (const key of this.#waiting) {
+      if (this.#running >= CONCURRENCY) return;
+      this.#waiting.delete(key);
+      const writes = this.#options.writesOf(key);
+      if (writes.length > 0) void this.#run(key, writes);
+    }
+  }
+
+  async #run(key: ObjectKey, writes: readonly Write[]): Promise<void> {
+    const progress = this.#progress.get(key) ?? { phase: "idle", rounds: 0, failures: 0 };
+    this.#progress.set(key, progress);
+    progress.cancel?.();
+    progress.phase = "writing";
+    this.#running++;
+    let made = 0;
+    let failure: WriteError | undefined;
+    try {
+      for (const write of writes) {
+        if (!this.#options.mayWrite()) break;
+        await this.#options.platform.write(write);
+        made++;
+      }
+    } catch (error) {
+      failure = error instanceof WriteError ? error : new WriteError("unavailable", messageOf(error));
+    }
+    this.#running--;
+    if (made > 0) progress.rounds++;
+    if (failure) this.#failed(key, progress, failure);
+    else {
+      progress.failures = 0;
+      this.#setRefusal(key, progress, undefined);
+    }
+
+    const outdated = this.#options.writesOf(key) !== writes;
+    if (made > 0 && progress.rounds > FREE_ROUNDS && this.#options.mayWrite()) {
+      if (progress.rounds === FREE_ROUNDS + 1) this.#options.logger.warn("writes do not settle", { object: key });
+      this.#wait(key, progress, "pause", backoffMs(progress.rounds - FREE_ROUNDS - 1, FIRST_PAUSE_MS, MAX_PAUSE_MS));
+    } else if (failure && !outdated) {
+      const { kind } = failure;
+      this.#wait(key, progress, "retry", backoffMs(progress.failures - 1, FIRST_RETRY_MS[kind], MAX_RETRY_MS[kind]));
+    } else {
+      progress.phase = "idle";
+      this.#options.replan(key);
+    }
+    this.#pump();
+  }
+
+  #failed(key: ObjectKey, progress: Progress, { kind, message }: WriteError): void {
+    progress.failures++;
+    this.#options.logger.debug("write failed", { object: key, kind, error: message });
+    // The first wording stands: a message that quotes our timestamps would otherwise be news each time.
+    if (kind === "refused") this.#setRefusal(key, progress, progress.refusal ?? message);
+  }
+
+  #wait(key: ObjectKey, progress: Progress, phase: "retry" | "pause", delayMs: number): void {
+    progress.phase = phase;
+    progress.cancel = this.#options.clock.after(delayMs, () => {
+      progress.phase = "idle";
+      this.#options.replan(key);
+    });
+  }
+
+  #setRefusal(key: ObjectKey, progress: Progress, message: string | undefined): void {
+    if (progress.refusal === message) return;
+    progress.refusal = message;
+    this.#options.refusalChanged(key, message);
+  }
+}
