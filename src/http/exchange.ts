@@ -1,0 +1,52 @@
+// An exchange is one request and its response, between a `RequestSink` and a `ResponseSink` that call each other.
+// Any client protocol joins any upstream protocol through this pair.
+//
+//   request:   head, data*, end
+//   response:  head (1xx)*, head, data*, end
+//
+// The response's `end` ends the exchange, even in mid-request; so does `abort` from either side. Each side then tidies
+// its own connection, and neither calls the other again. After a 101 the exchange is a tunnel: `data` is raw bytes,
+// `end` closes one direction, and it is over when both are closed.
+//
+// Any call may call back before it returns, so check your own state after each.
+
+import type { Field } from "./field.ts";
+import type { RequestHead, ResponseHead } from "./head.ts";
+
+/** Why an exchange ended early. Whether to send the request again, and what to answer, follow from it. */
+export type AbortReason =
+  /** The client left, or the gateway gave up. */
+  | "cancelled"
+  /** The client's body broke the framing rules. The client can still be answered, so this call may be. */
+  | "malformed"
+  /** No connection could be made, so nothing was sent. */
+  | "unreachable"
+  /** This process has no descriptor or port left for a connection, which is not the instance's fault. */
+  | "exhausted"
+  /** The instance says that it did not process the request (RFC 9113 §8.7). */
+  | "refused"
+  /** A reused connection closed before any byte of the response. */
+  | "stale"
+  /** The instance broke off, or broke the protocol. */
+  | "failed";
+
+interface Sink {
+  /** `bytes` never change afterwards, so the sink may keep them. The range is not empty. */
+  data(bytes: Buffer, start: number, end: number): void;
+  end(trailers?: Field[]): void;
+  /** `resetCode` carries the code of an HTTP/2 RST_STREAM across. */
+  abort(reason: AbortReason, resetCode?: number): void;
+  /** Asks this side to stop calling `data` on the caller. What it has already read may still come. May be repeated. */
+  pause(): void;
+  resume(): void;
+}
+
+/** Takes a request, and produces its response. */
+export interface RequestSink extends Sink {
+  head(head: RequestHead): void;
+}
+
+/** Takes a response, and produces its request's body. */
+export interface ResponseSink extends Sink {
+  head(head: ResponseHead): void;
+}

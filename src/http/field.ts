@@ -1,0 +1,170 @@
+import { LOWER_CASE } from "./grammar.ts";
+
+/** The field names that the gateway acts on. Recognising them once, at parsing, spares every later comparison. */
+export enum Name {
+  Other,
+  Host,
+  ContentLength,
+  ContentType,
+  Cookie,
+  Expect,
+  Connection,
+  KeepAlive,
+  ProxyConnection,
+  Te,
+  TransferEncoding,
+  Upgrade,
+  Http2Settings,
+  Forwarded,
+  XForwardedFor,
+  XForwardedHost,
+  XForwardedProto,
+  /** Any other `X-Forwarded-*`. */
+  XForwardedOther,
+  XRealIp,
+  XRequestId,
+  Traceparent,
+  Tracestate,
+  /** Any `Rouse-Peer-*`: only another replica of the gateway may send these. */
+  Peer,
+}
+
+interface Spelling {
+  readonly id: Name;
+  readonly lowerCase: Buffer;
+}
+
+function spellings(names: Record<string, Name>): Spelling[] {
+  return Object.entries(names).map(([text, id]) => ({ id, lowerCase: Buffer.from(text) }));
+}
+
+const WHOLE_NAMES = spellings({
+  host: Name.Host,
+  "content-length": Name.ContentLength,
+  "content-type": Name.ContentType,
+  cookie: Name.Cookie,
+  expect: Name.Expect,
+  connection: Name.Connection,
+  "keep-alive": Name.KeepAlive,
+  "proxy-connection": Name.ProxyConnection,
+  te: Name.Te,
+  "transfer-encoding": Name.TransferEncoding,
+  upgrade: Name.Upgrade,
+  "http2-settings": Name.Http2Settings,
+  forwarded: Name.Forwarded,
+  "x-forwarded-for": Name.XForwardedFor,
+  "x-forwarded-host": Name.XForwardedHost,
+  "x-forwarded-proto": Name.XForwardedProto,
+  "x-real-ip": Name.XRealIp,
+  "x-request-id": Name.XRequestId,
+  traceparent: Name.Traceparent,
+  tracestate: Name.Tracestate,
+});
+
+// CGI-style servers read `_` as `-`, so those spellings could pass for the gateway's own fields.
+const PREFIXES = spellings({
+  "x-forwarded-": Name.XForwardedOther,
+  "x-forwarded_": Name.XForwardedOther,
+  "x_forwarded-": Name.XForwardedOther,
+  x_forwarded_: Name.XForwardedOther,
+  "rouse-peer-": Name.Peer,
+});
+
+const LONGEST_KEYED_NAME = 31;
+
+function keyOf(firstByte: number, length: number): number {
+  return (Math.min(length, LONGEST_KEYED_NAME) << 5) | (firstByte & 31);
+}
+
+/** By length and first letter, which leaves most names no candidate at all. */
+const CANDIDATES: Spelling[][] = Array.from({ length: 1024 }, (_, key) => [
+  ...WHOLE_NAMES.filter(({ lowerCase }) => keyOf(lowerCase[0] as number, lowerCase.length) === key),
+  ...PREFIXES.filter(({ lowerCase }) => ((lowerCase[0] as number) & 31) === (key & 31) && lowerCase.length <= key >> 5),
+]);
+
+/** Recognises a field name in any case. */
+export function nameAt(bytes: Uint8Array, start: number, end: number): Name {
+  const candidates = CANDIDATES[keyOf(bytes[start] as number, end - start)] as Spelling[];
+  for (let index = 0; index < candidates.length; index++) {
+    const { id, lowerCase } = candidates[index] as Spelling;
+    let at = 0;
+    while (at < lowerCase.length && LOWER_CASE[bytes[start + at] as number] === lowerCase[at]) at++;
+    if (at === lowerCase.length) return id;
+  }
+  return Name.Other;
+}
+
+/**
+ * One header or trailer, as a view of the bytes that it arrived in. It is valid by the HTTP grammar, its name has
+ * the sender's case, and it never changes: messages, connections and HPACK tables may share one.
+ */
+export class Field {
+  #value: string | undefined;
+
+  constructor(
+    readonly id: Name,
+    readonly bytes: Buffer,
+    readonly nameStart: number,
+    readonly nameEnd: number,
+    readonly valueStart: number,
+    readonly valueEnd: number,
+  ) {}
+
+  /** For text that is known to be valid, one character a byte. It allocates, so keep the result where it can be reused. */
+  static of(name: string, value: string): Field {
+    const bytes = Buffer.from(`${name}: ${value}\r\n`, "latin1");
+    return new Field(nameAt(bytes, 0, name.length), bytes, 0, name.length, name.length + 2, bytes.length - 2);
+  }
+
+  get name(): string {
+    return this.bytes.toString("latin1", this.nameStart, this.nameEnd);
+  }
+
+  get value(): string {
+    this.#value ??= this.bytes.toString("latin1", this.valueStart, this.valueEnd);
+    return this.#value;
+  }
+
+  hasName(lowerCase: string): boolean {
+    return this.nameEnd - this.nameStart === lowerCase.length && this.#spells(this.nameStart, lowerCase);
+  }
+
+  /** In any case. */
+  hasValue(lowerCase: string): boolean {
+    return this.valueEnd - this.valueStart === lowerCase.length && this.#spells(this.valueStart, lowerCase);
+  }
+
+  /** In any case. */
+  valueStartsWith(lowerCase: string): boolean {
+    return this.valueEnd - this.valueStart >= lowerCase.length && this.#spells(this.valueStart, lowerCase);
+  }
+
+  /** The value as a length, or -1 unless it is all digits and small enough to be exact. */
+  valueAsLength(): number {
+    if (this.valueEnd === this.valueStart || this.valueEnd - this.valueStart > 15) return -1;
+    let length = 0;
+    for (let at = this.valueStart; at < this.valueEnd; at++) {
+      const digit = (this.bytes[at] as number) - 0x30;
+      if (digit < 0 || digit > 9) return -1;
+      length = length * 10 + digit;
+    }
+    return length;
+  }
+
+  #spells(start: number, lowerCase: string): boolean {
+    for (let at = 0; at < lowerCase.length; at++) {
+      if (LOWER_CASE[this.bytes[start + at] as number] !== lowerCase.charCodeAt(at)) return false;
+    }
+    return true;
+  }
+}
+
+export function findField(fields: readonly Field[], id: Name): Field | undefined {
+  for (let index = 0; index < fields.length; index++) if ((fields[index] as Field).id === id) return fields[index];
+  return undefined;
+}
+
+/** Whether the field describes one connection, and so is never forwarded (RFC 9110 §7.6.1). */
+export function isHopByHop(id: Name): boolean {
+  return id >= Name.Connection && id <= Name.Http2Settings;
+}

@@ -1,0 +1,38 @@
+/** Below this, a loop copies faster than a call into the runtime. */
+const SHORT_COPY = 48;
+
+/** Bytes being put together. An encoder calls `reserve` once, then the `put` methods or `bytes[length++] = …`. */
+export class Output {
+  bytes: Buffer = Buffer.alloc(0);
+  length = 0;
+
+  /** Makes room for `count` more bytes. Read `bytes` and `length` only afterwards: it may change both. */
+  reserve(count: number): void {
+    if (this.length + count <= this.bytes.length) return;
+    const larger = Buffer.allocUnsafe(Math.max(this.length + count, this.bytes.length * 2));
+    this.bytes.copy(larger, 0, 0, this.length);
+    this.bytes = larger;
+  }
+
+  put(source: Buffer, start: number, end: number): void {
+    const bytes = this.bytes;
+    let length = this.length;
+    if (end - start > SHORT_COPY) length += source.copy(bytes, length, start, end);
+    else for (let at = start; at < end; at++) bytes[length++] = source[at] as number;
+    this.length = length;
+  }
+
+  /** One byte a character. */
+  putText(text: string): void {
+    const bytes = this.bytes;
+    let length = this.length;
+    for (let at = 0; at < text.length; at++) bytes[length++] = text.charCodeAt(at);
+    this.length = length;
+  }
+
+  /** Appends a range of any size, with no need to reserve. */
+  write(source: Buffer, start: number, end: number): void {
+    this.reserve(end - start);
+    this.put(source, start, end);
+  }
+}

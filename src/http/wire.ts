@@ -1,0 +1,207 @@
+import { Output } from "./output.ts";
+
+/** The part of a socket that a wire needs. Bun's sockets fit as they are. */
+export interface Transport {
+  /** Returns how much it took, keeping no reference to `bytes`; negative once closed. */
+  write(bytes: Buffer, offset: number, length: number): number;
+  pause(): void;
+  resume(): void;
+  /** Sends FIN, and goes on reading. */
+  shutdown(): void;
+  close(): void;
+  /** Closes with a reset. */
+  terminate(): void;
+}
+
+/** The protocol that runs on a wire. */
+export interface WireReader {
+  /** The reader may keep `bytes`. */
+  received(bytes: Buffer): void;
+  /** The other end will send no more. The wire stays open until someone closes it. */
+  ended(): void;
+  /** The wire is no longer `congested`. */
+  drained(): void;
+  /** Called once, whoever closed it, and possibly from inside `close` or `reset`. */
+  closed(failed: boolean): void;
+}
+
+interface Unsent {
+  readonly bytes: Buffer;
+  start: number;
+  readonly end: number;
+}
+
+const BUFFER_BYTES = 128 * 1024;
+const MAX_LENT_BUFFERS = 64;
+const NO_BUFFER = Buffer.alloc(0);
+
+const spareBuffers: Buffer[] = [];
+const unflushed: Wire[] = [];
+let flushScheduled = false;
+
+function flushAll(): void {
+  for (let index = 0; index < unflushed.length; index++) (unflushed[index] as Wire).flush();
+  unflushed.length = 0;
+}
+
+function flushAtEndOfTurn(): void {
+  flushScheduled = false;
+  flushAll();
+}
+
+/**
+ * A connection's bytes. What is written in one turn of the event loop leaves in one system call, from a buffer that
+ * is only borrowed for that turn, so an idle connection holds none. Writing never calls the reader back.
+ * Reserving on one wire may flush the others: finish a frame before you write elsewhere.
+ */
+export class Wire extends Output {
+  /** What the socket has not taken yet. While there is any, whoever produces it should pause. */
+  backlogBytes = 0;
+  /** Grows whenever the socket takes bytes, which tells a slow reader from a stalled one. */
+  sentBytes = 0;
+  #backlog: Unsent[] | undefined;
+  #afterBacklog: "shutdown" | "close" | undefined;
+  #writable = true;
+  #open = true;
+  #paused = false;
+
+  constructor(
+    readonly transport: Transport,
+    public reader: WireReader,
+  ) {
+    super();
+  }
+
+  get congested(): boolean {
+    return this.backlogBytes > 0;
+  }
+
+  override reserve(count: number): void {
+    if (this.length + count <= this.bytes.length) return;
+    this.flush();
+    if (unflushed.length >= MAX_LENT_BUFFERS) flushAll();
+    this.bytes =
+      count > BUFFER_BYTES ? Buffer.allocUnsafe(count) : (spareBuffers.pop() ?? Buffer.allocUnsafe(BUFFER_BYTES));
+    unflushed.push(this);
+    if (!flushScheduled) setImmediate(flushAtEndOfTurn);
+    flushScheduled = true;
+  }
+
+  /** A large range is sent from where it is, and must not change afterwards. */
+  override write(source: Buffer, start: number, end: number): void {
+    if (end - start <= (this.length > 0 ? BUFFER_BYTES - this.length : BUFFER_BYTES / 8)) {
+      super.write(source, start, end);
+      return;
+    }
+    this.flush();
+    const sentTo = this.#send(source, start, end);
+    if (sentTo < end) this.#keep(source, sentTo, end);
+  }
+
+  /** Sends now what would be sent at the end of this turn. */
+  flush(): void {
+    const { bytes, length } = this;
+    if (bytes === NO_BUFFER) return;
+    this.bytes = NO_BUFFER;
+    this.length = 0;
+    const sentTo = length > 0 ? this.#send(bytes, 0, length) : 0;
+    if (sentTo < length) this.#keep(Buffer.copyBytesFrom(bytes, sentTo, length - sentTo), 0, length - sentTo);
+    if (bytes.length === BUFFER_BYTES) spareBuffers.push(bytes);
+  }
+
+  pause(): void {
+    if (!this.#paused && this.#open) this.transport.pause();
+    this.#paused = true;
+  }
+
+  resume(): void {
+    if (this.#paused && this.#open) this.transport.resume();
+    this.#paused = false;
+  }
+
+  /** Sends FIN once everything is sent, and goes on reading. */
+  shutdown(): void {
+    this.#finish("shutdown");
+  }
+
+  /** Closes once everything is sent. */
+  close(): void {
+    this.#finish("close");
+  }
+
+  /** Drops the backlog and closes with a reset, which the other end cannot take for a proper end. */
+  reset(): void {
+    if (!this.#open) return;
+    this.transport.terminate();
+    this.transportClosed(true);
+  }
+
+  /** For the transport to call when it can take more. */
+  transportDrained(): void {
+    const backlog = this.#backlog;
+    if (!backlog) return;
+    for (let unsent = backlog[0]; unsent; unsent = backlog[0]) {
+      const taken = this.transport.write(unsent.bytes, unsent.start, unsent.end - unsent.start);
+      if (taken <= 0) return;
+      unsent.start += taken;
+      this.sentBytes += taken;
+      this.backlogBytes -= taken;
+      if (unsent.start < unsent.end) return;
+      backlog.shift();
+    }
+    this.#backlog = undefined;
+    if (this.#afterBacklog) this.#finish(this.#afterBacklog);
+    if (this.#open) this.reader.drained();
+  }
+
+  /** For the transport to call when it has closed. */
+  transportClosed(failed: boolean): void {
+    if (!this.#open) return;
+    this.#open = false;
+    this.#writable = false;
+    this.#backlog = undefined;
+    this.backlogBytes = 0;
+    this.reader.closed(failed);
+  }
+
+  /** Returns how far it got. Bytes for a closed socket count as sent: the reader hears of the close anyway. */
+  #send(bytes: Buffer, start: number, end: number): number {
+    if (!this.#writable) return end;
+    if (this.#backlog) return start;
+    const taken = this.transport.write(bytes, start, end - start);
+    if (taken < 0) return end;
+    this.sentBytes += taken;
+    return start + taken;
+  }
+
+  #keep(bytes: Buffer, start: number, end: number): void {
+    this.#backlog ??= [];
+    this.#backlog.push({ bytes, start, end });
+    this.backlogBytes += end - start;
+  }
+
+  #finish(how: "shutdown" | "close"): void {
+    this.flush();
+    if (!this.#open) return;
+    this.#writable = false;
+    if (this.#afterBacklog !== "close") this.#afterBacklog = how;
+    if (this.#backlog) return;
+    if (how === "shutdown") this.transport.shutdown();
+    else {
+      this.transport.close();
+      this.transportClosed(false);
+    }
+  }
+}
+
+interface WiredSocket {
+  data: Wire | undefined;
+}
+
+/** Handlers for a Bun socket that is opened with `allowHalfOpen` and has its wire as `data`. */
+export const wireHandlers = {
+  data: (socket: WiredSocket, bytes: Buffer): void => socket.data?.reader.received(bytes),
+  end: (socket: WiredSocket): void => socket.data?.reader.ended(),
+  drain: (socket: WiredSocket): void => socket.data?.transportDrained(),
+  close: (socket: WiredSocket, error?: Error): void => socket.data?.transportClosed(error !== undefined),
+};

@@ -1,0 +1,36 @@
+import type { RequestSink, ResponseSink } from "../http/exchange.ts";
+import type { Transport, Wire, WireReader } from "../http/wire.ts";
+import type { Clock } from "../model/clock.ts";
+import type { Limits } from "./limits.ts";
+
+/** What the proxy gives the protocol that serves one client connection. */
+export interface Client {
+  readonly wire: Wire;
+  readonly secure: boolean;
+  readonly clock: Clock;
+  readonly limits: Limits;
+  /** Starts an exchange; the caller then calls `head` on the result, and hears nothing before that. */
+  open(response: ResponseSink): RequestSink;
+  /** Answers, counts and ends a request whose head could not be read. */
+  refuse(response: ResponseSink, error: "bad-request" | "head-timeout" | "head-too-large"): void;
+}
+
+/** A protocol serving one client connection. It gets every byte from the first, a preface included. */
+export interface ClientProtocol extends WireReader {
+  /** Called a few times a second, to enforce the connection's time limits. Exchanges have their own. */
+  sweep(nowMs: number): void;
+  /** The gateway is stopping: tell the client to go elsewhere, and close once its requests are done. */
+  drain(): void;
+}
+
+/** Takes a listener's new connection, after any TLS handshake. Closes it and returns nothing when over the limit. */
+export type Accept = (transport: Transport, remoteAddress: string, alpn?: string) => Wire | undefined;
+
+export interface Listener {
+  readonly port: number;
+  /** Stops accepting. Open connections go on. */
+  stop(): void;
+}
+
+/** Binds a listener, and throws the system's error if it cannot. */
+export type Bind = (address: { host: string; port: number }, accept: Accept) => Listener | Promise<Listener>;

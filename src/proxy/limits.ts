@@ -1,0 +1,27 @@
+const MIB = 1024 * 1024;
+
+export interface Limits {
+  /** Client connections, on all listeners together. */
+  connections: number;
+  /** Requests and tunnels that are open on one revision, waiting or running. */
+  revisionRequests: number;
+  /** Body bytes held in memory: uploads that wait for an instance, and what slow readers have not taken. */
+  bufferedBytes: number;
+  revisionBufferedBytes: number;
+  /** From a connection's start, or a later request's first byte, to the end of the head. */
+  headMs: number;
+  /** A client connection with no request. */
+  idleConnectionMs: number;
+  /** A client that takes none of the bytes that wait for it. */
+  stalledClientMs: number;
+}
+
+export const DEFAULT_LIMITS: Limits = {
+  connections: 50_000,
+  revisionRequests: 40_000,
+  bufferedBytes: 256 * MIB,
+  revisionBufferedBytes: 128 * MIB,
+  headMs: 30_000,
+  idleConnectionMs: 75_000,
+  stalledClientMs: 300_000,
+};
