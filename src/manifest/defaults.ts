@@ -1,0 +1,91 @@
+import type { Container, Probe } from "../model/pod.ts";
+import type { RevisionPort } from "../model/revision.ts";
+import type { KnativeRevisionSpec, TrafficTarget } from "./knative.ts";
+import { DEFAULT_TIMEOUT_SECONDS } from "./settings.ts";
+
+export const DEFAULT_PORT = 8080;
+export const PROBE_FIELDS = ["startupProbe", "readinessProbe", "livenessProbe"] as const;
+
+const READ_ONLY_VOLUMES = ["secret", "configMap", "projected"];
+
+/** The position of the container that takes requests: the one with a port, else the only one. */
+export function servingIndex(containers: readonly ({ ports?: readonly unknown[] } | undefined)[]): number {
+  return Math.max(
+    0,
+    containers.findIndex((container) => container?.ports?.length),
+  );
+}
+
+/** Where requests go. An unnamed port's protocol is found by asking the instance. */
+export function servingPort({ containers }: KnativeRevisionSpec): { port: number; protocol: RevisionPort["protocol"] } {
+  const { name, containerPort } = containers[servingIndex(containers)]?.ports?.[0] ?? {};
+  return { port: containerPort || DEFAULT_PORT, protocol: name === "h2c" || name === "http1" ? name : "detect" };
+}
+
+/**
+ * A copy of a valid spec in which two ways to say one thing have become one: defaults are filled in, every container
+ * has a name, and the serving one has its port. A probe's port is a number, or absent for the serving port.
+ */
+export function revisionSpecWithDefaults(original: KnativeRevisionSpec): KnativeRevisionSpec {
+  const spec = structuredClone(original);
+  spec.containerConcurrency ??= 0;
+  spec.timeoutSeconds ||= DEFAULT_TIMEOUT_SECONDS;
+  spec.enableServiceLinks ??= false;
+
+  const all = [...spec.containers, ...(spec.initContainers ?? [])];
+  const taken = new Set(all.map(({ name }) => name));
+  nameContainers(spec.containers, "user-container", taken);
+  nameContainers(spec.initContainers ?? [], "init-container", taken);
+
+  const serving = spec.containers[servingIndex(spec.containers)];
+  if (serving) {
+    const { port, protocol } = servingPort(spec);
+    serving.ports = [protocol === "detect" ? { containerPort: port } : { name: protocol, containerPort: port }];
+    if (isKnativeDefaultProbe(serving.readinessProbe)) delete serving.readinessProbe;
+  }
+  for (const container of all) {
+    for (const field of PROBE_FIELDS) dropUnsetProbeFields(container[field]);
+    if (Bun.deepEquals(container.resources, {})) delete container.resources;
+    for (const mount of (container.volumeMounts ?? []) as { name: string; readOnly?: boolean }[]) {
+      const volume = (spec.volumes as { name: string }[] | undefined)?.find(({ name }) => name === mount.name);
+      if (READ_ONLY_VOLUMES.some((source) => volume && source in volume)) mount.readOnly = true;
+    }
+  }
+  return spec;
+}
+
+/** With no entries, everything goes to the latest revision. */
+export function trafficWithDefaults(
+  traffic: readonly TrafficTarget[] | undefined,
+): (TrafficTarget & { percent: number; latestRevision: boolean })[] {
+  if (!traffic?.length) return [{ latestRevision: true, percent: 100 }];
+  return traffic.map((target) => ({
+    ...target,
+    latestRevision: target.latestRevision ?? !target.revisionName,
+    percent: target.percent ?? 0,
+  }));
+}
+
+function nameContainers(containers: Container[], base: string, taken: Set<string | undefined>): void {
+  let suffix = 0;
+  for (const container of containers) {
+    if (container.name) continue;
+    let name = containers.length === 1 ? base : `${base}-${suffix++}`;
+    while (taken.has(name)) name = `${base}-${suffix++}`;
+    container.name = name;
+    taken.add(name);
+  }
+}
+
+/** Knative's webhook writes this where the user declared no probe, so exported manifests carry it. */
+function isKnativeDefaultProbe(probe: Probe | undefined): boolean {
+  return Bun.deepEquals(probe, { successThreshold: 1, tcpSocket: { port: 0 } });
+}
+
+/** Go clients send 0 for "unset", and a port's name can only be the serving port's. */
+function dropUnsetProbeFields(probe: Probe | undefined): void {
+  if (probe?.periodSeconds === 0) delete probe.periodSeconds;
+  for (const action of [probe?.httpGet, probe?.tcpSocket, probe?.grpc]) {
+    if (action && (typeof action.port === "string" || action.port === 0)) delete action.port;
+  }
+}

@@ -1,0 +1,70 @@
+export type FieldPath = readonly (string | number)[];
+
+/** Something wrong with one field. The message says how to fix it. */
+export interface Finding {
+  path: FieldPath;
+  message: string;
+}
+
+/** An error makes the object unusable. A warning names a setting that will not do what it seems to. */
+export interface Findings {
+  errors: Finding[];
+  warnings: Finding[];
+}
+
+/** A value that may lack any part, as one does once its malformed parts have been set aside. */
+export type Draft<T> = T extends readonly (infer Item)[]
+  ? (Draft<Item> | undefined)[]
+  : T extends object
+    ? { [Key in keyof T]?: Draft<T[Key]> }
+    : T;
+
+/** A place in an object, against which findings are recorded. */
+export class Field {
+  constructor(
+    readonly findings: Findings = { errors: [], warnings: [] },
+    readonly path: FieldPath = [],
+  ) {}
+
+  at(...steps: FieldPath): Field {
+    return new Field(this.findings, [...this.path, ...steps]);
+  }
+
+  /** The items that are present in the list at this field, each with its own field. */
+  items<T>(list: readonly (T | undefined)[] | undefined): [T, Field][] {
+    return (list ?? []).flatMap((item, index): [T, Field][] => (item === undefined ? [] : [[item, this.at(index)]]));
+  }
+
+  error(message: string): void {
+    this.findings.errors.push({ path: this.path, message });
+  }
+
+  warn(message: string): void {
+    this.findings.warnings.push({ path: this.path, message });
+  }
+}
+
+const MAX_QUOTED_LENGTH = 80;
+
+/** Input as it may appear in a message: short, and with nothing that a terminal would obey or hide. */
+export function quote(text: string): string {
+  const short = text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}...` : text;
+  return JSON.stringify(short).replace(
+    /(?! )[\p{C}\p{Z}]/gu,
+    (hidden) => `\\u${hidden.codePointAt(0)?.toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** `spec.containers[0].image`, or `metadata.annotations["a/b"]`. */
+export function formatPath(path: FieldPath): string {
+  const steps = path.map((step) => {
+    if (typeof step === "number") return `[${step}]`;
+    return /^[\w-]{1,80}$/.test(step) ? `.${step}` : `[${quote(step)}]`;
+  });
+  return steps.join("").replace(/^\./, "");
+}
+
+/** One line: `FIELD: MESSAGE`, for each finding. */
+export function describeFindings(findings: readonly Finding[]): string {
+  return findings.map(({ path, message }) => `${formatPath(path)}: ${message}`).join("; ");
+}

@@ -1,0 +1,61 @@
+/** Labels that users write or select by. */
+export const LABELS = {
+  service: "serving.knative.dev/service",
+  serviceUid: "serving.knative.dev/serviceUID",
+  configuration: "serving.knative.dev/configuration",
+  configurationUid: "serving.knative.dev/configurationUID",
+  configurationGeneration: "serving.knative.dev/configurationGeneration",
+  revision: "serving.knative.dev/revision",
+  revisionUid: "serving.knative.dev/revisionUID",
+  route: "serving.knative.dev/route",
+  routingState: "serving.knative.dev/routingState",
+  visibility: "networking.knative.dev/visibility",
+  legacyVisibility: "serving.knative.dev/visibility",
+} as const;
+
+export const AUTOSCALING_PREFIX = "autoscaling.knative.dev/";
+export const ROUSE_PREFIX = "rouse.dev/";
+
+export const ANNOTATIONS = {
+  creator: "serving.knative.dev/creator",
+  lastModifier: "serving.knative.dev/lastModifier",
+  routes: "serving.knative.dev/routes",
+  routingStateModified: "serving.knative.dev/routingStateModified",
+  noGc: "serving.knative.dev/no-gc",
+  rolloutDuration: "serving.knative.dev/rollout-duration",
+  progressDeadline: "serving.knative.dev/progress-deadline",
+  lastApplied: "kubectl.kubernetes.io/last-applied-configuration",
+
+  class: "autoscaling.knative.dev/class",
+  metric: "autoscaling.knative.dev/metric",
+  target: "autoscaling.knative.dev/target",
+  targetUtilization: "autoscaling.knative.dev/target-utilization-percentage",
+  minScale: "autoscaling.knative.dev/min-scale",
+  maxScale: "autoscaling.knative.dev/max-scale",
+  initialScale: "autoscaling.knative.dev/initial-scale",
+  activationScale: "autoscaling.knative.dev/activation-scale",
+  window: "autoscaling.knative.dev/window",
+  panicWindow: "autoscaling.knative.dev/panic-window-percentage",
+  panicThreshold: "autoscaling.knative.dev/panic-threshold-percentage",
+  scaleDownDelay: "autoscaling.knative.dev/scale-down-delay",
+  retention: "autoscaling.knative.dev/scale-to-zero-pod-retention-period",
+  burstCapacity: "autoscaling.knative.dev/target-burst-capacity",
+  aggregation: "autoscaling.knative.dev/metric-aggregation-algorithm",
+
+  scale: "rouse.dev/scale",
+  containerConcurrency: "rouse.dev/container-concurrency",
+  timeout: "rouse.dev/timeout",
+  queueLimit: "rouse.dev/queue-limit",
+  probe: "rouse.dev/probe",
+  minReady: "rouse.dev/min-ready",
+  noWakePaths: "rouse.dev/no-wake-paths",
+  maxScaleUpRate: "rouse.dev/max-scale-up-rate",
+  maxScaleDownRate: "rouse.dev/max-scale-down-rate",
+  rollback: "rouse.dev/rollback",
+} as const;
+
+/** Knative's older spelling of a dashed annotation: `min-scale` was `minScale`. */
+export function legacySpelling(name: string): string {
+  if (name.startsWith(ROUSE_PREFIX)) return name;
+  return name.replace(/-([a-z])/g, (_, letter: string) => letter.toUpperCase());
+}

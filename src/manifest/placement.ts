@@ -1,0 +1,73 @@
+import type { Labels } from "../model/object.ts";
+import type { Draft, Field } from "./findings.ts";
+import { ANNOTATIONS, AUTOSCALING_PREFIX, legacySpelling, ROUSE_PREFIX } from "./names.ts";
+import { didYouMean } from "./suggest.ts";
+
+/** Whose annotations these are. `service` stands for a Configuration and a Route too; `revision` for a template. */
+export type Place = "service" | "revision" | "workload";
+
+const ON_TEMPLATE = "move it to spec.template.metadata.annotations";
+const ON_SERVICE = "move it to the Service's own metadata.annotations";
+
+interface Home {
+  places: Place[];
+  advice: string;
+}
+
+const SETTING: Home = { places: ["revision", "workload"], advice: ON_TEMPLATE };
+
+/** Where each annotation that configures something is read. */
+const HOMES: Record<string, Home> = {
+  ...Object.fromEntries(
+    Object.values(ANNOTATIONS)
+      .filter((name) => name.startsWith(AUTOSCALING_PREFIX) || name.startsWith(ROUSE_PREFIX))
+      .map((name) => [name, SETTING]),
+  ),
+  [ANNOTATIONS.progressDeadline]: SETTING,
+  [ANNOTATIONS.rolloutDuration]: { places: ["service"], advice: ON_SERVICE },
+  [ANNOTATIONS.rollback]: { places: ["service"], advice: ON_SERVICE },
+  [ANNOTATIONS.scale]: { places: ["workload"], advice: "a Knative Service is always scaled; remove it" },
+  [ANNOTATIONS.timeout]: { places: ["workload"], advice: "set spec.template.spec.timeoutSeconds" },
+  [ANNOTATIONS.containerConcurrency]: { places: ["workload"], advice: "set spec.template.spec.containerConcurrency" },
+};
+
+const HOMES_BY_SPELLING = new Map(
+  Object.entries(HOMES).flatMap(([name, home]) => [[name, home] as const, [legacySpelling(name), home] as const]),
+);
+
+/** Families of annotations that configure something that Rouse does not have. */
+const UNSUPPORTED: [prefix: string, why: string][] = [
+  ["queue.sidecar.serving.knative.dev/", "Rouse adds no sidecar"],
+  ["networking.knative.dev/", "Rouse is its own ingress and issues no certificates"],
+  ["run.googleapis.com/", "it is a Cloud Run setting"],
+];
+
+/** Reports annotations that look like settings but will not be read where they are. */
+export function checkPlacement(annotations: Draft<Labels> | undefined, place: Place, field: Field): void {
+  for (const name of Object.keys(annotations ?? {})) {
+    const home = HOMES_BY_SPELLING.get(name);
+    if (place === "service" && name.startsWith(AUTOSCALING_PREFIX)) {
+      field.at(name).error(`autoscaling is set for each revision; ${ON_TEMPLATE}`);
+    } else if (home === undefined) {
+      checkUnknown(name, field.at(name));
+    } else if (!home.places.includes(place)) {
+      field.at(name).warn(`has no effect here; ${place === "workload" ? "it is for Knative Services" : home.advice}`);
+    }
+  }
+}
+
+function checkUnknown(name: string, field: Field): void {
+  const unsupported = UNSUPPORTED.find(([prefix]) => name.startsWith(prefix));
+  const hint = didYouMean(name, Object.keys(HOMES));
+  if (unsupported) field.warn(`has no effect: ${unsupported[1]}`);
+  else if (hint || name.startsWith(AUTOSCALING_PREFIX) || name.startsWith(ROUSE_PREFIX)) {
+    field.warn(`is not a known annotation and has no effect; ${hint ?? "remove it"}`);
+  }
+}
+
+/** Reports settings on an existing workload's pod template, where nothing reads them. */
+export function checkPodAnnotations(annotations: Labels | undefined, field: Field): void {
+  for (const name of Object.keys(annotations ?? {})) {
+    if (HOMES_BY_SPELLING.has(name)) field.at(name).warn("has no effect here; move it to metadata.annotations");
+  }
+}

@@ -1,0 +1,165 @@
+import type { ApiObject, Labels } from "../model/object.ts";
+import type { PodTemplate, Probe } from "../model/pod.ts";
+import type { RevisionSettings, Timeouts } from "../model/revision.ts";
+import { AnnotationReader } from "./annotation-reader.ts";
+import { formatDuration } from "./duration.ts";
+import { type Draft, Field, type Findings, quote } from "./findings.ts";
+import type { KnativeRevisionSpec } from "./knative.ts";
+import { ANNOTATIONS, LABELS } from "./names.ts";
+import { checkPlacement, checkPodAnnotations } from "./placement.ts";
+import { readScalePolicy } from "./scale-policy.ts";
+
+export const DEFAULT_TIMEOUT_SECONDS = 300;
+export const MAX_TIMEOUT_SECONDS = 3_600;
+export const MAX_CONTAINER_CONCURRENCY = 1_000;
+export const DEFAULT_PROGRESS_DEADLINE_MS = 600_000;
+const DAY_MS = 86_400_000;
+
+/** What settings depend on besides the object. `PlanSettings` fits. */
+export interface SettingsContext {
+  /** For revisions that set none. */
+  progressDeadlineMs: number;
+  probeStrategies: readonly string[];
+}
+
+/** The settings are usable even when there are errors: a default stands in for each bad value. */
+export interface Resolved<Settings> extends Findings {
+  settings: Settings;
+}
+
+/** What a Service's or Route's own metadata configures. */
+export interface RouteSettings {
+  clusterLocal: boolean;
+  /** 0 moves traffic at once. */
+  rolloutMs: number;
+  rollback: boolean;
+}
+
+type Metadata = Draft<{ labels: Labels; annotations: Labels }>;
+
+/** The settings of a Knative Revision, or of a template. Paths in findings are relative to it. */
+export function revisionSettings(
+  revision: { metadata?: Metadata; spec?: Draft<KnativeRevisionSpec> },
+  context: SettingsContext,
+  field: Field = new Field(),
+): Resolved<RevisionSettings> {
+  const { metadata, spec = {} } = revision;
+  const annotations = field.at("metadata", "annotations");
+  checkPlacement(metadata?.annotations, "revision", annotations);
+  const timeouts = {
+    requestMs: (spec.timeoutSeconds || DEFAULT_TIMEOUT_SECONDS) * 1_000,
+    responseStartMs: (spec.responseStartTimeoutSeconds ?? 0) * 1_000,
+    idleMs: (spec.idleTimeoutSeconds ?? 0) * 1_000,
+  };
+  const reader = new AnnotationReader(metadata?.annotations, annotations);
+  const settings = readSettings(reader, spec.containerConcurrency ?? 0, timeouts, context);
+  for (const [container, at] of field.at("spec", "containers").items(spec.containers)) {
+    checkStartupBudget(container.startupProbe, settings.progressDeadlineMs, at.at("startupProbe"));
+  }
+  return { settings, ...field.findings };
+}
+
+/** Whether an existing Deployment or StatefulSet asks to be scaled. */
+export function isOptedIn({ metadata }: ApiObject): boolean {
+  return metadata.annotations?.[ANNOTATIONS.scale] === "true";
+}
+
+/** The settings of an existing Deployment or StatefulSet. */
+export function workloadSettings(
+  workload: { metadata: Metadata; spec?: { template?: Partial<PodTemplate> } },
+  context: SettingsContext,
+): Resolved<RevisionSettings> {
+  const field = new Field();
+  const annotations = field.at("metadata", "annotations");
+  const template = workload.spec?.template;
+  checkPlacement(workload.metadata.annotations, "workload", annotations);
+  checkPodAnnotations(template?.metadata?.annotations, field.at("spec", "template", "metadata", "annotations"));
+  const reader = new AnnotationReader(workload.metadata.annotations, annotations);
+  reader.flag(ANNOTATIONS.scale);
+  const limit = reader.number(ANNOTATIONS.containerConcurrency, {
+    min: 0,
+    max: MAX_CONTAINER_CONCURRENCY,
+    whole: true,
+  });
+  const timeoutMs = reader.durationMs(ANNOTATIONS.timeout, { min: 0, max: MAX_TIMEOUT_SECONDS * 1_000 });
+  const timeouts = { requestMs: timeoutMs || DEFAULT_TIMEOUT_SECONDS * 1_000, responseStartMs: 0, idleMs: 0 };
+  const settings = readSettings(reader, limit ?? 0, timeouts, context);
+  for (const [container, at] of field.at("spec", "template", "spec", "containers").items(template?.spec?.containers)) {
+    checkStartupBudget(container.startupProbe, settings.progressDeadlineMs, at.at("startupProbe"));
+  }
+  return { settings, ...field.findings };
+}
+
+/** The settings of a Knative Service or Route. */
+export function routeSettings(object: { metadata?: Metadata }, field: Field = new Field()): Resolved<RouteSettings> {
+  const reader = new AnnotationReader(object.metadata?.annotations, field.at("metadata", "annotations"));
+  const settings = {
+    clusterLocal: readVisibility(object.metadata?.labels ?? {}, field.at("metadata", "labels")),
+    rolloutMs: reader.durationMs(ANNOTATIONS.rolloutDuration, { min: 0, max: DAY_MS, whole: true }) ?? 0,
+    rollback: reader.flag(ANNOTATIONS.rollback),
+  };
+  return { settings, ...field.findings };
+}
+
+/** Any value keeps the route private: a typo must not publish it. */
+function readVisibility(labels: Draft<Labels>, field: Field): boolean {
+  const present = [LABELS.visibility, LABELS.legacyVisibility].filter((name) => labels[name]);
+  for (const name of present) {
+    const value = labels[name] ?? "";
+    if (value !== "cluster-local")
+      field.at(name).error(`${quote(value)} is not valid; write cluster-local or remove it`);
+    else if (name === LABELS.legacyVisibility) {
+      field
+        .at(name)
+        .warn(`is an old name that Knative ignores; Rouse keeps this private, but use ${LABELS.visibility}`);
+    }
+  }
+  return present.length > 0;
+}
+
+function readSettings(
+  reader: AnnotationReader,
+  containerConcurrency: number,
+  timeouts: Timeouts,
+  context: SettingsContext,
+): RevisionSettings {
+  const deadlineMs = reader.durationMs(ANNOTATIONS.progressDeadline, { min: 0, max: DAY_MS, whole: true });
+  const progressDeadlineMs = deadlineMs || context.progressDeadlineMs;
+  const minReadyMs = reader.durationMs(ANNOTATIONS.minReady, { min: 0, max: 3_600_000 });
+  if (minReadyMs !== undefined && minReadyMs >= progressDeadlineMs) {
+    const deadline = formatDuration(progressDeadlineMs);
+    reader.field(ANNOTATIONS.minReady).warn(`is not shorter than the progress deadline (${deadline}); lower it`);
+  }
+  return {
+    containerConcurrency,
+    queueLimit: reader.number(ANNOTATIONS.queueLimit, { min: 1, max: 1_000_000, whole: true }) ?? 10_000,
+    timeouts,
+    scaling: readScalePolicy(reader, containerConcurrency),
+    probe: reader.choice(ANNOTATIONS.probe, context.probeStrategies) ?? "auto",
+    minReadyMs: minReadyMs ?? 3_000,
+    progressDeadlineMs,
+    noWakePaths: readNoWakePaths(reader),
+  };
+}
+
+function readNoWakePaths(reader: AnnotationReader): string[] {
+  const listed = (reader.text(ANNOTATIONS.noWakePaths) ?? "").split(",").map((path) => path.trim());
+  return [...new Set(listed)].sort().filter((path) => {
+    if (/^\/[^\s?#*]*$/.test(path)) return true;
+    const fix = 'list exact paths with commas between them, such as "/healthz,/metrics"';
+    if (path !== "") reader.field(ANNOTATIONS.noWakePaths).error(`${quote(path)} is not a path; ${fix}`);
+    return false;
+  });
+}
+
+function checkStartupBudget(probe: Draft<Probe> | undefined, progressDeadlineMs: number, field: Field): void {
+  if (probe === undefined) return;
+  // The kubelet's defaults are three failures, ten seconds apart.
+  const budgetMs =
+    ((probe.initialDelaySeconds ?? 0) + (probe.failureThreshold || 3) * (probe.periodSeconds || 10)) * 1_000;
+  if (budgetMs <= progressDeadlineMs) return;
+  field.warn(
+    `allows ${formatDuration(budgetMs)} to start, but the progress deadline ends the wait after ` +
+      `${formatDuration(progressDeadlineMs)}; raise ${ANNOTATIONS.progressDeadline}`,
+  );
+}
