@@ -21,8 +21,8 @@ export interface QueueWatcher {
   demand(): void;
   /** A connection to the endpoint could not be made. The slot is already closed. */
   unreachable(slot: Slot): void;
-  /** The last request on a closed slot has ended. */
-  drained(slot: Slot): void;
+  /** A request on a closed slot has ended. */
+  released(slot: Slot): void;
   /** An instance began its response with this status, or failed to (502). Heard only while `watchResponses` is set. */
   responded(status: number): void;
 }
@@ -112,7 +112,7 @@ export class RevisionQueue {
     this.#waiting.insert(claimant, (other) => claimant.arrivedAtMs <= other.arrivedAtMs);
     this.#room.waiting++;
     // A late failure from before a restart says nothing about the instance as it is now.
-    if (!endpoint.retired && this.#open.includes(slot)) {
+    if (!endpoint.retired && slot.open) {
       this.close(slot);
       this.#watcher.unreachable(slot);
     }
@@ -126,14 +126,17 @@ export class RevisionQueue {
     return this.#open[this.#nextIndex++ % this.#open.length];
   }
 
-  /** Starts sending requests to an instance. */
+  /** Starts sending requests to an instance. Call `dispatch` once all are open, so that they share the queue. */
   open(slot: Slot): void {
-    if (!this.#open.includes(slot)) this.#open.push(slot);
-    this.dispatch();
+    if (slot.open) return;
+    slot.open = true;
+    this.#open.push(slot);
   }
 
   /** Stops sending requests to an instance. Those on it go on. */
   close(slot: Slot): void {
+    if (!slot.open) return;
+    slot.open = false;
     this.#open = this.#open.filter((other) => other !== slot);
   }
 
@@ -169,9 +172,10 @@ export class RevisionQueue {
     for (let step = 0; step < open.length && fewest > 0; step++) {
       const index = (start + step) % open.length;
       const slot = open[index] as Slot;
-      if (slot.inFlight >= fewest) continue;
+      const load = slot.inFlight + slot.elsewhere;
+      if (load >= fewest) continue;
       best = slot;
-      fewest = slot.inFlight;
+      fewest = load;
       this.#nextIndex = index + 1;
     }
     if (best) best.inFlight++;
@@ -181,7 +185,7 @@ export class RevisionQueue {
   #release(slot: Slot): void {
     slot.inFlight--;
     if (this.#waiting.size > 0) this.dispatch();
-    if (slot.inFlight === 0 && !this.#open.includes(slot)) this.#watcher.drained(slot);
+    if (!slot.open) this.#watcher.released(slot);
   }
 
   #dequeue(claimant: Claimant): void {

@@ -2,7 +2,11 @@ import type { Endpoint } from "../model/endpoint.ts";
 
 /** One instance as the queue sees it. It outlives restarts, so requests in flight stay counted. */
 export class Slot {
+  /** Whether it takes new requests. Only the queue sets this. */
+  open = false;
   inFlight = 0;
+  /** Requests that another replica still has on the instance, which count against a hard limit. */
+  elsewhere = 0;
   /** By `RevisionPort.name`. Meaningful while the slot is open. */
   endpoints: Readonly<Record<string, Endpoint>> = {};
 

@@ -32,7 +32,7 @@ export interface Instance {
   readinessProbe?: Probe;
   restarts: number;
   lastCrash?: Crash;
-  /** What keeps it from starting: `Unschedulable`, `ErrImagePull`, a failing startup probe. */
+  /** What keeps it from starting. `Unschedulable`, `SchedulingGated` and `ProbeFailed` may pass; others are failures. */
   blocked?: Problem;
   scheduledAtMs?: number;
   /** By container name. */

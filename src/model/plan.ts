@@ -12,6 +12,8 @@ export interface PlanSettings {
   progressDeadlineMs: number;
   /** Whether revisions may use host paths, host namespaces and privileged containers. */
   allowHostAccess: boolean;
+  /** The names that `rouse.dev/probe` may have. */
+  probeStrategies: string[];
   /** Absent standalone, where there are no core Services and a container is its command. */
   cluster?: {
     domain: string;
