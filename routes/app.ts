@@ -1,0 +1,67 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
+import { HTTPException } from "hono/http-exception";
+import { secureHeaders } from "hono/secure-headers";
+import type { Clock } from "../src/model/clock.ts";
+import type { Logger } from "../src/model/logger.ts";
+import type { Inspector } from "../src/model/report.ts";
+import { VERSION } from "../src/version.ts";
+import { addEvents } from "./events.ts";
+import { isLoopback, loopbackHostsOnly, requireToken, sameOriginOnly } from "./guards.ts";
+import { addHealth } from "./health.ts";
+import { addMetrics } from "./metrics.ts";
+import { addRevisions } from "./revisions.ts";
+import { addRoutes } from "./routes.ts";
+import { addServices } from "./services.ts";
+
+export interface AdminOptions {
+  /** An empty host stands for all addresses, and port 0 for any free port. */
+  address: { host: string; port: number };
+  inspector: Inspector;
+  clock: Clock;
+  logger: Logger;
+  /** When set, everything but health needs it as a bearer token. */
+  token?: string;
+}
+
+export function createApp({ address, inspector, clock, logger, token }: AdminOptions): OpenAPIHono {
+  const app = new OpenAPIHono({
+    defaultHook(result) {
+      if (result.success) return;
+      const problems = result.error.issues.map(({ path, message }) => [...path, message].join(": "));
+      throw new HTTPException(400, { message: problems.join("; ") });
+    },
+  });
+
+  app.use(secureHeaders({ strictTransportSecurity: false }), sameOriginOnly);
+  if (isLoopback(address.host)) app.use(loopbackHostsOnly);
+  app.use(async (c, next) => {
+    c.header("Cache-Control", "no-store");
+    if (c.req.method === "GET" || c.req.method === "HEAD") return next();
+    return c.json({ error: "the admin API is read-only" }, 405, { Allow: "GET, HEAD" });
+  });
+
+  addHealth(app, inspector);
+
+  // Handlers run in the order of registration, so this guards all that follows.
+  app.use(requireToken(token));
+  addMetrics(app, inspector);
+  addRoutes(app, inspector);
+  addServices(app, inspector);
+  addRevisions(app, inspector);
+  addEvents(app, inspector, clock);
+
+  app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
+  app.doc31("/openapi.json", {
+    openapi: "3.1.0",
+    info: { title: "Rouse admin API", version: VERSION },
+    security: token ? [{ token: [] }] : [],
+  });
+
+  app.notFound((c) => c.json({ error: "there is no such path; /openapi.json lists them" }, 404));
+  app.onError((error, c) => {
+    if (error instanceof HTTPException) return c.json({ error: error.message }, error.status);
+    logger.error("admin request failed", { path: c.req.path, error: error.message });
+    return c.json({ error: "internal error" }, 500);
+  });
+  return app;
+}

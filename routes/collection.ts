@@ -1,0 +1,78 @@
+// What the resources share: filters, paging, and finding one object by its name.
+import { z } from "@hono/zod-openapi";
+import { HTTPException } from "hono/http-exception";
+import { ErrorSchema, json } from "./schemas.ts";
+
+interface Named {
+  kind: string;
+  namespace: string;
+  name: string;
+}
+
+export interface Page<T> {
+  items: T[];
+  continue?: string;
+}
+
+const kind = z.string().optional().describe("Only objects of this kind");
+
+export const ListQuery = z.strictObject({
+  namespace: z.string().optional().describe("Only this namespace"),
+  name: z.string().optional().describe("Only this name"),
+  kind,
+  limit: z.coerce.number().int().min(1).optional().describe("At most this many items; all of them by default"),
+  continue: z.base64url().optional().describe("The `continue` of the previous page"),
+});
+
+export const ONE_OBJECT = {
+  params: z.object({ namespace: z.string(), name: z.string() }),
+  query: z.strictObject({ kind }),
+};
+
+export const BAD_QUERY = { 400: json("A parameter is unknown or has a bad value", ErrorSchema) };
+
+export const NOT_ONE_OBJECT = {
+  ...BAD_QUERY,
+  404: json("There is no such object", ErrorSchema),
+  409: json("Objects of several kinds have this name: add `kind`", ErrorSchema),
+};
+
+export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<Page<z.infer<Item>>> {
+  return z.object({ items: z.array(item), continue: z.string().optional().describe("Present if more items follow") });
+}
+
+export function matches(object: Named, filter: Partial<Named>): boolean {
+  return (["namespace", "name", "kind"] as const).every((field) => (filter[field] ?? object[field]) === object[field]);
+}
+
+/**
+ * Sorts by namespace and name, and cuts out one page. The token is the last item's place in that order, not its number,
+ * so objects that come and go between pages cause no other to be skipped or repeated.
+ */
+export function pageOf<T>(items: readonly T[], query: z.infer<typeof ListQuery>, named: (item: T) => Named): Page<T> {
+  const after = Buffer.from(query.continue ?? "", "base64url").toString();
+  const repeats = new Map<string, number>();
+  const placed: { place: string; item: T }[] = [];
+  for (const item of items) {
+    const object = named(item);
+    if (!matches(object, query)) continue;
+    // One object may have many routes, which keep their order.
+    const key = `${object.namespace} ${object.name} ${object.kind} `;
+    const repeat = repeats.get(key) ?? 0;
+    repeats.set(key, repeat + 1);
+    const place = key + String(repeat).padStart(6, "0");
+    if (place > after) placed.push({ place, item });
+  }
+  const page = placed.sort((a, b) => (a.place < b.place ? -1 : 1)).slice(0, query.limit);
+  const last = page.length < placed.length ? page.at(-1) : undefined;
+  return { items: page.map(({ item }) => item), continue: last && Buffer.from(last.place).toString("base64url") };
+}
+
+export function findOne<T>(noun: string, items: readonly T[], filter: Partial<Named>, named: (item: T) => Named): T {
+  const found = items.filter((item) => matches(named(item), filter));
+  const path = `${filter.namespace}/${filter.name}`;
+  if (found[0] === undefined) throw new HTTPException(404, { message: `there is no ${noun} ${path}` });
+  if (found.length === 1) return found[0];
+  const choices = found.map((item) => `?kind=${named(item).kind}`).join(" or ");
+  throw new HTTPException(409, { message: `several ${noun}s are named ${path}: add ${choices}` });
+}

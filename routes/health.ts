@@ -1,0 +1,29 @@
+import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
+import type { Inspector } from "../src/model/report.ts";
+import { VERSION } from "../src/version.ts";
+import { json } from "./schemas.ts";
+
+const Readiness = z.object({ ready: z.boolean() });
+
+const health = createRoute({
+  method: "get",
+  path: "/healthz",
+  operationId: "getHealth",
+  summary: "Whether the process is alive, and whether it leads",
+  security: [],
+  responses: { 200: json("Alive", z.object({ status: z.literal("ok"), leader: z.boolean(), version: z.string() })) },
+});
+
+const readiness = createRoute({
+  method: "get",
+  path: "/readyz",
+  operationId: "getReadiness",
+  summary: "Whether this replica should be sent traffic",
+  security: [],
+  responses: { 200: json("The configuration is loaded", Readiness), 503: json("Starting or stopping", Readiness) },
+});
+
+export function addHealth(app: OpenAPIHono, inspector: Inspector): void {
+  app.openapi(health, (c) => c.json({ status: "ok" as const, leader: inspector.leader(), version: VERSION }, 200));
+  app.openapi(readiness, (c) => (inspector.ready() ? c.json({ ready: true }, 200) : c.json({ ready: false }, 503)));
+}

@@ -1,0 +1,60 @@
+// What to do about each reason, for `rouse describe` and the dashboard. It also runs in the browser.
+import type { RevisionReport, ServiceReport } from "../src/model/report.ts";
+
+const SEE_REVISION = "Look at the revision that the message names: its own reason says why it is not Ready.";
+const FIX_IMAGE = "Check the image's name and tag, that it was pushed, and that imagePullSecrets allow pulling it.";
+const FIX_CONTAINER = "Check that the Secrets, ConfigMaps, keys and command that the container names exist.";
+const WAIT = "Wait: this normally passes by itself. If it lasts, read the gateway's log.";
+
+const STEPS: Record<string, string> = {
+  ConfigurationMissing: "Create the Configuration that the traffic block names, or correct the name.",
+  ContainerMissing: FIX_IMAGE,
+  CreateContainerConfigError: FIX_CONTAINER,
+  CreateContainerError: FIX_CONTAINER,
+  Deploying: "Wait for the first instance. If it lasts, check that the program listens on $PORT.",
+  DomainAlreadyClaimed: "Remove the other claim to this host, or choose another host.",
+  ErrImageNeverPull: "Load the image onto the node, or change imagePullPolicy.",
+  ErrImagePull: FIX_IMAGE,
+  FailedCreate: "Raise the quota or satisfy the admission policy that the message names.",
+  ImagePullBackOff: FIX_IMAGE,
+  IngressNotConfigured: WAIT,
+  InvalidImageName: FIX_IMAGE,
+  NotOwned: "Delete or rename the object that the message names: it has a name that this service needs.",
+  OOMKilled: "Raise the container's memory limit, or lower containerConcurrency so that it does less at once.",
+  OutOfDate: WAIT,
+  ProbeFailed: "Check the probe's path and port against the program, and that it listens on all addresses at $PORT.",
+  ProgressDeadlineExceeded:
+    "Check that the program listens on $PORT. If it is only slow, raise serving.knative.dev/progress-deadline.",
+  ResolveFailed: "Point spec.ref at a Service or Route that exists in this namespace.",
+  RevisionDeleted: "Change the template to make a new revision.",
+  RevisionFailed: SEE_REVISION,
+  RevisionMissing: "Check that each revision in the traffic block exists and is Ready.",
+  RevisionNameTaken: "Give the changed template a new metadata.name, or remove the name to have one generated.",
+  RevisionNotOwned: "Name only this service's own revisions in its traffic block.",
+  RolledBack: "Traffic went back to the previous revision. Find the failure in this one's output, and deploy a fix.",
+  RolloutInProgress: "Wait: traffic is moving to the new revision in steps.",
+  ScaleConflict: "Something else sets this workload's replicas. Remove that autoscaler or the manifest's replicas.",
+  SchedulingGated: "Wait for the controller that set the pod's scheduling gate to lift it, or remove the gate.",
+  TrafficNotMigrated: WAIT,
+  Unschedulable: "Add node capacity, or lower the pod's resource requests and relax its selectors.",
+};
+
+const CRASHED =
+  "Read the program's last output (standalone: the gateway's; on a cluster: kubectl logs --previous), and fix the crash.";
+
+/** Absent when nothing needs doing. */
+export function nextStep(report: ServiceReport | RevisionReport): string | undefined {
+  const { ready, reason, conditions } = report;
+  if (reason.startsWith("ExitCode")) return CRASHED;
+  if (Object.hasOwn(STEPS, reason)) return STEPS[reason];
+  if (ready === "False") return "Correct what the message names. The gateway's log has the details.";
+  if (ready === "Unknown") return WAIT;
+  const warning = conditions.find(
+    (condition) => condition.status === "False" && Object.hasOwn(STEPS, condition.reason ?? ""),
+  );
+  if (warning?.reason) return STEPS[warning.reason];
+  if ("queued" in report && report.queued > 0 && report.scale.ready > 0) {
+    return "Requests wait for a free slot. If that lasts, raise max-scale or containerConcurrency.";
+  }
+  return undefined;
+}

@@ -1,0 +1,94 @@
+import { z } from "@hono/zod-openapi";
+import type { RevisionHistory, RevisionReport, ServiceReport } from "../src/model/report.ts";
+
+export const TRUTHS = ["True", "False", "Unknown"] as const;
+export const REVISION_STATES = ["asleep", "waking", "serving", "failing"] as const;
+
+export const ErrorSchema = z.object({ error: z.string() }).openapi("Error");
+
+export const ObjectSchema = z.object({ kind: z.string(), namespace: z.string(), name: z.string() });
+
+const ConditionSchema = z
+  .object({
+    type: z.string(),
+    status: z.enum(TRUTHS),
+    reason: z.string().optional(),
+    message: z.string().optional(),
+    severity: z.string().optional(),
+    lastTransitionTime: z.string().optional(),
+    observedGeneration: z.number().optional(),
+  })
+  .openapi("Condition");
+
+const SummarySchema = ObjectSchema.extend({
+  ready: z.enum(TRUTHS),
+  reason: z.string(),
+  message: z.string(),
+  conditions: z.array(ConditionSchema),
+});
+
+export const ServiceSchema = SummarySchema.extend({
+  url: z.string(),
+  traffic: z.array(
+    z.object({
+      revisionName: z.string(),
+      percent: z.number(),
+      tag: z.string().optional(),
+      url: z.string().optional(),
+      latestRevision: z.boolean().optional(),
+    }),
+  ),
+  latestCreatedRevisionName: z.string(),
+  latestReadyRevisionName: z.string(),
+}).openapi("Service") satisfies z.ZodType<ServiceReport>;
+
+export const RevisionSchema = SummarySchema.extend({
+  state: z.enum(REVISION_STATES),
+  inFlight: z.number(),
+  queued: z.number(),
+  scale: z.object({ desired: z.number(), ready: z.number(), reason: z.string(), panic: z.boolean() }),
+  instances: z.array(
+    z.object({
+      name: z.string(),
+      address: z.string().describe("HOST:PORT, or empty before it has one"),
+      state: z.enum(["pending", "probing", "ready", "draining", "terminating"]),
+      protocol: z.enum(["http1", "h2c", "unknown"]),
+      restarts: z.number(),
+      inFlight: z.number(),
+    }),
+  ),
+}).openapi("Revision") satisfies z.ZodType<RevisionReport>;
+
+export const HistorySchema = z
+  .object({
+    decisions: z.array(z.object({ atMs: z.number(), from: z.number(), to: z.number(), reason: z.string() })),
+    coldStarts: z.array(
+      z.object({
+        requestAtMs: z.number(),
+        scaleCallAtMs: z.number().optional(),
+        scheduledAtMs: z.number().optional(),
+        addressAtMs: z.number().optional(),
+        probePassedAtMs: z.number().optional(),
+        firstByteAtMs: z.number().optional(),
+      }),
+    ),
+    samples: z.array(
+      z.object({
+        atMs: z.number(),
+        concurrency: z.number(),
+        requests: z.number(),
+        queued: z.number(),
+        ready: z.number(),
+        desired: z.number(),
+      }),
+    ),
+  })
+  .openapi("History") satisfies z.ZodType<RevisionHistory>;
+
+/** One entry of a route definition's `responses`. */
+export function json<Schema extends z.ZodType>(
+  description: string,
+  schema: Schema,
+): { description: string; content: { "application/json": { schema: Schema } } } {
+  return { description, content: { "application/json": { schema } } };
+}

@@ -1,0 +1,34 @@
+import { messageOf, UserError } from "../src/model/errors.ts";
+import { type AdminOptions, createApp } from "./app.ts";
+
+/** Longer than the event stream's heartbeat, which is what keeps a quiet stream open. */
+const IDLE_TIMEOUT_SECONDS = 60;
+
+export interface AdminServer {
+  /** With the port that was bound. */
+  address: AdminOptions["address"];
+  /** Also ends open event streams. */
+  stop(): Promise<void>;
+}
+
+/** Serves the admin API and the dashboard. Throws a `UserError` if the address cannot be bound. */
+export function startAdmin(options: AdminOptions): AdminServer {
+  const { host, port } = options.address;
+  const { fetch } = createApp(options);
+  try {
+    const server = Bun.serve({
+      hostname: host || undefined,
+      port,
+      // Else two gateways could share the port, and each would answer half of the questions.
+      reusePort: false,
+      development: false,
+      idleTimeout: IDLE_TIMEOUT_SECONDS,
+      fetch,
+    });
+    return { address: { host, port: server.port ?? port }, stop: () => server.stop(true) };
+  } catch (error) {
+    const busy = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
+    const cause = busy ? "the address is already in use" : messageOf(error);
+    throw new UserError(`cannot listen on ${host}:${port} for the admin API: ${cause}; choose another with --admin`);
+  }
+}

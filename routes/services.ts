@@ -1,0 +1,37 @@
+import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
+import type { Inspector } from "../src/model/report.ts";
+import { BAD_QUERY, findOne, ListQuery, listOf, NOT_ONE_OBJECT, ONE_OBJECT, pageOf } from "./collection.ts";
+import { json, ServiceSchema, TRUTHS } from "./schemas.ts";
+
+const listServices = createRoute({
+  method: "get",
+  path: "/v1/services",
+  operationId: "listServices",
+  summary: "List services with their URLs, conditions and traffic splits",
+  request: { query: ListQuery.extend({ ready: z.enum(TRUTHS).optional() }) },
+  responses: { 200: json("The services", listOf(ServiceSchema)), ...BAD_QUERY },
+});
+
+const getService = createRoute({
+  method: "get",
+  path: "/v1/services/{namespace}/{name}",
+  operationId: "getService",
+  summary: "Get one service",
+  request: ONE_OBJECT,
+  responses: { 200: json("The service", ServiceSchema), ...NOT_ONE_OBJECT },
+});
+
+export function addServices(app: OpenAPIHono, inspector: Inspector): void {
+  app.openapi(listServices, (c) => {
+    const query = c.req.valid("query");
+    const services = inspector.services().filter(({ ready }) => ready === (query.ready ?? ready));
+    const page = pageOf(services, query, (service) => service);
+    return c.json(page, 200);
+  });
+
+  app.openapi(getService, (c) => {
+    const filter = { ...c.req.valid("param"), ...c.req.valid("query") };
+    const found = findOne("service", inspector.services(), filter, (service) => service);
+    return c.json(found, 200);
+  });
+}

@@ -1,0 +1,44 @@
+// How the dashboard and the command line put the API's answers into words. It also runs in the browser.
+import type { ColdStart, ServiceReport } from "../src/model/report.ts";
+import type { RouteReport } from "./route-report.ts";
+
+export const COLD_START_STEPS = [
+  ["scaleCallAtMs", "scale call"],
+  ["scheduledAtMs", "scheduled"],
+  ["addressAtMs", "address"],
+  ["probePassedAtMs", "probe passed"],
+  ["firstByteAtMs", "first byte"],
+] as const satisfies [keyof ColdStart, string][];
+
+export function formatDuration(durationMs: number): string {
+  return durationMs < 999.5 ? `${Math.round(durationMs)} ms` : `${(durationMs / 1000).toFixed(2)} s`;
+}
+
+export function formatTime(atMs: number): string {
+  return new Date(atMs).toTimeString().slice(0, 8);
+}
+
+/** The revisions that decide how a service is doing: its newest first, then those in its traffic split. */
+export function revisionNamesOf(service: ServiceReport): string[] {
+  const names = [service.latestCreatedRevisionName, ...service.traffic.map(({ revisionName }) => revisionName)];
+  return [...new Set(names)].filter(Boolean);
+}
+
+/** What a route matches besides its host. */
+export function describeMatch({ method, path, pathType, headers = {}, query = {}, fallback }: RouteReport): string {
+  return [
+    method,
+    path,
+    pathType === "exact" && "(exact)",
+    fallback && "(fallback)",
+    ...Object.entries(query).map(([name, value]) => `?${name}=${value}`),
+    ...Object.entries(headers).map(([name, value]) => `[${name}: ${value}]`),
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+export function describeTarget({ revision, redirect }: RouteReport["targets"][number]): string {
+  if (revision) return revision.kind === "Revision" ? revision.name : `${revision.kind}/${revision.name}`;
+  return redirect ? `redirect ${redirect.status}` : "no backend (500)";
+}

@@ -1,0 +1,77 @@
+// What the commands that question a running gateway share.
+import { type Command, Option } from "commander";
+import { UserError } from "../model/errors.ts";
+import { printable } from "../telemetry/printable.ts";
+import { type Address, formatAddress, parseAddress } from "./address.ts";
+
+const DEFAULT_ADMIN = "127.0.0.1:9090";
+const TIMEOUT_MS = 10_000;
+
+export interface ClientOptions {
+  admin: Address;
+  adminToken?: string;
+  output: "text" | "json";
+}
+
+export type Query = Record<string, string | string[] | undefined>;
+
+export function addClientOptions(command: Command): Command {
+  return command
+    .addOption(
+      new Option("--admin <host:port>", "the gateway's admin address")
+        .env("ROUSE_ADMIN")
+        .argParser(parseAddress)
+        .default(parseAddress(DEFAULT_ADMIN), DEFAULT_ADMIN),
+    )
+    .addOption(new Option("--admin-token <token>", "the gateway's bearer token").env("ROUSE_ADMIN_TOKEN"))
+    .addOption(
+      new Option("-o, --output <format>", "how to print the answer").choices(["text", "json"]).default("text"),
+    );
+}
+
+/** Reads one resource of the admin API. Every failure is a `UserError`. */
+export async function ask<T>({ admin, adminToken }: ClientOptions, path: string, query: Query = {}): Promise<T> {
+  // ROUSE_ADMIN may be the one that `serve` listens on, as it is inside the gateway's pod.
+  const address = formatAddress({
+    ...admin,
+    host: ["", "0.0.0.0", "::"].includes(admin.host) ? "127.0.0.1" : admin.host,
+  });
+  const search = new URLSearchParams();
+  for (const [name, values = []] of Object.entries(query))
+    for (const value of [values].flat()) search.append(name, value);
+
+  const response = await fetch(`http://${address}${path}?${search}`, {
+    headers: adminToken ? { authorization: `Bearer ${adminToken}` } : {},
+    redirect: "manual",
+    proxy: false,
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  }).catch((error: Error) => {
+    const what = error.name === "TimeoutError" ? `no answer in ${TIMEOUT_MS / 1000} s from` : "cannot reach";
+    throw new UserError(`${what} the admin API at ${address}; is the gateway running, and is --admin right?`);
+  });
+
+  if (response.status === 401) {
+    throw new UserError(
+      `the admin token is ${adminToken ? "wrong" : "missing"}; set ROUSE_ADMIN_TOKEN or --admin-token`,
+    );
+  }
+  const body = (await response.json().catch(() => undefined)) as (T & { error?: string }) | undefined;
+  if (response.ok && body) return body;
+  throw new UserError(body?.error ?? notAdminApi(address));
+}
+
+export async function list<T>(options: ClientOptions, resource: string, query: Query = {}): Promise<T[]> {
+  const { items } = await ask<{ items?: T[] }>(options, `/v1/${resource}`, query);
+  if (!Array.isArray(items)) throw new UserError(notAdminApi(formatAddress(options.admin)));
+  return items;
+}
+
+/** Prints `answer` in the format asked for. This is where text from workloads and manifests is made harmless. */
+export function show({ output }: ClientOptions, answer: object, asText: () => string[]): void {
+  const lines = output === "json" ? JSON.stringify(answer, null, 2).split("\n") : asText();
+  process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(""));
+}
+
+function notAdminApi(address: string): string {
+  return `${address} is not Rouse's admin API; --admin takes the admin address, not the one that serves traffic`;
+}

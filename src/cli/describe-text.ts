@@ -1,0 +1,85 @@
+import { COLD_START_STEPS, formatDuration, formatTime } from "../../routes/wording.ts";
+import type { ColdStart, RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
+import { fields, type Row, section } from "./table.ts";
+
+const RECENT = 5;
+
+export interface DescribedRevision extends RevisionReport, Omit<RevisionHistory, "samples"> {
+  nextStep?: string;
+}
+
+export interface DescribedService extends ServiceReport {
+  nextStep?: string;
+  revisions: DescribedRevision[];
+}
+
+export function serviceText(service: DescribedService): string[] {
+  return [
+    ...fields({ Service: `${service.namespace}/${service.name}`, URL: service.url, ...verdict(service) }),
+    ...section(
+      "Traffic",
+      ["PERCENT", "REVISION", "TAG", "URL"],
+      service.traffic.map(({ percent, revisionName, tag = "", url = "" }) => [`${percent}%`, revisionName, tag, url]),
+    ),
+    ...conditions(service),
+    ...service.revisions.flatMap((revision) => ["", ...revisionText(revision)]),
+  ];
+}
+
+export function revisionText(revision: DescribedRevision): string[] {
+  const { scale } = revision;
+  return [
+    ...fields({
+      [revision.kind]: `${revision.namespace}/${revision.name}`,
+      State: revision.state,
+      ...verdict(revision),
+      Load: `${revision.inFlight} in flight, ${revision.queued} queued`,
+      Scale: `${scale.ready} ready of ${scale.desired} desired${scale.panic ? ", in panic mode" : ""}\n${scale.reason}`,
+    }),
+    ...section(
+      "Instances",
+      ["NAME", "STATE", "ADDRESS", "PROTOCOL", "IN-FLIGHT", "RESTARTS"],
+      revision.instances.map((it) => [it.name, it.state, it.address, it.protocol, it.inFlight, it.restarts]),
+    ),
+    ...conditions(revision),
+    ...section(
+      "Scale decisions",
+      ["TIME", "SCALE", "WHY"],
+      revision.decisions
+        .slice(-RECENT)
+        .map(({ atMs, from, to, reason }) => [formatTime(atMs), `${from} -> ${to}`, reason]),
+    ),
+    ...section(
+      "Cold starts, timed from the request",
+      ["TIME", ...COLD_START_STEPS.map(([, label]) => label.toUpperCase().replace(" ", "-"))],
+      revision.coldStarts.slice(-RECENT).map(coldStartRow),
+    ),
+  ];
+}
+
+function verdict({
+  ready,
+  reason,
+  message,
+  nextStep,
+}: DescribedService | DescribedRevision): Record<string, string | undefined> {
+  return { Ready: ready, Reason: reason, Message: message, "Next step": nextStep };
+}
+
+function conditions(report: ServiceReport | RevisionReport): string[] {
+  const rows = report.conditions.map(({ type, status, reason = "", message = "" }) => [
+    type,
+    status,
+    reason,
+    message && message === report.message ? "(as above)" : message,
+  ]);
+  return section("Conditions", ["TYPE", "STATUS", "REASON", "MESSAGE"], rows);
+}
+
+function coldStartRow(start: ColdStart): Row {
+  const steps = COLD_START_STEPS.map(([step]) => start[step]);
+  return [
+    formatTime(start.requestAtMs),
+    ...steps.map((atMs) => (atMs === undefined ? "" : formatDuration(atMs - start.requestAtMs))),
+  ];
+}

@@ -1,0 +1,72 @@
+import type { Command } from "commander";
+import { nextStep } from "../../routes/next-step.ts";
+import { revisionNamesOf } from "../../routes/wording.ts";
+import { UserError } from "../model/errors.ts";
+import type { RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
+import { addClientOptions, ask, type ClientOptions, list, show } from "./admin-client.ts";
+import { type DescribedRevision, revisionText, serviceText } from "./describe-text.ts";
+
+interface DescribeOptions extends ClientOptions {
+  namespace?: string;
+  kind?: string;
+}
+
+const EXAMPLES = `
+Examples:
+  rouse describe hello
+  rouse describe shop/cart-00002
+  rouse describe web --kind Deployment -o json`;
+
+export function registerDescribe(program: Command): void {
+  const command = program
+    .command("describe")
+    .description("show how a service or revision is doing, why, and what to do next")
+    .argument("<name>", "NAME or NAMESPACE/NAME of a service, or else of a revision")
+    .option("-n, --namespace <namespace>", "look only in this namespace (default: all)")
+    .option("--kind <kind>", "look only at this kind, such as Revision or Deployment");
+  addClientOptions(command).addHelpText("after", EXAMPLES).action(describe);
+}
+
+async function describe(path: string, options: DescribeOptions): Promise<void> {
+  const slash = path.indexOf("/");
+  const namespace = slash < 0 ? options.namespace : path.slice(0, slash);
+  const filter = { namespace, name: path.slice(slash + 1), kind: options.kind };
+
+  const service = onlyOne(await list<ServiceReport>(options, "services", filter));
+  if (service) return describeService(service, options);
+
+  const report = onlyOne(await list<RevisionReport>(options, "revisions", filter));
+  if (!report) throw new UserError(`no service or revision is named ${path}; "rouse get services" lists them`);
+  const revision = await withHistory(report, options);
+  show(options, revision, () => revisionText(revision));
+}
+
+async function describeService(report: ServiceReport, options: ClientOptions): Promise<void> {
+  const revisions: DescribedRevision[] = [];
+  for (const name of revisionNamesOf(report)) {
+    const found = await list<RevisionReport>(options, "revisions", { namespace: report.namespace, name });
+    for (const revision of found) revisions.push(await withHistory(revision, options));
+  }
+  // A service fails because a revision does, and the revision knows better what to do.
+  const cause = revisions.find(({ ready }) => ready !== "True");
+  const service = {
+    ...report,
+    nextStep: (report.reason === "RevisionFailed" && cause?.nextStep) || nextStep(report),
+    revisions,
+  };
+  show(options, service, () => serviceText(service));
+}
+
+async function withHistory(report: RevisionReport, options: ClientOptions): Promise<DescribedRevision> {
+  const { namespace, name, kind } = report;
+  const { decisions, coldStarts } = await ask<RevisionHistory>(options, `/v1/revisions/${namespace}/${name}/history`, {
+    kind,
+  });
+  return { ...report, nextStep: nextStep(report), decisions, coldStarts };
+}
+
+function onlyOne<T extends ServiceReport | RevisionReport>(found: T[]): T | undefined {
+  if (found.length <= 1) return found[0];
+  const choices = found.map(({ namespace, name, kind }) => `${namespace}/${name} (${kind})`).join(", ");
+  throw new UserError(`several objects have that name: ${choices}; give NAMESPACE/NAME or --kind`);
+}

@@ -1,0 +1,76 @@
+import { Argument, type Command } from "commander";
+import type { RouteReport } from "../../routes/route-report.ts";
+import { describeMatch, describeTarget } from "../../routes/wording.ts";
+import { UserError } from "../model/errors.ts";
+import type { RevisionReport, ServiceReport } from "../model/report.ts";
+import { addClientOptions, type ClientOptions, list, show } from "./admin-client.ts";
+import { type Row, table } from "./table.ts";
+
+interface GetOptions extends ClientOptions {
+  namespace?: string;
+}
+
+type Lister = (name: string | undefined, options: GetOptions) => Promise<void>;
+
+const LISTERS = {
+  services: lister<ServiceReport>("services", ["NAMESPACE", "NAME", "URL", "LATEST-READY", "READY", "REASON"], (it) => [
+    it.namespace,
+    it.name,
+    it.url,
+    it.latestReadyRevisionName,
+    it.ready,
+    it.reason,
+  ]),
+  routes: lister<RouteReport>("routes", ["NAMESPACE", "SOURCE", "HOST", "LISTENERS", "MATCH", "TARGETS"], (it) => [
+    it.namespace,
+    `${it.kind}/${it.name}`,
+    it.host || "*",
+    it.entrances.join(","),
+    describeMatch(it),
+    it.targets.map((target) => `${target.percent}% ${describeTarget(target)}`).join(", "),
+  ]),
+  revisions: lister<RevisionReport>(
+    "revisions",
+    ["NAMESPACE", "NAME", "KIND", "STATE", "INSTANCES", "IN-FLIGHT", "QUEUED", "READY", "REASON"],
+    (it) => [
+      it.namespace,
+      it.name,
+      it.kind,
+      it.state,
+      `${it.scale.ready}/${it.scale.desired}`,
+      it.inFlight,
+      it.queued,
+      it.ready,
+      it.reason,
+    ],
+  ),
+};
+
+const EXAMPLES = `
+Examples:
+  rouse get services
+  rouse get revisions -n shop -o json
+  rouse get routes --admin 127.0.0.1:9091`;
+
+export function registerGet(program: Command): void {
+  const command = program
+    .command("get")
+    .description("list what a running gateway serves")
+    .addArgument(new Argument("<resource>", "what to list").choices(Object.keys(LISTERS)))
+    .argument("[name]", "only objects of this name")
+    .option("-n, --namespace <namespace>", "only this namespace (default: all)");
+  addClientOptions(command)
+    .addHelpText("after", EXAMPLES)
+    .action((resource: keyof typeof LISTERS, name: string | undefined, options: GetOptions) =>
+      LISTERS[resource](name, options),
+    );
+}
+
+function lister<T>(resource: string, header: Row, rowOf: (item: T) => Row): Lister {
+  return async (name, options) => {
+    const items = await list<T>(options, resource, { name, namespace: options.namespace });
+    if (items.length === 0 && name) throw new UserError(`no ${resource} are named ${name}`);
+    if (items.length === 0 && options.output === "text") process.stderr.write(`No ${resource} found.\n`);
+    else show(options, { items }, () => table([header, ...items.map(rowOf)]));
+  };
+}

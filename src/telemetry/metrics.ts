@@ -1,0 +1,46 @@
+import { readdir } from "node:fs/promises";
+import { Counter, Gauge, Registry } from "prom-client";
+import type { Inspector } from "../model/report.ts";
+import { VERSION } from "../version.ts";
+import { revisionMetrics } from "./revision-metrics.ts";
+
+export const METRICS_CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
+
+/** One scrape in Prometheus's text format, piece by piece. Every figure is read now: the request path only counts. */
+export async function* scrape(inspector: Inspector): AsyncGenerator<string> {
+  const registry = new Registry();
+  addGatewayMetrics(registry, inspector);
+  await addProcessMetrics(registry);
+  yield await registry.metrics();
+  yield* revisionMetrics(inspector.revisions());
+}
+
+function addGatewayMetrics(registry: Registry, inspector: Inspector): void {
+  const { openConnections, errors, apiErrors } = inspector.counters();
+  gauge(registry, "rouse_build_info", "Always 1; the label is the version.", ["version"]).set({ version: VERSION }, 1);
+  gauge(registry, "rouse_ready", "1 while this replica takes traffic.").set(Number(inspector.ready()));
+  gauge(registry, "rouse_leader", "1 on the replica that reconciles and scales.").set(Number(inspector.leader()));
+  gauge(registry, "rouse_open_connections", "Open client connections.").set(openConnections);
+  counter(registry, "rouse_api_errors_total", "Failed calls to the Kubernetes API.").inc(apiErrors);
+  const answers = counter(registry, "rouse_gateway_errors_total", "The gateway's own answers, by code.", ["error"]);
+  for (const [error, count] of Object.entries(errors)) answers.inc({ error }, count);
+}
+
+/** Not prom-client's default set: its heap metrics stall every scrape, and those of the collector are Node's. */
+async function addProcessMetrics(registry: Registry): Promise<void> {
+  const { user, system } = process.cpuUsage();
+  counter(registry, "process_cpu_seconds_total", "User and system CPU time.").inc((user + system) / 1e6);
+  gauge(registry, "process_resident_memory_bytes", "Resident memory.").set(process.memoryUsage.rss());
+  gauge(registry, "process_start_time_seconds", "When the process started.").set(performance.timeOrigin / 1000);
+  // Listing them takes a descriptor too, and the rest of the scrape matters most when none is left.
+  const descriptors = await readdir("/dev/fd").catch(() => undefined);
+  if (descriptors) gauge(registry, "process_open_fds", "Open file descriptors.").set(descriptors.length);
+}
+
+function gauge(registry: Registry, name: string, help: string, labelNames: string[] = []): Gauge {
+  return new Gauge({ name, help, labelNames, registers: [registry] });
+}
+
+function counter(registry: Registry, name: string, help: string, labelNames: string[] = []): Counter {
+  return new Counter({ name, help, labelNames, registers: [registry] });
+}

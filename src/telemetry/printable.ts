@@ -1,0 +1,14 @@
+/** What can move a terminal's cursor, start a line or reorder text. Tabs do none of that. */
+const UNPRINTABLE = /(?!\t)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+
+/** Makes text from workloads, manifests and clients safe to show as one line. The escapes are also valid in JSON. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) =>
+    character === "\n" ? "\\n" : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** As `printable`, for text whose line breaks are ours. */
+export function printableLines(text: string): string {
+  return text.split("\n").map(printable).join("\n");
+}

@@ -1,0 +1,15 @@
+const SLICE_SIZE = 200;
+
+/** Gives `items` a few at a time, and lets the event loop serve requests in between. */
+export async function* inSlices<T>(items: readonly T[]): AsyncGenerator<T[]> {
+  for (let start = 0; start < items.length; start += SLICE_SIZE) {
+    if (start > 0) await new Promise((resolve) => setImmediate(resolve));
+    yield items.slice(start, start + SLICE_SIZE);
+  }
+}
+
+export async function mapInSlices<T, U>(items: readonly T[], convert: (item: T) => U): Promise<U[]> {
+  const results: U[] = [];
+  for await (const slice of inSlices(items)) results.push(...slice.map(convert));
+  return results;
+}
