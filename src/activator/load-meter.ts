@@ -11,7 +11,8 @@ export class LoadMeter {
   active = 0;
   /** When a request last arrived or ended. */
   lastActiveAtMs = Number.NEGATIVE_INFINITY;
-  #requests = 0;
+  /** How many have arrived since the last `take`. */
+  requests = 0;
   #requestMs = 0;
   #countedToMs = 0;
   #sinceMs = 0;
@@ -19,7 +20,7 @@ export class LoadMeter {
   arrived(nowMs: number): void {
     this.#countTo(nowMs);
     this.active++;
-    this.#requests++;
+    this.requests++;
     this.lastActiveAtMs = nowMs;
   }
 
@@ -29,14 +30,20 @@ export class LoadMeter {
     this.lastActiveAtMs = nowMs;
   }
 
+  /** Starts measuring from now, after a time with no samples. */
+  restart(nowMs: number): void {
+    this.#countTo(nowMs);
+    this.#requestMs = 0;
+    this.#sinceMs = nowMs;
+  }
+
   /** The load since the last call. */
   take(nowMs: number): Load {
     this.#countTo(nowMs);
     const elapsedMs = nowMs - this.#sinceMs;
-    const load = { concurrency: elapsedMs > 0 ? this.#requestMs / elapsedMs : this.active, requests: this.#requests };
-    this.#requests = 0;
-    this.#requestMs = 0;
-    this.#sinceMs = nowMs;
+    const load = { concurrency: elapsedMs > 0 ? this.#requestMs / elapsedMs : this.active, requests: this.requests };
+    this.requests = 0;
+    this.restart(nowMs);
     return load;
   }
 

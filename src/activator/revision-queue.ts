@@ -172,7 +172,7 @@ export class RevisionQueue {
     for (let step = 0; step < open.length && fewest > 0; step++) {
       const index = (start + step) % open.length;
       const slot = open[index] as Slot;
-      const load = slot.inFlight + slot.elsewhere;
+      const load = slot.limited ? slot.inFlight + slot.elsewhere : 0;
       if (load >= fewest) continue;
       best = slot;
       fewest = load;

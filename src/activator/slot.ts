@@ -13,5 +13,7 @@ export class Slot {
   constructor(
     readonly id: string,
     readonly name: string,
+    /** False for the slot that stands for the leader, which applies the concurrency limit itself. */
+    readonly limited = true,
   ) {}
 }

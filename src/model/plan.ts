@@ -39,6 +39,8 @@ export interface View {
   revisionStatus(revision: RevisionKey): RevisionStatus | undefined;
   /** The routes of this object's last plan that lose to another object's. */
   conflicts(source: ObjectRef): Conflict[];
+  /** Why the platform refused a write of this object's plan, until its writes succeed. */
+  refusedWrite(source: ObjectRef): string | undefined;
   /** Whether every other ready replica of the gateway serves exactly these routes for this object. */
   servedByPeers(source: ObjectRef, routes: readonly Route[]): boolean;
 }

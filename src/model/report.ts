@@ -1,4 +1,5 @@
 import type { Condition, Truth } from "./condition.ts";
+import type { ObjectRef } from "./object.ts";
 import type { Notice } from "./platform.ts";
 import type { Protocol } from "./revision.ts";
 import type { Entrance, Route } from "./route.ts";
@@ -77,6 +78,7 @@ export interface RevisionHistory {
 }
 
 export interface RevisionInspector {
+  readonly ref: ObjectRef;
   report(): RevisionReport;
   history(): RevisionHistory;
   readonly stats: RevisionStats;

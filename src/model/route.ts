@@ -59,6 +59,8 @@ export interface Route {
   /** Exact matches; names in lower case. */
   headers?: Header[];
   query?: Header[];
+  /** Its host belongs to its namespace, so wildcard and any-host routes of other namespaces do not reach it. */
+  reserved?: boolean;
   /** Chosen only when no other route matches: an Ingress's default backend. */
   fallback?: boolean;
   targets: Target[];

@@ -8,6 +8,8 @@ import type { ProbeResult, ProbeStrategy, ProbeTarget } from "./strategy.ts";
 export interface Prober {
   strategies: Readonly<Record<string, ProbeStrategy>>;
   declared(probe: Probe, target: ProbeTarget): Promise<ProbeResult>;
+  /** Sends the HTTP/2 preface, and names the protocol of whatever comes back. */
+  forGrpc: ProbeStrategy;
 }
 
 const CONNECT_TIMEOUT_MS = 2_000;
@@ -96,8 +98,8 @@ export class ReadinessChecks {
     const verdict = this.#verdicts.get(key) ?? { protocol: undefined };
     this.#verdicts.set(key, verdict);
     const target = this.#target(instance, instance.ports[port.name], H2C_TIMEOUT_MS);
-    verdict.forGrpc ??= this.#run("http2", target).then((result) => {
-      if (result.ok) return "h2c";
+    verdict.forGrpc ??= this.prober.forGrpc(target).then((result) => {
+      if (result.ok && result.protocol) return result.protocol;
       // The failure may have been a passing one, so a later call asks again.
       this.clock.after(H2C_TIMEOUT_MS, () => {
         verdict.forGrpc = undefined;

@@ -1,0 +1,125 @@
+import type { Problem } from "../model/condition.ts";
+import type { Crash } from "../model/instance.ts";
+import type { WorkloadState } from "../model/platform.ts";
+import type { ReadinessContext } from "../probe/readiness.ts";
+import type { Findings } from "./health.ts";
+import { Member } from "./member.ts";
+
+export interface FleetWatcher {
+  crashed(member: Member, crash: Crash): void;
+  /** Something other than a crash keeps an instance, or all of them, from starting. */
+  blocked(problem: Problem): void;
+  gone(member: Member): void;
+}
+
+/** These can clear by themselves, so they are waited out until the progress deadline. */
+const PATIENT_REASONS = new Set(["Unschedulable", "SchedulingGated", "ProbeFailed"]);
+/** The platform retries a failed pull without telling us, so one that lasts this long counts as a second failure. */
+const BLOCKED_AGAIN_MS = 5_000;
+/** A lost instance is blamed on its probe only after the platform has had time to report a crash. */
+const CRASH_NEWS_MS = 1_200;
+
+type Blockable = Pick<Member, "blocked">;
+
+/** Follows a revision's instances and sums up what they say about its health. */
+export class Fleet {
+  readonly members = new Map<string, Member>();
+  /** When the findings will change with no other news. */
+  nextCheckAtMs = Number.POSITIVE_INFINITY;
+
+  readonly #context: ReadinessContext;
+  readonly #watcher: FleetWatcher;
+  readonly #creation: Blockable = { blocked: undefined };
+  #faults: Findings["faults"] = [];
+  #seenBefore = false;
+
+  constructor(context: ReadinessContext, watcher: FleetWatcher) {
+    this.#context = context;
+    this.#watcher = watcher;
+  }
+
+  /** The members that are not on their way out. */
+  live(): Member[] {
+    return [...this.members.values()].filter((member) => !member.instance.terminating);
+  }
+
+  sync(state: WorkloadState | undefined): void {
+    const present = new Set<string>();
+    for (const instance of state?.instances ?? []) {
+      present.add(instance.id);
+      const member = this.members.get(instance.id) ?? new Member(instance, this.#context);
+      this.members.set(instance.id, member);
+      member.update(instance);
+      const crash = instance.lastCrash;
+      // A crash from before we started is old news if the instance runs again.
+      const news = crash && crash.id !== member.crashId && (this.#seenBefore || !instance.running);
+      member.crashId = crash?.id ?? member.crashId;
+      if (news && !instance.terminating) this.#crashed(member, crash);
+      member.readiness.update(instance);
+    }
+    this.#seenBefore ||= state !== undefined;
+    for (const [id, member] of this.members) if (!present.has(id)) this.#remove(member);
+  }
+
+  /** Each fault is in the findings of one call only. */
+  findings(state: WorkloadState | undefined, minReadyMs: number, nowMs: number): Findings {
+    const found: Findings = { replicas: state?.replicas ?? 0, ready: 0, stable: 0, faults: this.#faults };
+    this.#faults = [];
+    this.nextCheckAtMs = Number.POSITIVE_INFINITY;
+    const live = this.live();
+    for (const member of live) {
+      const { state: readiness, lostAtMs } = member.readiness;
+      this.#countBlocked(member, member.instance.blocked, found, nowMs);
+      if (readiness.kind === "ready") {
+        found.ready++;
+        const stableAtMs = readiness.sinceMs + minReadyMs;
+        const stable = this.#context.vigilant()
+          ? readiness.confirmedAtMs >= stableAtMs
+          : this.#reached(stableAtMs, nowMs);
+        member.wasStable ||= stable;
+        if (stable) found.stable++;
+      } else {
+        found.waitingFor = member.instance.blocked ?? found.waitingFor ?? member.waitingFor();
+        if (lostAtMs !== undefined && this.#reached(lostAtMs + CRASH_NEWS_MS, nowMs)) found.lost = member.waitingFor();
+      }
+    }
+    // A quota that our own terminating instances fill will clear by itself.
+    const noneCreated = this.members.size === 0 && found.replicas > 0;
+    this.#countBlocked(this.#creation, noneCreated ? state?.blocked : undefined, found, nowMs);
+    if (live.length < found.replicas) found.waitingFor ??= state?.blocked;
+    return found;
+  }
+
+  stop(): void {
+    for (const member of this.members.values()) this.#remove(member);
+  }
+
+  #crashed(member: Member, crash: Crash): void {
+    this.#context.checks.forget();
+    this.#faults.push({ problem: { reason: crash.reason, message: crash.message }, failedStart: !member.wasStable });
+    member.wasStable = false;
+    this.#watcher.crashed(member, crash);
+  }
+
+  #countBlocked(subject: Blockable, problem: Problem | undefined, found: Findings, nowMs: number): void {
+    if (!problem || PATIENT_REASONS.has(problem.reason)) {
+      subject.blocked = undefined;
+      return;
+    }
+    subject.blocked ??= { sinceMs: nowMs, counted: 0 };
+    if (subject.blocked.counted === 0) this.#watcher.blocked(problem);
+    const due = this.#reached(subject.blocked.sinceMs + BLOCKED_AGAIN_MS, nowMs) ? 2 : 1;
+    for (; subject.blocked.counted < due; subject.blocked.counted++) found.faults.push({ problem, failedStart: true });
+  }
+
+  #reached(atMs: number, nowMs: number): boolean {
+    if (nowMs < atMs) this.nextCheckAtMs = Math.min(this.nextCheckAtMs, atMs);
+    return nowMs >= atMs;
+  }
+
+  #remove(member: Member): void {
+    this.members.delete(member.instance.id);
+    member.stop();
+    this.#watcher.gone(member);
+  }
+}

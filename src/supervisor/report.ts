@@ -1,0 +1,34 @@
+import type { Condition } from "../model/condition.ts";
+import type { RevisionReport } from "../model/report.ts";
+import type { RevisionSpec, RevisionStatus } from "../model/revision.ts";
+
+type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances">;
+
+/** A revision as the admin API shows it. */
+export function buildReport({ ref }: RevisionSpec, status: RevisionStatus, figures: Figures): RevisionReport {
+  const ready = readyCondition(status);
+  return {
+    ...ref,
+    ready: ready.status,
+    reason: ready.reason ?? "",
+    message: ready.message ?? "",
+    conditions: [ready, activeCondition(status)],
+    state: status.failure ? "failing" : STATE_OF[status.activity],
+    ...figures,
+  };
+}
+
+const STATE_OF = { active: "serving", activating: "waking", inactive: "asleep" } as const;
+
+function readyCondition({ failure, wasReady, waitingFor }: RevisionStatus): Condition {
+  if (failure) return { type: "Ready", status: "False", ...failure };
+  if (wasReady) return { type: "Ready", status: "True" };
+  return { type: "Ready", status: "Unknown", reason: "Deploying", message: waitingFor?.message };
+}
+
+function activeCondition({ activity, waitingFor }: RevisionStatus): Condition {
+  const base = { type: "Active", severity: "Info" };
+  if (activity === "active") return { ...base, status: "True" };
+  if (activity === "inactive") return { ...base, status: "False", reason: "NoTraffic" };
+  return { ...base, status: "Unknown", reason: "Queued", message: waitingFor?.message };
+}

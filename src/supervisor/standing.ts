@@ -1,0 +1,61 @@
+import { initialTarget } from "../autoscaler/bounds.ts";
+import type { Problem } from "../model/condition.ts";
+import type { RevisionShare } from "../model/peers.ts";
+import type { Probation, RevisionMemory, RevisionSpec } from "../model/revision.ts";
+import {
+  type Findings,
+  type Health,
+  type HealthRules,
+  initialHealth,
+  nextHealth,
+  nextHealthCheckAtMs,
+} from "./health.ts";
+import type { Journal } from "./journal.ts";
+import { TrialRecord } from "./probation.ts";
+
+/** A revision's health and probation over time, joined with what was stored about them. */
+export class Standing {
+  health: Health;
+  probation: Probation;
+  /** Present while probation is open. */
+  trial: TrialRecord | undefined;
+  nextCheckAtMs = Number.POSITIVE_INFINITY;
+
+  readonly #journal: Journal;
+  #stored: RevisionMemory;
+
+  constructor(stored: RevisionMemory, journal: Journal, nowMs: number) {
+    this.#stored = stored;
+    this.#journal = journal;
+    this.health = initialHealth(stored.wasReady, stored.failure, nowMs);
+    this.probation = stored.probation;
+  }
+
+  /** The leader knows better than the store, which only echoes it. A follower learns from the store. */
+  remember(stored: RevisionMemory, leading: boolean): void {
+    const failureChanged = stored.failure?.reason !== this.#stored.failure?.reason;
+    if (stored.wasReady && !this.health.wasReady) this.health = { ...this.health, wasReady: true };
+    if (!leading && failureChanged) this.health = { ...this.health, failure: stored.failure };
+    if (stored.probation.kind !== this.#stored.probation.kind) this.probation = stored.probation;
+    this.#stored = stored;
+  }
+
+  /** Returns whether the change bears on the scale. */
+  advance(spec: RevisionSpec, found: Findings, shares: readonly RevisionShare[], nowMs: number): boolean {
+    const rules: HealthRules = { ...spec, initialTarget: initialTarget(spec.scaling) };
+    const before = this.health;
+    this.health = nextHealth(before, found, rules, nowMs);
+    this.nextCheckAtMs = nextHealthCheckAtMs(this.health, rules);
+    this.#announce(before.failure, this.health.failure, found);
+
+    this.trial = this.probation.kind === "open" ? (this.trial ?? new TrialRecord()) : undefined;
+    const elsewhere = shares.flatMap((share) => share.outcomes ?? []);
+    this.probation = this.trial?.judge(elsewhere, nowMs) ?? this.probation;
+    return before.wasReady !== this.health.wasReady || !before.attempt !== !this.health.attempt;
+  }
+
+  #announce(before: Problem | undefined, now: Problem | undefined, found: Findings): void {
+    if (before && !now) this.#journal.recovered();
+    if (now && now.reason !== before?.reason && found.faults.length === 0) this.#journal.failed(now);
+  }
+}

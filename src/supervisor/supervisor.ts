@@ -1,0 +1,408 @@
+import { RevisionQueue } from "../activator/revision-queue.ts";
+import type { Slot } from "../activator/slot.ts";
+import type { ScaleDecision } from "../autoscaler/autoscaler.ts";
+import type { Cancel } from "../model/clock.ts";
+import { keyOf, type ObjectRef } from "../model/object.ts";
+import { NO_PEERS, type RevisionShare } from "../model/peers.ts";
+import type { Workload, WorkloadState } from "../model/platform.ts";
+import type { RevisionHistory, RevisionInspector, RevisionReport } from "../model/report.ts";
+import type { RevisionKey, RevisionSpec, RevisionStatus } from "../model/revision.ts";
+import type { RevisionStats } from "../model/stats.ts";
+import { ReadinessChecks } from "../probe/readiness-checks.ts";
+import { Admitter } from "./admitter.ts";
+import type { SupervisorContext } from "./context.ts";
+import { Demand } from "./demand.ts";
+import { Fleet } from "./fleet.ts";
+import type { Findings } from "./health.ts";
+import { History } from "./history.ts";
+import { Journal } from "./journal.ts";
+import type { Member } from "./member.ts";
+import { buildReport } from "./report.ts";
+import { Scaler } from "./scaler.ts";
+import { buildShare, urgentPart } from "./share.ts";
+import { Standing } from "./standing.ts";
+
+/** The drain limit of a revision whose requests have no timeout. */
+const DEFAULT_DRAIN_MS = 300_000;
+/** A crash is reported this long after it happened, at worst, and may still be a request's doing. */
+const CRASH_LAG_MS = 5_000;
+
+/**
+ * Runs one revision. Whatever happens only calls for a `step`, which looks at the present state of everything:
+ * instances, then health, then the scale, then slots. So a lost or repeated event does no harm.
+ */
+export class Supervisor implements RevisionInspector {
+  readonly queue: RevisionQueue;
+  status!: RevisionStatus;
+
+  readonly #key: RevisionKey;
+  readonly #context: SupervisorContext;
+  readonly #history = new History();
+  readonly #journal: Journal;
+  readonly #fleet: Fleet;
+  readonly #standing: Standing;
+  readonly #demand: Demand;
+  readonly #scaler: Scaler;
+  readonly #admitter: Admitter;
+  #workload: Workload;
+  #state: WorkloadState | undefined;
+  #shares: readonly RevisionShare[] = [];
+  /** Whether this replica was leading at the last step that found the workload. */
+  #led = false;
+  #published: string | undefined;
+  #phase: "running" | "retiring" | "stopped" = "running";
+  #stepQueued = false;
+  #timer: { atMs: number; cancel: Cancel } | undefined;
+
+  constructor(
+    public spec: RevisionSpec,
+    context: SupervisorContext,
+  ) {
+    this.#key = keyOf(spec.ref);
+    this.#context = context;
+    this.#journal = new Journal(context, () => this.spec);
+    this.queue = this.#makeQueue();
+    this.#fleet = this.#makeFleet();
+    this.#standing = new Standing(spec.memory, this.#journal, context.clock.nowMs());
+    this.#demand = new Demand(this.queue.load);
+    this.#scaler = this.#makeScaler();
+    this.#admitter = new Admitter(this.#key, this.queue);
+    this.#workload = this.#openWorkload();
+    this.#limitStreams();
+    this.step();
+  }
+
+  get ref(): ObjectRef {
+    return this.spec.ref;
+  }
+
+  get stats(): RevisionStats {
+    return this.queue.stats;
+  }
+
+  update(spec: RevisionSpec): void {
+    const before = this.spec;
+    const sameTargets = JSON.stringify([spec.workload, spec.ports]) === JSON.stringify([before.workload, before.ports]);
+    this.spec = sameTargets ? { ...spec, ports: before.ports } : spec;
+    this.queue.settings = spec;
+    if (!sameTargets) {
+      const old = this.#workload;
+      this.#workload = this.#openWorkload();
+      old.close();
+      for (const member of this.#fleet.members.values()) member.retireEndpoints();
+    }
+    this.#standing.remember(spec.memory, this.#context.peers.leading());
+    this.#limitStreams();
+    this.#demand.reconsider();
+    this.step();
+  }
+
+  /** The replicas' roles have changed. */
+  reconsider(): void {
+    this.#demand.reconsider();
+    this.step();
+  }
+
+  /** No plan names it any more. It writes nothing from now on, and stops once its requests have ended. */
+  retire(): void {
+    this.#phase = "retiring";
+    this.update({ ...this.spec, routed: false });
+  }
+
+  stop(): void {
+    this.#phase = "stopped";
+    this.#timer?.cancel();
+    this.#fleet.stop();
+    this.#workload.close();
+    this.queue.setFailing(true);
+  }
+
+  /** Asks for one step, after whatever else is happening in this turn of the event loop. */
+  readonly changed = (): void => {
+    if (this.#stepQueued) return;
+    this.#stepQueued = true;
+    queueMicrotask(() => {
+      this.#stepQueued = false;
+      this.step();
+    });
+  };
+
+  step(): void {
+    if (this.#phase === "stopped") return;
+    const { clock, peers } = this.#context;
+    const nowMs = clock.nowMs();
+    const state = this.#workload.state();
+    this.#state = state;
+    if (this.#phase === "retiring" && (this.queue.load.active === 0 || !state)) {
+      this.stop();
+      return;
+    }
+    this.#shares = peers.shares(this.#key);
+    this.#demand.hear(this.#shares, nowMs);
+
+    this.#fleet.sync(state);
+    const found = this.#fleet.findings(state, this.spec.minReadyMs, nowMs);
+    if (this.#managed) this.#judge(found, nowMs);
+    const sampled = this.#decide(found, nowMs);
+
+    const victims = this.#chooseDrains(nowMs);
+    const limited = this.spec.containerConcurrency > 0;
+    const admission = (limited ? peers : NO_PEERS).admission();
+    this.#admitter.arrange(admission, this.#fleet.members.values(), this.spec.ports, this.#shares, nowMs);
+    this.#scale(victims, nowMs);
+    this.#followColdStart(found, nowMs);
+    this.queue.idle = !this.#demand.sampling;
+    this.queue.watchResponses = this.#history.waking !== undefined || this.#standing.trial !== undefined;
+    this.queue.dispatch();
+    this.queue.setFailing(this.#standing.health.refusing);
+
+    this.#updateStatus(found);
+    this.#publish(sampled, limited && admission.kind !== "here", nowMs);
+    const parts = [this.#fleet, this.#standing, this.#demand, this.#scaler, this.#admitter];
+    this.#stepAt(Math.min(...parts.map((part) => part.nextCheckAtMs)));
+  }
+
+  report(): RevisionReport {
+    const queued = this.#shares.reduce((sum, share) => sum + share.queued, this.queue.queued);
+    const running = this.#shares.reduce(
+      (sum, share) => sum + (share.forwarding ? 0 : share.active - share.queued),
+      this.#admitter.forwarding ? 0 : this.queue.load.active - this.queue.queued,
+    );
+    return buildReport(this.spec, this.status, {
+      inFlight: running,
+      queued,
+      scale: { ...this.#decision(), ready: this.status.ready },
+      instances: [...this.#fleet.members.values()].map((member) => member.report(this.spec.ports)),
+    });
+  }
+
+  history(): RevisionHistory {
+    const { decisions, coldStarts, samples } = this.#history;
+    return { decisions, coldStarts, samples };
+  }
+
+  /** False for a backend that we only route to. */
+  get #managed(): boolean {
+    return this.spec.workload.kind !== "Service";
+  }
+
+  get #leading(): boolean {
+    return this.#managed && this.#phase === "running" && this.#context.peers.leading();
+  }
+
+  #judge(found: Findings, nowMs: number): void {
+    const wasReady = this.#standing.health.wasReady;
+    if (this.#standing.advance(this.spec, found, this.#shares, nowMs)) this.#demand.reconsider();
+    // A revision that has just become Ready is about to get its traffic.
+    if (!wasReady && this.#standing.health.wasReady && found.ready > 0) this.#demand.stir(nowMs);
+    // Being judged may have made it vigilant.
+    for (const member of this.#fleet.members.values()) member.readiness.update();
+  }
+
+  #decide({ replicas, ready }: Findings, nowMs: number): boolean {
+    const { health } = this.#standing;
+    if (this.#state) {
+      const before = this.#scaler.pacing.observe(replicas, nowMs);
+      if (before !== undefined) this.#demand.reconsider();
+      // Only a wake-up leaves zero, so it counts as activity, whoever wrote it.
+      if (before === 0) this.#demand.stir(nowMs);
+      if (!this.#led) this.#scaler.pacing.excuseForeignWrites();
+      if (!this.#led && this.#leading && health.wasReady)
+        this.#demand.recover(replicas, this.spec.scaling.windowMs, nowMs);
+      this.#led = this.#leading;
+    }
+    const situation = { spec: this.spec, health, replicas, ready, allHeard: this.#context.peers.allHeard() };
+    const sampled = this.#demand.advance(situation, nowMs);
+    if (sampled) {
+      const queued = this.#shares.reduce((sum, share) => sum + share.queued, this.queue.queued);
+      this.#history.sampled({ atMs: nowMs, ...this.#demand.total, queued, ready, desired: this.#decision().desired });
+    }
+    return sampled;
+  }
+
+  #decision(): ScaleDecision {
+    const desired = this.#state?.replicas ?? 0;
+    if (!this.#managed) return { desired, reason: "not scaled by Rouse: it has no rouse.dev/scale", panic: false };
+    if (this.#leading) return this.#demand.decision;
+    const leaders = this.#shares.find((share) => share.scale)?.scale;
+    return leaders ?? { desired, reason: "as the leader last set it", panic: false };
+  }
+
+  #chooseDrains(nowMs: number): Member[] {
+    if (this.#leading && this.#state)
+      return this.#scaler.chooseDrains(this.#demand.decision.desired, this.#state, nowMs);
+    // Without a leader to finish a drain, its instance is better used.
+    const draining = this.#context.peers.allHeard()
+      ? this.#shares.find((share) => share.draining)?.draining
+      : undefined;
+    for (const [id, member] of this.#fleet.members) member.drainToken = draining?.[id];
+    this.#scaler.nextCheckAtMs = Number.POSITIVE_INFINITY;
+    return [];
+  }
+
+  #scale(victims: readonly Member[], nowMs: number): void {
+    const state = this.#state;
+    if (!state || !this.#managed || this.#phase !== "running") return;
+    if (this.#leading) this.#scaler.advance(this.#demand.decision, state, victims, nowMs);
+    else if (state.replicas === 0 && this.queue.queued > 0) {
+      const desired = Math.max(1, this.spec.scaling.activationScale);
+      this.#scaler.advance({ desired, reason: "a request is waiting" }, state, [], nowMs);
+    }
+  }
+
+  #followColdStart({ ready, replicas }: Findings, nowMs: number): void {
+    const history = this.#history;
+    if (!history.waking) return;
+    for (const { instance } of this.#fleet.live()) {
+      if (instance.scheduledAtMs !== undefined) history.reached("scheduledAtMs", nowMs);
+      if (instance.host !== undefined) history.reached("addressAtMs", nowMs);
+    }
+    if (ready > 0 && replicas > 0) history.reached("probePassedAtMs", nowMs);
+    if (this.queue.load.active === 0 && (ready > 0 || !this.#standing.health.attempt)) history.waking = undefined;
+  }
+
+  #updateStatus({ ready, waitingFor }: Findings): void {
+    const { health, probation } = this.#standing;
+    const { desired } = this.#decision();
+    const known = this.status?.imageDigests ?? {};
+    const digests = this.#fleet.live().find((member) => member.instance.imageDigests)?.instance.imageDigests;
+    const status: RevisionStatus = {
+      wasReady: health.wasReady,
+      failure: health.failure,
+      probation,
+      waitingFor,
+      activity: desired === 0 ? "inactive" : ready > 0 ? "active" : "activating",
+      desired,
+      ready,
+      imageDigests: { ...digests, ...known },
+    };
+    if (JSON.stringify(status) === JSON.stringify(this.status)) return;
+    const first = this.status === undefined;
+    this.status = status;
+    if (!first && this.#phase === "running") this.#context.statusChanged(this.#key);
+  }
+
+  #publish(sampled: boolean, handingOver: boolean, nowMs: number): void {
+    const { peers } = this.#context;
+    if (peers === NO_PEERS || this.#phase !== "running") return;
+    const members = [...this.#fleet.members.values()];
+    const outcomes = this.#standing.trial?.outcomes;
+    if (!this.#demand.sampling && !outcomes?.total && members.every((member) => member.drainToken === undefined)) {
+      if (this.#published !== undefined) peers.publish(this.#key, undefined, true);
+      this.#published = undefined;
+      return;
+    }
+    const share = buildShare(
+      {
+        queue: this.queue,
+        load: this.#demand.local,
+        members,
+        forwarding: this.#admitter.forwarding,
+        outcomes,
+        scale: this.#leading ? this.#demand.decision : undefined,
+      },
+      nowMs,
+    );
+    const part = `${urgentPart(share, handingOver)} ${share.queued > 0 && this.#demand.hurriedAtMs}`;
+    if (sampled || part !== this.#published) peers.publish(this.#key, share, part !== this.#published);
+    this.#published = part;
+  }
+
+  #limitStreams(): void {
+    const limitAtMs = this.#context.clock.nowMs() + (this.spec.timeouts.requestMs || DEFAULT_DRAIN_MS);
+    this.queue.cutAtMs = this.spec.routed ? Number.POSITIVE_INFINITY : Math.min(this.queue.cutAtMs, limitAtMs);
+  }
+
+  #stepAt(atMs: number): void {
+    if (atMs === this.#timer?.atMs) return;
+    this.#timer?.cancel();
+    this.#timer = undefined;
+    if (atMs === Number.POSITIVE_INFINITY) return;
+    const { clock } = this.#context;
+    const cancel = clock.after(Math.max(1, Math.ceil(atMs - clock.nowMs())), () => {
+      this.#timer = undefined;
+      this.step();
+    });
+    this.#timer = { atMs, cancel };
+  }
+
+  #openWorkload(): Workload {
+    return this.#context.platform.open(this.spec.workload, this.spec.ports, this.changed);
+  }
+
+  #makeQueue(): RevisionQueue {
+    const { clock, room } = this.#context;
+    return new RevisionQueue(this.spec, room, {
+      demand: () => {
+        const nowMs = clock.nowMs();
+        if (this.#managed && this.#state?.replicas === 0 && !this.#history.waking) this.#history.beginColdStart(nowMs);
+        const dueAtMs = this.#demand.hurry();
+        if (dueAtMs <= nowMs) this.changed();
+        else if (dueAtMs < (this.#timer?.atMs ?? Number.POSITIVE_INFINITY)) this.#stepAt(dueAtMs);
+      },
+      unreachable: (slot: Slot) => {
+        if (slot.limited) this.#fleet.members.get(slot.id)?.readiness.unreachable();
+        else this.#admitter.leaderUnreachable(clock.nowMs());
+        this.changed();
+      },
+      released: this.changed,
+      responded: (status) => {
+        this.#standing.trial?.responded(status);
+        if (status >= 500) this.changed();
+        const waking = this.#history.waking;
+        if (!waking) return;
+        this.#history.reached("firstByteAtMs", clock.nowMs());
+        this.stats.coldStart.observe(clock.nowMs() - waking.requestAtMs);
+        this.#history.waking = undefined;
+      },
+    });
+  }
+
+  #makeFleet(): Fleet {
+    const { clock, prober } = this.#context;
+    return new Fleet(
+      {
+        checks: new ReadinessChecks(prober, clock, () => this.spec),
+        unmanaged: !this.#managed,
+        hurried: () => this.queue.queued > 0,
+        vigilant: () => !this.#standing.health.wasReady || this.#standing.health.failure !== undefined,
+        stale: () => this.#state?.stale ?? false,
+        probeFailed: () => this.stats.probeFailures++,
+        changed: this.changed,
+      },
+      {
+        crashed: ({ instance }, crash) => {
+          this.stats.crashes++;
+          this.#journal.crashed(instance.name, crash);
+          const underRequests = this.#demand.requestIdleMs(clock.nowMs()) < CRASH_LAG_MS;
+          if (underRequests) this.#standing.trial?.crashedUnderRequests(crash);
+        },
+        blocked: (problem) => this.#journal.blocked(problem),
+        gone: ({ slot }) => this.queue.close(slot),
+      },
+    );
+  }
+
+  #makeScaler(): Scaler {
+    const { clock, peers } = this.#context;
+    return new Scaler({
+      clock,
+      fleet: this.#fleet,
+      workload: () => this.#workload,
+      drained: ({ slot, drainToken = "" }) =>
+        slot.inFlight === 0 &&
+        this.#shares.filter((share) => share.drained?.includes(drainToken)).length >= peers.count(),
+      peerActiveAtMs: () => this.#demand.peerActiveAtMs,
+      writing: (conflict) => {
+        this.#history.reached("scaleCallAtMs", clock.nowMs());
+        if (conflict) this.#journal.conflict(conflict);
+      },
+      wrote: (from, to, reason) => {
+        this.#history.scaled({ atMs: clock.nowMs(), from, to, reason });
+        this.#journal.scaled(from, to, reason);
+      },
+      failed: (error, inARow) => this.#journal.scaleFailed(error, inARow),
+      changed: this.changed,
+    });
+  }
+}
