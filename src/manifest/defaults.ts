@@ -41,7 +41,6 @@ export function revisionSpecWithDefaults(original: KnativeRevisionSpec): Knative
   if (serving) {
     const { port, protocol } = servingPort(spec);
     serving.ports = [protocol === "detect" ? { containerPort: port } : { name: protocol, containerPort: port }];
-    if (isKnativeDefaultProbe(serving.readinessProbe)) delete serving.readinessProbe;
   }
   for (const container of all) {
     for (const field of PROBE_FIELDS) dropUnsetProbeFields(container[field]);
@@ -51,6 +50,7 @@ export function revisionSpecWithDefaults(original: KnativeRevisionSpec): Knative
       if (READ_ONLY_VOLUMES.some((source) => volume && source in volume)) mount.readOnly = true;
     }
   }
+  if (isKnativeDefaultProbe(serving?.readinessProbe)) delete serving?.readinessProbe;
   return spec;
 }
 
@@ -79,7 +79,7 @@ function nameContainers(containers: Container[], base: string, taken: Set<string
 
 /** Knative's webhook writes this where the user declared no probe, so exported manifests carry it. */
 function isKnativeDefaultProbe(probe: Probe | undefined): boolean {
-  return Bun.deepEquals(probe, { successThreshold: 1, tcpSocket: { port: 0 } });
+  return Bun.deepEquals(probe, { successThreshold: 1, tcpSocket: {} });
 }
 
 /** Go clients send 0 for "unset", and a port's name can only be the serving port's. */

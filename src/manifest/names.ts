@@ -13,6 +13,9 @@ export const LABELS = {
   legacyVisibility: "serving.knative.dev/visibility",
 } as const;
 
+/** In an IngressClass or a GatewayClass. */
+export const CONTROLLER_NAME = "rouse.dev/gateway";
+
 export const AUTOSCALING_PREFIX = "autoscaling.knative.dev/";
 export const ROUSE_PREFIX = "rouse.dev/";
 
@@ -52,6 +55,7 @@ export const ANNOTATIONS = {
   maxScaleUpRate: "rouse.dev/max-scale-up-rate",
   maxScaleDownRate: "rouse.dev/max-scale-down-rate",
   rollback: "rouse.dev/rollback",
+  httpsRedirect: "rouse.dev/https-redirect",
 } as const;
 
 /** Knative's older spelling of a dashed annotation: `min-scale` was `minScale`. */

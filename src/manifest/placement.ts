@@ -1,16 +1,17 @@
 import type { Labels } from "../model/object.ts";
 import type { Draft, Field } from "./findings.ts";
-import { ANNOTATIONS, AUTOSCALING_PREFIX, legacySpelling, ROUSE_PREFIX } from "./names.ts";
+import { ANNOTATIONS, AUTOSCALING_PREFIX, LABELS, legacySpelling, ROUSE_PREFIX } from "./names.ts";
 import { didYouMean } from "./suggest.ts";
 
 /** Whose annotations these are. `service` stands for a Configuration and a Route too; `revision` for a template. */
 export type Place = "service" | "revision" | "workload";
 
 const ON_TEMPLATE = "move it to spec.template.metadata.annotations";
-const ON_SERVICE = "move it to the Service's own metadata.annotations";
+const ON_SERVICE = "it belongs in a Knative Service's own metadata.annotations";
 
 interface Home {
   places: Place[];
+  /** What to do when it is found anywhere else. */
   advice: string;
 }
 
@@ -26,6 +27,7 @@ const HOMES: Record<string, Home> = {
   [ANNOTATIONS.progressDeadline]: SETTING,
   [ANNOTATIONS.rolloutDuration]: { places: ["service"], advice: ON_SERVICE },
   [ANNOTATIONS.rollback]: { places: ["service"], advice: ON_SERVICE },
+  [ANNOTATIONS.httpsRedirect]: { places: [], advice: "it belongs on an Ingress" },
   [ANNOTATIONS.scale]: { places: ["workload"], advice: "a Knative Service is always scaled; remove it" },
   [ANNOTATIONS.timeout]: { places: ["workload"], advice: "set spec.template.spec.timeoutSeconds" },
   [ANNOTATIONS.containerConcurrency]: { places: ["workload"], advice: "set spec.template.spec.containerConcurrency" },
@@ -34,6 +36,9 @@ const HOMES: Record<string, Home> = {
 const HOMES_BY_SPELLING = new Map(
   Object.entries(HOMES).flatMap(([name, home]) => [[name, home] as const, [legacySpelling(name), home] as const]),
 );
+
+const VISIBILITY_LABELS: string[] = [LABELS.visibility, LABELS.legacyVisibility];
+const STAYS_PUBLIC = "does not make the Service private here; move it to the Service's own metadata.labels";
 
 /** Families of annotations that configure something that Rouse does not have. */
 const UNSUPPORTED: [prefix: string, why: string][] = [
@@ -48,11 +53,24 @@ export function checkPlacement(annotations: Draft<Labels> | undefined, place: Pl
     const home = HOMES_BY_SPELLING.get(name);
     if (place === "service" && name.startsWith(AUTOSCALING_PREFIX)) {
       field.at(name).error(`autoscaling is set for each revision; ${ON_TEMPLATE}`);
+    } else if (VISIBILITY_LABELS.includes(name)) {
+      field.at(name).warn(STAYS_PUBLIC);
     } else if (home === undefined) {
       checkUnknown(name, field.at(name));
     } else if (!home.places.includes(place)) {
-      field.at(name).warn(`has no effect here; ${place === "workload" ? "it is for Knative Services" : home.advice}`);
+      field.at(name).warn(`has no effect here; ${home.advice}`);
     }
+  }
+}
+
+/** Reports labels that were meant as settings. */
+export function checkLabels(labels: Draft<Labels> | undefined, place: Place, field: Field): void {
+  for (const name of Object.keys(labels ?? {})) {
+    const hint = didYouMean(name, VISIBILITY_LABELS);
+    if (HOMES_BY_SPELLING.has(name)) field.at(name).warn("has no effect as a label; make it an annotation");
+    else if (hint && place !== "service") field.at(name).warn(STAYS_PUBLIC);
+    else if (hint && !VISIBILITY_LABELS.includes(name))
+      field.at(name).warn(`does not make the Service private; ${hint}`);
   }
 }
 
@@ -66,7 +84,7 @@ function checkUnknown(name: string, field: Field): void {
 }
 
 /** Reports settings on an existing workload's pod template, where nothing reads them. */
-export function checkPodAnnotations(annotations: Labels | undefined, field: Field): void {
+export function checkPodAnnotations(annotations: Draft<Labels> | undefined, field: Field): void {
   for (const name of Object.keys(annotations ?? {})) {
     if (HOMES_BY_SPELLING.has(name)) field.at(name).warn("has no effect here; move it to metadata.annotations");
   }

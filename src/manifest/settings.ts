@@ -6,7 +6,7 @@ import { formatDuration } from "./duration.ts";
 import { type Draft, Field, type Findings, quote } from "./findings.ts";
 import type { KnativeRevisionSpec } from "./knative.ts";
 import { ANNOTATIONS, LABELS } from "./names.ts";
-import { checkPlacement, checkPodAnnotations } from "./placement.ts";
+import { checkLabels, checkPlacement, checkPodAnnotations } from "./placement.ts";
 import { readScalePolicy } from "./scale-policy.ts";
 
 export const DEFAULT_TIMEOUT_SECONDS = 300;
@@ -66,15 +66,16 @@ export function isOptedIn({ metadata }: ApiObject): boolean {
 
 /** The settings of an existing Deployment or StatefulSet. */
 export function workloadSettings(
-  workload: { metadata: Metadata; spec?: { template?: Partial<PodTemplate> } },
+  workload: { metadata?: Metadata; spec?: { template?: Draft<PodTemplate> } },
   context: SettingsContext,
+  field: Field = new Field(),
 ): Resolved<RevisionSettings> {
-  const field = new Field();
   const annotations = field.at("metadata", "annotations");
   const template = workload.spec?.template;
-  checkPlacement(workload.metadata.annotations, "workload", annotations);
+  checkPlacement(workload.metadata?.annotations, "workload", annotations);
+  checkLabels(workload.metadata?.labels, "workload", field.at("metadata", "labels"));
   checkPodAnnotations(template?.metadata?.annotations, field.at("spec", "template", "metadata", "annotations"));
-  const reader = new AnnotationReader(workload.metadata.annotations, annotations);
+  const reader = new AnnotationReader(workload.metadata?.annotations, annotations);
   reader.flag(ANNOTATIONS.scale);
   const limit = reader.number(ANNOTATIONS.containerConcurrency, {
     min: 0,

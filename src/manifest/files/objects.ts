@@ -1,0 +1,119 @@
+import { type ApiObject, KINDS, type ObjectMeta } from "../../model/object.ts";
+import { Field, type Findings, quote } from "../findings.ts";
+import { AUTOSCALING_PREFIX, ROUSE_PREFIX } from "../names.ts";
+import { type KnativeKind, OBJECTS, workload } from "../schema/knative.ts";
+import { checkShape, replaceAt, unquotedPaths } from "../schema/shape.ts";
+import { workloadSettings } from "../settings.ts";
+import { didYouMean } from "../suggest.ts";
+import {
+  type ValidationContext,
+  validateConfiguration,
+  validateDomainMapping,
+  validateRevision,
+  validateRoute,
+  validateService,
+} from "../validate.ts";
+import { childOf, nearest, plainValue, sourceOf, type Tree } from "./tree.ts";
+
+const KNATIVE_GROUP = "serving.knative.dev";
+
+const KNATIVE_KINDS = {
+  Service: { ...KINDS.KnativeService, validate: validateService },
+  Configuration: { ...KINDS.Configuration, validate: validateConfiguration },
+  Revision: { ...KINDS.Revision, validate: validateRevision },
+  Route: { ...KINDS.Route, validate: validateRoute },
+  DomainMapping: { ...KINDS.DomainMapping, validate: validateDomainMapping },
+};
+
+/** The objects in a document: itself, or the items of a `List` or a JSON array. */
+export function objectsIn(document: Tree): Tree[] {
+  if (document.kind === "list") return document.items.flatMap(objectsIn);
+  const kind = sourceOf(childOf(document, "kind"));
+  const items = childOf(document, "items");
+  if (!kind?.endsWith("List") || items?.kind !== "list") return [document];
+  return items.items.flatMap(objectsIn);
+}
+
+export function hasType(tree: Tree): boolean {
+  return childOf(tree, "apiVersion") !== undefined || childOf(tree, "kind") !== undefined;
+}
+
+/** Validates one object. `object` is absent if it has errors, or is of a kind that does not concern us. */
+export function readObject(tree: Tree, context: ValidationContext): Findings & { object?: ApiObject } {
+  const field = new Field();
+  const kind = kindOf(tree, field);
+  if (kind === undefined) return field.findings;
+
+  const value = plainValue(tree) as ApiObject;
+  for (const path of unquotedPaths(kind === "workload" ? workload : OBJECTS[kind], value)) {
+    const source = sourceOf(nearest(tree, path)) ?? "";
+    replaceAt(value, path, source);
+    field.at(...path).warn(`is read as ${quote(source)}; add the quotes, or kubectl will refuse it`);
+  }
+  const { errors, warnings } =
+    kind === "workload" ? validateWorkload(value, context) : KNATIVE_KINDS[kind].validate(value, context);
+  return {
+    errors,
+    warnings: [...field.findings.warnings, ...warnings],
+    object: errors.length === 0 ? asWritten(value) : undefined,
+  };
+}
+
+function validateWorkload(value: object, context: ValidationContext): Findings {
+  const field = new Field();
+  checkShape<object>(workload, value, field, (draft) => workloadSettings(draft, context, field));
+  return field.findings;
+}
+
+/** Without what the API server adds, which an export carries. */
+function asWritten({ apiVersion, kind, metadata, spec }: ApiObject): ApiObject {
+  const { name, namespace = "default", labels, annotations } = metadata;
+  const own: ObjectMeta = { name, namespace, ...(labels && { labels }), ...(annotations && { annotations }) };
+  return { apiVersion, kind, metadata: own, spec };
+}
+
+function kindOf(tree: Tree, field: Field): KnativeKind | "workload" | undefined {
+  const apiVersion = sourceOf(childOf(tree, "apiVersion"));
+  const kind = sourceOf(childOf(tree, "kind"));
+  if (tree.kind !== "map") {
+    field.error("this is not a Kubernetes object; begin it with apiVersion and kind");
+  } else if (!apiVersion || !kind) {
+    if (!apiVersion)
+      field.at("apiVersion").error(`is missing; a Knative Service has ${KINDS.KnativeService.apiVersion}`);
+    if (!kind) field.at("kind").error("is missing; a Knative Service has Service");
+  } else if (isMeantForKnative(tree, apiVersion, kind)) {
+    return knativeKindOf(apiVersion, kind, field);
+  } else if ((kind === "Deployment" || kind === "StatefulSet") && mentionsSettings(tree)) {
+    return "workload";
+  }
+  return undefined;
+}
+
+/** A slip in `apiVersion` must not make a Service pass as some other kind, unchecked. */
+function isMeantForKnative(tree: Tree, apiVersion: string, kind: string): boolean {
+  const [group = ""] = apiVersion.split("/");
+  if (didYouMean(group, [KNATIVE_GROUP])) return true;
+  return kind === "Service" && childOf(childOf(tree, "spec"), "template") !== undefined;
+}
+
+function knativeKindOf(apiVersion: string, kind: string, field: Field): KnativeKind | undefined {
+  const known = Object.keys(KNATIVE_KINDS);
+  if (!known.includes(kind)) {
+    field
+      .at("kind")
+      .error(`${quote(kind)} is not valid; ${didYouMean(kind, known) ?? `write one of ${known.join(", ")}`}`);
+    return undefined;
+  }
+  const expected = KNATIVE_KINDS[kind as KnativeKind].apiVersion;
+  if (apiVersion === expected) return kind as KnativeKind;
+  field.at("apiVersion").error(`${quote(apiVersion)} is not served; write ${expected}`);
+  return undefined;
+}
+
+function mentionsSettings(tree: Tree): boolean {
+  return [tree, nearest(tree, ["spec", "template"])]
+    .map((part) => childOf(part, "metadata"))
+    .flatMap((metadata) => [childOf(metadata, "annotations"), childOf(metadata, "labels")])
+    .flatMap((names) => (names?.kind === "map" ? [...names.entries.keys()] : []))
+    .some((name) => name.startsWith(ROUSE_PREFIX) || name.startsWith(AUTOSCALING_PREFIX));
+}

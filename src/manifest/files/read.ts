@@ -1,0 +1,65 @@
+import { createReadStream } from "node:fs";
+import { readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf, UserError } from "../../model/errors.ts";
+
+export const STANDARD_INPUT = "-";
+const MAX_FILE_MIB = 4;
+
+const FAILURES: Record<string, string> = {
+  ENOENT: "no such file or folder",
+  ENOTDIR: "no such file or folder",
+  EACCES: "permission denied",
+  EISDIR: "is a link to a folder; name the folder itself",
+};
+
+/** Why a file could not be read, without the system call's name. */
+export function describeFailure(error: unknown): string {
+  return FAILURES[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
+}
+
+/** The path itself if it is not a folder; else the manifests in it and below it, by name. */
+export async function listFiles(path: string): Promise<string[]> {
+  if (path === STANDARD_INPUT || !(await stat(path)).isDirectory()) return [path];
+  const entries = await readdir(path, { withFileTypes: true });
+  const files: string[] = [];
+  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    // Editors keep their locks under dot names, and a mounted ConfigMap a second copy of each file.
+    if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
+    if (entry.isDirectory()) files.push(...(await listFiles(join(path, entry.name))));
+    else if (/\.(ya?ml|json)$/i.test(entry.name)) files.push(join(path, entry.name));
+  }
+  return files;
+}
+
+/** Reads no further than the size limit, so that a pipe or a huge file costs nothing. */
+export async function readText(file: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of file === STANDARD_INPUT ? process.stdin : createReadStream(file)) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > MAX_FILE_MIB * 2 ** 20)
+      throw new UserError(`is larger than ${MAX_FILE_MIB} MiB; split it into several files`);
+  }
+  return decode(Buffer.concat(chunks));
+}
+
+function decode(bytes: Buffer): string {
+  const encoding = encodingOf(bytes);
+  const text = new TextDecoder(encoding).decode(bytes);
+  // The decoder marks bad bytes with U+FFFD, which no manifest has a use for. A guess could corrupt a value.
+  const bad = text.search(/[\0\uFFFD]/);
+  if (bad >= 0) {
+    const line = text.slice(0, bad).split("\n").length;
+    throw new UserError(`line ${line} is not ${encoding.toUpperCase()} text; save the file as UTF-8`);
+  }
+  // Joining files leaves byte order marks at the start of later lines.
+  return text.replace(/\r\n?/g, "\n").replace(/^\uFEFF+/gm, "");
+}
+
+/** By the byte order mark, or else by where the first character has its zero byte (YAML 1.2, section 5.2). */
+function encodingOf([first, second]: Buffer): "utf-8" | "utf-16le" | "utf-16be" {
+  if ((first === 0xff && second === 0xfe) || second === 0) return "utf-16le";
+  return (first === 0xfe && second === 0xff) || first === 0 ? "utf-16be" : "utf-8";
+}

@@ -1,0 +1,165 @@
+import {
+  Composer,
+  type CST,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  Lexer,
+  type ParsedNode,
+  Parser,
+  type Tags,
+  type YAMLError,
+  type YAMLMap,
+} from "yaml";
+import { quote } from "../findings.ts";
+import type { Tree } from "./tree.ts";
+
+const MAX_DEPTH = 100;
+/** What aliases may add to one file, counted as characters and a fixed cost for each value. */
+const MAX_EXPANSION = 16 * 2 ** 20;
+const VALUE_COST = 32;
+
+export type Report = (offset: number, message: string) => void;
+
+/** Ends the reading of a file. */
+class PastLimit extends Error {
+  constructor(
+    readonly offset: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep; flatten it`;
+
+/** Kubernetes reads YAML 1.1 (0644 is octal), but has no dates, and reads 1:30 as text. */
+function kubernetesTags(tags: Tags): Tags {
+  return tags.filter(
+    (tag) => typeof tag === "string" || !(tag.format === "TIME" || /timestamp|binary|omap|pairs|set/.test(tag.tag)),
+  );
+}
+
+/** The documents of a file, without the empty ones and those that cannot be parsed. */
+export function parseDocuments(text: string, report: Report): Tree[] {
+  // The library's own check for repeated keys takes quadratic time.
+  const composer = new Composer({ version: "1.1", customTags: kubernetesTags, uniqueKeys: false });
+  const builder = new TreeBuilder(report);
+  const trees: Tree[] = [];
+  try {
+    for (const { contents, errors, warnings } of composer.compose(tokens(text), true, text.length)) {
+      // The errors that follow the first are mostly its echoes.
+      const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+      if (error) report(error.pos[0], `invalid YAML: ${explain(error)}`);
+      else trees.push(builder.document(contents));
+    }
+  } catch (error) {
+    if (!(error instanceof PastLimit)) throw error;
+    report(error.offset, error.message);
+    return [];
+  }
+  return trees.filter((tree) => tree.kind !== "scalar" || tree.value !== null);
+}
+
+/** Drives the parser by hand, to stop at the depth limit before anything recurses. */
+function* tokens(text: string): Generator<CST.Token> {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > MAX_DEPTH + 2) throw new PastLimit(parser.offset, TOO_DEEP);
+  }
+  yield* parser.end();
+}
+
+function explain({ code, message }: YAMLError): string {
+  if (code === "TAB_AS_INDENT") return "a tab is used to indent; use spaces";
+  if (code === "TAG_RESOLVE_FAILED") return 'a value that begins with "!" is a tag; put it in quotes';
+  const summary = message.slice(0, 120).replace(/\p{C}/gu, " ");
+  return `${summary}; check the indentation, and put quotes around values that hold punctuation`;
+}
+
+interface Anchor {
+  tree: Tree;
+  size: number;
+  height: number;
+}
+
+class TreeBuilder {
+  readonly #report: Report;
+  readonly #anchors = new Map<string, Anchor>();
+  #size = 0;
+  #expansion = 0;
+  #deepest = 0;
+
+  constructor(report: Report) {
+    this.#report = report;
+  }
+
+  document(contents: ParsedNode | null): Tree {
+    this.#anchors.clear();
+    return this.#build(contents, 0);
+  }
+
+  #build(node: ParsedNode | null, depth: number): Tree {
+    const offset = node?.range[0] ?? 0;
+    if (isAlias(node)) return this.#expand(node.source, offset, depth);
+    const [sizeBefore, deepestBefore] = [this.#size, this.#deepest];
+    this.#deepest = depth;
+    this.#size += VALUE_COST + (isScalar(node) ? node.source.length : 0);
+    let tree: Tree;
+    if (isMap(node)) tree = { offset, kind: "map", entries: this.#entries(node, depth + 1) };
+    else if (isSeq(node))
+      tree = { offset, kind: "list", items: node.items.map((item) => this.#build(item, depth + 1)) };
+    else tree = { offset, kind: "scalar", value: node?.value ?? null, source: node?.source ?? "" };
+    if (node?.anchor)
+      this.#anchors.set(node.anchor, { tree, size: this.#size - sizeBefore, height: this.#deepest - depth });
+    this.#deepest = Math.max(this.#deepest, deepestBefore);
+    return tree;
+  }
+
+  #expand(name: string, offset: number, depth: number): Tree {
+    const anchor = this.#anchors.get(name);
+    if (!anchor) {
+      this.#report(
+        offset,
+        `no anchor ${quote(`&${name}`)} ends before this alias; define it, or put the value in quotes`,
+      );
+      return { offset, kind: "scalar", value: null, source: "" };
+    }
+    this.#size += anchor.size;
+    this.#expansion += anchor.size;
+    this.#deepest = Math.max(this.#deepest, depth + anchor.height);
+    if (this.#expansion > MAX_EXPANSION)
+      throw new PastLimit(offset, "its aliases expand to more than 16 MiB; use fewer");
+    if (this.#deepest > MAX_DEPTH) throw new PastLimit(offset, TOO_DEEP);
+    return { ...anchor.tree, offset };
+  }
+
+  #entries(map: YAMLMap.Parsed, depth: number): Map<string, Tree> {
+    const entries = new Map<string, Tree>();
+    const written = new Set<string>();
+    for (const pair of map.items) {
+      const key = this.#build(pair.key, depth);
+      const value = this.#build(pair.value, depth);
+      if (key.kind !== "scalar") {
+        this.#report(key.offset, "a field's name must be text; if this is a {{ template }}, render it first");
+      } else if (key.source === "<<") {
+        this.#merge(value, entries);
+      } else if (written.has(key.source)) {
+        this.#report(key.offset, `${quote(key.source)} is set twice; remove one, or put "---" between two objects`);
+      } else {
+        written.add(key.source);
+        entries.set(key.source, { ...value, offset: key.offset });
+      }
+    }
+    return entries;
+  }
+
+  #merge(value: Tree, entries: Map<string, Tree>): void {
+    for (const source of value.kind === "list" ? value.items : [value]) {
+      if (source.kind !== "map") this.#report(source.offset, '"<<" merges mappings only; give it an alias of one');
+      else for (const [key, child] of source.entries) if (!entries.has(key)) entries.set(key, child);
+    }
+  }
+}

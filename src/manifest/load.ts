@@ -1,0 +1,123 @@
+import { resolve } from "node:path";
+import type { ApiObject } from "../model/object.ts";
+import type { Diagnostic } from "./diagnostic.ts";
+import { hasType, objectsIn, readObject } from "./files/objects.ts";
+import { describeFailure, listFiles, readText } from "./files/read.ts";
+import { nearest, type Tree } from "./files/tree.ts";
+import { parseDocuments } from "./files/yaml.ts";
+import { Field, type Finding, type Findings, formatPath } from "./findings.ts";
+import type { KnativeService } from "./knative.ts";
+import type { SettingsContext } from "./settings.ts";
+import { type ValidationContext, validateUpdate } from "./validate.ts";
+
+export interface LoadOptions extends SettingsContext {
+  /** The Services are to run as local processes, so each container needs a command. */
+  standalone: boolean;
+  allowHostAccess?: boolean;
+}
+
+export interface Manifests {
+  /** The valid Services in order, each with its file's absolute path. A name that repeats is an update. */
+  services: { service: KnativeService; file: string }[];
+  /** The valid objects of the other Knative kinds, and Deployments and StatefulSets that have our annotations. */
+  others: ApiObject[];
+  errors: Diagnostic[];
+  warnings: Diagnostic[];
+  /** The absolute path of every file that was found. */
+  files: string[];
+}
+
+/** Reads files and folders. Whatever is wrong with them is in the result, never thrown. */
+export async function loadManifests(paths: readonly string[], options: LoadOptions): Promise<Manifests> {
+  const loader = new Loader(options);
+  for (const path of paths) await loader.addPath(path);
+  return loader.manifests;
+}
+
+class Loader {
+  readonly manifests: Manifests = { services: [], others: [], errors: [], warnings: [], files: [] };
+  readonly #context: ValidationContext;
+  readonly #latest = new Map<string, { service: KnativeService; file: string }>();
+
+  constructor({ standalone, allowHostAccess = false, ...settings }: LoadOptions) {
+    this.#context = { ...settings, allowHostAccess, runs: standalone ? "command" : "either" };
+  }
+
+  async addPath(path: string): Promise<void> {
+    const { files } = this.manifests;
+    for (const file of (await listFiles(path).catch((error) => this.#unreadable(path, error))) ?? []) {
+      if (files.includes(resolve(file))) continue;
+      files.push(resolve(file));
+      const text = await readText(file).catch((error) => this.#unreadable(file, error));
+      if (text !== undefined) this.#addFile(file, text, file !== path);
+    }
+  }
+
+  #unreadable(file: string, error: unknown): undefined {
+    this.manifests.errors.push({ file, message: describeFailure(error) });
+  }
+
+  #addFile(file: string, text: string, foundInFolder: boolean): void {
+    const errors: Placed[] = [];
+    const warnings: Placed[] = [];
+    const documents = parseDocuments(text, (offset, message) => errors.push({ offset, message }));
+    for (const tree of documents.flatMap(objectsIn)) {
+      // An application's own JSON files, such as package.json, often lie beside its manifest.
+      if (foundInFolder && /\.json$/i.test(file) && !hasType(tree)) continue;
+      const { object, ...own } = readObject(tree, this.#context);
+      for (const findings of object ? [own, this.#addObject(object, file)] : [own]) {
+        for (const finding of findings.errors) errors.push(place(finding, tree));
+        for (const finding of findings.warnings) warnings.push(place(finding, tree));
+      }
+    }
+    this.manifests.errors = this.manifests.errors.concat(locate(errors, file, text));
+    this.manifests.warnings = this.manifests.warnings.concat(locate(warnings, file, text));
+  }
+
+  /** Returns what is wrong with the object in the light of those before it. */
+  #addObject(object: ApiObject, file: string): Findings {
+    const field = new Field();
+    if (object.kind !== "Service") {
+      this.manifests.others.push(object);
+      if (this.#context.runs === "command") field.at("kind").warn("is skipped: standalone, only Services are run");
+      return field.findings;
+    }
+    const service = object as KnativeService;
+    const key = `${service.metadata.namespace}/${service.metadata.name}`;
+    const earlier = this.#latest.get(key);
+    const errors = earlier ? validateUpdate(earlier.service, service).errors : [];
+    if (earlier && earlier.file !== file) {
+      field.at("metadata", "name").warn(`${earlier.file} defines this Service too; this one is applied as its update`);
+    }
+    if (errors.length === 0) {
+      this.#latest.set(key, { service, file });
+      this.manifests.services.push({ service, file: resolve(file) });
+    }
+    return { errors, warnings: field.findings.warnings };
+  }
+}
+
+interface Placed {
+  offset: number;
+  field?: string;
+  message: string;
+}
+
+function place({ path, message }: Finding, tree: Tree): Placed {
+  return { offset: nearest(tree, path).offset, field: formatPath(path) || undefined, message };
+}
+
+/** Turns offsets into lines and columns, in the order of the file. */
+function locate(placed: Placed[], file: string, text: string): Diagnostic[] {
+  let line = 1;
+  let lineStart = 0;
+  return placed
+    .sort((a, b) => a.offset - b.offset)
+    .map(({ offset, ...rest }) => {
+      for (let end = text.indexOf("\n", lineStart); end >= 0 && end < offset; end = text.indexOf("\n", lineStart)) {
+        line++;
+        lineStart = end + 1;
+      }
+      return { file, line, column: offset - lineStart + 1, ...rest };
+    });
+}

@@ -1,0 +1,97 @@
+import { z } from "zod";
+import {
+  count,
+  dnsLabel,
+  dnsLabelOrEmpty,
+  each,
+  fields,
+  flag,
+  opaque,
+  quantity,
+  refused,
+  stored,
+  text,
+} from "./parts.ts";
+
+const portNumber = z.int().min(0).max(65_535);
+// A Go client that reads an object and writes it back adds `port: 0`, `name: ""` and `resources: {}`. Storing those
+// from the start keeps that from counting as a new template.
+const probePort = stored(z.union([portNumber, z.string().max(15)], "write a port's number or name"), 0);
+
+export const probe = fields({
+  httpGet: fields({
+    ...each(text, "path host"),
+    port: probePort,
+    scheme: z.enum(["HTTP", "HTTPS"]),
+    httpHeaders: z.array(fields({}, each(text, "name value"))),
+  }),
+  tcpSocket: fields({ host: text, port: probePort }),
+  grpc: fields({ port: portNumber, service: text }),
+  exec: fields({}, { command: z.array(text).min(1) }),
+  ...each(count, "initialDelaySeconds periodSeconds timeoutSeconds terminationGracePeriodSeconds"),
+  ...each(count, "successThreshold failureThreshold"),
+});
+
+const port = fields({
+  containerPort: portNumber,
+  name: z.enum(["", "http1", "h2c"], 'write "http1" or "h2c", or leave the name out to have the protocol detected'),
+  protocol: z.enum(["TCP"]),
+  hostPort: refused(portNumber, "requests arrive through the gateway; remove it"),
+  hostIP: refused(text, "requests arrive through the gateway; remove it"),
+});
+
+const keyReference = fields({ name: text, optional: flag }, { key: text });
+const objectReference = fields({ name: text, optional: flag });
+
+const variable = fields(
+  {
+    value: text,
+    valueFrom: fields({
+      ...each(keyReference, "secretKeyRef configMapKeyRef"),
+      ...each(opaque, "fieldRef resourceFieldRef fileKeyRef"),
+    }),
+  },
+  { name: text.regex(/^[ -<>-~]+$/, 'use printable ASCII without "="') },
+);
+
+export const resources = fields({
+  ...each(z.record(text, quantity), "limits requests"),
+  claims: z.array(opaque),
+});
+
+/** The security settings that a pod and a container share. */
+export const SECURITY_FIELDS = {
+  ...each(z.int().min(0), "runAsUser runAsGroup"),
+  runAsNonRoot: flag,
+  ...each(opaque, "seccompProfile appArmorProfile seLinuxOptions windowsOptions"),
+};
+
+export const container = fields({
+  name: stored(dnsLabelOrEmpty, ""),
+  ...each(text, "image workingDir terminationMessagePath"),
+  imagePullPolicy: z.enum(["Always", "IfNotPresent", "Never"]),
+  terminationMessagePolicy: z.enum(["File", "FallbackToLogsOnError"]),
+  ...each(z.array(text), "command args"),
+  env: z.array(variable),
+  envFrom: z.array(fields({ prefix: text, ...each(objectReference, "configMapRef secretRef") })),
+  ports: z.array(port).max(1, "declare only the one port that takes requests"),
+  resources: stored(resources, {}),
+  volumeMounts: z.array(
+    fields(
+      { readOnly: flag, ...each(text, "subPath subPathExpr mountPropagation recursiveReadOnly") },
+      { name: dnsLabel, mountPath: text },
+    ),
+  ),
+  ...each(probe, "startupProbe readinessProbe livenessProbe"),
+  securityContext: fields({
+    ...SECURITY_FIELDS,
+    ...each(flag, "privileged allowPrivilegeEscalation readOnlyRootFilesystem"),
+    capabilities: fields(each(z.array(text), "add drop")),
+    procMount: text,
+  }),
+  restartPolicy: text,
+  ...each(z.array(opaque), "resizePolicy restartPolicyRules"),
+  lifecycle: refused(opaque, "Rouse sets the hooks that let requests drain; handle SIGTERM instead"),
+  ...each(refused(flag, "nothing attaches to a revision's containers; remove it"), "stdin stdinOnce tty"),
+  volumeDevices: refused(z.array(opaque), "mount the volume with volumeMounts"),
+});

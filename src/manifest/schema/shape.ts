@@ -1,0 +1,113 @@
+import { z } from "zod";
+import { type Field, type FieldPath, type Finding, formatPath, quote } from "../findings.ts";
+import { didYouMean } from "../suggest.ts";
+import { container } from "./container.ts";
+import { revisionSpec, SPECS } from "./knative.ts";
+
+const TYPE_NAMES: Record<string, string> = {
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: 'a list, with "- " before each item',
+  object: "a mapping of fields",
+  record: "a mapping of names to values",
+};
+
+/** For a field that exists, but at another depth. */
+const HOMES: [fields: object, home: string][] = [
+  [SPECS.Service.shape, "spec"],
+  [{ annotations: true, labels: true }, "metadata"],
+  [container.shape, "a container"],
+  [revisionSpec.shape, "spec.template.spec"],
+];
+
+/**
+ * Records everything in `value` that does not fit the schema. Then runs `checkMeaning` on the parts that have the
+ * right type, so that all mistakes are found in one pass.
+ */
+export function checkShape<T>(schema: z.ZodType, value: unknown, field: Field, checkMeaning: (draft: T) => void): void {
+  const issues = schema.safeParse(value, { error: explain, reportInput: true }).error?.issues ?? [];
+  const draft = issues.length > 0 ? structuredClone(value) : value;
+  const setAside = new Set<string>();
+  const { errors } = field.findings;
+  for (const issue of issues) {
+    const path = issue.path as FieldPath;
+    errors.push(...findingsOf(issue, path));
+    if (issue.code !== "invalid_type" && issue.code !== "invalid_union") continue;
+    replaceAt(draft, path, undefined);
+    for (let depth = 0; depth <= path.length; depth++) setAside.add(formatPath(path.slice(0, depth)));
+  }
+  const shapeErrors = errors.length;
+  checkMeaning(draft as T);
+  // A sum that lacks its malformed term is not a second mistake.
+  errors.push(...errors.splice(shapeErrors).filter(({ path }) => !setAside.has(formatPath(path))));
+}
+
+/** The paths at which the schema wants text and finds a number or a boolean. */
+export function unquotedPaths(schema: z.ZodType, value: unknown): FieldPath[] {
+  return (schema.safeParse(value, { reportInput: true }).error?.issues ?? [])
+    .filter((issue) => issue.code === "invalid_type" && issue.expected === "string")
+    .filter(({ input }) => typeof input === "number" || typeof input === "boolean")
+    .map(({ path }) => path as FieldPath);
+}
+
+export function replaceAt(root: unknown, path: FieldPath, value: unknown): void {
+  type Parent = Record<string | number, unknown> | undefined;
+  const parent = path.slice(0, -1).reduce((node, step) => node?.[step] as Parent, root as Parent);
+  const last = path.at(-1);
+  if (parent !== undefined && last !== undefined) parent[last] = value;
+}
+
+function findingsOf(issue: z.core.$ZodIssue, path: FieldPath): Finding[] {
+  const { input, message } = issue;
+  switch (issue.code) {
+    case "unrecognized_keys":
+      return issue.keys.map((key) => ({
+        path: [...path, key],
+        message: `unknown field; ${hint(key, message.split(" "))}`,
+      }));
+    case "invalid_key":
+      return [{ path, message: `is not a valid name; ${issue.issues[0]?.message}` }];
+    case "custom":
+      return [{ path, message }];
+    default:
+      if (input === undefined) return [{ path, message: "is missing; add it" }];
+      return [{ path, message: `${show(input)} is not valid; ${message}` }];
+  }
+}
+
+function hint(key: string, known: string[]): string {
+  const home = HOMES.find(([fields]) => Object.hasOwn(fields, key))?.[1];
+  if (home) return `check its indentation: it belongs in ${home}`;
+  return didYouMean(key, known) ?? (known.length <= 8 ? `use one of ${known.join(", ")}` : "remove it");
+}
+
+function show(input: unknown): string {
+  if (typeof input === "string") return quote(input);
+  if (Array.isArray(input)) return `a list of ${input.length}`;
+  if (input === null) return "an empty item";
+  return typeof input === "object" ? "a mapping" : String(input);
+}
+
+/** The fix for an issue whose schema has no words of its own. */
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case "unrecognized_keys":
+      // Only here is the schema at hand, so the message carries its field names to `findingsOf`.
+      return issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape).join(" ") : "";
+    case "invalid_type": {
+      const scalar = ["number", "int", "boolean"].includes(issue.expected);
+      const quoted = scalar && typeof issue.input === "string" && /^(\d+|true|false)$/.test(issue.input);
+      return `write ${TYPE_NAMES[issue.expected] ?? issue.expected}${quoted ? " without quotes" : ""}`;
+    }
+    case "invalid_value":
+      return `write ${issue.values.join(" or ")}`;
+    case "too_big":
+      return `the most is ${issue.maximum}${issue.origin === "string" ? " characters" : ""}`;
+    case "too_small":
+      return `the least is ${issue.minimum}`;
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,130 @@
+import type { ApiObject } from "../model/object.ts";
+import type { RevisionSettings } from "../model/revision.ts";
+import { revisionSpecWithDefaults, servingPort, trafficWithDefaults } from "./defaults.ts";
+import { formatDuration } from "./duration.ts";
+import type { KnativeRevisionSpec, RouteSpec, ServiceSpec, TrafficTarget } from "./knative.ts";
+import {
+  isOptedIn,
+  type RouteSettings,
+  revisionSettings,
+  routeSettings,
+  type SettingsContext,
+  workloadSettings,
+} from "./settings.ts";
+
+/** What a valid object means, whichever way it was spelt. */
+export interface Summary {
+  kind: string;
+  namespace?: string;
+  name: string;
+  revisionName?: string;
+  settings?: RevisionSettings;
+  route?: RouteSettings & { traffic: TrafficTarget[] };
+  revisionSpec?: KnativeRevisionSpec;
+  /** Of a Deployment or StatefulSet. */
+  scaled?: boolean;
+  /** Of a DomainMapping. */
+  spec?: unknown;
+}
+
+export function summarize(object: ApiObject, context: SettingsContext): Summary {
+  const { kind, metadata, spec } = object;
+  const identity = { kind, namespace: metadata.namespace, name: metadata.name };
+  if (kind === "DomainMapping") return { ...identity, spec: sorted(spec) };
+  if (kind === "Deployment" || kind === "StatefulSet") {
+    return { ...identity, scaled: isOptedIn(object), settings: workloadSettings({ metadata }, context).settings };
+  }
+  const template =
+    kind === "Revision" ? { metadata, spec: spec as KnativeRevisionSpec } : (spec as Partial<ServiceSpec>).template;
+  const routed = kind === "Service" || kind === "Route";
+  return {
+    ...identity,
+    revisionName: template?.metadata?.name,
+    settings: template && revisionSettings(template, context).settings,
+    route: routed
+      ? { ...routeSettings(object).settings, traffic: sorted(trafficWithDefaults((spec as RouteSpec).traffic)) }
+      : undefined,
+    revisionSpec: template && sorted(revisionSpecWithDefaults(template.spec)),
+  };
+}
+
+/** With every mapping in the order of its keys. */
+function sorted<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(sorted) as T;
+  if (typeof value !== "object" || value === null) return value;
+  const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+  return Object.fromEntries(entries.map(([key, child]) => [key, sorted(child)])) as T;
+}
+
+type Row = [label: string, value: string];
+
+/** A heading and indented rows, for people. */
+export function formatSummary({
+  kind,
+  namespace,
+  name,
+  revisionName,
+  revisionSpec,
+  scaled,
+  settings,
+  route,
+}: Summary): string[] {
+  const rows: Row[] = [];
+  if (revisionName) rows.push(["revision", revisionName]);
+  if (revisionSpec) rows.push(...programRows(revisionSpec));
+  if (scaled === false) rows.push(["scale", 'not scaled: it lacks the annotation rouse.dev/scale: "true"']);
+  else if (settings) rows.push(...settingRows(settings));
+  if (route) rows.push(...routeRows(route));
+  return [`${kind} ${namespace}/${name}`, ...rows.map(([label, value]) => `  ${label.padEnd(12)}${value}`)];
+}
+
+function programRows(spec: KnativeRevisionSpec): Row[] {
+  const { port, protocol } = servingPort(spec);
+  return [
+    ...spec.containers.map(
+      ({ name, image, command = [] }): Row => ["container", `${name}: ${image ?? command.join(" ")}`],
+    ),
+    ["port", `${port}, ${protocol === "detect" ? "protocol detected" : protocol}`],
+  ];
+}
+
+function settingRows({ scaling, timeouts, ...settings }: RevisionSettings): Row[] {
+  const limit = (durationMs: number): string => (durationMs > 0 ? formatDuration(durationMs) : "off");
+  const target = `${Number(scaling.target.toPrecision(6))} ${scaling.metric === "rps" ? "requests a second" : "requests at a time"}`;
+  const rows: Row[] = [
+    [
+      "scale",
+      `${scaling.minScale} to ${scaling.maxScale || "any number"}, ${scaling.initialScale} at first, ${scaling.activationScale} on waking`,
+    ],
+    ["target", `${target} for each instance, hard limit ${settings.containerConcurrency || "off"}`],
+    [
+      "window",
+      `${limit(scaling.windowMs)} ${scaling.aggregation}, panic at ${scaling.panicThreshold}x over ${limit(scaling.panicWindowMs)}`,
+    ],
+    ["scale-down", `delay ${limit(scaling.scaleDownDelayMs)}, retention ${limit(scaling.retentionMs)}`],
+    [
+      "timeouts",
+      `request ${limit(timeouts.requestMs)}, response start ${limit(timeouts.responseStartMs)}, idle ${limit(timeouts.idleMs)}`,
+    ],
+    ["queue", `up to ${settings.queueLimit} requests`],
+    [
+      "readiness",
+      `probe ${settings.probe}, min-ready ${limit(settings.minReadyMs)}, deadline ${limit(settings.progressDeadlineMs)}`,
+    ],
+  ];
+  return settings.noWakePaths.length > 0 ? [...rows, ["no wake", settings.noWakePaths.join(", ")]] : rows;
+}
+
+function routeRows({ clusterLocal, rolloutMs, rollback, traffic }: NonNullable<Summary["route"]>): Row[] {
+  const shares = traffic.map(({ percent, revisionName, configurationName, tag }) =>
+    [`${percent}%`, revisionName ?? "latest", configurationName && `of ${configurationName}`, tag && `(tag ${tag})`]
+      .filter(Boolean)
+      .join(" "),
+  );
+  const rollout = rolloutMs > 0 ? `over ${formatDuration(rolloutMs)}` : "at once";
+  return [
+    ["traffic", shares.join(", ")],
+    ["rollout", `${rollout}, rollback ${rollback ? "on" : "off"}`],
+    ["visibility", clusterLocal ? "cluster-local" : "public"],
+  ];
+}

@@ -1,0 +1,98 @@
+import type { ApiObject, ObjectMeta } from "../model/object.ts";
+import { revisionSpecWithDefaults } from "./defaults.ts";
+import { type Draft, Field, type Findings, quote } from "./findings.ts";
+import type { DomainMappingSpec, KnativeRevisionSpec, RevisionTemplate, ServiceSpec } from "./knative.ts";
+import { checkLabels, checkPlacement } from "./placement.ts";
+import { checkHostAccess, checkPod, type Runs } from "./pod-rules.ts";
+import { type KnativeKind, OBJECTS } from "./schema/knative.ts";
+import { checkShape } from "./schema/shape.ts";
+import { revisionSettings, routeSettings, type SettingsContext } from "./settings.ts";
+import { checkTraffic } from "./traffic-rules.ts";
+
+/** What validity depends on besides the object. `PlanSettings` fits. */
+export interface ValidationContext extends SettingsContext {
+  allowHostAccess: boolean;
+  cluster?: { domain: string };
+  /** By default an image on a cluster, and either one elsewhere. */
+  runs?: Runs;
+}
+
+type Unchecked<Spec> = Draft<{ metadata: ObjectMeta; spec: Spec }>;
+type Rule<Spec> = (object: Unchecked<Spec>, field: Field, context: ValidationContext) => void;
+type Validator = (object: object, context: ValidationContext) => Findings;
+
+function validator<Spec>(kind: KnativeKind, ...rules: Rule<Spec>[]): Validator {
+  return (object, context) => {
+    const field = new Field();
+    checkShape<Unchecked<Spec>>(OBJECTS[kind], object, field, (draft) => {
+      for (const rule of rules) rule(draft, field, context);
+    });
+    return field.findings;
+  };
+}
+
+const ownMetadata: Rule<ServiceSpec> = (object, field) => {
+  checkPlacement(object.metadata?.annotations, "service", field.at("metadata", "annotations"));
+  checkLabels(object.metadata?.labels, "service", field.at("metadata", "labels"));
+  routeSettings(object, field);
+};
+
+const revision: Rule<KnativeRevisionSpec> = (object, field, context) => {
+  revisionSettings(object, context, field);
+  checkLabels(object.metadata?.labels, "revision", field.at("metadata", "labels"));
+  checkPod(object.spec ?? {}, field.at("spec"), context.runs ?? (context.cluster ? "image" : "either"));
+  if (!context.allowHostAccess) checkHostAccess(object.spec ?? {}, field.at("spec"));
+};
+
+const template: Rule<ServiceSpec> = ({ metadata, spec }, field, context) => {
+  const at = field.at("spec", "template");
+  const name = spec?.template?.metadata?.name;
+  if (name && metadata?.name && !name.startsWith(`${metadata.name}-`)) {
+    at.at("metadata", "name").error(`${quote(name)} is not valid; begin it with ${quote(`${metadata.name}-`)}`);
+  }
+  revision(spec?.template ?? {}, at, context);
+};
+
+function traffic(owner: "Service" | "Route"): Rule<ServiceSpec> {
+  return ({ spec }, field) => checkTraffic(spec?.traffic, field.at("spec", "traffic"), owner);
+}
+
+const domain: Rule<DomainMappingSpec> = ({ metadata, spec }, field, { cluster }) => {
+  const clusterDomain = cluster?.domain ?? "cluster.local";
+  const name = metadata?.name;
+  if (name && (!name.includes(".") || `.${name}`.endsWith(`.${clusterDomain}`))) {
+    field.at("metadata", "name").error(`${quote(name)} is not valid; write a full host name outside ${clusterDomain}`);
+  }
+  const namespace = spec?.ref?.namespace;
+  if (namespace && metadata?.namespace && namespace !== metadata.namespace) {
+    field
+      .at("spec", "ref", "namespace")
+      .error("must be the DomainMapping's own namespace; move the DomainMapping there");
+  }
+};
+
+export const validateService: Validator = validator("Service", ownMetadata, template, traffic("Service"));
+export const validateConfiguration: Validator = validator("Configuration", ownMetadata, template);
+export const validateRevision: Validator = validator("Revision", revision);
+export const validateRoute: Validator = validator("Route", ownMetadata, traffic("Route"));
+export const validateDomainMapping: Validator = validator("DomainMapping", domain);
+
+export const RENAME_REVISION = "the template changed but its name did not; give the new revision a new name";
+
+/** What is wrong with replacing one valid Service by another. */
+export function validateUpdate(before: ApiObject<ServiceSpec>, after: ApiObject<ServiceSpec>): Findings {
+  const field = new Field();
+  const [old, next] = [before.spec?.template, after.spec?.template];
+  if (
+    old?.metadata?.name &&
+    old.metadata.name === next?.metadata?.name &&
+    !Bun.deepEquals(meaning(old), meaning(next))
+  ) {
+    field.at("spec", "template", "metadata", "name").error(RENAME_REVISION);
+  }
+  return field.findings;
+}
+
+function meaning({ metadata, spec }: RevisionTemplate): object {
+  return [metadata?.labels ?? {}, metadata?.annotations ?? {}, revisionSpecWithDefaults(spec)];
+}
