@@ -1,0 +1,197 @@
+import http, { type IncomingMessage } from "node:http";
+import https from "node:https";
+import { type Clock, sleep } from "../../../model/clock.ts";
+import { messageOf } from "../../../model/errors.ts";
+import type { Logger } from "../../../model/logger.ts";
+import { FIELD_MANAGER } from "../../../model/object.ts";
+import type { Credentials } from "./credentials.ts";
+
+const CALL_TIMEOUT_MS = 10_000;
+const THROTTLED_RETRIES = 3;
+const LONGEST_RETRY_AFTER_MS = 5_000;
+
+export const MERGE_PATCH = "application/merge-patch+json";
+export const JSON_PATCH = "application/json-patch+json";
+
+export type Query = Record<string, string | number | boolean | undefined>;
+
+export interface Call {
+  method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  path: string;
+  query?: Query;
+  body?: unknown;
+  contentType?: string;
+  /** For the whole exchange. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+  /** Runs at the last moment before each attempt leaves, and throws to stop it. */
+  guard?: () => void;
+}
+
+/** A failed call. The status is 0 when no answer came. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    /** How long to wait before the same call is worth making again, if it is. */
+    readonly retryAfterMs?: number,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): boolean {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+/**
+ * Plain JSON calls to the API server, each with a deadline. The library's generated client cannot do TLS under Bun,
+ * drops fields that it does not know, and takes over a second to type a large list.
+ */
+export class ApiClient {
+  /** Failed calls, but for the answers "not found", "conflict" and "gone", which are part of normal work. */
+  errors = 0;
+  readonly #credentials: Credentials;
+  readonly #agent: http.Agent;
+  readonly #transport: typeof http | typeof https;
+  #reachable = true;
+
+  constructor(
+    credentials: Credentials,
+    readonly clock: Clock,
+    readonly logger: Logger,
+  ) {
+    this.#credentials = credentials;
+    this.#transport = credentials.server.protocol === "https:" ? https : http;
+    this.#agent = new this.#transport.Agent({ keepAlive: true, maxFreeSockets: 16 });
+  }
+
+  async json<T>(call: Call): Promise<T> {
+    return JSON.parse(await this.text(call));
+  }
+
+  async text(call: Call): Promise<string> {
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return await this.#exchange(call, readText);
+      } catch (error) {
+        if (!(error instanceof ApiError) || error.retryAfterMs === undefined || attempt === THROTTLED_RETRIES)
+          throw error;
+        if (error.retryAfterMs > 0) await sleep(this.clock, error.retryAfterMs);
+      }
+    }
+  }
+
+  /** Reads a response of one JSON value a line, until it ends. */
+  lines<T>(call: Call, opened: () => void, each: (value: T) => void): Promise<void> {
+    return this.#exchange(call, async (response) => {
+      opened();
+      let rest = "";
+      for await (const chunk of response.setEncoding("utf8")) {
+        const lines = (rest + chunk).split("\n");
+        rest = lines.pop() ?? "";
+        for (const line of lines) if (line) each(JSON.parse(line));
+      }
+    });
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+
+  async #exchange<T>(call: Call, read: (response: IncomingMessage) => Promise<T>): Promise<T> {
+    const options = await this.#credentials.options().catch((error) => {
+      throw this.#noAnswer(`cannot get credentials: ${messageOf(error)}`);
+    });
+    call.signal?.throwIfAborted();
+    call.guard?.();
+    const request = this.#request(call, options);
+    const timeoutMs = call.timeoutMs ?? CALL_TIMEOUT_MS;
+    const outcome = Promise.withResolvers<T>();
+    let answered = false;
+    const cancelDeadline = this.clock.after(timeoutMs, () =>
+      outcome.reject(new Error(`timed out after ${timeoutMs} ms`)),
+    );
+    const abort = (): void => outcome.reject(call.signal?.reason);
+    call.signal?.addEventListener("abort", abort);
+    request.on("error", outcome.reject).on("response", (response) => {
+      answered = true;
+      this.#answered();
+      const result = (response.statusCode ?? 0) < 300 ? read(response) : this.#refuse(response);
+      result.then(outcome.resolve, outcome.reject);
+    });
+    request.end(call.body === undefined ? undefined : JSON.stringify(call.body));
+    try {
+      return await outcome.promise;
+    } catch (error) {
+      request.destroy();
+      if (error instanceof ApiError || call.signal?.aborted) throw error;
+      // Whatever silenced or cut this connection has probably done the same to the idle ones.
+      for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
+      const closedWhileIdle = request.reusedSocket && !answered && (error as { code?: string }).code === "ECONNRESET";
+      throw closedWhileIdle ? new ApiError(0, messageOf(error), 0) : this.#noAnswer(messageOf(error));
+    } finally {
+      cancelDeadline();
+      call.signal?.removeEventListener("abort", abort);
+    }
+  }
+
+  #request(
+    { method = "GET", path, query, body, contentType }: Call,
+    options: https.RequestOptions,
+  ): http.ClientRequest {
+    const { server, proxied } = this.#credentials;
+    const url = new URL(server.href.replace(/\/$/, "") + path);
+    for (const [name, value] of Object.entries(query ?? {})) {
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    }
+    // The API server takes the field manager's name from the user agent.
+    const headers = {
+      ...options.headers,
+      "user-agent": FIELD_MANAGER,
+      accept: "application/json, */*",
+      ...(body !== undefined && { "content-type": contentType ?? "application/json" }),
+    };
+    return this.#transport.request(url, { ...options, method, headers, agent: proxied ? options.agent : this.#agent });
+  }
+
+  async #refuse(response: IncomingMessage): Promise<never> {
+    const status = response.statusCode ?? 0;
+    if (![404, 409, 410].includes(status)) this.errors++;
+    if (status === 401) this.#credentials.forget();
+    const retryAfterMs = Math.min(LONGEST_RETRY_AFTER_MS, 1_000 * (Number(response.headers["retry-after"]) || 1));
+    throw new ApiError(
+      status,
+      explanation(status, await readText(response)),
+      status === 429 ? retryAfterMs : undefined,
+    );
+  }
+
+  #noAnswer(message: string): ApiError {
+    this.errors++;
+    const server = this.#credentials.server.origin;
+    if (this.#reachable) this.logger.warn("cannot reach the Kubernetes API; trying again", { server, error: message });
+    this.#reachable = false;
+    return new ApiError(0, message);
+  }
+
+  #answered(): void {
+    if (!this.#reachable) this.logger.info("reached the Kubernetes API again");
+    this.#reachable = true;
+  }
+}
+
+async function readText(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of response) chunks.push(chunk);
+  return Buffer.concat(chunks).toString();
+}
+
+/** The API server explains itself in a Status object; a load balancer in front of it does not. */
+function explanation(status: number, body: string): string {
+  try {
+    return JSON.parse(body).message ?? `status ${status}`;
+  } catch {
+    return `status ${status}: ${body.slice(0, 200).trim()}`;
+  }
+}

@@ -1,0 +1,54 @@
+import type { Cancel } from "../../../model/clock.ts";
+import type { ApiClient } from "./client.ts";
+import { groupPath, type Resource } from "./paths.ts";
+
+const POLL_MS = 3_000;
+
+interface Waiter {
+  resource: Resource;
+  resolve(): void;
+}
+
+/** Waits for custom resources to be installed. It asks once for each API group, and needs no permission. */
+export class Discovery {
+  readonly #api: ApiClient;
+  readonly #waiters = new Set<Waiter>();
+  #cancel: Cancel | undefined;
+
+  constructor(api: ApiClient) {
+    this.#api = api;
+  }
+
+  installed(resource: Resource): Promise<void> {
+    return new Promise((resolve) => {
+      this.#waiters.add({ resource, resolve });
+      this.#schedule();
+    });
+  }
+
+  stop(): void {
+    this.#waiters.clear();
+    this.#cancel?.();
+  }
+
+  #schedule(): void {
+    if (this.#waiters.size === 0) return;
+    this.#cancel ??= this.#api.clock.after(POLL_MS, async () => {
+      const groups = Map.groupBy(this.#waiters, ({ resource }) => resource.apiVersion);
+      for (const [apiVersion, waiters] of groups) await this.#ask(apiVersion, waiters);
+      this.#cancel = undefined;
+      this.#schedule();
+    });
+  }
+
+  async #ask(apiVersion: string, waiters: Waiter[]): Promise<void> {
+    const { resources } = await this.#api
+      .json<{ resources?: { name: string }[] }>({ path: groupPath(apiVersion) })
+      .catch(() => ({ resources: [] }));
+    for (const waiter of waiters) {
+      if (!resources?.some(({ name }) => name === waiter.resource.plural)) continue;
+      this.#waiters.delete(waiter);
+      waiter.resolve();
+    }
+  }
+}

@@ -1,0 +1,166 @@
+import { backoffMs, type Cancel } from "../../../model/clock.ts";
+import { messageOf } from "../../../model/errors.ts";
+import { type ApiClient, ApiError, hasStatus, type Query } from "./client.ts";
+import type { Discovery } from "./discovery.ts";
+import { type CacheListener, ObjectCache, type Versioned } from "./object-cache.ts";
+import { type Resource, resourcePath } from "./paths.ts";
+
+/** Small enough that parsing one page does not hold up requests. */
+const PAGE_SIZE = 200;
+const LIST_TIMEOUT_MS = 60_000;
+/** A watch lasts between this and twice this. Its end is the only proof that a quiet connection is alive. */
+const WATCH_SECONDS = 30;
+const WATCH_GRACE_MS = 5_000;
+/** A resumed watch opens before it says that it is too old, or replays what was missed. */
+const CATCH_UP_MS = 250;
+const LONGEST_RETRY_MS = 2_000;
+const LONGEST_DENIED_RETRY_MS = 30_000;
+/** An API server that has just started denies everything for a moment. */
+const DENIALS_TO_BELIEVE = 4;
+
+export interface Source<Raw, T> extends CacheListener<T> {
+  resource: Resource;
+  /** "" for all namespaces, or none. */
+  namespace: string;
+  selectors?: Query;
+  /** Reduces an object to what is kept of it, if anything. */
+  keep(raw: Raw): T | undefined;
+  liveChanged?(): void;
+  /** Given for a custom resource, which may not be installed. */
+  discovery?: Discovery;
+}
+
+interface Page<Raw> {
+  metadata: { resourceVersion: string; continue?: string };
+  items: Raw[] | null;
+}
+
+type WatchEvent<Raw> =
+  | { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: Raw }
+  | { type: "ERROR"; object: { code: number; message: string } };
+
+/** Lists and watches one collection until it is stopped, whatever happens to the API server. */
+export class Mirror<Raw extends Versioned, T extends Versioned> {
+  readonly cache: ObjectCache<T>;
+  /** Whether changes are reaching us. */
+  live = false;
+  readonly #api: ApiClient;
+  readonly #source: Source<Raw, T>;
+  readonly #path: string;
+  readonly #stopped = new AbortController();
+  readonly #loaded = Promise.withResolvers<ApiError | undefined>();
+  #cancelTimer: Cancel | undefined;
+  #failures = 0;
+  #denials = 0;
+
+  constructor(api: ApiClient, source: Source<Raw, T>) {
+    this.#api = api;
+    this.#source = source;
+    this.#path = resourcePath(source.resource, source.namespace);
+    this.cache = new ObjectCache(source);
+    void this.#run();
+  }
+
+  /** Resolves after the first list, or with the server's refusal of it. Either way the mirror goes on. */
+  get loaded(): Promise<ApiError | undefined> {
+    return this.#loaded.promise;
+  }
+
+  stop(): void {
+    this.#stopped.abort();
+    this.#cancelTimer?.();
+    this.#loaded.resolve(undefined);
+  }
+
+  async #run(): Promise<void> {
+    while (!this.#stopped.signal.aborted) {
+      try {
+        if (!this.cache.position) await this.#list();
+        await this.#watch();
+      } catch (error) {
+        if (!this.#stopped.signal.aborted) await this.#recover(error);
+      }
+    }
+  }
+
+  async #list(): Promise<void> {
+    this.cache.listStarted();
+    let page: Page<Raw> | undefined;
+    do {
+      const query: Query = { ...this.#source.selectors, limit: PAGE_SIZE, continue: page?.metadata.continue };
+      const { signal } = this.#stopped;
+      page = await this.#api.json<Page<Raw>>({ path: this.#path, query, signal, timeoutMs: LIST_TIMEOUT_MS });
+      signal.throwIfAborted();
+      for (const raw of page.items ?? []) this.cache.reported(raw, this.#source.keep(raw));
+    } while (page.metadata.continue);
+    this.cache.listEnded(page.metadata.resourceVersion);
+    this.#setLive(true);
+    this.#loaded.resolve(undefined);
+  }
+
+  async #watch(): Promise<void> {
+    const timeoutSeconds = Math.round(WATCH_SECONDS * (1 + Math.random()));
+    const query = {
+      ...this.#source.selectors,
+      watch: true,
+      allowWatchBookmarks: true,
+      resourceVersion: this.cache.position,
+      timeoutSeconds,
+    };
+    const timeoutMs = timeoutSeconds * 1_000 + WATCH_GRACE_MS;
+    let established = false;
+    const opened = (): void => {
+      this.#cancelTimer = this.#api.clock.after(CATCH_UP_MS, () => {
+        established = true;
+        this.#failures = this.#denials = 0;
+        this.#setLive(true);
+      });
+    };
+    await this.#api
+      .lines<WatchEvent<Raw>>({ path: this.#path, query, timeoutMs, signal: this.#stopped.signal }, opened, (event) =>
+        this.#apply(event),
+      )
+      .finally(() => this.#cancelTimer?.());
+    if (!established) throw new ApiError(0, "the watch ended at once");
+  }
+
+  #apply(event: WatchEvent<Raw>): void {
+    this.#stopped.signal.throwIfAborted();
+    if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message);
+    const { type, object } = event;
+    this.cache.position = object.metadata.resourceVersion ?? "";
+    if (type !== "BOOKMARK") this.cache.reported(object, type === "DELETED" ? undefined : this.#source.keep(object));
+  }
+
+  async #recover(error: unknown): Promise<void> {
+    const { discovery, resource } = this.#source;
+    const fields = { path: this.#path, error: messageOf(error) };
+    this.#setLive(false);
+    if (discovery && hasStatus(error, 404)) {
+      this.cache.clear();
+      this.#loaded.resolve(undefined);
+      return discovery.installed(resource);
+    }
+    // 410: our position is too old. 504: it is ahead of the server, as after a restore from backup.
+    if (hasStatus(error, 410, 504)) this.cache.position = "";
+    const denied = hasStatus(error, 401, 403, 404);
+    if (denied && ++this.#denials === DENIALS_TO_BELIEVE) {
+      this.#api.logger.warn("the Kubernetes API refuses a watch; trying again", fields);
+      this.#loaded.resolve(error as ApiError);
+    } else if (error instanceof ApiError) this.#api.logger.debug("a watch failed", fields);
+    else this.#api.logger.error("cannot take in a list of objects", fields);
+
+    const longestMs = denied ? LONGEST_DENIED_RETRY_MS : LONGEST_RETRY_MS;
+    const delayMs = backoffMs(this.#failures++, 100, longestMs) * (0.5 + Math.random() / 2);
+    const askedMs = (error instanceof ApiError && error.retryAfterMs) || 0;
+    await new Promise<void>((resolve) => {
+      this.#cancelTimer = this.#api.clock.after(Math.max(delayMs, askedMs), resolve);
+    });
+  }
+
+  #setLive(live: boolean): void {
+    if (this.live === live) return;
+    this.live = live;
+    this.#source.liveChanged?.();
+  }
+}

@@ -1,0 +1,23 @@
+import { KINDS, type ObjectRef } from "../../../model/object.ts";
+
+export interface Resource {
+  apiVersion: string;
+  plural: string;
+}
+
+export const PODS: Resource = { apiVersion: "v1", plural: "pods" };
+export const EVENTS: Resource = { apiVersion: "v1", plural: "events" };
+
+export function groupPath(apiVersion: string): string {
+  return apiVersion === "v1" ? "/api/v1" : `/apis/${apiVersion}`;
+}
+
+/** A namespace of "" means all of them, or none. Names come from users' objects, so they are escaped. */
+export function resourcePath({ apiVersion, plural }: Resource, namespace = "", name = ""): string {
+  const scope = namespace && `/namespaces/${encodeURIComponent(namespace)}`;
+  return `${groupPath(apiVersion)}${scope}/${plural}${name && `/${encodeURIComponent(name)}`}`;
+}
+
+export function objectPath({ kind, namespace, name }: ObjectRef): string {
+  return resourcePath(KINDS[kind], namespace, name);
+}

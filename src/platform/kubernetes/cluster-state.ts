@@ -1,0 +1,192 @@
+import { UserError } from "../../model/errors.ts";
+import { type ApiObject, KINDS, type Kind, type ObjectRef, refOf } from "../../model/object.ts";
+import type { ObjectObserver } from "../../model/platform.ts";
+import type { WorkloadRef } from "../../model/revision.ts";
+import type { ApiClient, Query } from "./api/client.ts";
+import { Discovery } from "./api/discovery.ts";
+import { Mirror } from "./api/mirror.ts";
+import type { ObjectCache } from "./api/object-cache.ts";
+import { PODS } from "./api/paths.ts";
+import { type RawObject, slim } from "./slim.ts";
+import { type EndpointSlice, serviceKey } from "./workload/endpoint-slice.ts";
+import { Groups } from "./workload/groups.ts";
+import { keepPod, ownerKey, type Pod, type RawPod } from "./workload/pod.ts";
+
+export interface Scope {
+  /** Absent or empty for the whole cluster. */
+  namespaces?: string[];
+  knative: boolean;
+  ownNamespace: string;
+}
+
+type ObjectMirror = Mirror<RawObject, ApiObject>;
+
+const CLUSTER_SCOPED: Kind[] = ["Namespace", "IngressClass", "GatewayClass"];
+
+/** What the cluster holds within our scope, kept up to date. */
+export class ClusterState {
+  /** By `ownerKey`. */
+  readonly pods = new Groups<Pod>((pod) => pod.owner);
+  /** By the `ownerKey` of their Service. */
+  readonly slices = new Groups<EndpointSlice>(serviceKey);
+
+  readonly #liveListeners = new Set<() => void>();
+  readonly #api: ApiClient;
+  readonly #scope: Scope;
+  readonly #discovery: Discovery;
+  /** By kind and namespace, and by name where a mirror has only one. */
+  readonly #mirrors = new Map<string, ObjectMirror>();
+  readonly #podMirrors = new Map<string, Mirror<RawPod, Pod>>();
+  readonly #followers = new Map<string, number>();
+  #observer: ObjectObserver | undefined;
+
+  constructor(api: ApiClient, scope: Scope) {
+    this.#api = api;
+    this.#scope = scope;
+    this.#discovery = new Discovery(api);
+  }
+
+  async start(observer: ObjectObserver): Promise<void> {
+    this.#observer = observer;
+    const { knative, ownNamespace } = this.#scope;
+    const narrowed = [...new Set(this.#scope.namespaces)];
+    const namespaces = narrowed.length > 0 ? narrowed : [""];
+    for (const kind of Object.keys(KINDS) as Kind[]) {
+      if (kind === "Secret" || (!knative && KINDS[kind].apiVersion.startsWith("serving.knative.dev/"))) continue;
+      if (kind === "Namespace") for (const name of namespaces) this.#follow(kind, "", name);
+      else for (const namespace of CLUSTER_SCOPED.includes(kind) ? [""] : namespaces) this.#follow(kind, namespace);
+    }
+    if (narrowed.length > 0 && !narrowed.includes(ownNamespace)) this.#follow("Service", ownNamespace);
+    for (const namespace of namespaces) this.#followPods(namespace);
+
+    // Any other refusal was logged, and may be meant: one lost namespace or feature must not stop the rest.
+    const refusals = await Promise.all([...this.#podMirrors.values()].map(({ loaded }) => loaded));
+    if (refusals.every(Boolean)) {
+      const hint = refusals[0]?.status === 403 ? "; give --namespaces the namespaces that this account may read" : "";
+      throw new UserError(`the Kubernetes API refuses to list pods: ${refusals[0]?.message}${hint}`);
+    }
+    await Promise.all([...this.#mirrors.values()].map(({ loaded }) => loaded));
+  }
+
+  stop(): void {
+    this.#discovery.stop();
+    for (const mirror of [...this.#mirrors.values(), ...this.#podMirrors.values()]) mirror.stop();
+  }
+
+  get<T extends ApiObject>(ref: ObjectRef): T | undefined {
+    return this.cache(ref)?.get(ref.namespace, ref.name) as T | undefined;
+  }
+
+  /** Where an object belongs, if it is within our scope. */
+  cache(ref: ObjectRef): ObjectCache<ApiObject> | undefined {
+    return this.#mirror(ref)?.cache;
+  }
+
+  /** Whether changes to a workload and its instances are reaching us. */
+  live(workload: WorkloadRef): boolean {
+    const instances =
+      workload.kind === "Service"
+        ? this.#mirror({ ...workload, kind: "EndpointSlice" })
+        : (this.#podMirrors.get(workload.namespace) ?? this.#podMirrors.get(""));
+    return Boolean(instances?.live && this.#mirror(workload)?.live);
+  }
+
+  /** Hears of changes to a workload, its instances, and `live`. Call the result to stop. */
+  subscribe(workload: WorkloadRef, listener: () => void): () => void {
+    const stop = (workload.kind === "Service" ? this.slices : this.pods).listen(ownerKey(workload), listener);
+    this.#liveListeners.add(listener);
+    return () => {
+      stop();
+      this.#liveListeners.delete(listener);
+    };
+  }
+
+  followSecret(namespace: string, name: string): () => void {
+    const ref: ObjectRef = { kind: "Secret", namespace, name };
+    const key = mirrorKey("Secret", namespace, name);
+    this.#followers.set(key, (this.#followers.get(key) ?? 0) + 1);
+    if (!this.#mirrors.has(key)) {
+      const mirror = this.#follow("Secret", namespace, name);
+      // Says that it is absent, which until now could not be told from not yet loaded.
+      void mirror.loaded.then(() => {
+        if (this.#mirrors.get(key) === mirror && !this.get(ref)) this.#observer?.removed(ref);
+      });
+    }
+    let following = true;
+    return () => {
+      if (following) this.#unfollow(key);
+      following = false;
+    };
+  }
+
+  #unfollow(key: string): void {
+    const followers = (this.#followers.get(key) ?? 0) - 1;
+    this.#followers.set(key, followers);
+    if (followers > 0) return;
+    const mirror = this.#mirrors.get(key);
+    this.#followers.delete(key);
+    this.#mirrors.delete(key);
+    mirror?.stop();
+    mirror?.cache.clear();
+  }
+
+  #mirror({ kind, namespace, name }: ObjectRef): ObjectMirror | undefined {
+    return (
+      this.#mirrors.get(mirrorKey(kind, "", "")) ??
+      this.#mirrors.get(mirrorKey(kind, namespace, "")) ??
+      this.#mirrors.get(mirrorKey(kind, namespace, name))
+    );
+  }
+
+  #follow(kind: Kind, namespace: string, name = ""): ObjectMirror {
+    const selectors: Query = name ? { fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}` } : {};
+    const custom = /^(serving\.knative\.dev|gateway\.networking\.k8s\.io)\//.test(KINDS[kind].apiVersion);
+    const mirror = new Mirror<RawObject, ApiObject>(this.#api, {
+      resource: KINDS[kind],
+      namespace,
+      selectors,
+      discovery: custom ? this.#discovery : undefined,
+      keep: (raw) => slim(kind, raw),
+      changed: (object, before) => {
+        this.#tellWorkloads(refOf(kind, object), before, object);
+        this.#observer?.changed(kind, object);
+      },
+      removed: (object) => {
+        this.#tellWorkloads(refOf(kind, object), object, undefined);
+        this.#observer?.removed(refOf(kind, object));
+      },
+      liveChanged: () => {
+        if (["Deployment", "StatefulSet", "Service", "EndpointSlice"].includes(kind)) this.#liveChanged();
+      },
+    });
+    this.#mirrors.set(mirrorKey(kind, namespace, name), mirror);
+    return mirror;
+  }
+
+  #followPods(namespace: string): void {
+    const mirror = new Mirror<RawPod, Pod>(this.#api, {
+      resource: PODS,
+      namespace,
+      keep: keepPod,
+      changed: (pod, before) => this.pods.replace(before, pod),
+      removed: (pod) => this.pods.replace(pod, undefined),
+      liveChanged: () => this.#liveChanged(),
+    });
+    this.#podMirrors.set(namespace, mirror);
+  }
+
+  #tellWorkloads(ref: ObjectRef, before: ApiObject | undefined, after: ApiObject | undefined): void {
+    const { kind } = ref;
+    if (kind === "EndpointSlice") this.slices.replace(before, after);
+    else if (kind === "Service") this.slices.notify(ownerKey({ ...ref, kind }));
+    else if (kind === "Deployment" || kind === "StatefulSet") this.pods.notify(ownerKey({ ...ref, kind }));
+  }
+
+  #liveChanged(): void {
+    for (const listener of this.#liveListeners) listener();
+  }
+}
+
+function mirrorKey(kind: Kind, namespace: string, name: string): string {
+  return `${kind}/${namespace}/${name}`;
+}

@@ -1,0 +1,51 @@
+import type { Clock } from "../../model/clock.ts";
+import type { Logger } from "../../model/logger.ts";
+import type { Platform } from "../../model/platform.ts";
+import { ApiClient } from "./api/client.ts";
+import { Credentials } from "./api/credentials.ts";
+import { ClusterState, type Scope } from "./cluster-state.ts";
+import { EventRecorder } from "./event-recorder.ts";
+import { ScaledWorkload } from "./workload/scaled-workload.ts";
+import { serviceWorkload } from "./workload/service-workload.ts";
+import { Writer } from "./writer.ts";
+
+export interface KubernetesOptions extends Scope {
+  kubeconfig?: string;
+  clock: Clock;
+  logger: Logger;
+}
+
+export interface KubernetesPlatform extends Platform {
+  /** Its `errors` counts the failed calls. */
+  readonly api: ApiClient;
+  /** From now on, no write starts unless `allowed` says so at that moment, but for Events and wake-ups from zero. */
+  writeOnlyIf(allowed: () => boolean): void;
+}
+
+/** Throws a `UserError` if there are no usable credentials. Importing this loads the client library, which is slow. */
+export function createKubernetesPlatform(options: KubernetesOptions): KubernetesPlatform {
+  const api = new ApiClient(new Credentials(options.kubeconfig), options.clock, options.logger);
+  const cluster = new ClusterState(api, options);
+  const writer = new Writer(api, cluster);
+  const events = new EventRecorder(api);
+  return {
+    api,
+    writeOnlyIf(allowed) {
+      writer.mayWrite = allowed;
+    },
+    start: (observer) => cluster.start(observer),
+    write: (write) => writer.write(write),
+    // `kubectl describe` finds an object's Events by its UID.
+    record: (notice) => events.record({ ...notice, uid: notice.uid ?? cluster.get(notice.about)?.metadata.uid }),
+    followSecret: (namespace, name) => cluster.followSecret(namespace, name),
+    open: (ref, ports, onChange) =>
+      ref.kind === "Service"
+        ? serviceWorkload(cluster, ref, ports, onChange)
+        : new ScaledWorkload({ api, cluster, writer }, ref, ports, onChange),
+    async stop() {
+      cluster.stop();
+      events.stop();
+      api.close();
+    },
+  };
+}

@@ -1,0 +1,147 @@
+import type { Cancel } from "../../../model/clock.ts";
+import type { Problem } from "../../../model/condition.ts";
+import type { Crash } from "../../../model/instance.ts";
+import type { ApiClient } from "../api/client.ts";
+import { EVENTS, PODS, resourcePath } from "../api/paths.ts";
+import type { Exit, Pod } from "./pod.ts";
+
+/** A crash is announced only with its explanation, so this is also the most that it is held back. */
+const EXPLAIN_TIMEOUT_MS = 1_000;
+const OUTPUT_LINES = 20;
+const OUTPUT_CHARACTERS = 2_000;
+/** An older exit of a container that runs again is history, and not worth a call. */
+const RECENT_MS = 300_000;
+const FIRST_LOOK_MS = 3_000;
+const LONGEST_LOOK_MS = 60_000;
+
+interface Event {
+  reason: string;
+  message: string;
+  lastTimestamp?: string;
+}
+
+interface Findings {
+  exitId?: string;
+  crash?: Crash;
+  /** Holds while the pod is at this `stage`. */
+  warning?: { problem: Problem; stage: string };
+}
+
+/** Finds out what a pod's status leaves unsaid: a crashed container's last output, and why its probes fail. */
+export class Diagnosis {
+  readonly #api: ApiClient;
+  readonly #changed: () => void;
+  readonly #findings = new Map<string, Findings>();
+  #unready: Pod | undefined;
+  #cancelLook: Cancel | undefined;
+
+  constructor(api: ApiClient, changed: () => void) {
+    this.#api = api;
+    this.#changed = changed;
+  }
+
+  /** Takes all of a workload's pods, after any change. */
+  follow(pods: readonly Pod[]): void {
+    const ids = new Set(pods.map(({ facts }) => facts.id));
+    for (const id of this.#findings.keys()) if (!ids.has(id)) this.#findings.delete(id);
+    for (const pod of pods) if (pod.exit) this.#noteExit(pod, pod.exit);
+
+    // Listing Events is dear, so look at one pod, and only while the workload has no ready one.
+    const staying = pods.filter(({ facts }) => !facts.terminating);
+    const candidates = staying.some(({ facts }) => facts.ownerReady)
+      ? []
+      : staying.filter(({ facts }) => !facts.blocked);
+    const same = candidates.find(({ facts }) => facts.id === this.#unready?.facts.id);
+    this.#unready = same ?? candidates[0];
+    if (same) return;
+    this.#cancelLook?.();
+    if (this.#unready) this.#lookAfter(FIRST_LOOK_MS);
+  }
+
+  crash({ facts }: Pod): Crash | undefined {
+    return this.#findings.get(facts.id)?.crash;
+  }
+
+  warning(pod: Pod): Problem | undefined {
+    const warning = this.#findings.get(pod.facts.id)?.warning;
+    return warning && warning.stage === stageOf(pod) ? warning.problem : undefined;
+  }
+
+  stop(): void {
+    this.follow([]);
+  }
+
+  #of({ facts }: Pod): Findings {
+    const findings = this.#findings.get(facts.id) ?? {};
+    this.#findings.set(facts.id, findings);
+    return findings;
+  }
+
+  #noteExit(pod: Pod, exit: Exit): void {
+    const findings = this.#of(pod);
+    if (findings.exitId === exit.id) return;
+    findings.exitId = exit.id;
+    if (pod.facts.running && this.#api.clock.nowMs() - exit.atMs > RECENT_MS) {
+      findings.crash = crashOf(exit, exit.output, undefined);
+      return;
+    }
+    void Promise.all([exit.output ?? this.#lastOutput(pod, exit), this.#warnings(pod, EXPLAIN_TIMEOUT_MS)]).then(
+      ([output, warnings]) => {
+        if (findings.crash && findings.crash.atMs > exit.atMs) return;
+        const probe = warnings.find(({ message }) => /^(Liveness|Startup) probe/.test(message));
+        // Only a kill or a graceful stop can be the kubelet's doing.
+        findings.crash = crashOf(exit, output, [0, 137, 143].includes(exit.exitCode) ? probe?.message : undefined);
+        this.#changed();
+      },
+    );
+  }
+
+  #lookAfter(delayMs: number): void {
+    this.#cancelLook = this.#api.clock.after(delayMs, async () => {
+      const pod = this.#unready;
+      if (!pod) return;
+      this.#lookAfter(Math.min(LONGEST_LOOK_MS, delayMs * 1.5));
+      const problem = explain(pod, await this.#warnings(pod));
+      if (!problem || this.#unready?.facts.id !== pod.facts.id) return;
+      this.#of(pod).warning = { problem, stage: stageOf(pod) };
+      this.#changed();
+    });
+  }
+
+  async #lastOutput({ metadata }: Pod, { container, previous }: Exit): Promise<string | undefined> {
+    const path = `${resourcePath(PODS, metadata.namespace, metadata.name)}/log`;
+    const query = { container, previous, tailLines: OUTPUT_LINES, limitBytes: 65_536 };
+    const output = await this.#api.text({ path, query, timeoutMs: EXPLAIN_TIMEOUT_MS }).catch(() => undefined);
+    // The kubelet sends this complaint as if it were the log.
+    return output?.startsWith("unable to retrieve container logs") ? undefined : output;
+  }
+
+  /** The latest first. */
+  async #warnings({ metadata }: Pod, timeoutMs?: number): Promise<Event[]> {
+    const query = { fieldSelector: `involvedObject.uid=${metadata.uid},type=Warning` };
+    const { items } = await this.#api
+      .json<{ items: Event[] }>({ path: resourcePath(EVENTS, metadata.namespace), query, timeoutMs })
+      .catch(() => ({ items: [] }));
+    return items.sort((a, b) => (b.lastTimestamp ?? "").localeCompare(a.lastTimestamp ?? ""));
+  }
+}
+
+function stageOf({ facts }: Pod): string {
+  return [facts.host, facts.incarnation, facts.running, facts.ownerReady].join();
+}
+
+/** Of failed mounts only a missing Secret or ConfigMap counts: the others usually pass by themselves. */
+function explain({ facts }: Pod, warnings: Event[]): Problem | undefined {
+  for (const { reason, message } of warnings) {
+    if (facts.running && reason === "Unhealthy") return { reason: "ProbeFailed", message: message.trim() };
+    if (!facts.host && reason === "FailedMount" && message.endsWith("not found")) return { reason, message };
+  }
+  return undefined;
+}
+
+function crashOf({ id, reason, atMs, container, exitCode }: Exit, output = "", probe: string | undefined): Crash {
+  const tail = output.trim().slice(-OUTPUT_CHARACTERS);
+  const how = reason === "OOMKilled" ? "ran out of memory" : `exited with code ${exitCode}`;
+  const said = tail ? `Container failed with: ${tail}` : `Container ${container} ${how}`;
+  return { id, reason, atMs, message: probe ? `${probe.trim()}. ${said}` : said };
+}

@@ -1,0 +1,191 @@
+import type { Problem } from "../../../model/condition.ts";
+import type { Instance } from "../../../model/instance.ts";
+import type { Labels, ObjectMeta } from "../../../model/object.ts";
+import type { Container, PodSpec } from "../../../model/pod.ts";
+import { longRunning, podReadiness, servingContainer } from "../../../model/pod-readiness.ts";
+import type { RevisionPort, WorkloadRef } from "../../../model/revision.ts";
+import type { Versioned } from "../api/object-cache.ts";
+
+export const DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";
+
+/** A ReplicaSet's name has room for only this much of its Deployment's. */
+const OWNER_NAME_LENGTH = 242;
+/** A container that waits for these reasons is on its way, or has a crash to explain it. */
+const ORDINARY_WAITS = ["ContainerCreating", "PodInitializing", "CrashLoopBackOff"];
+
+interface Terminated {
+  exitCode: number;
+  reason?: string;
+  message?: string;
+  finishedAt?: string;
+  containerID?: string;
+}
+
+interface ContainerStatus {
+  name: string;
+  containerID?: string;
+  imageID?: string;
+  restartCount: number;
+  state?: { waiting?: Partial<Problem>; running?: object; terminated?: Terminated };
+  lastState?: { terminated?: Terminated };
+}
+
+export interface RawPod {
+  metadata: ObjectMeta & { deletionGracePeriodSeconds?: number };
+  spec: PodSpec & { nodeName?: string };
+  status?: {
+    phase?: string;
+    podIP?: string;
+    conditions?: { type: string; status: string; reason?: string; message?: string; lastTransitionTime?: string }[];
+    containerStatuses?: ContainerStatus[];
+    initContainerStatuses?: ContainerStatus[];
+  };
+}
+
+/** A container's exit that nobody asked for. */
+export interface Exit {
+  id: string;
+  container: string;
+  reason: string;
+  exitCode: number;
+  atMs: number;
+  /** The container's termination message, or the runtime's. */
+  output: string | undefined;
+  /** The kubelet has moved on to the container's next run. */
+  previous: boolean;
+}
+
+/** All that is kept of a pod. */
+export interface Pod extends Versioned {
+  owner: string;
+  labels: Labels;
+  spec: PodSpec;
+  phase: string;
+  createdAtMs: number;
+  deletionCost: number;
+  exit: Exit | undefined;
+  facts: Omit<Instance, "ports" | "needsOwnerReady" | "readinessProbe" | "lastCrash">;
+}
+
+export function ownerKey({ kind, namespace, name }: WorkloadRef): string {
+  return `${kind}/${namespace}/${name.slice(0, OWNER_NAME_LENGTH)}`;
+}
+
+/** Keeps nothing of a pod that has finished for good, or that belongs to no Deployment or StatefulSet. */
+export function keepPod(raw: RawPod): Pod | undefined {
+  const { metadata, spec, status = {} } = raw;
+  const { name, namespace, uid = "", resourceVersion, labels = {} } = metadata;
+  const owner = ownerOf(metadata);
+  if (!owner || status.phase === "Succeeded" || status.phase === "Failed") return undefined;
+
+  const statuses = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  const lasting = new Set(longRunning(spec).map((container) => container.name));
+  const lastingStatuses = statuses.filter((container) => lasting.has(container.name));
+  const scheduled = status.conditions?.find(({ type }) => type === "PodScheduled");
+  const unscheduled = scheduled?.status === "False" && !spec.nodeName;
+  return {
+    metadata: { name, namespace, uid, resourceVersion },
+    owner,
+    labels,
+    spec: {
+      containers: spec.containers.map(keepContainer),
+      initContainers: spec.initContainers?.map(keepContainer),
+      readinessGates: spec.readinessGates,
+    },
+    phase: status.phase ?? "Pending",
+    createdAtMs: Date.parse(metadata.creationTimestamp ?? ""),
+    deletionCost: Number(metadata.annotations?.[DELETION_COST]) || 0,
+    exit: latestExit(raw, statuses, lasting),
+    facts: {
+      id: uid,
+      name,
+      incarnation: lastingStatuses.map(({ containerID }) => containerID ?? "").join(),
+      template: labels["pod-template-hash"] ?? labels["controller-revision-hash"] ?? "",
+      host: status.podIP,
+      running: lastingStatuses.length > 0 && lastingStatuses.every(({ state }) => state?.running),
+      terminating: metadata.deletionTimestamp !== undefined,
+      ownerReady: status.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false,
+      restarts: statuses.reduce((sum, { restartCount }) => sum + restartCount, 0),
+      blocked: unscheduled ? schedulingProblem(scheduled) : waitingProblem(statuses),
+      scheduledAtMs: spec.nodeName ? Date.parse(scheduled?.lastTransitionTime ?? "") || undefined : undefined,
+      imageDigests: imageDigests(statuses),
+    },
+  };
+}
+
+export function instanceOf({ facts, spec }: Pod, revisionPorts: readonly RevisionPort[]): Instance {
+  const ports: Record<string, number> = {};
+  for (const { name, target } of revisionPorts) {
+    const number = portNumber(longRunning(spec), target);
+    if (number !== undefined) ports[name] = number;
+  }
+  const serving = servingContainer(spec, revisionPorts[0]?.target);
+  return { ...facts, ports, ...podReadiness(spec, serving, (port) => portNumber(serving ? [serving] : [], port)) };
+}
+
+function portNumber(containers: Container[], port: number | string | undefined): number | undefined {
+  if (typeof port !== "string") return port;
+  return containers.flatMap(({ ports }) => ports ?? []).find(({ name }) => name === port)?.containerPort;
+}
+
+/** A Deployment names its ReplicaSets after itself and the template's hash, so they need not be watched. */
+function ownerOf({ namespace = "", labels, ownerReferences }: ObjectMeta): string | undefined {
+  const owner = ownerReferences?.find(({ controller, apiVersion }) => controller && apiVersion === "apps/v1");
+  if (owner?.kind === "StatefulSet") return ownerKey({ kind: "StatefulSet", namespace, name: owner.name });
+  const suffix = `-${labels?.["pod-template-hash"]}`;
+  if (owner?.kind !== "ReplicaSet" || !owner.name.endsWith(suffix)) return undefined;
+  return ownerKey({ kind: "Deployment", namespace, name: owner.name.slice(0, -suffix.length) });
+}
+
+function keepContainer({ name, ports, restartPolicy, readinessProbe, startupProbe }: Container): Container {
+  return { name, ports, restartPolicy, readinessProbe, startupProbe: startupProbe && {} };
+}
+
+function latestExit(
+  { metadata }: RawPod,
+  statuses: ContainerStatus[],
+  lasting: Set<string | undefined>,
+): Exit | undefined {
+  let latest: Exit | undefined;
+  for (const { name, state, lastState } of statuses) {
+    const end = state?.terminated ?? lastState?.terminated;
+    if (!end || (end.exitCode === 0 && !lasting.has(name))) continue;
+    const atMs = Date.parse(end.finishedAt ?? "") || 0;
+    if (latest && latest.atMs >= atMs) continue;
+    latest = {
+      id: end.containerID ?? `${name}@${atMs}`,
+      container: name,
+      reason: end.reason === "OOMKilled" ? end.reason : `ExitCode${end.exitCode}`,
+      exitCode: end.exitCode,
+      atMs,
+      output: end.message,
+      previous: !state?.terminated,
+    };
+  }
+  // An exit after the pod's deletion was asked for.
+  return metadata.deletionTimestamp && !(latest && latest.atMs < deletedAtMs(metadata)) ? undefined : latest;
+}
+
+function deletedAtMs({ deletionTimestamp = "", deletionGracePeriodSeconds = 0 }: RawPod["metadata"]): number {
+  // When the kubelet has finished, it sets the grace period to 0 and the time of the request is lost.
+  return deletionGracePeriodSeconds > 0 ? Date.parse(deletionTimestamp) - deletionGracePeriodSeconds * 1_000 : 0;
+}
+
+function schedulingProblem({ reason, message = "" }: Partial<Problem>): Problem {
+  return { reason: reason === "SchedulingGated" ? reason : "Unschedulable", message };
+}
+
+function waitingProblem(statuses: ContainerStatus[]): Problem | undefined {
+  for (const { name, state } of statuses) {
+    const { reason, message = `container ${name} cannot start` } = state?.waiting ?? {};
+    if (reason && !ORDINARY_WAITS.includes(reason)) return { reason, message };
+  }
+  return undefined;
+}
+
+function imageDigests(statuses: ContainerStatus[]): Record<string, string> | undefined {
+  const known = statuses.flatMap(({ name, imageID }) =>
+    imageID ? [[name, imageID.replace(/^[a-z-]+:\/\//, "")]] : [],
+  );
+  return known.length > 0 ? Object.fromEntries(known) : undefined;
+}

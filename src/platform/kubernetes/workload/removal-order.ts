@@ -1,0 +1,33 @@
+import type { Pod } from "./pod.ts";
+
+/** The lowest cost there is: it marks the pods that we have drained. */
+export const LEAVING_COST = -(2 ** 31);
+
+const PHASES = ["Pending", "Unknown", "Running"];
+
+/**
+ * The order in which a ReplicaSet loses its pods. Its controller goes by node, phase and readiness before it
+ * looks at the deletion cost, so only among equals in those do we get to choose.
+ */
+export function replicaSetOrder(pods: readonly Pod[], preferred: readonly string[]): Pod[] {
+  const preference = new Map(preferred.map((id, index) => [id, index]));
+  const rank = ({ facts }: Pod): number => preference.get(facts.id) ?? preferred.length;
+  const scheduled = ({ facts }: Pod): number => Number(facts.scheduledAtMs !== undefined);
+  return pods.toSorted(
+    (a, b) =>
+      scheduled(a) - scheduled(b) ||
+      PHASES.indexOf(a.phase) - PHASES.indexOf(b.phase) ||
+      Number(a.facts.ownerReady) - Number(b.facts.ownerReady) ||
+      rank(a) - rank(b) ||
+      a.deletionCost - b.deletionCost ||
+      b.createdAtMs - a.createdAtMs,
+  );
+}
+
+export function statefulSetOrder(pods: readonly Pod[]): Pod[] {
+  return pods.toSorted((a, b) => ordinalOf(b) - ordinalOf(a));
+}
+
+export function ordinalOf({ facts: { name } }: Pod): number {
+  return Number(name.slice(name.lastIndexOf("-") + 1));
+}

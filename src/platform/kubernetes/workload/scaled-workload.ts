@@ -1,0 +1,169 @@
+import type { Condition } from "../../../model/condition.ts";
+import type { Instance } from "../../../model/instance.ts";
+import type { ApiObject } from "../../../model/object.ts";
+import { type Workload, type WorkloadState, WriteError } from "../../../model/platform.ts";
+import type { RevisionPort, WorkloadRef } from "../../../model/revision.ts";
+import { type LabelSelector, selects } from "../../../model/selector.ts";
+import type { ApiClient } from "../api/client.ts";
+import type { ClusterState } from "../cluster-state.ts";
+import type { Writer } from "../writer.ts";
+import { Diagnosis } from "./diagnosis.ts";
+import { FollowedState } from "./followed-state.ts";
+import { DELETION_COST, instanceOf, ownerKey, type Pod } from "./pod.ts";
+import { LEAVING_COST, ordinalOf, replicaSetOrder, statefulSetOrder } from "./removal-order.ts";
+
+const MARKS_AT_ONCE = 8;
+const MARKS_SEEN_TIMEOUT_MS = 5_000;
+
+type Scalable = ApiObject<
+  { replicas?: number; paused?: boolean; selector: LabelSelector; ordinals?: { start?: number } },
+  { replicas?: number; updatedReplicas?: number; conditions?: Condition[] }
+>;
+
+export interface WorkloadContext {
+  api: ApiClient;
+  cluster: ClusterState;
+  writer: Writer;
+}
+
+/** A Deployment or StatefulSet. Nothing is written but its scale and its pods' deletion cost. */
+export class ScaledWorkload implements Workload {
+  readonly #context: WorkloadContext;
+  readonly #ref: WorkloadRef;
+  readonly #ports: readonly RevisionPort[];
+  readonly #followed: FollowedState;
+  readonly #diagnosis: Diagnosis;
+  readonly #instances = new WeakMap<Pod, Instance>();
+  #scheduledAtMs = new Map<string, number | undefined>();
+
+  constructor(context: WorkloadContext, ref: WorkloadRef, ports: readonly RevisionPort[], onChange: () => void) {
+    this.#context = context;
+    this.#ref = ref;
+    this.#ports = ports;
+    this.#diagnosis = new Diagnosis(context.api, () => this.#followed.changed());
+    this.#followed = new FollowedState(
+      () => this.#compute(),
+      (changed) => context.cluster.subscribe(ref, changed),
+      onChange,
+    );
+  }
+
+  state(): WorkloadState | undefined {
+    return this.#followed.get();
+  }
+
+  wouldRemove(count: number, preferred: readonly string[]): string[] {
+    return this.#removalOrder(preferred)
+      .slice(0, count)
+      .map(({ facts }) => facts.id);
+  }
+
+  async scale(replicas: number, leaving: readonly string[]): Promise<void> {
+    const from = this.state()?.replicas;
+    if (from === undefined) throw new WriteError("stale", `the ${this.#ref.kind} ${this.#ref.name} does not exist`);
+    const choosing = replicas > 0 && replicas < from;
+    if (choosing && this.#ref.kind === "Deployment") await this.#mark(leaving);
+    await this.#context.writer.rescale(this.#ref, from, replicas, () => {
+      const undrained =
+        choosing && this.#leaving(replicas, leaving).find(({ facts }) => facts.running && !leaving.includes(facts.id));
+      if (undrained) throw new WriteError("stale", `scaling down would now remove the pod ${undrained.facts.name}`);
+    });
+  }
+
+  close(): void {
+    this.#followed.close();
+    this.#diagnosis.stop();
+  }
+
+  #object(): Scalable | undefined {
+    return this.#context.cluster.get<Scalable>(this.#ref);
+  }
+
+  #pods(): Pod[] {
+    const selector = this.#object()?.spec?.selector;
+    if (!selector) return [];
+    return this.#context.cluster.pods.get(ownerKey(this.#ref)).filter(({ labels }) => selects(selector, labels));
+  }
+
+  #staying(): Pod[] {
+    return this.#pods().filter(({ facts }) => !facts.terminating);
+  }
+
+  #compute(): WorkloadState | undefined {
+    const object = this.#object();
+    const pods = this.#pods();
+    this.#diagnosis.follow(pods);
+    if (!object) return undefined;
+    const instances = pods.map((pod) => this.#instance(pod));
+    this.#scheduledAtMs = new Map(instances.map(({ id, scheduledAtMs }) => [id, scheduledAtMs]));
+    const { spec, status } = object;
+    const replicas = spec?.replicas ?? 0;
+    const staying = instances.filter(({ terminating }) => !terminating);
+    const mixed = staying.some(({ template }) => template !== staying[0]?.template);
+    const outdated = !spec?.paused && (status?.updatedReplicas ?? 0) < (status?.replicas ?? 0);
+    const failure = status?.conditions?.find(({ type, status }) => type === "ReplicaFailure" && status === "True");
+    return {
+      replicas,
+      instances,
+      // A StatefulSet loses its highest ordinals whatever their template.
+      rollingOut: this.#ref.kind === "Deployment" && (mixed || outdated),
+      blocked:
+        failure && staying.length < replicas
+          ? { reason: failure.reason ?? "FailedCreate", message: failure.message ?? "" }
+          : undefined,
+      stale: !this.#context.cluster.live(this.#ref),
+    };
+  }
+
+  #instance(pod: Pod): Instance {
+    let instance = this.#instances.get(pod);
+    if (!instance) {
+      instance = instanceOf(pod, this.#ports);
+      // The API has whole seconds only. For a pod that we see being scheduled, the present is nearer the truth.
+      instance.scheduledAtMs &&=
+        this.#scheduledAtMs.get(instance.id) ??
+        Math.min(this.#context.api.clock.nowMs(), instance.scheduledAtMs + 1_000);
+      this.#instances.set(pod, instance);
+    }
+    const lastCrash = this.#diagnosis.crash(pod);
+    const blocked = instance.blocked ?? this.#diagnosis.warning(pod);
+    return lastCrash || blocked ? { ...instance, lastCrash, blocked } : instance;
+  }
+
+  #removalOrder(preferred: readonly string[]): Pod[] {
+    const pods = this.#staying();
+    return this.#ref.kind === "Deployment" ? replicaSetOrder(pods, preferred) : statefulSetOrder(pods);
+  }
+
+  /** The pods that would go if the scale became `replicas` now. */
+  #leaving(replicas: number, marked: readonly string[]): Pod[] {
+    const order = this.#removalOrder(marked);
+    if (this.#ref.kind === "Deployment") return order.slice(0, Math.max(0, order.length - replicas));
+    return order.filter((pod) => ordinalOf(pod) >= (this.#object()?.spec?.ordinals?.start ?? 0) + replicas);
+  }
+
+  /** Makes the leaving pods the cheapest, and takes the mark off any that an abandoned scale-down left behind. */
+  async #mark(leaving: readonly string[]): Promise<void> {
+    const { api, cluster, writer } = this.#context;
+    const wrong = (): Pod[] =>
+      this.#staying().filter(
+        ({ facts, deletionCost }) => leaving.includes(facts.id) !== (deletionCost === LEAVING_COST),
+      );
+    for (const pods = wrong(); pods.length > 0; ) {
+      const cost = (pod: Pod): string | null => (leaving.includes(pod.facts.id) ? String(LEAVING_COST) : null);
+      await Promise.all(pods.splice(0, MARKS_AT_ONCE).map((pod) => writer.annotatePod(pod, DELETION_COST, cost(pod))));
+    }
+    if (wrong().length === 0) return;
+
+    // The ReplicaSet controller learns of the marks from a watch like ours, and must have them before the new scale.
+    const seen = Promise.withResolvers<void>();
+    const unsubscribe = cluster.subscribe(this.#ref, () => wrong().length === 0 && seen.resolve());
+    const cancel = api.clock.after(MARKS_SEEN_TIMEOUT_MS, () =>
+      seen.reject(new WriteError("unavailable", "the pods' deletion cost has not taken effect")),
+    );
+    await seen.promise.finally(() => {
+      unsubscribe();
+      cancel();
+    });
+  }
+}

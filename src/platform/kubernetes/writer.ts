@@ -1,0 +1,159 @@
+import { messageOf } from "../../model/errors.ts";
+import { type ApiObject, FIELD_MANAGER, KINDS, type ObjectRef, refOf } from "../../model/object.ts";
+import { type Write, WriteError } from "../../model/platform.ts";
+import { type ApiClient, type Call, hasStatus, JSON_PATCH, MERGE_PATCH } from "./api/client.ts";
+import type { Versioned } from "./api/object-cache.ts";
+import { objectPath, PODS, resourcePath } from "./api/paths.ts";
+import type { ClusterState } from "./cluster-state.ts";
+import { type RawObject, slim } from "./slim.ts";
+
+const SCALE_ATTEMPTS = 5;
+
+type Scaled = ApiObject<{ replicas?: number }>;
+
+/** Makes writes, and shows their results in the cluster's state before it returns. */
+export class Writer {
+  /** Asked just before each call leaves. Only a write that wakes a workload from zero is exempt. */
+  mayWrite: () => boolean = () => true;
+  readonly #api: ApiClient;
+  readonly #cluster: ClusterState;
+
+  constructor(api: ApiClient, cluster: ClusterState) {
+    this.#api = api;
+    this.#cluster = cluster;
+  }
+
+  async write(write: Write): Promise<void> {
+    try {
+      await this.#perform(write);
+    } catch (error) {
+      // What is missing then is the namespace or the kind, and waiting for the watch will not help.
+      throw write.op === "create" && hasStatus(error, 404)
+        ? new WriteError("refused", messageOf(error))
+        : classify(error);
+    }
+  }
+
+  /**
+   * Changes the scale if it still is `from`, and while `check` does not throw. Controllers write a workload's status
+   * all the time, so a conflict is tried again at once unless the scale itself has changed.
+   */
+  async rescale(ref: ObjectRef, from: number, to: number, check: () => void): Promise<void> {
+    const guard = (): void => {
+      if (from > 0) this.#guard();
+      check();
+    };
+    let current = this.#cluster.get<Scaled>(ref);
+    try {
+      for (let attempt = 1; (current?.spec?.replicas ?? 0) === from; attempt++) {
+        try {
+          return await this.#scale(ref, to, current?.metadata.resourceVersion, guard);
+        } catch (error) {
+          if (!hasStatus(error, 409) || attempt === SCALE_ATTEMPTS) throw error;
+        }
+        current = await this.#api.json<Scaled>({ path: `${objectPath(ref)}/scale` });
+      }
+    } catch (error) {
+      throw classify(error);
+    }
+    if (current) this.#showScale(ref, current);
+    throw new WriteError("stale", `someone else has scaled the ${ref.kind} ${ref.name}`);
+  }
+
+  /** A pod that is gone needs no annotation. */
+  async annotatePod({ metadata }: Versioned, name: string, value: string | null): Promise<void> {
+    const path = resourcePath(PODS, metadata.namespace, metadata.name);
+    const body = { metadata: { annotations: { [name]: value } } };
+    await this.#call({ method: "PATCH", path, body, contentType: MERGE_PATCH }).catch((error) => {
+      if (!hasStatus(error, 404)) throw classify(error);
+    });
+  }
+
+  async #perform(write: Write): Promise<void> {
+    if (write.op === "create") {
+      const { fieldOwners: _, ...metadata } = write.object.metadata;
+      const path = resourcePath(KINDS[write.kind], metadata.namespace);
+      const created = await this.#call({ method: "POST", path, body: { ...write.object, metadata } });
+      return this.#show(refOf(write.kind, created), created);
+    }
+    const { ref } = write;
+    const path = objectPath(ref);
+    if (write.op === "delete") return this.#delete(ref, write.uid);
+    const { resourceVersion } = write;
+    if (write.op === "scale") return this.#scale(ref, write.replicas, resourceVersion, () => this.#guard());
+    if (write.op === "patch") {
+      const metadata = { ...(write.patch as { metadata?: object }).metadata, resourceVersion };
+      const body = { ...write.patch, metadata };
+      return this.#show(ref, await this.#call({ method: "PATCH", path, body, contentType: MERGE_PATCH }));
+    }
+    const body = [
+      ...(resourceVersion ? [{ op: "replace", path: "/metadata/resourceVersion", value: resourceVersion }] : []),
+      { op: "add", path: "/status", value: write.status },
+    ];
+    this.#show(ref, await this.#call({ method: "PATCH", path: `${path}/status`, body, contentType: JSON_PATCH }));
+  }
+
+  async #delete(ref: ObjectRef, uid: string | undefined): Promise<void> {
+    const known = this.#cluster.get(ref);
+    const body = { propagationPolicy: "Background", preconditions: { uid } };
+    const answer = await this.#call({ method: "DELETE", path: objectPath(ref), body });
+    if (answer.metadata.finalizers?.length) this.#show(ref, answer);
+    else if (known) this.#cluster.cache(ref)?.deleted(known);
+  }
+
+  /** Applied and not patched, because only then does the server record who set a scale of zero. */
+  async #scale(
+    ref: ObjectRef,
+    replicas: number,
+    resourceVersion: string | undefined,
+    guard: () => void,
+  ): Promise<void> {
+    const { name, namespace } = ref;
+    const scale = await this.#api.json<Scaled>({
+      method: "PATCH",
+      path: `${objectPath(ref)}/scale`,
+      query: { fieldManager: FIELD_MANAGER, force: true },
+      contentType: "application/apply-patch+yaml",
+      body: {
+        apiVersion: "autoscaling/v1",
+        kind: "Scale",
+        metadata: { name, namespace, resourceVersion },
+        spec: { replicas },
+      },
+      guard,
+    });
+    this.#showScale(ref, scale, true);
+  }
+
+  #call(call: Call): Promise<RawObject> {
+    return this.#api.json({ ...call, guard: () => this.#guard() });
+  }
+
+  #guard(): void {
+    if (!this.mayWrite()) throw new WriteError("unavailable", "this replica is not the leader");
+  }
+
+  #show(ref: ObjectRef, raw: RawObject): void {
+    this.#cluster.cache(ref)?.wrote(slim(ref.kind, raw));
+  }
+
+  /** The subresource answers with the scale alone. The watch brings the rest of that version. */
+  #showScale(ref: ObjectRef, scale: Scaled, ours = false): void {
+    const known = this.#cluster.get<Scaled>(ref);
+    if (!known || known.metadata.uid !== scale.metadata.uid) return;
+    const others = (known.metadata.fieldOwners ?? []).map((owner) => ({ ...owner, ownsReplicas: false }));
+    const us = { manager: FIELD_MANAGER, subresource: "scale", ownsSpec: true, ownsReplicas: true };
+    const fieldOwners = ours ? [...others, us] : others;
+    this.#cluster.cache(ref)?.wrote({
+      ...known,
+      metadata: { ...known.metadata, resourceVersion: scale.metadata.resourceVersion, fieldOwners },
+      spec: { ...known.spec, replicas: scale.spec?.replicas ?? 0 },
+    });
+  }
+}
+
+function classify(error: unknown): WriteError {
+  if (error instanceof WriteError) return error;
+  if (hasStatus(error, 404, 409, 410)) return new WriteError("stale", messageOf(error));
+  return new WriteError(hasStatus(error, 400, 403, 405, 413, 415, 422) ? "refused" : "unavailable", messageOf(error));
+}
