@@ -9,6 +9,8 @@ export class HostTable {
   readonly #fallbacks: Entry[] = [];
   /** No prefix is longer, which bounds the search whatever the client sends. */
   #longestPrefix = 0;
+  /** The namespace that the host belongs to, if any. */
+  owner: string | undefined;
 
   /** Whether the path can make a difference. Most hosts have only the prefix `/`. */
   get readsPath(): boolean {
@@ -68,12 +70,15 @@ export interface Reach {
   readonly table: HostTable;
   /** The table's `*` stands for more than one label of the name. */
   readonly manyLabels: boolean;
+  /** The name belongs to this namespace, so routes of others do not count. */
+  readonly owner: string | undefined;
 }
 
 function firstAccepting(entries: Entry[] | undefined, request: RouteRequest, reach: Reach): Entry | undefined {
   if (entries === undefined) return undefined;
   for (const entry of entries) {
     if (reach.manyLabels && entry.route.singleLabelWildcard) continue;
+    if (reach.owner !== undefined && reach.owner !== entry.route.source.namespace) continue;
     if (entry.accepts(request)) return entry;
   }
   return undefined;

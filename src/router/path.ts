@@ -63,6 +63,8 @@ export function readingsOf(path: string): Readings | undefined {
     if (reading.includes("/.")) {
       const resolved = resolveDots(reading);
       readings.paths.add(resolved.path);
+      // After a final dot segment RFC 3986 leaves a slash, and libraries for file paths do not.
+      if (/\/\.\.?$/.test(reading)) readings.paths.add(`${resolved.path}/`);
       readings.climbs ||= resolved.climbs;
     }
     if (readings.paths.size > limit) return undefined;
@@ -70,16 +72,12 @@ export function readingsOf(path: string): Readings | undefined {
   return readings;
 }
 
-/** RFC 3986 §5.2.4. */
 function resolveDots(path: string): { path: string; climbs: boolean } {
-  const segments = path.split("/").slice(1);
   const kept: string[] = [];
   let climbs = false;
-  for (const segment of segments) {
+  for (const segment of path.split("/").slice(1)) {
     if (segment === "..") climbs = kept.pop() === undefined || climbs;
     else if (segment !== ".") kept.push(segment);
   }
-  const last = segments.at(-1);
-  if (last === "." || last === "..") kept.push("");
-  return { path: `/${kept.join("/")}`, climbs };
+  return { path: kept.map((segment) => `/${segment}`).join(""), climbs };
 }

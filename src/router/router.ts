@@ -77,6 +77,10 @@ export class Router {
       this.#byHost.set(entry.route.host, table);
       this.#forgetHosts();
     }
+    if (entry.route.reserved && table.owner === undefined) {
+      table.owner = entry.route.source.namespace;
+      this.#forgetHosts();
+    }
     table.add(entry);
   }
 
@@ -99,7 +103,7 @@ export class Router {
     const reaches: Reach[] = [];
     const reach = (pattern: string, manyLabels: boolean): void => {
       const table = this.#byHost.get(pattern);
-      if (table !== undefined) reaches.push({ table, manyLabels });
+      if (table !== undefined) reaches.push({ table, manyLabels, owner: reaches.at(-1)?.owner ?? table.owner });
     };
     if (name !== "") reach(name, false);
     const firstDot = name.indexOf(".");
@@ -130,7 +134,7 @@ function matchEveryReading(reaches: Reach[], request: RouteRequest, path: string
   const readings = readingsOf(path.slice(entry.path.length));
   if (readings === undefined || (readings.climbs && (entry.path !== "" || entry.movesPrefix))) return "ambiguous-path";
   for (const rest of readings.paths) {
-    if (find(reaches, request, entry.path + canonicalPath(rest)) !== entry) return "ambiguous-path";
+    if (find(reaches, request, entry.path + canonicalPath(rest) || "/") !== entry) return "ambiguous-path";
   }
   return entry.route;
 }
