@@ -1,0 +1,116 @@
+import { type AdminServer, startAdmin } from "../../routes/server.ts";
+import { Gateway, type GatewayParts } from "../gateway.ts";
+import type { Logger } from "../model/logger.ts";
+import type { PlanSettings } from "../model/plan.ts";
+import type { Entrance } from "../model/route.ts";
+import { STRATEGIES } from "../probe/registry.ts";
+import { systemClock as clock } from "../system-clock.ts";
+import { createObserver } from "../telemetry/observers.ts";
+import { type Address, formatAddress } from "./address.ts";
+import type { GatewayOptions } from "./serve-options.ts";
+
+/** What differs between the platforms. */
+export interface Hosting
+  extends Pick<GatewayParts, "logger" | "platform" | "planners" | "settings" | "replicas" | "apiErrors"> {
+  /** Runs once the platform has delivered its objects, and resolves when their routes are in effect. */
+  start(gateway: Gateway): Promise<void>;
+  serving?(gateway: Gateway, listen: Address, admin: Address): void;
+  /** Runs after a signal, while connections are still accepted. */
+  leave?(): Promise<void>;
+  /** Runs once the last request has ended. */
+  stop?(): Promise<void>;
+}
+
+export function planSettings({ domain, progressDeadline }: GatewayOptions): PlanSettings {
+  return {
+    domain,
+    progressDeadlineMs: progressDeadline,
+    allowHostAccess: false,
+    probeStrategies: Object.keys(STRATEGIES),
+  };
+}
+
+/** Starts a gateway, serves until SIGTERM or SIGINT, finishes its requests, and exits. */
+export async function runGateway(options: GatewayOptions, hosting: Hosting): Promise<void> {
+  const { logger } = hosting;
+  const observer = await createObserver({ ...options, accessLog: options.accessLog ?? false, logger });
+  const gateway = new Gateway({
+    ...hosting,
+    clock,
+    observer,
+    trustedProxies: options.trustedProxies ?? [],
+    maxConnections: options.maxConnections,
+    maxWaiting: options.maxWaiting,
+    setCertificates: () => {},
+  });
+  const signalled = nextSignal(logger);
+  let admin: AdminServer | undefined;
+  try {
+    admin = startAdmin({ address: options.admin, inspector: gateway, clock, logger, token: options.adminToken });
+    await Promise.race([open(gateway, options, hosting, admin.address), signalled]);
+    await signalled;
+    logger.info("shutting down", { openRequests: gateway.proxy.counters().openRequests });
+    gateway.serving = false;
+    gateway.proxy.drain();
+    await hosting.leave?.();
+    await gateway.proxy.close(options.shutdownTimeout);
+  } finally {
+    await Promise.all([gateway.proxy.close(0), hosting.stop?.(), observer?.stop(), admin?.stop()]);
+    await gateway.stop();
+  }
+  process.exit(0);
+}
+
+async function open(gateway: Gateway, options: GatewayOptions, hosting: Hosting, admin: Address): Promise<void> {
+  const { logger, platform, settings } = hosting;
+  const wanted = { http: options.listen, https: options.listenTls, internal: options.listenInternal };
+  const bound = new Map<Entrance, Address>();
+  const listen = async (when: (address: Address) => boolean): Promise<void> => {
+    for (const [entrance, address] of Object.entries(wanted) as [Entrance, Address | undefined][]) {
+      if (address && !bound.has(entrance) && when(address))
+        bound.set(entrance, await gateway.proxy.listen(address, entrance));
+    }
+  };
+
+  // A port opens only once its routes are in place, or an early client would get a 404. But plans need to know
+  // a port that the system picks, and a busy one must fail before any workload starts.
+  await listen((address) => address.port === 0 || !isFree(address));
+  const http = bound.get("http") ?? options.listen;
+  if (!settings.cluster && http.port !== 80) settings.publicPort = http.port;
+  await platform.start(gateway.controller);
+  await hosting.start(gateway);
+  await listen(() => true);
+
+  gateway.serving = true;
+  for (const [listener, address] of [...bound, ["admin", admin] as const]) {
+    logger.info("listening", { listener, address: formatAddress(address) });
+  }
+  hosting.serving?.(gateway, http, admin);
+}
+
+function isFree({ host, port }: Address): boolean {
+  try {
+    Bun.listen({ hostname: host || "0.0.0.0", port, socket: { data() {} } }).stop(true);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** npm passes on the terminal's Ctrl-C, so one key press can arrive twice. */
+const REPEATED_SIGNAL_MS = 1_000;
+
+/** Resolves at the first SIGTERM or SIGINT. A later Ctrl-C ends the process at once. */
+function nextSignal(logger: Logger): Promise<void> {
+  let firstAtMs: number | undefined;
+  return new Promise((resolve) => {
+    const heard = (signal: NodeJS.Signals): void => {
+      firstAtMs ??= clock.nowMs();
+      resolve();
+      if (signal !== "SIGINT" || clock.nowMs() - firstAtMs < REPEATED_SIGNAL_MS) return;
+      logger.warn("interrupted again: exiting with requests still open");
+      process.exit(130);
+    };
+    process.on("SIGTERM", heard).on("SIGINT", heard);
+  });
+}

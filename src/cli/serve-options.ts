@@ -1,0 +1,104 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseDuration } from "../manifest/duration.ts";
+import { LOG_LEVELS, type LogLevel } from "../telemetry/log-levels.ts";
+import { type Address, parseAddress } from "./address.ts";
+
+/** The flags of a gateway on either platform. Durations are in milliseconds. */
+export interface GatewayOptions {
+  listen: Address;
+  listenTls?: Address;
+  listenInternal?: Address;
+  tlsCert?: string;
+  tlsKey?: string;
+  admin: Address;
+  adminToken?: string;
+  domain: string;
+  progressDeadline: number;
+  trustedProxies?: string[];
+  maxConnections?: number;
+  maxWaiting: number;
+  shutdownTimeout: number;
+  logLevel: LogLevel;
+  accessLog?: boolean;
+  otlpEndpoint?: string;
+}
+
+export interface ClusterOptions {
+  kubeconfig?: string;
+  namespaces?: string[];
+  knative: boolean;
+  clusterDomain: string;
+  allowHostAccess?: boolean;
+}
+
+export function addGatewayOptions(command: Command): Command {
+  return addOptions(command, [
+    parsed("--listen <host:port>", "where to serve HTTP/1.1 and h2c", parseAddress, "127.0.0.1:8080"),
+    parsed("--listen-tls <host:port>", "where to serve HTTPS", parseAddress),
+    new Option("--tls-cert <file>", "the default certificate chain, in PEM; watched for changes"),
+    new Option("--tls-key <file>", "its private key, in PEM"),
+    parsed("--listen-internal <host:port>", "where to serve cluster-local hosts", parseAddress),
+    parsed("--admin <host:port>", "where to serve the admin API and dashboard", parseAddress, "127.0.0.1:9090"),
+    new Option("--admin-token <token>", "a bearer token that the admin API requires"),
+    parsed("--domain <domain>", "Services are reached at NAME.NAMESPACE.DOMAIN", parseDomain, "localhost"),
+    parsed("--progress-deadline <duration>", "for revisions that set none", parseTime, "600s"),
+    parsed("--trusted-proxies <cidr,...>", "whose X-Forwarded-* and Forwarded headers are kept", parseList),
+    parsed("--max-connections <count>", "client connections that may be open at once", parseCount),
+    parsed("--max-waiting <count>", "requests that may wait, for all revisions together", parseCount, "50000"),
+    parsed("--shutdown-timeout <duration>", "how long requests get to finish after SIGTERM", parseTime, "300s"),
+    new Option("--log-level <level>", "the least severe level to log").choices(LOG_LEVELS).default("info"),
+    new Option("--access-log", "log each request"),
+    new Option("--otlp-endpoint <url>", "where to send traces, by OTLP over HTTP"),
+  ]);
+}
+
+export function addClusterOptions(command: Command): Command {
+  return addOptions(command, [
+    new Option("--kubernetes", "serve a Kubernetes cluster"),
+    new Option("--kubeconfig <file>", "credentials to use outside a cluster (default: $KUBECONFIG)"),
+    parsed("--namespaces <a,b>", "serve only these namespaces", parseList),
+    new Option("--no-knative", "leave serving.knative.dev objects alone"),
+    parsed("--cluster-domain <domain>", "the cluster's DNS suffix", parseDomain, "cluster.local"),
+    new Option("--allow-host-access", "let revisions use host paths, host namespaces and privileged containers"),
+  ]);
+}
+
+/** Gives each flag its `ROUSE_*` variable. */
+export function addOptions(command: Command, options: Option[]): Command {
+  for (const option of options) {
+    const variable = `ROUSE_${option.name().toUpperCase().replaceAll("-", "_")}`;
+    // Commander takes any value of a switch's variable for "on", "false" included.
+    const switchedOff = !option.required && /^(|0|false|no|off)$/i.test(process.env[variable] ?? "unset");
+    command.addOption(switchedOff ? option : option.env(variable));
+  }
+  return command;
+}
+
+function parsed<T>(flags: string, description: string, parse: (text: string) => T, fallback?: string): Option {
+  const option = new Option(flags, description).argParser(parse);
+  return fallback === undefined ? option : option.default(parse(fallback), fallback);
+}
+
+function parseList(text: string): string[] {
+  return text.split(/[\s,]+/).filter(Boolean);
+}
+
+function parseTime(text: string): number {
+  const durationMs = parseDuration(text);
+  if (durationMs === undefined || durationMs < 0)
+    throw new InvalidArgumentError("Expected a duration such as 90s or 5m.");
+  return durationMs;
+}
+
+function parseCount(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Expected a whole number from 1.");
+  return Number(text);
+}
+
+function parseDomain(text: string): string {
+  const domain = text.toLowerCase().replace(/\.$/, "");
+  if (!domain.split(".").every((label) => /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(label))) {
+    throw new InvalidArgumentError("Expected a DNS name such as example.com, with no scheme or port.");
+  }
+  return domain;
+}

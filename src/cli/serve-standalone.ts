@@ -1,0 +1,57 @@
+import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
+import type { Gateway } from "../gateway.ts";
+import { NO_PEERS } from "../model/peers.ts";
+import { LocalPlatform, type LocalPlatformOptions } from "../platform/local/local-platform.ts";
+import { systemClock as clock } from "../system-clock.ts";
+import { createLogger } from "../telemetry/logger.ts";
+import { type Address, formatAddress } from "./address.ts";
+import { planSettings, runGateway } from "./serve-lifecycle.ts";
+import type { GatewayOptions } from "./serve-options.ts";
+
+/** More Services than this are listed by `rouse get services` instead. */
+const MOST_LISTED = 20;
+
+/** Serves local processes until a signal ends it. */
+export async function serveStandalone(
+  options: GatewayOptions,
+  source: Pick<LocalPlatformOptions, "paths" | "services">,
+): Promise<void> {
+  const logger = createLogger({ level: options.logLevel });
+  const settings = planSettings(options);
+  const output = (line: string): void => void process.stdout.write(`${line}\n`);
+  await runGateway(options, {
+    logger,
+    settings,
+    platform: new LocalPlatform({ ...source, ...settings, clock, logger, output }),
+    planners: KNATIVE_PLANNERS,
+    replicas: { peers: NO_PEERS, routesChanged: () => {}, servedByPeers: () => true },
+    apiErrors: () => 0,
+    async start({ controller }) {
+      controller.setLeader(true);
+      await controller.start();
+      // A Service's routes come from objects that the controller has yet to create.
+      await controller.settled();
+    },
+    serving: (gateway, listen, admin) => output(welcome(gateway, listen, admin)),
+  });
+}
+
+function welcome(gateway: Gateway, listen: Address, admin: Address): string {
+  const services = gateway.services();
+  const listed = services.slice(0, MOST_LISTED);
+  const width = Math.max(0, ...listed.map(({ name }) => name.length));
+  const lines = listed.map(({ name, url }) => `  ${name.padEnd(width)}  ${url}`);
+  if (services.length > listed.length) lines.push(`  and ${services.length - listed.length} more: rouse get services`);
+  const first = services
+    .map(({ url }) => URL.parse(url))
+    .find((url) => url && !url.hostname.endsWith(".cluster.local"));
+  if (first) {
+    const resolves = first.hostname.endsWith(".localhost");
+    lines.push("", `Try:        curl ${resolves ? first.origin : `-H 'Host: ${first.hostname}' ${urlOf(listen)}`}`);
+  }
+  return ["", "Rouse is serving:", ...lines, `Dashboard:  ${urlOf(admin)}`, ""].join("\n");
+}
+
+function urlOf({ host, port }: Address): string {
+  return `http://${formatAddress({ host: ["", "0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host, port })}/`;
+}

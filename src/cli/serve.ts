@@ -1,0 +1,30 @@
+import { type Command, Option } from "commander";
+import {
+  addClusterOptions,
+  addGatewayOptions,
+  addOptions,
+  type ClusterOptions,
+  type GatewayOptions,
+} from "./serve-options.ts";
+
+type ServeOptions = GatewayOptions & ClusterOptions & { file?: string[]; kubernetes?: boolean };
+
+const EXAMPLES = `
+Examples:
+  rouse serve -f service.yaml      run Knative Services as local processes
+  rouse serve --kubernetes         serve the cluster that this pod runs in`;
+
+export function registerServe(program: Command): void {
+  const command = program.command("serve").description("Run the gateway").addHelpText("after", EXAMPLES);
+  addOptions(command, [new Option("-f, --file <path...>", "manifests, or folders of them, to run and watch")]);
+  addClusterOptions(addGatewayOptions(command)).action(async (options: ServeOptions) => {
+    if (options.file && options.kubernetes) command.error("error: give -f or --kubernetes, not both");
+    if (options.kubernetes) {
+      await (await import("./serve-cluster.ts")).serveCluster(options);
+    } else if (options.file) {
+      await (await import("./serve-standalone.ts")).serveStandalone(options, { paths: options.file });
+    } else {
+      command.error("error: nothing to serve; give -f FILE_OR_FOLDER or --kubernetes");
+    }
+  });
+}

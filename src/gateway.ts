@@ -1,0 +1,174 @@
+import { WaitingRoom } from "./activator/revision-queue.ts";
+import { Controller } from "./controller/controller.ts";
+import type { Effects } from "./controller/effects.ts";
+import type { Clock } from "./model/clock.ts";
+import type { Logger } from "./model/logger.ts";
+import { type ObjectKey, parseKey } from "./model/object.ts";
+import type { Peers } from "./model/peers.ts";
+import type { Planner, PlanSettings } from "./model/plan.ts";
+import type { Notice, Platform } from "./model/platform.ts";
+import type { GatewayCounters, GatewayEvent, Inspector, RouteQuestion, ServiceReport } from "./model/report.ts";
+import type { RequestObserver } from "./model/request-record.ts";
+import type { RevisionKey } from "./model/revision.ts";
+import type { Certificate, Route } from "./model/route.ts";
+import { runDeclaredProbe } from "./probe/declared.ts";
+import { probeProtocolForGrpc } from "./probe/greeting.ts";
+import { STRATEGIES } from "./probe/registry.ts";
+import { ProxyServer } from "./proxy/proxy.ts";
+import { Router } from "./router/router.ts";
+import type { Supervisor } from "./supervisor/supervisor.ts";
+import { Supervisors } from "./supervisor/supervisors.ts";
+
+/** The other replicas of the gateway, and which routes they serve. */
+export interface Replicas {
+  peers: Peers;
+  routesChanged(source: ObjectKey, routes: readonly Route[]): void;
+  servedByPeers(source: ObjectKey, routes: readonly Route[]): boolean;
+}
+
+export interface GatewayParts {
+  clock: Clock;
+  logger: Logger;
+  platform: Platform;
+  planners: readonly Planner[];
+  /** Read when a plan is made, so the public port may be filled in once it is bound. */
+  settings: PlanSettings;
+  replicas: Replicas;
+  trustedProxies: string[];
+  maxConnections: number | undefined;
+  maxWaiting: number;
+  observer: RequestObserver | undefined;
+  setCertificates(source: ObjectKey, certificates: Certificate[]): void;
+  apiErrors(): number;
+}
+
+/** Joins the controller, the supervisors, the router and the proxy, on whichever platform it is given. */
+export class Gateway implements Inspector {
+  readonly controller: Controller;
+  readonly supervisors: Supervisors;
+  readonly proxy: ProxyServer;
+  /** What `/readyz` answers. */
+  serving = false;
+
+  readonly #parts: GatewayParts;
+  readonly #router = new Router();
+  readonly #listeners = new Set<(event: GatewayEvent) => void>();
+
+  constructor(parts: GatewayParts) {
+    const { clock, logger, platform, trustedProxies, observer, maxConnections } = parts;
+    this.#parts = parts;
+    this.supervisors = new Supervisors({
+      clock,
+      logger,
+      platform,
+      peers: parts.replicas.peers,
+      prober: { strategies: STRATEGIES, declared: runDeclaredProbe, forGrpc: probeProtocolForGrpc },
+      room: new WaitingRoom(parts.maxWaiting),
+      // Standalone, recording is logging, which a supervisor has done already.
+      record: (notice) => (parts.settings.cluster ? this.#record(notice) : this.#announce(notice)),
+      statusChanged: (key) => this.#statusChanged(key),
+    });
+    this.controller = new Controller({
+      ...parts,
+      platform: {
+        write: (write) => platform.write(write),
+        followSecret: (namespace, name) => platform.followSecret(namespace, name),
+        record: (notice) => this.#record(notice),
+      },
+      effects: this.#effects(),
+    });
+    this.proxy = new ProxyServer({
+      router: this.#router,
+      queues: this.supervisors.queues,
+      clock,
+      logger,
+      trustedProxies,
+      observer,
+      limits: maxConnections === undefined ? {} : { connections: maxConnections },
+    });
+  }
+
+  /** Ends all work. Instances in a cluster stay as they are; local processes are stopped. */
+  async stop(): Promise<void> {
+    this.controller.stop();
+    this.supervisors.stop();
+    await this.#parts.platform.stop();
+  }
+
+  ready(): boolean {
+    return this.serving;
+  }
+
+  leader(): boolean {
+    return this.#parts.replicas.peers.leading();
+  }
+
+  routes(): Route[] {
+    return this.#router.routes();
+  }
+
+  explain({ headers, ...question }: RouteQuestion): Route | undefined {
+    const byName = new Map(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+    const route = this.#router.match({ ...question, header: (name) => byName.get(name) });
+    return typeof route === "string" ? undefined : route;
+  }
+
+  services(): ServiceReport[] {
+    return this.controller.services();
+  }
+
+  revisions(): Supervisor[] {
+    return this.supervisors.list();
+  }
+
+  counters(): GatewayCounters {
+    const { connections, errors } = this.proxy.counters();
+    return { openConnections: connections, errors, apiErrors: this.#parts.apiErrors() };
+  }
+
+  subscribe(listener: (event: GatewayEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  #effects(): Effects {
+    const { replicas, clock } = this.#parts;
+    return {
+      setRoutes: (source, routes) => {
+        const conflicts = this.#router.replace(source, routes);
+        replicas.routesChanged(source, routes);
+        return conflicts;
+      },
+      setCertificates: this.#parts.setCertificates,
+      setRevision: (key, spec) => this.supervisors.set(key, spec),
+      serviceChanged: (key, service) => {
+        const atMs = clock.nowMs();
+        this.#emit(service ? { atMs, type: "service", service } : { atMs, type: "removed", ...parseKey(key) });
+      },
+      revisionStatus: (key) => this.supervisors.get(key)?.status,
+      conflicts: (source) => this.#router.conflicts(source),
+      servedByPeers: (source, routes) => replicas.servedByPeers(source, routes),
+    };
+  }
+
+  #statusChanged(key: RevisionKey): void {
+    this.controller.revisionChanged(key);
+    if (this.#listeners.size === 0) return;
+    const atMs = this.#parts.clock.nowMs();
+    const revision = this.supervisors.get(key)?.report();
+    this.#emit(revision ? { atMs, type: "revision", revision } : { atMs, type: "removed", ...parseKey(key) });
+  }
+
+  #record(notice: Notice): void {
+    this.#parts.platform.record(notice);
+    this.#announce(notice);
+  }
+
+  #announce(notice: Notice): void {
+    this.#emit({ atMs: this.#parts.clock.nowMs(), type: "notice", notice });
+  }
+
+  #emit(event: GatewayEvent): void {
+    for (const listener of this.#listeners) listener(event);
+  }
+}
