@@ -7,6 +7,8 @@ export const MAX_FRAME_BYTES = 16_384;
 export const DEFAULT_WINDOW_BYTES = 65_535;
 export const MAX_WINDOW_BYTES = 2 ** 31 - 1;
 export const MAX_STREAM_ID = 2 ** 31 - 1;
+/** A head over the usual limit only fails its stream. Past this, encoded or decoded, it ends the connection. */
+export const MAX_HEADER_BLOCK_BYTES = 256 * 1024;
 
 export const FrameType = {
   data: 0,

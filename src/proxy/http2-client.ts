@@ -1,0 +1,118 @@
+import { Connection, MAX_STREAMS } from "../http/http2/connection.ts";
+import { ConnectionError, ErrorCode, MAX_STREAM_ID } from "../http/http2/frames.ts";
+import type { HeaderList } from "../http/http2/header-list.ts";
+import type { Client, ClientProtocol } from "./client.ts";
+import { ClientStream } from "./http2-stream.ts";
+
+/** A reset stream costs us work and the client no slot, so resets are rationed. Each new stream earns half of one. */
+export const RESET_BURST = 1_000;
+const RESETS_PER_SECOND = 100;
+const RESETS_PER_STREAM = 0.5;
+/** Heads are outside flow control, so a client that reads nothing is not read either once this much waits for it. */
+const MAX_BACKLOG_BYTES = 1024 * 1024;
+/** How long the first GOAWAY may take to arrive, if the client does not answer the PING that follows it. */
+const GOAWAY_ROUND_TRIP_MS = 2_000;
+const GOAWAY_PING = Buffer.from("shutdown");
+
+/** Closing takes two GOAWAYs, so that requests already on their way are still served (RFC 9113 §6.8). */
+type Phase = { kind: "serving" } | { kind: "warned"; atMs: number } | { kind: "closing"; acceptedStreamId: number };
+
+/** Serves HTTP/2 on one client connection. */
+export class Http2Client extends Connection implements ClientProtocol {
+  readonly #client: Client;
+  #phase: Phase = { kind: "serving" };
+  #resetsLeft = RESET_BURST;
+  #sweptAtMs = 0;
+  #inHeadSinceMs = 0;
+
+  constructor(client: Client) {
+    super(client.wire, "server");
+    this.#client = client;
+  }
+
+  override received(bytes: Buffer): void {
+    super.received(bytes);
+    if (this.wire.backlogBytes > MAX_BACKLOG_BYTES) this.wire.pause();
+  }
+
+  override drained(): void {
+    this.wire.resume();
+    super.drained();
+  }
+
+  drain(): void {
+    if (this.#phase.kind !== "serving" || this.finished) return;
+    this.#phase = { kind: "warned", atMs: this.#client.clock.nowMs() };
+    this.writer.goAway(MAX_STREAM_ID, ErrorCode.none);
+    this.writer.ping(GOAWAY_PING, false);
+  }
+
+  sweep(nowMs: number): void {
+    if (this.finished) {
+      this.linger(nowMs);
+      return;
+    }
+    const { headMs, idleConnectionMs, stalledClientMs } = this.#client.limits;
+    this.#earnResets(((nowMs - (this.#sweptAtMs || nowMs)) / 1000) * RESETS_PER_SECOND);
+    this.#sweptAtMs = nowMs;
+
+    this.#inHeadSinceMs = this.reader.inHead ? this.#inHeadSinceMs || nowMs : 0;
+    if (this.#inHeadSinceMs > 0 && nowMs - this.#inHeadSinceMs >= headMs) {
+      this.fail(new ConnectionError(ErrorCode.enhanceYourCalm, "head timeout"));
+      return;
+    }
+    for (const stream of this.blocked) {
+      stream.stalledSinceMs ||= nowMs;
+      if (nowMs - stream.stalledSinceMs >= stalledClientMs) stream.cut(ErrorCode.cancel);
+    }
+    if (this.idleMs(nowMs) >= idleConnectionMs) this.drain();
+    if (this.#phase.kind === "warned" && nowMs - this.#phase.atMs >= GOAWAY_ROUND_TRIP_MS) this.#stopAccepting();
+  }
+
+  override onPing(isAck: boolean, payload: Buffer): void {
+    super.onPing(isAck, payload);
+    if (isAck && this.#phase.kind === "warned" && payload.equals(GOAWAY_PING)) this.#stopAccepting();
+  }
+
+  /** We open no streams, so there is nothing to stop. The client closes when it is done. */
+  onGoAway(): void {}
+
+  override peerWastedStream(): void {
+    if (--this.#resetsLeft < 0) throw new ConnectionError(ErrorCode.enhanceYourCalm, "too many reset streams");
+  }
+
+  protected onOtherHeaders(id: number, list: HeaderList, endStream: boolean): void {
+    this.#inHeadSinceMs = 0;
+    if (id % 2 === 0) throw new ConnectionError(ErrorCode.protocol, "even stream identifier");
+    if (id <= this.lastStreamId) {
+      if (id > this.highestResetId) throw new ConnectionError(ErrorCode.protocol, "HEADERS on a closed stream");
+      return;
+    }
+    this.lastStreamId = id;
+    if (this.retired || this.streams.size >= MAX_STREAMS) {
+      this.resetStream(id, ErrorCode.refusedStream);
+      this.peerWastedStream();
+      return;
+    }
+    this.#earnResets(RESETS_PER_STREAM);
+    new ClientStream().start(this, id, this.#client, list, endStream);
+  }
+
+  protected get retired(): boolean {
+    return this.#phase.kind === "closing";
+  }
+
+  protected override get acceptedStreamId(): number {
+    return this.#phase.kind === "closing" ? this.#phase.acceptedStreamId : this.lastStreamId;
+  }
+
+  #earnResets(count: number): void {
+    this.#resetsLeft = Math.min(RESET_BURST, this.#resetsLeft + count);
+  }
+
+  #stopAccepting(): void {
+    this.#phase = { kind: "closing", acceptedStreamId: this.lastStreamId };
+    this.writer.goAway(this.lastStreamId, ErrorCode.none);
+    this.finishIfDone();
+  }
+}
