@@ -1,0 +1,22 @@
+import type { Clock } from "../../model/clock.ts";
+import type { ProbeResult } from "../../probe/strategy.ts";
+import { type Command, startProcessGroup } from "./process-group.ts";
+
+/** One attempt of an exec probe. Exit code 0 in time passes. */
+export async function runExecProbe(
+  command: Command,
+  { clock, timeoutMs, signal }: { clock: Clock; timeoutMs: number; signal: AbortSignal },
+): Promise<ProbeResult> {
+  const { ended, kill } = startProcessGroup(command, clock);
+  let timedOut = false;
+  const cancelTimeout = clock.after(timeoutMs, () => {
+    timedOut = true;
+    kill();
+  });
+  signal.addEventListener("abort", kill);
+  const { code, output } = await ended;
+  signal.removeEventListener("abort", kill);
+  cancelTimeout();
+  if (code === 0) return { ok: true };
+  return { ok: false, detail: timedOut ? `no exit within ${timeoutMs} ms` : output || `exit code ${code}` };
+}

@@ -1,0 +1,89 @@
+import { keyOf, type ObjectKey, type ObjectRef } from "../../model/object.ts";
+import { type Workload, WriteError } from "../../model/platform.ts";
+import type { RevisionPort } from "../../model/revision.ts";
+import { type Deployment, LocalDeployment } from "./deployment.ts";
+import type { Machine } from "./pod.ts";
+
+/** Runs every Deployment on this machine, and shows each as a `Workload`. */
+export class Kubelet {
+  readonly #machine: Machine;
+  readonly #deployments = new Map<ObjectKey, LocalDeployment>();
+  /** Of deleted Deployments whose processes are still ending. */
+  readonly #leaving = new Set<Promise<void>>();
+  readonly #listeners = new Map<ObjectKey, Set<() => void>>();
+  readonly #changed = new Set<ObjectKey>();
+  #stopped = false;
+
+  constructor(machine: Machine) {
+    this.#machine = machine;
+  }
+
+  run(ref: ObjectRef, object: Deployment): void {
+    if (this.#stopped) return;
+    const key = keyOf(ref);
+    const deployment = this.#deployments.get(key) ?? new LocalDeployment(this.#machine, () => this.#notify(key));
+    this.#deployments.set(key, deployment);
+    deployment.update(object);
+  }
+
+  remove(ref: ObjectRef): void {
+    this.#remove(keyOf(ref));
+  }
+
+  /** `storeScale` writes the new scale to the object, which comes back through `run`. */
+  open(
+    ref: ObjectRef,
+    ports: readonly RevisionPort[],
+    onChange: () => void,
+    storeScale: (replicas: number) => void,
+  ): Workload {
+    const key = keyOf(ref);
+    const listener = (): void => onChange();
+    const listeners = this.#listeners.get(key) ?? new Set();
+    this.#listeners.set(key, listeners.add(listener));
+    return {
+      state: () => {
+        const deployment = this.#deployments.get(key);
+        if (!deployment) return undefined;
+        const instances = [...deployment.pods].map((pod) => pod.instance(ports));
+        return { replicas: deployment.replicas, instances, rollingOut: false, stale: false };
+      },
+      wouldRemove: (count, preferred) => this.#deployments.get(key)?.choose(count, preferred) ?? [],
+      scale: async (replicas, leaving) => {
+        const deployment = this.#deployments.get(key);
+        if (!deployment) throw new WriteError("stale", `${key} does not exist`);
+        deployment.remove(deployment.choose(Math.max(0, deployment.replicas - replicas), leaving));
+        storeScale(replicas);
+      },
+      close: () => {
+        if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(key);
+      },
+    };
+  }
+
+  /** Resolves when the last process is gone. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    for (const key of this.#deployments.keys()) this.#remove(key);
+    await Promise.all(this.#leaving);
+  }
+
+  #remove(key: ObjectKey): void {
+    const stopped = this.#deployments.get(key)?.stop();
+    if (!stopped) return;
+    this.#deployments.delete(key);
+    this.#leaving.add(stopped);
+    void stopped.then(() => this.#leaving.delete(stopped));
+    this.#notify(key);
+  }
+
+  /** In a microtask: at once, but never from inside a listener's own call. */
+  #notify(key: ObjectKey): void {
+    if (this.#changed.has(key)) return;
+    this.#changed.add(key);
+    queueMicrotask(() => {
+      this.#changed.delete(key);
+      for (const listener of this.#listeners.get(key) ?? []) listener();
+    });
+  }
+}

@@ -1,0 +1,82 @@
+import type { KnativeService } from "../../manifest/knative.ts";
+import type { Clock } from "../../model/clock.ts";
+import type { Logger } from "../../model/logger.ts";
+import { refOf } from "../../model/object.ts";
+import type { Notice, ObjectObserver, Platform, Workload, Write } from "../../model/platform.ts";
+import type { RevisionPort, WorkloadRef } from "../../model/revision.ts";
+import type { Deployment } from "./deployment.ts";
+import { inheritable } from "./environment.ts";
+import { Kubelet } from "./kubelet.ts";
+import { type ManifestSettings, ManifestSource } from "./manifest-source.ts";
+import { ObjectStore } from "./object-store.ts";
+import { ServiceApplier } from "./service-applier.ts";
+
+export interface LocalPlatformOptions extends ManifestSettings {
+  /** Files and folders of manifests, which are watched. */
+  paths?: readonly string[];
+  /** Services that come from no file. Their commands run in the gateway's working directory. */
+  services?: readonly KnativeService[];
+  clock: Clock;
+  logger: Logger;
+  /** Takes one prefixed line of an instance's output, without its line end. */
+  output(line: string): void;
+}
+
+/** Files as the configuration, and processes as instances. */
+export class LocalPlatform implements Platform {
+  readonly #options: LocalPlatformOptions;
+  readonly #store: ObjectStore;
+  readonly #applier: ServiceApplier;
+  readonly #kubelet: Kubelet;
+  readonly #source: ManifestSource;
+  #observer: ObjectObserver | undefined;
+
+  constructor(options: LocalPlatformOptions) {
+    const { clock, logger, output, paths = [] } = options;
+    this.#options = options;
+    this.#kubelet = new Kubelet({ clock, output, env: inheritable(process.env) });
+    this.#store = new ObjectStore(clock, {
+      changed: (kind, object) => {
+        if (kind === "Deployment") this.#kubelet.run(refOf(kind, object), object as Deployment);
+        this.#observer?.changed(kind, object);
+      },
+      removed: (ref) => {
+        if (ref.kind === "Deployment") this.#kubelet.remove(ref);
+        this.#observer?.removed(ref);
+      },
+    });
+    this.#applier = new ServiceApplier(this.#store);
+    this.#source = new ManifestSource(paths, options, clock, logger);
+  }
+
+  /** Rejects with a `UserError` that lists every mistake in the files. */
+  async start(observer: ObjectObserver): Promise<void> {
+    this.#observer = observer;
+    await this.#source.start((services) => this.#applier.apply([...(this.#options.services ?? []), ...services]));
+  }
+
+  async write(write: Write): Promise<void> {
+    this.#store.write(write);
+    if (write.op === "status") this.#applier.proceed(write.ref);
+  }
+
+  record({ about, type, reason, message }: Notice): void {
+    const fields = { kind: about.kind, namespace: about.namespace, name: about.name, reason, message };
+    this.#options.logger[type === "Warning" ? "warn" : "info"]("event", fields);
+  }
+
+  /** There are no Secrets standalone. */
+  followSecret(): () => void {
+    return () => {};
+  }
+
+  open(ref: WorkloadRef, ports: readonly RevisionPort[], onChange: () => void): Workload {
+    return this.#kubelet.open(ref, ports, onChange, (replicas) => this.#store.write({ op: "scale", ref, replicas }));
+  }
+
+  /** Resolves when the last process is gone. */
+  async stop(): Promise<void> {
+    this.#source.stop();
+    await this.#kubelet.stop();
+  }
+}

@@ -1,0 +1,136 @@
+import { statSync } from "node:fs";
+import { dirname, resolve, sep } from "node:path";
+import { type Diagnostic, formatDiagnostic } from "../../manifest/diagnostic.ts";
+import { listFiles, STANDARD_INPUT } from "../../manifest/files/read.ts";
+import { describeFindings } from "../../manifest/findings.ts";
+import type { KnativeService } from "../../manifest/knative.ts";
+import { loadManifests } from "../../manifest/load.ts";
+import { validateUpdate } from "../../manifest/validate.ts";
+import type { Clock } from "../../model/clock.ts";
+import { messageOf, UserError } from "../../model/errors.ts";
+import type { Logger } from "../../model/logger.ts";
+import type { PlanSettings } from "../../model/plan.ts";
+import { FileWatcher } from "./file-watcher.ts";
+
+export type ManifestSettings = Pick<PlanSettings, "progressDeadlineMs" | "probeStrategies">;
+
+type ServicesByFile = Map<string, KnativeService[]>;
+
+/** The Services in some files and folders, now and after each edit. A file with a mistake keeps what it last held. */
+export class ManifestSource {
+  readonly #paths: readonly string[];
+  /** Standard input and pipes can be read only once. */
+  readonly #streams: readonly string[];
+  readonly #watched: readonly string[];
+  readonly #settings: ManifestSettings;
+  readonly #logger: Logger;
+  readonly #watcher: FileWatcher;
+  #services: ServicesByFile = new Map();
+  #warned = new Set<string>();
+
+  constructor(paths: readonly string[], settings: ManifestSettings, clock: Clock, logger: Logger) {
+    this.#paths = paths;
+    this.#streams = paths.filter(isStream);
+    this.#watched = paths.filter((path) => !isStream(path));
+    this.#settings = settings;
+    this.#logger = logger;
+    this.#watcher = new FileWatcher(async () => {
+      const lists = await Promise.all(this.#watched.map((path) => listFiles(path).catch(() => [path])));
+      return lists.flat();
+    }, clock);
+  }
+
+  /** Rejects with a `UserError` if the files have any mistake at the start. */
+  async start(onServices: (services: KnativeService[]) => void): Promise<void> {
+    if (this.#paths.length === 0) return onServices([]);
+    await this.#watcher.mark();
+    const errors = await this.#load(this.#paths, []);
+    if (errors.length > 0) throw new UserError(errors.map(formatDiagnostic).join("\n"));
+    if (this.#services.size === 0) this.#logger.warn("no Knative Service found yet", { paths: this.#paths.join(", ") });
+    onServices([...this.#services.values()].flat());
+
+    this.#watcher.watch(async () => {
+      const before = this.#services;
+      try {
+        for (const error of await this.#load(this.#watched, this.#streams)) this.#refuse(formatDiagnostic(error));
+        if (Bun.deepEquals([...before], [...this.#services])) return;
+        this.#logger.info("manifests reloaded");
+        onServices([...this.#services.values()].flat());
+      } catch (error) {
+        this.#refuse(messageOf(error));
+      }
+    });
+  }
+
+  stop(): void {
+    this.#watcher.stop();
+  }
+
+  async #load(paths: readonly string[], skipped: readonly string[]): Promise<Diagnostic[]> {
+    const { progressDeadlineMs, probeStrategies } = this.#settings;
+    const loaded = await loadManifests(paths, { progressDeadlineMs, probeStrategies, standalone: true });
+    const found: ServicesByFile = new Map(loaded.files.map((file) => [file, []]));
+    for (const { service, file } of loaded.services)
+      found.get(file)?.push(withWorkingDirs(service, this.#folderOf(file)));
+    const errors = [...loaded.errors, ...[...found].flatMap(([file, services]) => this.#judgeEdit(file, services))];
+    const kept = [...skipped, ...errors.map(({ file }) => file)].map((path) => resolve(path) + sep);
+
+    const next: ServicesByFile = new Map();
+    for (const file of new Set([...found.keys(), ...this.#services.keys()])) {
+      const services = (kept.some((path) => (file + sep).startsWith(path)) ? this.#services : found).get(file);
+      if (services?.length) next.set(file, services);
+    }
+    this.#services = next;
+    this.#warn(loaded.warnings);
+    return errors;
+  }
+
+  /** What is wrong with a file only in the light of what it held before. */
+  #judgeEdit(file: string, services: readonly KnativeService[]): Diagnostic[] {
+    const before = this.#services.get(file);
+    if (!before) return [];
+    // `generate > service.yaml` empties the file long before it fills it.
+    if (Bun.file(file).size === 0) return [{ file, message: "the file is empty; to remove its Services, delete it" }];
+    const earlier = Map.groupBy(before, nameOf);
+    return services.flatMap((service) => {
+      const errors = (earlier.get(nameOf(service)) ?? []).flatMap((old) => validateUpdate(old, service).errors);
+      return errors.length > 0 ? [{ file, message: describeFindings(errors.slice(0, 1)) }] : [];
+    });
+  }
+
+  #folderOf(file: string): string {
+    return this.#streams.some((stream) => resolve(stream) === file) ? "." : dirname(file);
+  }
+
+  #refuse(detail: string): void {
+    this.#logger.error("edit not applied", { detail });
+  }
+
+  #warn(warnings: readonly Diagnostic[]): void {
+    const lines = new Set(warnings.map(formatDiagnostic));
+    for (const detail of lines.difference(this.#warned)) this.#logger.warn("manifest warning", { detail });
+    this.#warned = lines;
+  }
+}
+
+function isStream(path: string): boolean {
+  try {
+    return path === STANDARD_INPUT || statSync(path).isFIFO();
+  } catch {
+    // The loader says why it cannot be read.
+    return false;
+  }
+}
+
+function nameOf({ metadata }: KnativeService): string {
+  return `${metadata.namespace}/${metadata.name}`;
+}
+
+function withWorkingDirs(original: KnativeService, folder: string): KnativeService {
+  const service = structuredClone(original);
+  const { containers, initContainers = [] } = service.spec.template.spec;
+  for (const container of [...containers, ...initContainers]) {
+    container.workingDir = resolve(folder, container.workingDir ?? ".");
+  }
+  return service;
+}

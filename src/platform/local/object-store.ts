@@ -1,0 +1,115 @@
+import type { Clock } from "../../model/clock.ts";
+import { type ApiObject, type Kind, keyOf, type ObjectKey, type ObjectRef, refOf } from "../../model/object.ts";
+import { type ObjectObserver, type Write, WriteError } from "../../model/platform.ts";
+
+/** What the API server does for a cluster, in memory. Stored objects are values: a change makes a new one. */
+export class ObjectStore {
+  readonly #clock: Clock;
+  readonly #observer: ObjectObserver;
+  readonly #objects = new Map<ObjectKey, { ref: ObjectRef; object: ApiObject }>();
+  #version = 0;
+
+  constructor(clock: Clock, observer: ObjectObserver) {
+    this.#clock = clock;
+    this.#observer = observer;
+  }
+
+  get<T extends ApiObject>(ref: ObjectRef): T | undefined {
+    return this.#objects.get(keyOf(ref))?.object as T | undefined;
+  }
+
+  /** Throws a `WriteError`. */
+  write(write: Write): void {
+    if (write.op === "create") {
+      this.#create(write.kind, write.object);
+      return;
+    }
+    const { ref } = write;
+    const current = this.get(ref);
+    if (!current) throw new WriteError("stale", `${keyOf(ref)} does not exist`);
+    const { uid, resourceVersion } = current.metadata;
+    const expected = write.op === "delete" ? write.uid : write.resourceVersion;
+    if (expected !== undefined && expected !== (write.op === "delete" ? uid : resourceVersion)) {
+      throw new WriteError("stale", `${keyOf(ref)} has changed`);
+    }
+    if (write.op === "delete") this.#delete(ref, uid);
+    else if (write.op === "status") this.#update(ref, current, { ...current, status: write.status });
+    else {
+      const patch = write.op === "scale" ? { spec: { replicas: write.replicas } } : write.patch;
+      this.#update(ref, current, { ...(mergePatch(current, patch) as ApiObject), status: current.status });
+    }
+  }
+
+  /** Creates the object, or gives it this spec and these labels and annotations in place of its own. */
+  put(kind: Kind, object: ApiObject): void {
+    const ref = refOf(kind, object);
+    const current = this.get(ref);
+    if (!current) {
+      this.#create(kind, object);
+      return;
+    }
+    const { labels, annotations } = object.metadata;
+    this.#update(ref, current, {
+      ...current,
+      metadata: { ...current.metadata, labels, annotations },
+      spec: object.spec,
+    });
+  }
+
+  #create(kind: Kind, object: ApiObject): void {
+    const ref = refOf(kind, object);
+    if (this.get(ref)) throw new WriteError("stale", `${keyOf(ref)} already exists`);
+    // A cluster would collect it later. Here nothing would.
+    const owner = object.metadata.ownerReferences?.find(({ uid }) => !this.#holds(uid));
+    if (owner) throw new WriteError("stale", `the owner of ${keyOf(ref)}, ${owner.kind} ${owner.name}, is gone`);
+    const creationTimestamp = new Date(this.#clock.nowMs()).toISOString();
+    const metadata = { ...object.metadata, uid: crypto.randomUUID(), generation: 1, creationTimestamp };
+    this.#store(ref, asJson({ ...object, metadata, status: undefined }));
+  }
+
+  #update(ref: ObjectRef, current: ApiObject, wanted: ApiObject): void {
+    const next = asJson(wanted);
+    if (Bun.deepEquals(current, next)) return;
+    if (!Bun.deepEquals(current.spec, next.spec)) next.metadata.generation = (current.metadata.generation ?? 0) + 1;
+    this.#store(ref, next);
+  }
+
+  #store(ref: ObjectRef, object: ApiObject): void {
+    object.metadata.resourceVersion = String(++this.#version);
+    this.#objects.set(keyOf(ref), { ref, object });
+    this.#observer.changed(ref.kind, object);
+  }
+
+  #delete(ref: ObjectRef, uid: string | undefined): void {
+    this.#objects.delete(keyOf(ref));
+    this.#observer.removed(ref);
+    for (const { ref: dependent, object } of this.#objects.values()) {
+      const { ownerReferences, uid: dependentUid } = object.metadata;
+      if (ownerReferences?.some((owner) => owner.uid === uid)) this.#delete(dependent, dependentUid);
+    }
+  }
+
+  #holds(uid: string): boolean {
+    return this.#objects.values().some(({ object }) => object.metadata.uid === uid);
+  }
+}
+
+/** A copy as it would come back over the wire, without undefined fields. */
+function asJson(object: ApiObject): ApiObject {
+  return JSON.parse(JSON.stringify(object));
+}
+
+/** RFC 7386. */
+function mergePatch(target: unknown, patch: unknown): unknown {
+  if (!isMapping(patch)) return patch;
+  const merged = new Map(Object.entries(isMapping(target) ? target : {}));
+  for (const [field, value] of Object.entries(patch)) {
+    if (value === null) merged.delete(field);
+    else if (value !== undefined) merged.set(field, mergePatch(merged.get(field), value));
+  }
+  return Object.fromEntries(merged);
+}
+
+function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

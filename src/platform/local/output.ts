@@ -1,0 +1,45 @@
+import type { Readable } from "node:stream";
+
+const MAX_LINE_LENGTH = 16_384;
+const TAIL_LINES = 20;
+const TAIL_LENGTH = 2_048;
+
+/** Calls `onLine` with each line, made safe for a terminal. A very long line comes in pieces. */
+export function readLines(stream: Readable, onLine: (line: string) => void): Promise<void> {
+  let pending = "";
+  stream.setEncoding("utf8").on("data", (text: string) => {
+    const lines = (pending + text).split(/\r?\n/);
+    pending = lines.pop() ?? "";
+    for (; pending.length > MAX_LINE_LENGTH; pending = pending.slice(MAX_LINE_LENGTH)) {
+      lines.push(pending.slice(0, MAX_LINE_LENGTH));
+    }
+    for (const line of lines) onLine(harmless(line));
+  });
+  return new Promise((resolve) => {
+    stream.on("error", () => stream.destroy());
+    stream.once("close", () => {
+      if (pending) onLine(harmless(pending));
+      resolve();
+    });
+  });
+}
+
+/** Drops colours and other escape sequences, and spells out what could still move the cursor or reorder text. */
+function harmless(line: string): string {
+  return Bun.stripANSI(line).replace(/(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (character) => {
+    return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  });
+}
+
+/** The end of a process's output, which is what explains a crash. */
+export class OutputTail {
+  readonly #lines: string[] = [];
+
+  add(line: string): void {
+    if (this.#lines.push(line) > TAIL_LINES) this.#lines.shift();
+  }
+
+  toString(): string {
+    return this.#lines.join("\n").trim().slice(-TAIL_LENGTH);
+  }
+}

@@ -1,0 +1,178 @@
+import { servingIndex } from "../../manifest/defaults.ts";
+import type { Clock } from "../../model/clock.ts";
+import type { Instance } from "../../model/instance.ts";
+import type { Container, PodTemplate } from "../../model/pod.ts";
+import { podReadiness } from "../../model/pod-readiness.ts";
+import type { RevisionPort } from "../../model/revision.ts";
+import { runDeclaredProbe } from "../../probe/declared.ts";
+import { type ContainerHost, LocalContainer } from "./container.ts";
+import { declaredVariables, expand } from "./environment.ts";
+import { runExecProbe } from "./exec-probe.ts";
+import { LOOPBACK, leasePort, type PortLease } from "./ports.ts";
+import type { Command } from "./process-group.ts";
+
+/** An instance is drained before it is stopped, so it need not get a pod's whole request timeout. */
+const MAX_GRACE_SECONDS = 10;
+
+/** What the processes of all instances share. */
+export interface Machine {
+  clock: Clock;
+  env: Record<string, string>;
+  /** Takes one prefixed line of a process's output. */
+  output(line: string): void;
+}
+
+/** One instance: the processes of a pod template's containers, started in a pod's order. */
+export class LocalPod {
+  readonly id: string = crypto.randomUUID();
+  readonly name: string;
+  terminating = false;
+
+  readonly #namespace: string;
+  readonly #template: PodTemplate;
+  readonly #machine: Machine;
+  readonly #onChange: () => void;
+  readonly #createdAtMs: number;
+  readonly #graceMs: number;
+  readonly #serving: Container | undefined;
+  readonly #init: LocalContainer[];
+  readonly #main: LocalContainer[];
+  /** How many init containers are behind us. */
+  #initialized = 0;
+  #lease: PortLease | undefined;
+  #leasing: Promise<PortLease> | undefined;
+
+  constructor(namespace: string, prefix: string, template: PodTemplate, machine: Machine, onChange: () => void) {
+    const { containers, initContainers = [], terminationGracePeriodSeconds = MAX_GRACE_SECONDS } = template.spec;
+    this.name = `${prefix}-${this.id.slice(0, 6)}`;
+    this.#namespace = namespace;
+    this.#template = template;
+    this.#machine = machine;
+    this.#onChange = onChange;
+    this.#createdAtMs = machine.clock.nowMs();
+    this.#graceMs = Math.min(terminationGracePeriodSeconds, MAX_GRACE_SECONDS) * 1_000;
+    this.#serving = containers[servingIndex(containers)];
+    this.#init = initContainers.map((spec) => new LocalContainer(spec, !isSidecar(spec), this.#hostFor(spec)));
+    this.#main = containers.map((spec) => new LocalContainer(spec, false, this.#hostFor(spec)));
+    this.#advance();
+  }
+
+  instance(ports: readonly RevisionPort[]): Instance {
+    const all = [...this.#init, ...this.#main];
+    const lasting = [...this.#init.filter(({ spec }) => isSidecar(spec)), ...this.#main];
+    const served = ports.flatMap(({ name, target }) => {
+      const port = this.#localPort(target);
+      return port === undefined ? [] : [[name, port]];
+    });
+    return {
+      id: this.id,
+      name: this.name,
+      incarnation: lasting.map(({ runs }) => runs).join(),
+      template: "local",
+      host: this.#lease && LOOPBACK,
+      ports: Object.fromEntries(served),
+      running: lasting.every(({ running }) => running),
+      terminating: this.terminating,
+      ownerReady: !this.terminating && lasting.every(({ ready }) => ready),
+      ...podReadiness(this.#template.spec, this.#serving, (port) => this.#localPort(port)),
+      restarts: all.reduce((sum, { runs }) => sum + Math.max(0, runs - 1), 0),
+      lastCrash: all.flatMap(({ lastCrash }) => lastCrash ?? []).sort((a, b) => b.atMs - a.atMs)[0],
+      blocked: all.find(({ blocked }) => blocked)?.blocked,
+      scheduledAtMs: this.#createdAtMs,
+    };
+  }
+
+  /** Sidecars that started as init containers go last, within the same grace period. */
+  async stop(): Promise<void> {
+    const { clock } = this.#machine;
+    const deadlineMs = clock.nowMs() + this.#graceMs;
+    this.terminating = true;
+    await Promise.all(this.#main.map((container) => container.stop(this.#graceMs)));
+    for (const container of this.#init.toReversed()) await container.stop(Math.max(0, deadlineMs - clock.nowMs()));
+    this.#lease?.release();
+  }
+
+  #advance(): void {
+    if (this.terminating) return;
+    while (this.#init[this.#initialized]?.initialized) this.#initialized++;
+    const next = this.#init[this.#initialized];
+    for (const container of next ? [next] : this.#main) container.start();
+  }
+
+  #hostFor(spec: Container): ContainerHost {
+    const { clock, output } = this.#machine;
+    const prefix = spec === this.#serving ? this.name : `${this.name}/${spec.name}`;
+    return {
+      clock,
+      graceMs: this.#graceMs,
+      prepare: async () => {
+        await this.#leaseFor(spec);
+        return this.#command(spec, [...(spec.command ?? []), ...(spec.args ?? [])]);
+      },
+      attempt: (probe, timeoutMs, signal) =>
+        probe.exec
+          ? runExecProbe(this.#command(spec, probe.exec.command ?? []), { clock, timeoutMs, signal })
+          : runDeclaredProbe(probe, {
+              host: LOOPBACK,
+              port: this.#localPort((probe.httpGet ?? probe.tcpSocket ?? probe.grpc)?.port) ?? 0,
+              clock,
+              timeoutMs,
+              signal,
+            }),
+      print: (line) => output(`[${prefix}] ${line}`),
+      changed: () => {
+        this.#advance();
+        this.#onChange();
+      },
+    };
+  }
+
+  /**
+   * A lone container gets a new port for each run: the old one may be why it crashed, or be in TIME_WAIT.
+   * With several containers the port stays, since the others may call it.
+   */
+  async #leaseFor(spec: Container): Promise<void> {
+    const alone = this.#main.length === 1 && !this.#init.some(({ spec }) => isSidecar(spec));
+    if (this.#lease && !(alone && spec === this.#serving)) return;
+    this.#leasing ??= leasePort().finally(() => {
+      this.#leasing = undefined;
+    });
+    const lease = await this.#leasing;
+    if (lease !== this.#lease) this.#lease?.release();
+    this.#lease = lease;
+  }
+
+  /** The serving port stands for the leased one. Any other number means itself. */
+  #localPort(port: number | string | undefined): number | undefined {
+    const declared = this.#serving?.ports?.[0];
+    if (!port || port === declared?.containerPort || port === declared?.name) return this.#lease?.port;
+    return typeof port === "number" ? port : undefined;
+  }
+
+  #command(spec: Container, argv: string[]): Command {
+    const port = String(this.#lease?.port);
+    const given: Record<string, string> = spec === this.#serving ? { PORT: port } : { SERVING_PORT: port };
+    const variables = declaredVariables(spec, given, this.#fields());
+    return {
+      argv: argv.map((word) => expand(word, variables)),
+      env: { ...this.#machine.env, HOSTNAME: this.name, ...Object.fromEntries(variables) },
+      cwd: spec.workingDir ?? ".",
+    };
+  }
+
+  /** The answers to a `fieldRef`. */
+  #fields(): Record<string, string> {
+    const fields = { "metadata.name": this.name, "metadata.namespace": this.#namespace, "metadata.uid": this.id };
+    const tagged = (["labels", "annotations"] as const).flatMap((group) =>
+      Object.entries(this.#template.metadata?.[group] ?? {}).map(([key, value]) => [
+        `metadata.${group}['${key}']`,
+        value,
+      ]),
+    );
+    return { ...fields, ...Object.fromEntries(tagged), "status.podIP": LOOPBACK, "status.hostIP": LOOPBACK };
+  }
+}
+
+function isSidecar(initContainer: Container): boolean {
+  return initContainer.restartPolicy === "Always";
+}

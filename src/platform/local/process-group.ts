@@ -1,0 +1,136 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { statSync } from "node:fs";
+import { constants } from "node:os";
+import { resolve } from "node:path";
+import type { Readable } from "node:stream";
+import { type Clock, sleep } from "../../model/clock.ts";
+import { OutputTail, readLines } from "./output.ts";
+
+export interface Command {
+  argv: string[];
+  env: Record<string, string>;
+  cwd: string;
+}
+
+export interface Exit {
+  /** 128 plus the signal's number if one ended it. */
+  code: number;
+  /** Its last output, or why it could not start. */
+  output: string;
+}
+
+/** A command and everything that it starts. Like a container, it ends with its first process. */
+export interface ProcessGroup {
+  /** Resolves once the whole group is gone. Never rejects. */
+  readonly ended: Promise<Exit>;
+  /** SIGTERM, and SIGKILL after `graceMs`. */
+  terminate(graceMs: number): void;
+  kill(): void;
+}
+
+/**
+ * Leaves a guard in the group, then becomes the command. The guard waits on a pipe that only the gateway holds, so it
+ * kills the group however the gateway ends. While it lives, the group's ID cannot be reused.
+ */
+const GUARDED = `(trap '' TERM INT HUP; read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-`;
+
+/** How long to wait for the last output, whose pipe a process that left the group may hold open. */
+const LAST_OUTPUT_MS = 250;
+
+/** The exit codes of a shell. */
+const CANNOT_RUN = 126;
+const NOT_FOUND = 127;
+
+export function startProcessGroup(command: Command, clock: Clock, onLine?: (line: string) => void): ProcessGroup {
+  try {
+    const refusal = whyItCannotStart(command);
+    if (refusal) return neverStarted(refusal);
+    const child = spawn("/bin/sh", ["-c", GUARDED, "rouse", ...throughShell(command)], {
+      cwd: command.cwd,
+      env: command.env,
+      detached: true,
+      stdio: ["ignore", "pipe", "pipe", "pipe"],
+    });
+    return follow(child, clock, onLine);
+  } catch (error) {
+    return neverStarted(cannotRun(error as Error));
+  }
+}
+
+function follow(child: ChildProcess, clock: Clock, onLine?: (line: string) => void): ProcessGroup {
+  const tail = new OutputTail();
+  const streams = [child.stdout, child.stderr].filter((stream): stream is Readable => Boolean(stream));
+  const outputEnded = Promise.all(
+    streams.map((stream) =>
+      readLines(stream, (line) => {
+        tail.add(line);
+        onLine?.(line);
+      }),
+    ),
+  );
+  const killed = Promise.withResolvers<void>();
+  let state: "running" | "terminating" | "killed" = "running";
+
+  function signal(name: NodeJS.Signals): void {
+    try {
+      if (child.pid !== undefined && state !== "killed") process.kill(-child.pid, name);
+    } catch {
+      // The group is already gone.
+    }
+  }
+
+  function kill(): void {
+    signal("SIGKILL");
+    state = "killed";
+    killed.resolve();
+  }
+
+  function terminate(graceMs: number): void {
+    if (state !== "running") return;
+    state = "terminating";
+    signal("SIGTERM");
+    void killed.promise.then(clock.after(graceMs, kill));
+  }
+
+  async function cleanUp(code: number): Promise<Exit> {
+    // A wrapper script dies of SIGTERM at once, while the server that it started may still be finishing requests.
+    if (state === "terminating") await Promise.race([outputEnded, killed.promise]);
+    kill();
+    await Promise.race([outputEnded, sleep(clock, LAST_OUTPUT_MS)]);
+    for (const stream of child.stdio) stream?.destroy();
+    return { code, output: tail.toString() };
+  }
+
+  child.stdio[3]?.on("error", kill);
+  const ended = new Promise<Exit>((settle) => {
+    child.once("error", (error) => settle(cannotRun(error)));
+    child.once("exit", (code, name) => settle(cleanUp(code ?? 128 + (name ? constants.signals[name] : 0))));
+  });
+  return { ended, terminate, kill };
+}
+
+function whyItCannotStart({ argv: [program = ""], env, cwd }: Command): Exit | undefined {
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    return { code: CANNOT_RUN, output: `the working directory ${cwd} does not exist` };
+  }
+  if (Bun.which(program, { PATH: env.PATH, cwd })) return undefined;
+  if (!program.includes("/")) return { code: NOT_FOUND, output: `command "${program}" was not found in PATH` };
+  const path = resolve(cwd, program);
+  return statSync(path, { throwIfNoEntry: false })
+    ? { code: CANNOT_RUN, output: `command ${path} is not an executable file` }
+    : { code: NOT_FOUND, output: `command ${path} was not found` };
+}
+
+/** Some shells drop variables with names such as `log.level`, so `env` sets those again. */
+function throughShell({ argv, env }: Command): string[] {
+  const dropped = Object.entries(env).filter(([name]) => !/^[A-Za-z_]\w*$/.test(name));
+  return dropped.length === 0 ? argv : ["/usr/bin/env", "--", ...dropped.map((pair) => pair.join("=")), ...argv];
+}
+
+function cannotRun(error: Error): Exit {
+  return { code: CANNOT_RUN, output: `the command could not be started: ${error.message}` };
+}
+
+function neverStarted(exit: Exit): ProcessGroup {
+  return { ended: Promise.resolve(exit), terminate() {}, kill() {} };
+}

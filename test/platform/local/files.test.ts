@@ -1,0 +1,82 @@
+import { expect, test } from "bun:test";
+import { renameSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { eventually } from "../../support/eventually.ts";
+import { knativeService, toYaml } from "../../support/workload.ts";
+import { startPlatform } from "./rig.ts";
+
+const service = (name, version, { revisionName, workingDir } = {}) =>
+  knativeService(name, { revisionName, containers: [{ command: [version], workingDir }] });
+const yaml = (...args) => toYaml(service(...args));
+const containerOf = (rig, name) => rig.objects.get(`KnativeService/default/${name}`)?.spec.template.spec.containers[0];
+const holds = (rig, name, version) => eventually(() => expect(containerOf(rig, name)?.command[0]).toBe(version));
+const refusal = (rig) => eventually(() => rig.logs.find(({ message }) => message === "edit not applied").detail);
+
+test.concurrent("the working directory is the file's folder, or relative to it", async () => {
+  const files = { "apps/a.yaml": yaml("a", "v1"), "apps/b.yaml": yaml("b", "v1", { workingDir: "../src" }) };
+  await using rig = await startPlatform({ files });
+  expect(containerOf(rig, "a").workingDir).toBe(join(rig.folder, "apps"));
+  expect(containerOf(rig, "b").workingDir).toBe(join(rig.folder, "src"));
+});
+
+test.concurrent("new, edited and deleted files in a folder are followed", async () => {
+  await using rig = await startPlatform();
+  rig.write("new/deep/a.yaml", yaml("a", "v1"));
+  await holds(rig, "a", "v1");
+  rig.write("new/deep/a.yaml", yaml("a", "v2"));
+  await holds(rig, "a", "v2");
+  rmSync(join(rig.folder, "new"), { recursive: true });
+  await holds(rig, "a", undefined);
+});
+
+test.concurrent("a named file is followed through renames, and through a link that is moved", async () => {
+  await using rig = await startPlatform({ files: { "a.yaml": yaml("a", "v1") }, paths: ["a.yaml"] });
+  rig.write("next", yaml("a", "v2"));
+  renameSync(join(rig.folder, "next"), join(rig.folder, "a.yaml"));
+  await holds(rig, "a", "v2");
+  rig.write("elsewhere/target", yaml("a", "v3"));
+  symlinkSync("elsewhere/target", join(rig.folder, "link"));
+  renameSync(join(rig.folder, "link"), join(rig.folder, "a.yaml"));
+  await holds(rig, "a", "v3");
+  rig.write("elsewhere/target", yaml("a", "v4"));
+  await holds(rig, "a", "v4");
+});
+
+test.concurrent.each([
+  ["bad YAML", (rig) => rig.write("a.yaml", "spec: ["), "a.yaml:1"],
+  ["one bad document of two", (rig) => rig.write("a.yaml", `${yaml("a", "v2")}---\n${yaml("Bad", "v1")}`), "name"],
+  ["an emptied file", (rig) => rig.write("a.yaml", ""), "is empty"],
+  ["a deleted file that was named", (rig) => rmSync(join(rig.folder, "a.yaml")), "no such file"],
+  [
+    "a new template under an old name",
+    (rig) => rig.write("a.yaml", yaml("a", "v2", { revisionName: "a-one" })),
+    "name",
+  ],
+])("%s is reported, changes nothing, and holds up no other file", async (_, edit, detail) => {
+  const files = { "a.yaml": yaml("a", "v1", { revisionName: "a-one" }), "b.yaml": yaml("b", "v1") };
+  await using rig = await startPlatform({ files, paths: Object.keys(files) });
+  const before = rig.objects.get("KnativeService/default/a");
+  edit(rig);
+  expect(await refusal(rig)).toContain(detail);
+  rig.write("b.yaml", yaml("b", "v2"));
+  await holds(rig, "b", "v2");
+  expect(rig.objects.get("KnativeService/default/a")).toBe(before);
+  rig.write("a.yaml", yaml("a", "v3"));
+  await holds(rig, "a", "v3");
+});
+
+test.concurrent("each document for a Service waits until the one before has been observed", async () => {
+  const versions = (...names) => toYaml(...names.map((name) => service("a", name)));
+  await using rig = await startPlatform({ files: { "a.yaml": versions("v1", "v2") } });
+  const ref = { kind: "KnativeService", namespace: "default", name: "a" };
+  const observe = (observedGeneration) => rig.platform.write({ op: "status", ref, status: { observedGeneration } });
+  expect(containerOf(rig, "a").command).toEqual(["v1"]);
+  await observe(1);
+  expect(containerOf(rig, "a").command).toEqual(["v2"]);
+
+  rig.write("a.yaml", versions("v1", "v2", "v3"));
+  await holds(rig, "a", "v3");
+  expect(rig.objects.get("KnativeService/default/a").metadata.generation).toBe(3);
+  rig.write("a.yaml", versions("v1"));
+  await holds(rig, "a", "v1");
+});
