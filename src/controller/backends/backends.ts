@@ -1,0 +1,147 @@
+import { isOptedIn, workloadSettings } from "../../manifest/settings.ts";
+import type { Problem } from "../../model/condition.ts";
+import { type ApiObject, keyOf, refOf } from "../../model/object.ts";
+import type { View } from "../../model/plan.ts";
+import type { RevisionPort, RevisionSettings, RevisionSpec, WorkloadRef } from "../../model/revision.ts";
+import type { Route, Target } from "../../model/route.ts";
+import { knativeTargets } from "../knative/targets.ts";
+import { type CoreService, createdAtMs, type ServicePort } from "./objects.ts";
+import { type SelectedWorkload, selectedWorkloads } from "./selected-workloads.ts";
+
+/** Names a core Service and one of its ports, by name or number, or a Knative Service. */
+export interface BackendReference {
+  group: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  port?: string | number;
+  /** The route carries gRPC, so the backend speaks h2c whatever its port says. */
+  grpc?: boolean;
+}
+
+const KNATIVE_GROUP = "serving.knative.dev";
+
+/** By `appProtocol`. Rouse detects the protocol of any other port. */
+const PROTOCOLS = new Map<string, RevisionPort["protocol"] | "tls">([
+  ["kubernetes.io/h2c", "h2c"],
+  ["h2c", "h2c"],
+  ["grpc", "h2c"],
+  ["kubernetes.io/ws", "http1"],
+  ["kubernetes.io/wss", "tls"],
+  ["https", "tls"],
+]);
+
+/** Resolves the backends of one object's plan, and gathers the revisions and the problems that they bring. */
+export class Backends {
+  /** Backends that do not resolve. The reasons are Gateway API's. */
+  readonly unresolved: Problem[] = [];
+  /** Backends that work, but not as their owner seems to want. */
+  readonly doubts: Problem[] = [];
+  readonly #revisions: RevisionSpec[] = [];
+  readonly #view: View;
+
+  constructor(view: View) {
+    this.#view = view;
+  }
+
+  /** Targets whose weights sum to `weight`. */
+  resolve(reference: BackendReference, weight: number): Target[] {
+    const { group, kind } = reference;
+    if (kind === "Service" && group === "") return this.#coreService(reference, weight);
+    if (kind === "Service" && group === KNATIVE_GROUP) return this.#knativeService(reference, weight);
+    const message = `A backend must be a Service or a Knative Service, not ${group === "" ? kind : `${kind}.${group}`}.`;
+    return this.refuse({ reason: "InvalidKind", message }, weight);
+  }
+
+  /** Only those that the routes send to: a workload that no request can wake must not be put to sleep. */
+  revisionsOf(routes: readonly Route[]): RevisionSpec[] {
+    const reached = new Set(routes.flatMap(({ targets }) => targets.map(({ backend }) => backend?.revision)));
+    return this.#revisions.filter(({ ref }) => reached.has(keyOf(ref)));
+  }
+
+  /** A share of the traffic that gets 500. */
+  refuse(problem: Problem, weight: number): Target[] {
+    this.unresolved.push(problem);
+    return [{ weight }];
+  }
+
+  #knativeService({ namespace, name }: BackendReference, weight: number): Target[] {
+    const targets = knativeTargets(this.#view, namespace, name);
+    if (!Array.isArray(targets)) return this.refuse(targets, weight);
+    return targets.map((target) => ({ ...target, weight: (weight * target.weight) / 100 }));
+  }
+
+  #coreService(reference: BackendReference, weight: number): Target[] {
+    const refuse = (reason: string, fault: string): Target[] =>
+      this.refuse({ reason, message: `Service ${reference.namespace}/${reference.name} ${fault}.` }, weight);
+    const service = this.#view.get<CoreService>("Service", reference.namespace, reference.name);
+    if (service === undefined) return refuse("BackendNotFound", "does not exist");
+    if (service.spec?.type === "ExternalName") return refuse("InvalidKind", "is an ExternalName, which has no pods");
+    const port = service.spec?.ports?.find(
+      ({ name, port, protocol = "TCP" }) => protocol === "TCP" && (name === reference.port || port === reference.port),
+    );
+    if (port === undefined) return refuse("BackendNotFound", `has no TCP port ${reference.port}`);
+    const declared = declaredProtocol(port);
+    if (declared === "tls") return refuse("UnsupportedProtocol", `expects TLS on port ${port.port}; Rouse sends none`);
+
+    const revision = this.#revisionOf(service, port, reference.grpc ? "h2c" : declared);
+    this.#revisions.push(revision.spec);
+    return [{ weight, backend: { revision: keyOf(revision.spec.ref), port: revision.port } }];
+  }
+
+  #revisionOf(service: CoreService, port: ServicePort, protocol: RevisionPort["protocol"]): Named {
+    const workload = this.#optedInWorkload(service);
+    if (workload !== undefined) {
+      const { settings, errors } = workloadSettings(workload.object, this.#view.settings);
+      // A mistyped minimum must not put a workload to sleep. The workload's own plan reports the mistake.
+      if (errors.length === 0) {
+        return revisionOf(workload.ref, workload.object, settings, port.targetPort ?? port.port, protocol);
+      }
+    }
+    const { settings } = workloadSettings({ metadata: {} }, this.#view.settings);
+    return revisionOf(refOf("Service", service), service, settings, port.name ?? "", protocol);
+  }
+
+  #optedInWorkload(service: CoreService): SelectedWorkload | undefined {
+    const workloads = selectedWorkloads(this.#view, service);
+    if (!workloads.some(({ object }) => isOptedIn(object))) return undefined;
+    if (workloads.length === 1) return workloads[0];
+    const names = workloads.map(({ ref }) => `${ref.kind} ${ref.name}`).join(", ");
+    this.doubts.push({
+      reason: "SeveralWorkloads",
+      message: `Service ${service.metadata.name} selects several workloads (${names}), so none is scaled through it.`,
+    });
+    return undefined;
+  }
+}
+
+interface Named {
+  spec: RevisionSpec;
+  port: string;
+}
+
+function declaredProtocol({ name, appProtocol }: ServicePort): RevisionPort["protocol"] | "tls" {
+  return PROTOCOLS.get(appProtocol?.toLowerCase() ?? "") ?? (name === "h2c" ? "h2c" : "detect");
+}
+
+function revisionOf(
+  ref: WorkloadRef,
+  object: ApiObject,
+  settings: RevisionSettings,
+  target: number | string,
+  protocol: RevisionPort["protocol"],
+): Named {
+  // Plans that name one revision have their ports merged by name, so the name holds all that may differ.
+  const port = `${target}/${protocol}`;
+  const spec: RevisionSpec = {
+    ...settings,
+    ref,
+    uid: object.metadata.uid ?? "",
+    workload: ref,
+    ports: [{ name: port, target, protocol }],
+    routed: true,
+    createdAtMs: createdAtMs(object),
+    memory: { wasReady: true, probation: { kind: "off" } },
+  };
+  return { spec, port };
+}

@@ -1,0 +1,47 @@
+import type { Problem } from "../../model/condition.ts";
+import type { View } from "../../model/plan.ts";
+import type { Entrance, Route } from "../../model/route.ts";
+
+/** Where a route of `namespace` for `host` listens. Cluster-local names never reach the public listeners. */
+export function placeHost(
+  view: View,
+  namespace: string,
+  host: string,
+  entrances: Entrance[],
+): Pick<Route, "host" | "entrances" | "reserved"> {
+  return {
+    host,
+    entrances: clusterLocalOwner(view, host) === undefined ? entrances : ["internal"],
+    reserved: hostOwner(view, namespace, host) === namespace,
+  };
+}
+
+/** The namespace that a host (in lower case, perhaps `*.suffix`) belongs to, if any. `namespace` is the one asking. */
+function hostOwner(view: View, namespace: string, host: string): string | undefined {
+  const local = clusterLocalOwner(view, host);
+  if (local !== undefined) return local;
+  const owner = labelBefore(host, `.${view.settings.domain.toLowerCase()}`);
+  if (owner === undefined || owner === namespace) return owner;
+  // `api.eu.DOMAIN` is free while there is no namespace `eu`. A gateway that cannot see namespaces assumes there is.
+  const seesNamespaces = view.get("Namespace", "", namespace) !== undefined;
+  return seesNamespaces && view.get("Namespace", "", owner) === undefined ? undefined : owner;
+}
+
+/** Why an object in `namespace` may not route `host`. */
+export function hostProblem(view: View, namespace: string, host: string): Problem | undefined {
+  const owner = hostOwner(view, namespace, host);
+  if (owner === undefined || owner === namespace) return undefined;
+  return { reason: "HostReserved", message: `The host ${host} belongs to namespace ${owner}.` };
+}
+
+function clusterLocalOwner({ settings }: View, host: string): string | undefined {
+  return labelBefore(host, `.svc.${settings.cluster?.domain ?? "cluster.local"}`) ?? labelBefore(host, ".svc");
+}
+
+/** `LABEL` in `ANYTHING.LABEL` followed by `suffix`. */
+function labelBefore(host: string, suffix: string): string | undefined {
+  const name = host.replace(/\.$/, "");
+  if (!name.endsWith(suffix)) return undefined;
+  const labels = name.slice(0, -suffix.length).split(".");
+  return labels.length > 1 ? labels.at(-1) : undefined;
+}

@@ -1,0 +1,37 @@
+import type { Problem } from "../../model/condition.ts";
+import type { ApiObject, Labels, ObjectRef } from "../../model/object.ts";
+import type { Notice } from "../../model/platform.ts";
+import type { PodTemplate } from "../../model/pod.ts";
+
+export interface ServicePort {
+  name?: string;
+  port: number;
+  targetPort?: number | string;
+  protocol?: string;
+  appProtocol?: string;
+}
+
+/** An IP address or a host name, in the form of a Service's and an Ingress's status. */
+export interface Address {
+  ip?: string;
+  hostname?: string;
+}
+
+export type CoreService = ApiObject<
+  { type?: string; selector?: Labels; ports?: ServicePort[]; clusterIP?: string; externalIPs?: string[] },
+  { loadBalancer?: { ingress?: Address[] } }
+>;
+
+export const WORKLOAD_KINDS = ["Deployment", "StatefulSet"] as const;
+export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
+
+/** A Deployment or a StatefulSet. */
+export type WorkloadObject = ApiObject<{ replicas?: number; template?: Partial<PodTemplate> }>;
+
+export function createdAtMs({ metadata }: ApiObject): number {
+  return Date.parse(metadata.creationTimestamp ?? "") || 0;
+}
+
+export function warnings(about: ObjectRef, { metadata }: ApiObject, problems: readonly Problem[]): Notice[] {
+  return problems.map(({ reason, message }) => ({ about, uid: metadata.uid, type: "Warning", reason, message }));
+}

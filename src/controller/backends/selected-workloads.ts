@@ -1,0 +1,53 @@
+import { LABELS } from "../../manifest/names.ts";
+import { type Labels, type ObjectRef, refOf } from "../../model/object.ts";
+import type { Index, View } from "../../model/plan.ts";
+import { type CoreService, WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject } from "./objects.ts";
+
+export interface SelectedWorkload {
+  ref: ObjectRef<WorkloadKind>;
+  object: WorkloadObject;
+}
+
+/** Labels that usually tell workloads apart, the likeliest last. */
+const TELLING_LABELS = ["app.kubernetes.io/name", "app", "app.kubernetes.io/instance"];
+const FEW = 4;
+
+const BY_POD_LABEL = WORKLOAD_KINDS.map((kind): Index<WorkloadObject> & { kind: WorkloadKind } => ({
+  kind,
+  keys: (workload) =>
+    isKnativeDeployment(workload)
+      ? []
+      : Object.entries(podLabels(workload)).map((label) => labelKey(workload.metadata.namespace, label)),
+}));
+
+/** The Deployment of a Knative Revision, which has its own plan. */
+export function isKnativeDeployment({ metadata }: WorkloadObject): boolean {
+  return metadata.labels?.[LABELS.revision] !== undefined;
+}
+
+/** The workloads whose pods a Service selects. Templates are compared, so this works with no pod running. */
+export function selectedWorkloads(view: View, service: CoreService): SelectedWorkload[] {
+  const selector = Object.entries(service.spec?.selector ?? {}).sort(
+    ([a], [b]) => TELLING_LABELS.indexOf(b) - TELLING_LABELS.indexOf(a),
+  );
+  return BY_POD_LABEL.flatMap((index) => {
+    // A plan is made again when any candidate changes, so stop at the first label that leaves few.
+    let candidates: WorkloadObject[] = [];
+    for (const label of selector) {
+      candidates = view.find(index, labelKey(service.metadata.namespace, label));
+      if (candidates.length <= FEW) break;
+    }
+    return candidates
+      .filter((object) => object.metadata.deletionTimestamp === undefined)
+      .filter((object) => selector.every(([name, value]) => podLabels(object)[name] === value))
+      .map((object) => ({ ref: refOf(index.kind, object), object }));
+  });
+}
+
+function podLabels(workload: WorkloadObject): Labels {
+  return workload.spec?.template?.metadata?.labels ?? {};
+}
+
+function labelKey(namespace: string | undefined, [name, value]: [string, string]): string {
+  return `${namespace} ${name}=${value}`;
+}

@@ -1,0 +1,62 @@
+import { describeFindings } from "../../manifest/findings.ts";
+import { ANNOTATIONS } from "../../manifest/names.ts";
+import { isOptedIn, workloadSettings } from "../../manifest/settings.ts";
+import type { Problem } from "../../model/condition.ts";
+import { type ApiObject, FIELD_MANAGER, keyOf, type ObjectRef, refOf } from "../../model/object.ts";
+import type { Index, Plan, Planner, View } from "../../model/plan.ts";
+import type { Write } from "../../model/platform.ts";
+import { WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject, warnings } from "./objects.ts";
+import { isKnativeDeployment } from "./selected-workloads.ts";
+
+const AUTOSCALERS_BY_TARGET: Index<ApiObject<{ scaleTargetRef: { kind: string; name: string } }>> = {
+  kind: "HorizontalPodAutoscaler",
+  keys: ({ metadata, spec }) =>
+    spec ? [`${spec.scaleTargetRef.kind}/${metadata.namespace}/${spec.scaleTargetRef.name}`] : [],
+};
+
+/** Looks after existing workloads apart from their traffic: reports mistakes, and leaves none asleep for good. */
+export const WORKLOAD_PLANNERS: Planner[] = WORKLOAD_KINDS.map(
+  (kind): Planner<WorkloadObject> => ({ kind, plan: (workload, view) => planWorkload(kind, workload, view) }),
+);
+
+function planWorkload(kind: WorkloadKind, workload: WorkloadObject, view: View): Plan {
+  if (isKnativeDeployment(workload) || workload.metadata.deletionTimestamp !== undefined) return {};
+  const ref = refOf(kind, workload);
+  const notices = warnings(ref, workload, problemsOf(ref, workload, view));
+  if (workload.spec?.replicas !== 0) return notices.length > 0 ? { notices } : {};
+
+  // The API server records who set the scale, which tells our sleepers from workloads that their owner stopped.
+  const ours = workload.metadata.fieldOwners?.some((owner) => owner.manager === FIELD_MANAGER && owner.ownsReplicas);
+  const scaledByUs = isOptedIn(workload) && view.revisionStatus(keyOf(ref)) !== undefined;
+  const scale = (replicas: number): Write[] => [
+    { op: "scale", ref, resourceVersion: workload.metadata.resourceVersion, replicas },
+  ];
+  if (scaledByUs) return { notices, writes: ours ? [] : scale(0) };
+  if (!ours) return { notices };
+  const message = "Scaled to 1, because no request can wake it through Rouse any more.";
+  notices.push({ about: ref, uid: workload.metadata.uid, type: "Normal", reason: "Released", message });
+  return { notices, writes: scale(1) };
+}
+
+function problemsOf(ref: ObjectRef, workload: WorkloadObject, view: View): Problem[] {
+  const { metadata, spec } = workload;
+  const asked = metadata.annotations?.[ANNOTATIONS.scale] ?? spec?.template?.metadata?.annotations?.[ANNOTATIONS.scale];
+  if (asked === undefined || asked === "false") return [];
+
+  const problems: Problem[] = [];
+  const findings = workloadSettings(workload, view.settings);
+  if (findings.errors.length > 0) {
+    const message = `Not scaled until this is fixed: ${describeFindings(findings.errors)}`;
+    problems.push({ reason: "InvalidAnnotation", message });
+  }
+  if (findings.warnings.length > 0) {
+    problems.push({ reason: "SettingIgnored", message: describeFindings(findings.warnings) });
+  }
+  for (const autoscaler of isOptedIn(workload) ? view.find(AUTOSCALERS_BY_TARGET, keyOf(ref)) : []) {
+    problems.push({
+      reason: "AutoscalerConflict",
+      message: `HorizontalPodAutoscaler ${autoscaler.metadata.name} also scales this ${ref.kind}; remove it or ${ANNOTATIONS.scale}.`,
+    });
+  }
+  return problems;
+}

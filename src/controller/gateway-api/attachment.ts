@@ -1,0 +1,78 @@
+import type { Problem } from "../../model/condition.ts";
+import type { View } from "../../model/plan.ts";
+import { hostProblem } from "../backends/hosts.ts";
+import { allowsNamespace, supportedKinds } from "./listeners.ts";
+import {
+  type Gateway,
+  type GatewayRoute,
+  GROUP,
+  type Listener,
+  type ParentReference,
+  type RouteKind,
+} from "./objects.ts";
+import { joined } from "./status.ts";
+
+/** The listeners that one `parentRef` reaches, each with the hosts that it shares with the route. */
+export interface Attachment {
+  listeners: { listener: Listener; hosts: string[] }[];
+  /** Why there are none. */
+  problem?: Problem;
+  /** Hosts that were left out because another namespace owns them. */
+  reserved: Problem[];
+}
+
+/** `NAMESPACE/NAME`, or nothing if the parent is not a Gateway. */
+export function parentName({ metadata }: GatewayRoute, parent: ParentReference): string | undefined {
+  if (parent.group !== GROUP || parent.kind !== "Gateway") return undefined;
+  return `${parent.namespace ?? metadata.namespace}/${parent.name}`;
+}
+
+export function attach(
+  kind: RouteKind,
+  route: GatewayRoute,
+  parent: ParentReference,
+  gateway: Gateway,
+  view: View,
+): Attachment {
+  const namespace = route.metadata.namespace ?? "";
+  const reserved: Problem[] = [];
+  const none = (reason: string, message: string): Attachment => ({
+    listeners: [],
+    problem: joined(reserved) ?? { reason, message },
+    reserved,
+  });
+
+  const named = (gateway.spec?.listeners ?? []).filter(
+    ({ name, port }) => (parent.sectionName ?? name) === name && (parent.port ?? port) === port,
+  );
+  if (named.length === 0) return none("NoMatchingParent", "The Gateway has no listener with that name and port.");
+  const allowing = named.filter(
+    (listener) => supportedKinds(listener).includes(kind) && allowsNamespace(listener, gateway, namespace, view),
+  );
+  if (allowing.length === 0) return none("NotAllowedByListeners", `No listener allows a ${kind} from ${namespace}.`);
+
+  const listeners = allowing.flatMap((listener) => {
+    const hosts = sharedHosts(listener.hostname ?? "", route.spec?.hostnames ?? []).filter((host) => {
+      const problem = hostProblem(view, namespace, host);
+      if (problem) reserved.push(problem);
+      return problem === undefined;
+    });
+    return hosts.length > 0 ? [{ listener, hosts }] : [];
+  });
+  if (listeners.length === 0)
+    return none("NoMatchingListenerHostname", "No listener has any of the route's hostnames.");
+  return { listeners, reserved };
+}
+
+/** Of each pair that overlaps, the narrower. */
+function sharedHosts(listenerHost: string, routeHosts: string[]): string[] {
+  if (routeHosts.length === 0) return [listenerHost];
+  return routeHosts.flatMap((host) => {
+    if (covers(listenerHost, host)) return [host];
+    return covers(host, listenerHost) ? [listenerHost] : [];
+  });
+}
+
+export function covers(pattern: string, host: string): boolean {
+  return pattern === "" || pattern === host || (pattern.startsWith("*.") && host.endsWith(pattern.slice(1)));
+}

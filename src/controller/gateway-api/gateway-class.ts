@@ -1,0 +1,22 @@
+import { CONTROLLER_NAME } from "../../manifest/names.ts";
+import type { Problem } from "../../model/condition.ts";
+import type { Plan, View } from "../../model/plan.ts";
+import type { Gateway, GatewayClass } from "./objects.ts";
+import { stamped, statusWrites, verdict } from "./status.ts";
+
+const NO_PARAMETERS: Problem = { reason: "InvalidParameters", message: "Rouse takes no parametersRef." };
+
+export function planGatewayClass(gatewayClass: GatewayClass, view: View): Plan {
+  const { spec, status } = gatewayClass;
+  if (spec?.controllerName !== CONTROLLER_NAME) return {};
+  const accepted = verdict("Accepted", spec.parametersRef ? NO_PARAMETERS : undefined);
+  const conditions = stamped([accepted], status?.conditions, gatewayClass, view.nowMs);
+  return { writes: statusWrites("GatewayClass", gatewayClass, { conditions }) };
+}
+
+/** Absent for a Gateway of another controller. With a problem, none of its listeners serves. */
+export function claimOf(gateway: Gateway, view: View): { problem?: Problem } | undefined {
+  const spec = view.get<GatewayClass>("GatewayClass", "", gateway.spec?.gatewayClassName ?? "")?.spec;
+  if (spec?.controllerName !== CONTROLLER_NAME) return undefined;
+  return spec.parametersRef || gateway.spec?.infrastructure?.parametersRef ? { problem: NO_PARAMETERS } : {};
+}

@@ -1,0 +1,118 @@
+import type { Condition, Problem } from "../../model/condition.ts";
+import type { Index, Plan, View } from "../../model/plan.ts";
+import type { Certificate } from "../../model/route.ts";
+import { ownAddresses } from "../backends/own-service.ts";
+import { attach, parentName } from "./attachment.ts";
+import { claimOf } from "./gateway-class.ts";
+import { listenerTls } from "./listener-tls.ts";
+import { listenerProblem, supportedKinds } from "./listeners.ts";
+import {
+  type Gateway,
+  type GatewayAddress,
+  type GatewayRoute,
+  GROUP,
+  type Listener,
+  type ListenerStatus,
+  ROUTE_KINDS,
+  type RouteKind,
+} from "./objects.ts";
+import { stamped, statusWrites, verdict } from "./status.ts";
+
+const ROUTES_BY_PARENT = ROUTE_KINDS.map((kind): Index<GatewayRoute> & { kind: RouteKind } => ({
+  kind,
+  keys: (route) => (route.spec?.parentRefs ?? []).flatMap((parent) => parentName(route, parent) ?? []),
+}));
+
+const NO_CONFLICT: Condition = { type: "Conflicted", status: "False", reason: "NoConflicts", message: "" };
+
+/** Gives a Gateway's certificates and status. Its routes are planned by themselves. */
+export function planGateway(gateway: Gateway, view: View): Plan {
+  const claim = claimOf(gateway, view);
+  if (claim === undefined) return {};
+  const attached = attachedRoutes(gateway, view);
+  const certificates: Certificate[] = [];
+  const invalid: string[] = [];
+
+  const listeners = (gateway.spec?.listeners ?? []).map((listener): ListenerStatus => {
+    const { name } = listener;
+    const refusal = claim.problem ?? listenerProblem(listener, gateway, view);
+    const tls =
+      refusal === undefined && listener.protocol === "HTTPS" ? listenerTls(listener, gateway, view) : undefined;
+    const fault = refusal ?? tls?.problem;
+    certificates.push(...(tls?.certificates ?? []));
+    if (fault) invalid.push(name);
+    const conditions = [
+      verdict("Accepted", refusal),
+      verdict("Programmed", fault && { reason: "Invalid", message: fault.message }),
+      verdict("ResolvedRefs", tls?.problem ?? kindsProblem(listener)),
+      NO_CONFLICT,
+    ];
+    const before = gateway.status?.listeners?.find((status) => status.name === name)?.conditions;
+    return {
+      name,
+      attachedRoutes: attached.get(name) ?? 0,
+      supportedKinds: supportedKinds(listener).map((kind) => ({ group: GROUP, kind })),
+      conditions: stamped(conditions, before, gateway, view.nowMs),
+    };
+  });
+
+  const addresses = ownAddresses(view).map(({ ip, hostname }) => ({
+    type: ip ? "IPAddress" : "Hostname",
+    value: ip ?? hostname,
+  }));
+  const conditions = gatewayConditions(gateway, claim.problem, listeners, invalid, addresses);
+  const status = {
+    addresses: addresses.length > 0 ? addresses : undefined,
+    conditions: stamped(conditions, gateway.status?.conditions, gateway, view.nowMs),
+    listeners,
+  };
+  return { certificates, writes: statusWrites("Gateway", gateway, status) };
+}
+
+function gatewayConditions(
+  gateway: Gateway,
+  refusal: Problem | undefined,
+  listeners: ListenerStatus[],
+  invalid: string[],
+  addresses: GatewayAddress[],
+): Condition[] {
+  const message = `These listeners are not valid: ${invalid.join(", ")}.`;
+  const serves = invalid.length < listeners.length;
+  const accepted: Condition =
+    refusal || invalid.length === 0
+      ? verdict("Accepted", refusal)
+      : { type: "Accepted", status: serves ? "True" : "False", reason: "ListenersNotValid", message };
+
+  const foreign = gateway.spec?.addresses?.find(({ value }) => value && !addresses.some((own) => own.value === value));
+  const unusable = foreign && {
+    reason: "AddressNotUsable",
+    message: `${foreign.value} is not an address of Service rouse.`,
+  };
+  const unprogrammed = serves ? unusable : { reason: "Invalid", message: refusal?.message ?? message };
+  return [
+    accepted,
+    verdict("Programmed", unprogrammed, addresses.length > 0 ? "" : "Service rouse has no address yet."),
+  ];
+}
+
+/** By listener name. */
+function attachedRoutes(gateway: Gateway, view: View): Map<string, number> {
+  const name = `${gateway.metadata.namespace}/${gateway.metadata.name}`;
+  const counts = new Map<string, number>();
+  for (const index of ROUTES_BY_PARENT) {
+    for (const route of view.find(index, name)) {
+      const reached = (route.spec?.parentRefs ?? [])
+        .filter((parent) => parentName(route, parent) === name)
+        .flatMap((parent) => attach(index.kind, route, parent, gateway, view).listeners)
+        .map(({ listener }) => listener.name);
+      for (const listener of new Set(reached)) counts.set(listener, (counts.get(listener) ?? 0) + 1);
+    }
+  }
+  return counts;
+}
+
+function kindsProblem(listener: Listener): Problem | undefined {
+  const supported: string[] = supportedKinds(listener);
+  const other = listener.allowedRoutes?.kinds?.find(({ group, kind }) => group !== GROUP || !supported.includes(kind));
+  return other && { reason: "InvalidRouteKinds", message: `Rouse cannot attach a ${other.kind} to this listener.` };
+}

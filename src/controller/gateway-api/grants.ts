@@ -1,0 +1,24 @@
+import type { Problem } from "../../model/condition.ts";
+import type { ObjectRef } from "../../model/object.ts";
+import type { Index, View } from "../../model/plan.ts";
+import { GROUP, type Reference, type ReferenceGrant } from "./objects.ts";
+
+const GRANTS_BY_NAMESPACE: Index<ReferenceGrant> = {
+  kind: "ReferenceGrant",
+  keys: ({ metadata }) => [metadata.namespace ?? ""],
+};
+
+/** A reference into another namespace needs a ReferenceGrant there. */
+export function grantProblem(view: View, from: ObjectRef, to: Reference): Problem | undefined {
+  if (to.namespace === undefined || to.namespace === from.namespace) return undefined;
+  const granted = view
+    .find(GRANTS_BY_NAMESPACE, to.namespace)
+    .some(
+      ({ spec }) =>
+        spec?.from.some((it) => it.group === GROUP && it.kind === from.kind && it.namespace === from.namespace) &&
+        spec.to.some((it) => it.group === to.group && it.kind === to.kind && (it.name ?? to.name) === to.name),
+    );
+  if (granted) return undefined;
+  const message = `No ReferenceGrant in ${to.namespace} lets this ${from.kind} use ${to.kind} ${to.name}.`;
+  return { reason: "RefNotPermitted", message };
+}

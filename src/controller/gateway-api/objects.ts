@@ -1,0 +1,132 @@
+/** Gateway API v1, as far as Rouse reads it. Fields that the CRDs give a default are always present. */
+import type { Condition } from "../../model/condition.ts";
+import type { ApiObject, Labels } from "../../model/object.ts";
+import type { LabelSelector } from "../../model/selector.ts";
+
+export const GROUP = "gateway.networking.k8s.io";
+export const ROUTE_KINDS = ["HTTPRoute", "GRPCRoute"] as const;
+export type RouteKind = (typeof ROUTE_KINDS)[number];
+
+export interface Reference {
+  group: string;
+  kind: string;
+  name: string;
+  namespace?: string;
+}
+
+export type GatewayClass = ApiObject<{ controllerName: string; parametersRef?: unknown }, { conditions?: Condition[] }>;
+
+export interface Listener {
+  name: string;
+  port: number;
+  protocol: string;
+  hostname?: string;
+  tls?: { certificateRefs?: Reference[]; options?: Labels };
+  allowedRoutes?: {
+    kinds?: { group: string; kind: string }[];
+    namespaces?: { from?: string; selector?: LabelSelector };
+  };
+}
+
+export interface ListenerStatus {
+  name: string;
+  attachedRoutes: number;
+  supportedKinds: { group: string; kind: string }[];
+  conditions: Condition[];
+}
+
+export interface GatewayAddress {
+  type: string;
+  value?: string;
+}
+
+export type Gateway = ApiObject<
+  {
+    gatewayClassName: string;
+    listeners: Listener[];
+    addresses?: GatewayAddress[];
+    infrastructure?: { parametersRef?: unknown };
+    tls?: { frontend?: unknown };
+  },
+  { addresses?: GatewayAddress[]; conditions?: Condition[]; listeners?: ListenerStatus[] }
+>;
+
+export type ReferenceGrant = ApiObject<{
+  from: { group: string; kind: string; namespace: string }[];
+  to: { group: string; kind: string; name?: string }[];
+}>;
+
+export interface ParentReference extends Reference {
+  sectionName?: string;
+  port?: number;
+}
+
+export interface NameValue {
+  name: string;
+  value: string;
+}
+
+export interface HeaderModifier {
+  set?: NameValue[];
+  add?: NameValue[];
+  remove?: string[];
+}
+
+export interface PathModifier {
+  type: string;
+  replaceFullPath?: string;
+  replacePrefixMatch?: string;
+}
+
+export interface Filter {
+  type: string;
+  requestHeaderModifier?: HeaderModifier;
+  responseHeaderModifier?: HeaderModifier;
+  requestRedirect?: {
+    statusCode: number;
+    scheme?: "http" | "https";
+    hostname?: string;
+    port?: number;
+    path?: PathModifier;
+  };
+  urlRewrite?: { hostname?: string; path?: PathModifier };
+}
+
+export interface ValueMatch extends NameValue {
+  type: string;
+}
+
+/** `method` is a name in an HTTPRoute, and an object in a GRPCRoute. */
+export interface RuleMatch {
+  path?: { type: string; value: string };
+  method?: string | { type: string; service?: string; method?: string };
+  headers?: ValueMatch[];
+  queryParams?: ValueMatch[];
+}
+
+export interface BackendRef extends Reference {
+  port?: number;
+  weight: number;
+  filters?: Filter[];
+}
+
+export interface Rule {
+  matches?: RuleMatch[];
+  filters?: Filter[];
+  backendRefs?: BackendRef[];
+  timeouts?: unknown;
+  retry?: unknown;
+  sessionPersistence?: unknown;
+}
+
+export interface ParentStatus {
+  parentRef: ParentReference;
+  controllerName: string;
+  conditions: Condition[];
+}
+
+/** An HTTPRoute or a GRPCRoute. */
+export type GatewayRoute = ApiObject<
+  { parentRefs?: ParentReference[]; hostnames?: string[]; rules?: Rule[] },
+  { parents?: ParentStatus[] }
+>;

@@ -1,0 +1,100 @@
+import { CONTROLLER_NAME } from "../../manifest/names.ts";
+import type { Condition, Problem } from "../../model/condition.ts";
+import { refOf } from "../../model/object.ts";
+import type { Plan, View } from "../../model/plan.ts";
+import type { Write } from "../../model/platform.ts";
+import type { Entrance, Route } from "../../model/route.ts";
+import { Backends } from "../backends/backends.ts";
+import { conflictProblems } from "../backends/conflicts.ts";
+import { placeHost } from "../backends/hosts.ts";
+import { createdAtMs, warnings } from "../backends/objects.ts";
+import { type Attachment, attach, parentName } from "./attachment.ts";
+import { claimOf } from "./gateway-class.ts";
+import { entranceOf, listenerProblem } from "./listeners.ts";
+import type { Gateway, GatewayRoute, ParentReference, ParentStatus, RouteKind } from "./objects.ts";
+import { type CompiledRule, compileRule } from "./rules.ts";
+import { joined, stamped, statusWrites, verdict } from "./status.ts";
+
+interface Parent extends Attachment {
+  parentRef: ParentReference;
+}
+
+export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Plan {
+  const parents = (route.spec?.parentRefs ?? []).flatMap((parentRef) => parentOf(kind, route, parentRef, view) ?? []);
+  if (parents.length === 0) return { writes: publish(kind, route, []) };
+
+  const source = refOf(kind, route);
+  const backends = new Backends(view);
+  const rules = (route.spec?.rules ?? []).map((rule, index) => compileRule(rule, index, source, view, backends));
+  const routes = [...entrancesByHost(parents)].flatMap(([host, entrances]) => {
+    const shared = { source, createdAtMs: createdAtMs(route), ...placeHost(view, source.namespace, host, entrances) };
+    return rules.flatMap(({ matches, targets }) => matches.map((match): Route => ({ ...shared, ...match, targets })));
+  });
+
+  const ignored = ignoredFields(rules);
+  const statuses = parents.map(({ parentRef, problem }): ParentStatus => {
+    const before = route.status?.parents?.find((it) => isOurs(it) && Bun.deepEquals(it.parentRef, parentRef));
+    const conditions = [...acceptance(problem, rules, ignored), verdict("ResolvedRefs", joined(backends.unresolved))];
+    return {
+      parentRef,
+      controllerName: CONTROLLER_NAME,
+      conditions: stamped(conditions, before?.conditions, route, view.nowMs),
+    };
+  });
+  const problems = [...parents.flatMap((it) => it.reserved), ...backends.doubts, ...conflictProblems(view, source)];
+  return {
+    routes,
+    revisions: backends.revisionsOf(routes),
+    writes: publish(kind, route, statuses),
+    notices: warnings(source, route, ignored ? [...problems, ignored] : problems),
+  };
+}
+
+/** Absent unless the parent is a Gateway of ours. Keeps only the listeners that serve. */
+function parentOf(kind: RouteKind, route: GatewayRoute, parentRef: ParentReference, view: View): Parent | undefined {
+  if (parentName(route, parentRef) === undefined) return undefined;
+  const gateway = view.get<Gateway>("Gateway", parentRef.namespace ?? route.metadata.namespace ?? "", parentRef.name);
+  const claim = gateway && claimOf(gateway, view);
+  if (gateway === undefined || claim === undefined) return undefined;
+  const { listeners, problem, reserved } = attach(kind, route, parentRef, gateway, view);
+  const serving = listeners.filter(({ listener }) => !(claim.problem ?? listenerProblem(listener, gateway, view)));
+  const unserved = { reason: "NoMatchingParent", message: "No listener for this route is accepted; see the Gateway." };
+  return { parentRef, listeners: serving, reserved, problem: serving.length > 0 ? undefined : (problem ?? unserved) };
+}
+
+function entrancesByHost(parents: Parent[]): Map<string, Entrance[]> {
+  const byHost = new Map<string, Entrance[]>();
+  for (const { listener, hosts } of parents.flatMap((parent) => parent.listeners)) {
+    const entrance = entranceOf(listener);
+    for (const host of hosts) {
+      const entrances = byHost.get(host) ?? [];
+      if (entrance && !entrances.includes(entrance)) byHost.set(host, [...entrances, entrance]);
+    }
+  }
+  return byHost;
+}
+
+function ignoredFields(rules: CompiledRule[]): Problem | undefined {
+  const fields = rules.flatMap((rule) => rule.ignored);
+  if (fields.length === 0) return undefined;
+  return { reason: "SettingIgnored", message: `Rouse does not support ${fields.join(", ")}, which has no effect.` };
+}
+
+function acceptance(unattached: Problem | undefined, rules: CompiledRule[], ignored: Problem | undefined): Condition[] {
+  if (unattached) return [verdict("Accepted", unattached)];
+  const faults = joined(rules.flatMap(({ fault }) => (fault ? [{ reason: "UnsupportedValue", message: fault }] : [])));
+  if (faults && !rules.some((rule) => rule.works)) return [verdict("Accepted", faults)];
+  const accepted = verdict("Accepted", undefined, ignored?.message);
+  return faults ? [accepted, { type: "PartiallyInvalid", status: "True", ...faults }] : [accepted];
+}
+
+function isOurs({ controllerName }: ParentStatus): boolean {
+  return controllerName === CONTROLLER_NAME;
+}
+
+/** Other controllers' entries are kept, and their order is no reason to write. */
+function publish(kind: RouteKind, route: GatewayRoute, ours: ParentStatus[]): Write[] {
+  const before = route.status?.parents ?? [];
+  if (Bun.deepEquals(before.filter(isOurs), ours)) return [];
+  return statusWrites(kind, route, { parents: [...before.filter((status) => !isOurs(status)), ...ours] });
+}

@@ -1,0 +1,57 @@
+import type { ObjectRef } from "../../model/object.ts";
+import type { View } from "../../model/plan.ts";
+import type { Target } from "../../model/route.ts";
+import type { Backends } from "../backends/backends.ts";
+import { unsupportedIn, withFilters } from "./filters.ts";
+import { grantProblem } from "./grants.ts";
+import { type Match, matchOf } from "./matches.ts";
+import type { Rule } from "./objects.ts";
+
+export interface CompiledRule {
+  matches: Match[];
+  targets: Target[];
+  /** What is not supported, as a sentence. */
+  fault?: string;
+  /** Whether any request reaches what the rule asks for. */
+  works: boolean;
+  /** Fields that have no effect, though the rule serves. */
+  ignored: string[];
+}
+
+const IGNORED_FIELDS = ["timeouts", "retry", "sessionPersistence"] as const;
+
+export function compileRule(
+  rule: Rule,
+  index: number,
+  source: ObjectRef,
+  view: View,
+  backends: Backends,
+): CompiledRule {
+  const { filters = [], backendRefs = [] } = rule;
+  const translated = (rule.matches?.length ? rule.matches : [{}]).map(matchOf);
+  const matches = translated.filter((match) => typeof match !== "string");
+  const badFilters = unsupportedIn([...filters, ...backendRefs.flatMap((backend) => backend.filters ?? [])]);
+  const unsupported = [...new Set([...translated.filter((match) => typeof match === "string"), ...badFilters])];
+
+  const resolved = backendRefs.map((backend) => {
+    const denied = grantProblem(view, source, backend);
+    const reference = {
+      ...backend,
+      namespace: backend.namespace ?? source.namespace,
+      grpc: source.kind === "GRPCRoute",
+    };
+    const targets = denied ? backends.refuse(denied, backend.weight) : backends.resolve(reference, backend.weight);
+    return targets.map((target) => withFilters(target, [...filters, ...(backend.filters ?? [])]));
+  });
+  const targets = resolved.length > 0 ? resolved.flat() : [withFilters({ weight: 1 }, filters)];
+
+  return {
+    matches,
+    // The filter may be what guards the backend, so its requests get 500 and fall to no other rule.
+    targets: badFilters.length > 0 ? [{ weight: 1 }] : targets,
+    fault:
+      unsupported.length > 0 ? `Dropped Rule ${index}: Rouse does not support ${unsupported.join(" or ")}.` : undefined,
+    works: matches.length > 0 && badFilters.length === 0,
+    ignored: IGNORED_FIELDS.filter((field) => rule[field] !== undefined).map((field) => `rules[${index}].${field}`),
+  };
+}

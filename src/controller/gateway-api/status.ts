@@ -1,0 +1,35 @@
+import type { Condition, Problem } from "../../model/condition.ts";
+import { type ApiObject, type Kind, refOf } from "../../model/object.ts";
+import type { Write } from "../../model/platform.ts";
+
+/** True, with its type as the reason, unless there is a problem. */
+export function verdict(type: string, problem?: Problem, message = ""): Condition {
+  return problem ? { type, status: "False", ...problem } : { type, status: "True", reason: type, message };
+}
+
+/** The first one's reason, with every message. */
+export function joined(problems: readonly Problem[]): Problem | undefined {
+  const [first] = problems;
+  return first && { reason: first.reason, message: [...new Set(problems.map(({ message }) => message))].join(" ") };
+}
+
+/** Adds the generation and the time. A condition whose status stays keeps its time. */
+export function stamped(
+  conditions: Condition[],
+  before: Condition[] | undefined,
+  { metadata }: ApiObject,
+  nowMs: number,
+): Condition[] {
+  return conditions.map((condition) => ({
+    ...condition,
+    observedGeneration: metadata.generation,
+    lastTransitionTime:
+      before?.find(({ type, status }) => type === condition.type && status === condition.status)?.lastTransitionTime ??
+      new Date(nowMs).toISOString().replace(/\.\d+Z$/, "Z"),
+  }));
+}
+
+export function statusWrites(kind: Kind, object: ApiObject, status: object): Write[] {
+  if (Bun.deepEquals(object.status, status)) return [];
+  return [{ op: "status", ref: refOf(kind, object), resourceVersion: object.metadata.resourceVersion, status }];
+}

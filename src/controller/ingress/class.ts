@@ -1,0 +1,23 @@
+import { CONTROLLER_NAME } from "../../manifest/names.ts";
+import type { Index, View } from "../../model/plan.ts";
+import type { Ingress, IngressClass } from "./objects.ts";
+
+const CLASS_NAME = "rouse";
+/** Older than `ingressClassName`, and still what cert-manager's `class` option writes. */
+const CLASS_ANNOTATION = "kubernetes.io/ingress.class";
+
+const DEFAULT_CLASSES: Index<IngressClass> = {
+  kind: "IngressClass",
+  keys: ({ metadata }) =>
+    metadata.annotations?.["ingressclass.kubernetes.io/is-default-class"] === "true" ? [""] : [],
+};
+
+export function isServed({ metadata, spec }: Ingress, view: View): boolean {
+  const name = spec?.ingressClassName ?? metadata.annotations?.[CLASS_ANNOTATION];
+  // The API server fills in the default class, but only for an Ingress that is created after it.
+  const names = name === undefined ? view.find(DEFAULT_CLASSES, "").map((found) => found.metadata.name) : [name];
+  return names.some(
+    (name) =>
+      name === CLASS_NAME || view.get<IngressClass>("IngressClass", "", name)?.spec?.controller === CONTROLLER_NAME,
+  );
+}

@@ -1,0 +1,18 @@
+import type { ApiObject } from "../../model/object.ts";
+import type { Address } from "../backends/objects.ts";
+
+export interface IngressBackend {
+  service?: { name: string; port?: { name?: string; number?: number } };
+  resource?: { apiGroup?: string; kind: string; name: string };
+}
+
+export interface IngressSpec {
+  ingressClassName?: string;
+  defaultBackend?: IngressBackend;
+  rules?: { host?: string; http?: { paths: { path?: string; pathType?: string; backend: IngressBackend }[] } }[];
+  tls?: { hosts?: string[]; secretName?: string }[];
+}
+
+export type Ingress = ApiObject<IngressSpec, { loadBalancer?: { ingress?: Address[] } }>;
+
+export type IngressClass = ApiObject<{ controller?: string }>;

@@ -1,0 +1,51 @@
+import { refOf } from "../../model/object.ts";
+import type { View } from "../../model/plan.ts";
+import type { Route, Target } from "../../model/route.ts";
+import type { BackendReference, Backends } from "../backends/backends.ts";
+import { placeHost } from "../backends/hosts.ts";
+import { createdAtMs } from "../backends/objects.ts";
+import type { Ingress, IngressBackend } from "./objects.ts";
+
+const TO_HTTPS: Target = { weight: 1, redirect: { status: 308, scheme: "https" } };
+/** A certificate authority asks for this path before there is a certificate to redirect it to. */
+const ACME_CHALLENGE = "/.well-known/acme-challenge";
+
+/** `hosts` are those that the Ingress names and may have, "" for a rule with none. */
+export function ingressRoutes(ingress: Ingress, hosts: ReadonlySet<string>, view: View, backends: Backends): Route[] {
+  const source = refOf("Ingress", ingress);
+  const { rules = [], defaultBackend } = ingress.spec ?? {};
+  const route = (host: string, path: Route["path"], backend: IngressBackend): Route => ({
+    source,
+    createdAtMs: createdAtMs(ingress),
+    ...placeHost(view, source.namespace, host, ["http", "https"]),
+    singleLabelWildcard: host.startsWith("*"),
+    path,
+    targets: backends.resolve(referenceOf(source.namespace, backend), 1),
+  });
+
+  const routes = rules.flatMap(({ host = "", http }) =>
+    (hosts.has(host) ? (http?.paths ?? []) : []).map(({ path, pathType, backend }) =>
+      route(host, { type: pathType === "Exact" ? "exact" : "prefix", value: path || "/" }, backend),
+    ),
+  );
+  if (defaultBackend === undefined) return routes;
+  // Its own hosts are named too, so that they keep this backend when an older Ingress has the one for any host.
+  for (const host of new Set([...hosts, ""])) {
+    routes.push({ ...route(host, { type: "prefix", value: "/" }, defaultBackend), fallback: true });
+  }
+  return routes;
+}
+
+export function withHttpsRedirect(route: Route): Route[] {
+  if (!route.entrances.includes("http") || route.path.value.startsWith(ACME_CHALLENGE)) return [route];
+  return [
+    { ...route, entrances: ["https"] },
+    { ...route, entrances: ["http"], targets: [TO_HTTPS] },
+  ];
+}
+
+function referenceOf(namespace: string, { service, resource }: IngressBackend): BackendReference {
+  if (resource) return { group: resource.apiGroup ?? "", kind: resource.kind, namespace, name: resource.name };
+  const port = service?.port?.name || service?.port?.number;
+  return { group: "", kind: "Service", namespace, name: service?.name ?? "", port };
+}

@@ -1,0 +1,189 @@
+import { describe, expect, test } from "bun:test";
+import { makeCertificate } from "../../support/certificate.ts";
+import { object, plan, secret, service } from "./support.ts";
+
+const GROUP = "gateway.networking.k8s.io";
+const HTTP = { name: "http", port: 80, protocol: "HTTP" };
+const WEB = { group: "", kind: "Service", name: "web", port: 80, weight: 1 };
+const gatewayClass = object("GatewayClass", "ours", { controllerName: "rouse.dev/gateway" });
+const gateway = (listeners = [HTTP], spec = {}, metadata = {}) =>
+  object("Gateway", "edge", { gatewayClassName: "ours", listeners, ...spec }, metadata);
+const parent = (more) => ({ group: GROUP, kind: "Gateway", name: "edge", namespace: "team", ...more });
+const route = (spec, metadata) =>
+  object("HTTPRoute", "web", { parentRefs: [parent()], rules: [{ backendRefs: [WEB] }], ...spec }, metadata);
+const planRoute = (subject, ...others) => plan(subject, [gatewayClass, gateway(), service("web"), ...others]);
+const summary = (conditions) => Object.fromEntries(conditions.map((it) => [it.type, `${it.status} ${it.reason}`]));
+const routeStatus = ({ status }) => summary(status.parents[0].conditions);
+
+describe("attachment", () => {
+  test.each([
+    [undefined, [], [""]],
+    [undefined, ["a.test", "*.b.test"], ["a.test", "*.b.test"]],
+    ["*.a.test", [], ["*.a.test"]],
+    ["*.a.test", ["a.test", "x.y.a.test", "*.z.a.test", "b.test"], ["x.y.a.test", "*.z.a.test"]],
+    ["x.a.test", ["*.a.test", "x.a.test"], ["x.a.test"]],
+  ])("listener %s and hostnames %j share %j", (hostname, hostnames, want) => {
+    const { routes } = planRoute(route({ hostnames }), gateway([{ ...HTTP, hostname }]));
+    expect(routes.map(({ host }) => host)).toEqual(want);
+  });
+
+  const allowing = (namespaces) => ({ allowedRoutes: { namespaces } });
+  const selecting = (operator) =>
+    allowing({ from: "Selector", selector: { matchExpressions: [{ key: "tier", operator, values: ["public"] }] } });
+  const guest = { namespace: "guest" };
+  test.each([
+    ["Accepted", allowing({ from: "All" }), {}, guest],
+    ["Accepted", selecting("In"), {}, guest],
+    ["NotAllowedByListeners", selecting("NotIn"), {}, guest],
+    ["NotAllowedByListeners", selecting("NotIn"), {}, { namespace: "unseen" }],
+    ["NotAllowedByListeners", {}, {}, guest],
+    ["NotAllowedByListeners", { allowedRoutes: { kinds: [{ group: GROUP, kind: "GRPCRoute" }] } }, {}, {}],
+    ["NoMatchingParent", {}, { parentRefs: [parent({ sectionName: "other" })] }, {}],
+    ["NoMatchingParent", {}, { parentRefs: [parent({ port: 81 })] }, {}],
+    ["NoMatchingParent", { port: 81 }, {}, {}],
+    ["NoMatchingListenerHostname", { hostname: "a.test" }, { hostnames: ["b.test"] }, {}],
+    ["HostReserved", {}, { hostnames: ["a.guest.example.com"] }, {}],
+  ])("%s, case %#", (reason, listener, spec, metadata) => {
+    const namespace = object("Namespace", "guest", undefined, { labels: { tier: "public" } });
+    const result = planRoute(route(spec, metadata), gateway([{ ...HTTP, ...listener }]), namespace);
+    expect(routeStatus(result).Accepted).toBe(`${reason === "Accepted" ? "True" : "False"} ${reason}`);
+    expect(result.routes.length).toBe(reason === "Accepted" ? 1 : 0);
+    if (reason !== "Accepted") expect(result.revisions).toEqual([]);
+  });
+
+  test("another controller's status is kept, and ours leaves with its parent", () => {
+    const theirs = { parentRef: parent({ name: "theirs" }), controllerName: "other", conditions: [] };
+    const { status } = planRoute(route({}, { status: { parents: [theirs] } }));
+    expect(status.parents.map(({ controllerName }) => controllerName)).toEqual(["other", "rouse.dev/gateway"]);
+    expect(planRoute(route({}, { status: { parents: status.parents.toReversed() } })).writes).toEqual([]);
+    expect(planRoute(route({ parentRefs: [] }, { status })).status).toEqual({ parents: [theirs] });
+  });
+});
+
+describe("rules", () => {
+  const grant = (from, to) => {
+    const spec = {
+      from: [{ group: GROUP, kind: "HTTPRoute", namespace: "team", ...from }],
+      to: [{ group: "", kind: "Service", ...to }],
+    };
+    return object("ReferenceGrant", "grant", spec, { namespace: "far" });
+  };
+  test.each([
+    ["True ResolvedRefs", grant()],
+    ["True ResolvedRefs", grant({}, { name: "web" })],
+    ["False RefNotPermitted", grant({}, { name: "other" })],
+    ["False RefNotPermitted", grant({}, { group: "serving.knative.dev" })],
+    ["False RefNotPermitted", grant({ kind: "GRPCRoute" })],
+    ["False RefNotPermitted", grant({ namespace: "guest" })],
+  ])("a backend in another namespace: %s, case %#", (want, permission) => {
+    const subject = route({ rules: [{ backendRefs: [{ ...WEB, namespace: "far" }] }] });
+    const result = planRoute(subject, permission, service("web", {}, { namespace: "far" }));
+    expect([routeStatus(result).ResolvedRefs, result.revisions.length]).toEqual([
+      want,
+      want.startsWith("True") ? 1 : 0,
+    ]);
+  });
+
+  const setting = (name, value) => ({
+    type: "RequestHeaderModifier",
+    requestHeaderModifier: { set: [{ name, value }] },
+  });
+  test.each([
+    [{ type: "ExtensionRef" }],
+    [{ type: "RequestMirror" }],
+    [setting("Content-Length", "0")],
+    [setting("x", "a\r\nb: c")],
+    [{ type: "URLRewrite", urlRewrite: { path: { type: "ReplacePrefixMatch", replacePrefixMatch: "/a?" } } }],
+  ])("%j is never skipped", (filter) => {
+    const onRule = { filters: [filter], backendRefs: [WEB] };
+    const alone = planRoute(route({ rules: [onRule] }));
+    expect([routeStatus(alone).Accepted, alone.routes[0].targets]).toEqual(["False UnsupportedValue", [{ weight: 1 }]]);
+    const onBackend = { backendRefs: [{ ...WEB, filters: [filter] }] };
+    const mixed = planRoute(route({ rules: [onBackend, { backendRefs: [WEB] }] }));
+    expect(routeStatus(mixed)).toMatchObject({ Accepted: "True Accepted", PartiallyInvalid: "True UnsupportedValue" });
+    expect(mixed.routes.map(({ targets }) => "backend" in targets[0])).toEqual([false, true]);
+  });
+
+  test("a regular expression is dropped, not taken literally", () => {
+    const matches = [{ headers: [{ type: "RegularExpression", name: "x", value: ".*" }] }];
+    const result = planRoute(route({ rules: [{ matches, backendRefs: [WEB] }] }));
+    expect([routeStatus(result).Accepted, result.routes]).toEqual(["False UnsupportedValue", []]);
+  });
+
+  test("timeouts are reported as having no effect", () => {
+    const { status, reasons } = planRoute(route({ rules: [{ timeouts: { request: "1s" }, backendRefs: [WEB] }] }));
+    expect(status.parents[0].conditions[0].message).toContain("rules[0].timeouts");
+    expect(reasons).toEqual(["SettingIgnored"]);
+  });
+
+  test("a backend's header edits follow the rule's", () => {
+    const removal = { type: "RequestHeaderModifier", requestHeaderModifier: { remove: ["X-A"] } };
+    const rules = [{ filters: [setting("x-a", "1")], backendRefs: [{ ...WEB, filters: [removal] }, WEB] }];
+    expect(planRoute(route({ rules })).routes[0].targets.map(({ requestHeaders }) => requestHeaders)).toEqual([
+      { set: [], add: [], remove: ["x-a"] },
+      { set: [["x-a", "1"]], add: [], remove: [] },
+    ]);
+  });
+
+  test("gRPC methods become paths to an h2c port", () => {
+    const matches = [{ service: "a.B", method: "C" }, { service: "a.B" }, { method: "C" }].map((method) => ({
+      method: { type: "Exact", ...method },
+    }));
+    const result = planRoute({ ...route({ rules: [{ matches, backendRefs: [WEB] }] }), kind: "GRPCRoute" });
+    expect(result.routes.map(({ path }) => `${path.type} ${path.value}`)).toEqual(["exact /a.B/C", "prefix /a.B"]);
+    expect(result.revisions[0].ports[0].protocol).toBe("h2c");
+    expect(routeStatus(result).PartiallyInvalid).toBe("True UnsupportedValue");
+  });
+});
+
+describe("Gateway", () => {
+  const https = (...references) => ({
+    name: "https",
+    port: 443,
+    protocol: "HTTPS",
+    tls: { certificateRefs: references.map((it) => ({ group: "", kind: "Secret", name: "a", ...it })) },
+  });
+  const secrets = ["a", "b"].map((name) => secret(name, makeCertificate(`${name}.test`)));
+  const planGateway = (subject, ...others) => plan(subject, [gatewayClass, ...secrets, ...others]);
+
+  test.each([
+    [{ ...HTTP, protocol: "TCP" }, {}, { Accepted: "False UnsupportedProtocol" }],
+    [{ ...HTTP, port: 443 }, {}, { Accepted: "False PortUnavailable" }],
+    [https({}), { tls: { frontend: {} } }, { Accepted: "False UnsupportedValue" }],
+    [https({ name: "absent" }), {}, { ResolvedRefs: "False InvalidCertificateRef" }],
+    [https({ kind: "ConfigMap" }), {}, { ResolvedRefs: "False InvalidCertificateRef" }],
+    [https({ namespace: "far" }), {}, { ResolvedRefs: "False RefNotPermitted" }],
+  ])("bad listener %# leaves the others serving", (listener, spec, want) => {
+    const { status, certificates } = planGateway(gateway([{ ...listener, name: "bad" }, HTTP], spec));
+    expect(summary(status.listeners[0].conditions)).toMatchObject({ ...want, Programmed: "False Invalid" });
+    expect(summary(status.conditions)).toEqual({ Accepted: "True ListenersNotValid", Programmed: "True Programmed" });
+    expect(certificates).toEqual([]);
+  });
+
+  test.each([
+    [gateway([{ ...HTTP, port: 81 }]), { Accepted: "False ListenersNotValid", Programmed: "False Invalid" }],
+    [gateway([HTTP], { infrastructure: { parametersRef: {} } }), { Accepted: "False InvalidParameters" }],
+    [gateway([HTTP], { addresses: [{ value: "192.0.2.9" }] }), { Programmed: "False AddressNotUsable" }],
+  ])("bad Gateway %#", (subject, want) => expect(summary(planGateway(subject).status.conditions)).toMatchObject(want));
+
+  test("certificates on one listener are offered for their own names", () => {
+    const { certificates } = planGateway(gateway([https({}, { name: "b" })]));
+    expect(certificates.map(({ hosts }) => hosts)).toEqual([["a.test", ""], ["b.test"]]);
+  });
+
+  test("a route counts once, and a later plan writes nothing", () => {
+    const twice = route({ parentRefs: [parent(), parent({ sectionName: "http" })] });
+    const others = [gatewayClass, twice, route({}, { namespace: "guest" })];
+    const { status } = plan(gateway(), others);
+    expect(status.listeners[0].attachedRoutes).toBe(1);
+    const stored = JSON.parse(JSON.stringify(status));
+    expect(plan(gateway([HTTP], {}, { status: stored }), others, { nowMs: Date.UTC(2027, 0) }).writes).toEqual([]);
+  });
+
+  test("objects of another controller are left alone", () => {
+    const theirs = object("GatewayClass", "ours", { controllerName: "other" });
+    for (const subject of [theirs, gateway(), route()]) {
+      expect(plan(subject, [theirs, gateway()])).toMatchObject({ routes: [], writes: [] });
+    }
+  });
+});

@@ -1,0 +1,57 @@
+import { GATEWAY_API_PLANNERS } from "../../../src/controller/gateway-api/planners.ts";
+import { INGRESS_PLANNERS } from "../../../src/controller/ingress/planners.ts";
+import { ObjectCache } from "../../../src/controller/object-cache.ts";
+import { keyOf, refOf } from "../../../src/model/object.ts";
+
+const SETTINGS = {
+  domain: "example.com",
+  progressDeadlineMs: 600_000,
+  probeStrategies: ["auto"],
+  cluster: { domain: "cluster.local", namespace: "rouse-system" },
+};
+
+export function object(kind, name, spec, { status, data, ...metadata } = {}) {
+  const namespace = /Class$|^Namespace$/.test(kind) ? undefined : "team";
+  return { kind, metadata: { name, namespace, uid: `uid-${name}`, generation: 1, ...metadata }, spec, status, data };
+}
+
+export function service(name, spec = {}, metadata = {}) {
+  const ports = [{ name: "http", port: 80, targetPort: 8080 }];
+  return object("Service", name, { selector: { app: name }, ports, ...spec }, metadata);
+}
+
+export function secret(name, { cert, key }, metadata = {}) {
+  return object("Secret", name, undefined, { data: { "tls.crt": btoa(cert), "tls.key": btoa(key) }, ...metadata });
+}
+
+export function deployment(name, annotations, { labels = { app: name }, replicas = 1, ...metadata } = {}) {
+  return object("Deployment", name, { replicas, template: { metadata: { labels } } }, { annotations, ...metadata });
+}
+
+/** Plans `subject` among `others`. `seen` holds every object that the plan read. */
+export function plan(subject, others = [], overrides = {}) {
+  const cache = new ObjectCache();
+  for (const it of [subject, ...others]) cache.set(it.kind, keyOf(refOf(it.kind, it)), it);
+  const seen = new Set();
+  const see = (it) => (it && seen.add(it) ? it : undefined);
+  const view = {
+    settings: SETTINGS,
+    nowMs: Date.UTC(2026, 0, 1),
+    get: (kind, namespace, name) => see(cache.get(kind, keyOf({ kind, namespace, name }))),
+    find: (index, key) => cache.find(index, key).objects.map(see),
+    revisionStatus: () => undefined,
+    conflicts: () => [],
+    ...overrides,
+  };
+  const planner = [...INGRESS_PLANNERS, ...GATEWAY_API_PLANNERS].find(({ kind }) => kind === subject.kind);
+  const result = planner.plan(subject, view);
+  return {
+    routes: [],
+    revisions: [],
+    writes: [],
+    ...result,
+    seen,
+    reasons: (result.notices ?? []).map(({ reason }) => reason),
+    status: result.writes?.[0]?.status,
+  };
+}
