@@ -1,18 +1,8 @@
 import type { Labels } from "../model/object.ts";
-import { formatDuration, parseDuration } from "./duration.ts";
+import { parseDuration } from "./duration.ts";
 import { type Draft, type Field, quote } from "./findings.ts";
 import { legacySpelling } from "./names.ts";
-
-export interface Range {
-  min: number;
-  max?: number;
-  /** Whole numbers only; for a duration, whole seconds. */
-  whole?: boolean;
-}
-
-const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
-const INTEGER = /^[+-]?\d+$/;
-const MAX_NUMBER = 2 ** 31 - 1;
+import { describeRange, numberSyntax, RANGES, type Range } from "./ranges.ts";
 
 /** Reads typed values from annotations. A bad value is recorded as an error and read as absent. */
 export class AnnotationReader {
@@ -47,20 +37,12 @@ export class AnnotationReader {
     return this.choice(name, ["true", "false"]) === "true";
   }
 
-  number(name: string, { min, max, whole }: Range): number | undefined {
-    const bounds = max === undefined ? `of at least ${min}` : `from ${min} to ${max}`;
-    return this.#read(name, `a ${whole ? "whole " : ""}number ${bounds}`, (text) => {
-      const value = Number(text);
-      return (whole ? INTEGER : DECIMAL).test(text) && value >= min && value <= (max ?? MAX_NUMBER) ? value : undefined;
-    });
-  }
-
-  durationMs(name: string, { min, max, whole }: Range & { max: number }): number | undefined {
-    const bounds = `from ${formatDuration(min)} to ${formatDuration(max)}${whole ? " in whole seconds" : ""}`;
-    return this.#read(name, `a duration ${bounds}, with its unit, such as "30s" or "1m30s"`, (text) => {
-      const value = parseDuration(text);
-      if (value === undefined || value < min || value > max) return undefined;
-      return whole && value % 1_000 !== 0 ? undefined : value;
+  /** A number, or a duration in milliseconds. */
+  amount(name: keyof typeof RANGES): number | undefined {
+    const range = RANGES[name];
+    return this.#read(name, describeRange(range), (text) => {
+      const value = parseAmount(text, range);
+      return value !== undefined && value >= range.min && value <= range.max ? value : undefined;
     });
   }
 
@@ -76,4 +58,10 @@ export class AnnotationReader {
     const legacy = legacySpelling(name);
     return this.#annotations[name] === undefined && this.#annotations[legacy] !== undefined ? legacy : name;
   }
+}
+
+function parseAmount(text: string, range: Range): number | undefined {
+  if (range.type === "number") return new RegExp(numberSyntax(range)).test(text) ? Number(text) : undefined;
+  const durationMs = parseDuration(text);
+  return range.whole && (durationMs ?? 0) % 1_000 !== 0 ? undefined : durationMs;
 }

@@ -1,7 +1,7 @@
 import type { Container, Probe } from "../model/pod.ts";
 import type { RevisionPort } from "../model/revision.ts";
 import type { KnativeRevisionSpec, TrafficTarget } from "./knative.ts";
-import { DEFAULT_TIMEOUT_SECONDS } from "./settings.ts";
+import { DEFAULT_TIMEOUT_SECONDS } from "./ranges.ts";
 
 export const DEFAULT_PORT = 8080;
 export const PROBE_FIELDS = ["startupProbe", "readinessProbe", "livenessProbe"] as const;

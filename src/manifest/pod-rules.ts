@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import type { Container, Probe } from "../model/pod.ts";
 import { PROBE_FIELDS, servingIndex } from "./defaults.ts";
 import { type Draft, type Field, quote } from "./findings.ts";
+import { isImageReference } from "./image.ts";
 import type { KnativeRevisionSpec } from "./knative.ts";
 
 export const PROBE_ACTIONS = ["httpGet", "tcpSocket", "grpc", "exec"] as const;
@@ -17,8 +18,6 @@ const CLUSTER_ONLY_FIELDS = [
   "affinity",
   "tolerations",
 ];
-const REGISTRY = /(([a-zA-Z0-9][a-zA-Z0-9.-]*|\[[0-9a-fA-F:]+\])(:\d+)?\/)?/.source;
-const IMAGE = new RegExp(`^${REGISTRY}[a-z0-9][a-z0-9._/-]*(:\\w[\\w.-]{0,127})?(@[a-z0-9]+:[0-9a-f]{32,})?$`);
 
 /** What a container must have in order to run. */
 export type Runs = "image" | "command" | "either";
@@ -98,7 +97,7 @@ function checkProgram({ image, command }: Draft<Container>, field: Field, runs: 
     else if (!command?.[0]) field.at("image").error("is missing; add an image, or a command to run standalone");
   } else if (image.startsWith("ko://")) {
     field.at("image").warn("is a reference for ko; deploy it with ko apply, which replaces it with an image");
-  } else if (image.length > 512 || !IMAGE.test(image)) {
+  } else if (!isImageReference(image)) {
     field.at("image").error(`${quote(image)} is not an image; write [REGISTRY/]NAME[:TAG] with the name in lower case`);
   }
 }
@@ -176,7 +175,7 @@ function checkProcessLimits(spec: Spec, field: Field, containers: Entry[]): void
     const unreadable = at
       .at("env")
       .items(container.env)
-      .filter(([{ valueFrom }]) => valueFrom && !("fieldRef" in valueFrom));
+      .filter(([{ valueFrom }]) => valueFrom && !Object.hasOwn(valueFrom, "fieldRef"));
     const sources = [
       ...unreadable.map(([, variable]) => variable.at("valueFrom")),
       ...(container.envFrom ? [at.at("envFrom")] : []),

@@ -2,20 +2,17 @@ import type { ScalePolicy } from "../model/revision.ts";
 import type { AnnotationReader } from "./annotation-reader.ts";
 import { quote } from "./findings.ts";
 import { ANNOTATIONS } from "./names.ts";
+import { MIN_TARGET } from "./ranges.ts";
 
 const KPA_CLASS = "kpa.autoscaling.knative.dev";
 const HPA_CLASS = "hpa.autoscaling.knative.dev";
 const METRICS = ["concurrency", "rps"] as const;
 const DEFAULT_TARGET = { concurrency: 100, rps: 200 };
-const MIN_TARGET = 0.01;
-const HOUR_MS = 3_600_000;
-/** A rate of 1 would forbid any change. */
-const RATE = { min: 1.01 };
 
 export function readScalePolicy(reader: AnnotationReader, containerConcurrency: number): ScalePolicy {
   const foreignClass = readsForeignClass(reader);
-  const windowMs = reader.durationMs(ANNOTATIONS.window, { min: 6_000, max: HOUR_MS, whole: true }) ?? 60_000;
-  const panicPercent = reader.number(ANNOTATIONS.panicWindow, { min: 1, max: 100 }) ?? 10;
+  const windowMs = reader.amount(ANNOTATIONS.window) ?? 60_000;
+  const panicPercent = reader.amount(ANNOTATIONS.panicWindow) ?? 10;
   const aggregation = reader.choice(ANNOTATIONS.aggregation, ["linear", "weighted-exponential", "weightedExponential"]);
   checkBurstCapacity(reader);
   return {
@@ -23,12 +20,12 @@ export function readScalePolicy(reader: AnnotationReader, containerConcurrency: 
     ...readBounds(reader, foreignClass),
     windowMs,
     panicWindowMs: Math.max(1, Math.round((windowMs * panicPercent) / 100_000)) * 1_000,
-    panicThreshold: (reader.number(ANNOTATIONS.panicThreshold, { min: 110, max: 1_000 }) ?? 200) / 100,
-    scaleDownDelayMs: reader.durationMs(ANNOTATIONS.scaleDownDelay, { min: 0, max: HOUR_MS, whole: true }) ?? 0,
-    retentionMs: reader.durationMs(ANNOTATIONS.retention, { min: 0, max: HOUR_MS }) ?? 0,
+    panicThreshold: (reader.amount(ANNOTATIONS.panicThreshold) ?? 200) / 100,
+    scaleDownDelayMs: reader.amount(ANNOTATIONS.scaleDownDelay) ?? 0,
+    retentionMs: reader.amount(ANNOTATIONS.retention) ?? 0,
     aggregation: aggregation === undefined || aggregation === "linear" ? "linear" : "weighted-exponential",
-    maxScaleUpRate: reader.number(ANNOTATIONS.maxScaleUpRate, RATE) ?? 1_000,
-    maxScaleDownRate: reader.number(ANNOTATIONS.maxScaleDownRate, RATE) ?? 2,
+    maxScaleUpRate: reader.amount(ANNOTATIONS.maxScaleUpRate) ?? 1_000,
+    maxScaleDownRate: reader.amount(ANNOTATIONS.maxScaleDownRate) ?? 2,
   };
 }
 
@@ -56,12 +53,12 @@ function readTarget(
     if (reader.text(name) !== undefined) reader.field(name).warn("is not used: Rouse measures only concurrency or rps");
   }
   const metric = (foreignMetric ? undefined : reader.choice(ANNOTATIONS.metric, METRICS)) ?? "concurrency";
-  const stated = foreignMetric ? undefined : reader.number(ANNOTATIONS.target, { min: MIN_TARGET });
+  const stated = foreignMetric ? undefined : reader.amount(ANNOTATIONS.target);
   const limited = metric === "concurrency" && containerConcurrency > 0;
   const total = limited
     ? Math.min(stated ?? containerConcurrency, containerConcurrency)
     : (stated ?? DEFAULT_TARGET[metric]);
-  const utilization = reader.number(ANNOTATIONS.targetUtilization, { min: 1, max: 100 }) ?? 70;
+  const utilization = reader.amount(ANNOTATIONS.targetUtilization) ?? 70;
   return { metric, target: Math.max(MIN_TARGET, (total * utilization) / 100) };
 }
 
@@ -69,16 +66,15 @@ function readBounds(
   reader: AnnotationReader,
   foreignClass: boolean,
 ): Pick<ScalePolicy, "minScale" | "maxScale" | "initialScale" | "activationScale"> {
-  const count = (name: string, min = 0): number | undefined => reader.number(name, { min, whole: true });
-  const minScale = Math.max(count(ANNOTATIONS.minScale) ?? 0, foreignClass ? 1 : 0);
-  let maxScale = count(ANNOTATIONS.maxScale) ?? 0;
+  const minScale = Math.max(reader.amount(ANNOTATIONS.minScale) ?? 0, foreignClass ? 1 : 0);
+  let maxScale = reader.amount(ANNOTATIONS.maxScale) ?? 0;
   if (maxScale > 0 && maxScale < minScale) {
     reader
       .field(ANNOTATIONS.maxScale)
       .error(`${maxScale} is below min-scale ${minScale}; raise it, or lower min-scale`);
     maxScale = minScale;
   }
-  let activationScale = count(ANNOTATIONS.activationScale, 2);
+  let activationScale = reader.amount(ANNOTATIONS.activationScale);
   if (activationScale !== undefined && (activationScale < minScale || activationScale > (maxScale || Infinity))) {
     const bounds = `min-scale (${minScale}) and max-scale (${maxScale || "no limit"})`;
     reader.field(ANNOTATIONS.activationScale).error(`${activationScale} is out of range; keep it between ${bounds}`);
@@ -87,13 +83,13 @@ function readBounds(
   return {
     minScale,
     maxScale,
-    initialScale: count(ANNOTATIONS.initialScale) ?? 1,
+    initialScale: reader.amount(ANNOTATIONS.initialScale) ?? 1,
     activationScale: activationScale ?? 1,
   };
 }
 
 function checkBurstCapacity(reader: AnnotationReader): void {
-  const capacity = reader.number(ANNOTATIONS.burstCapacity, { min: -1 }) ?? -1;
+  const capacity = reader.amount(ANNOTATIONS.burstCapacity) ?? -1;
   if (capacity === -1) return;
   const field = reader.field(ANNOTATIONS.burstCapacity);
   if (capacity < 0) field.error(`${capacity} is not valid; write -1, or a number of at least 0`);

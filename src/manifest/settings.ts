@@ -7,13 +7,10 @@ import { type Draft, Field, type Findings, quote } from "./findings.ts";
 import type { KnativeRevisionSpec } from "./knative.ts";
 import { ANNOTATIONS, LABELS } from "./names.ts";
 import { checkLabels, checkPlacement, checkPodAnnotations } from "./placement.ts";
+import { DEFAULT_TIMEOUT_SECONDS } from "./ranges.ts";
 import { readScalePolicy } from "./scale-policy.ts";
 
-export const DEFAULT_TIMEOUT_SECONDS = 300;
-export const MAX_TIMEOUT_SECONDS = 3_600;
-export const MAX_CONTAINER_CONCURRENCY = 1_000;
 export const DEFAULT_PROGRESS_DEADLINE_MS = 600_000;
-const DAY_MS = 86_400_000;
 
 /** What settings depend on besides the object. `PlanSettings` fits. */
 export interface SettingsContext {
@@ -77,12 +74,8 @@ export function workloadSettings(
   checkPodAnnotations(template?.metadata?.annotations, field.at("spec", "template", "metadata", "annotations"));
   const reader = new AnnotationReader(workload.metadata?.annotations, annotations);
   reader.flag(ANNOTATIONS.scale);
-  const limit = reader.number(ANNOTATIONS.containerConcurrency, {
-    min: 0,
-    max: MAX_CONTAINER_CONCURRENCY,
-    whole: true,
-  });
-  const timeoutMs = reader.durationMs(ANNOTATIONS.timeout, { min: 0, max: MAX_TIMEOUT_SECONDS * 1_000 });
+  const limit = reader.amount(ANNOTATIONS.containerConcurrency);
+  const timeoutMs = reader.amount(ANNOTATIONS.timeout);
   const timeouts = { requestMs: timeoutMs || DEFAULT_TIMEOUT_SECONDS * 1_000, responseStartMs: 0, idleMs: 0 };
   const settings = readSettings(reader, limit ?? 0, timeouts, context);
   for (const [container, at] of field.at("spec", "template", "spec", "containers").items(template?.spec?.containers)) {
@@ -96,7 +89,7 @@ export function routeSettings(object: { metadata?: Metadata }, field: Field = ne
   const reader = new AnnotationReader(object.metadata?.annotations, field.at("metadata", "annotations"));
   const settings = {
     clusterLocal: readVisibility(object.metadata?.labels ?? {}, field.at("metadata", "labels")),
-    rolloutMs: reader.durationMs(ANNOTATIONS.rolloutDuration, { min: 0, max: DAY_MS, whole: true }) ?? 0,
+    rolloutMs: reader.amount(ANNOTATIONS.rolloutDuration) ?? 0,
     rollback: reader.flag(ANNOTATIONS.rollback),
   };
   return { settings, ...field.findings };
@@ -124,16 +117,16 @@ function readSettings(
   timeouts: Timeouts,
   context: SettingsContext,
 ): RevisionSettings {
-  const deadlineMs = reader.durationMs(ANNOTATIONS.progressDeadline, { min: 0, max: DAY_MS, whole: true });
+  const deadlineMs = reader.amount(ANNOTATIONS.progressDeadline);
   const progressDeadlineMs = deadlineMs || context.progressDeadlineMs;
-  const minReadyMs = reader.durationMs(ANNOTATIONS.minReady, { min: 0, max: 3_600_000 });
+  const minReadyMs = reader.amount(ANNOTATIONS.minReady);
   if (minReadyMs !== undefined && minReadyMs >= progressDeadlineMs) {
     const deadline = formatDuration(progressDeadlineMs);
     reader.field(ANNOTATIONS.minReady).warn(`is not shorter than the progress deadline (${deadline}); lower it`);
   }
   return {
     containerConcurrency,
-    queueLimit: reader.number(ANNOTATIONS.queueLimit, { min: 1, max: 1_000_000, whole: true }) ?? 10_000,
+    queueLimit: reader.amount(ANNOTATIONS.queueLimit) ?? 10_000,
     timeouts,
     scaling: readScalePolicy(reader, containerConcurrency),
     probe: reader.choice(ANNOTATIONS.probe, context.probeStrategies) ?? "auto",

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { DEFAULT_TIMEOUT_SECONDS, MAX_CONTAINER_CONCURRENCY, MAX_TIMEOUT_SECONDS } from "../settings.ts";
+import { DEFAULT_TIMEOUT_SECONDS, MAX_CONTAINER_CONCURRENCY, MAX_TIMEOUT_SECONDS } from "../ranges.ts";
 import {
   annotations,
   dnsLabel,

@@ -1,0 +1,69 @@
+import { type Command, InvalidArgumentError } from "commander";
+import { isImageReference } from "../manifest/image.ts";
+import { INSTALL_DEFAULTS, type InstallOptions } from "../platform/kubernetes/install/values.ts";
+
+const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
+const EXAMPLES = `
+Examples:
+  rouse install --image example.com/rouse:1 --domain apps.example.com | kubectl apply -f -
+  rouse install --image example.com/rouse:1 --namespaces shop,blog --no-knative | kubectl apply -f -
+  rouse install --image example.com/rouse:1 -- --trusted-proxies 10.0.0.0/8 | kubectl apply -f -
+
+Where Knative Serving is installed, give --no-knative: otherwise its CRDs are replaced.`;
+
+export function registerInstall(program: Command): void {
+  program
+    .command("install")
+    .description("print the YAML that installs or upgrades Rouse, for kubectl apply")
+    .requiredOption("--image <ref>", "the image whose entry point is this executable", parseImage)
+    .option("--replicas <n>", "how many gateway pods to run", parseReplicas, INSTALL_DEFAULTS.replicas)
+    .option("--domain <domain>", "Knative Services get NAME.NAMESPACE.DOMAIN", parseDomain, INSTALL_DEFAULTS.domain)
+    .option("--namespace <name>", "the namespace to create and run in", parseNamespace, INSTALL_DEFAULTS.namespace)
+    .option("--namespaces <a,b>", "serve, and have access to, only these namespaces", parseNamespaces)
+    .option("--no-knative", "leave out the Knative API and the right to create Deployments")
+    .option("--gateway-api", 'add a GatewayClass named "rouse"; the Gateway API CRDs must be installed')
+    .option("--allow-host-access", "let revisions use host paths, host namespaces and privileged containers")
+    .argument("[serve-flags...]", "after --, more flags for rouse serve", parseServeArgument)
+    .addHelpText("after", EXAMPLES)
+    .action(async (serveArgs: string[], options: Partial<InstallOptions> & { image: string }) => {
+      const { installObjects, toYaml } = await import("../platform/kubernetes/install/install.ts");
+      const text = installObjects({ ...INSTALL_DEFAULTS, ...options, serveArgs })
+        .map(toYaml)
+        .join("");
+      await new Promise((resolve) => process.stdout.write(text, resolve));
+    });
+}
+
+function parseImage(text: string): string {
+  if (!isImageReference(text))
+    throw new InvalidArgumentError("Write [REGISTRY/]NAME[:TAG], with the name in lower case.");
+  return text;
+}
+
+function parseReplicas(text: string): number {
+  if (!/^[1-9]\d{0,2}$/.test(text)) throw new InvalidArgumentError("Write a whole number from 1 to 999.");
+  return Number(text);
+}
+
+function parseDomain(text: string): string {
+  const domain = text.toLowerCase().replace(/\.$/, "");
+  if (domain.split(".").every((label) => DNS_LABEL.test(label))) return domain;
+  throw new InvalidArgumentError("Write a DNS name such as apps.example.com, with no scheme, port or wildcard.");
+}
+
+function parseNamespace(text: string): string {
+  if (DNS_LABEL.test(text)) return text;
+  throw new InvalidArgumentError("A namespace's name has up to 63 lower-case letters, digits and inner dashes.");
+}
+
+/** An empty list is refused: it would grant access to every namespace. */
+function parseNamespaces(text: string, earlier: string[] = []): string[] {
+  return [...new Set([...earlier, ...text.split(",").map((name) => parseNamespace(name.trim()))])];
+}
+
+/** Catches `--namespaces a b`, whose second word would otherwise reach `serve` and crash the pod. */
+function parseServeArgument(text: string, earlier: string[] = []): string[] {
+  if (earlier.length === 0 && !text.startsWith("-")) throw new InvalidArgumentError("Only flags can follow --.");
+  return [...earlier, text];
+}

@@ -1,0 +1,157 @@
+import { z } from "zod";
+import { PROBE_ACTIONS } from "../../../manifest/pod-rules.ts";
+import { probe } from "../../../manifest/schema/container.ts";
+import { type KnativeKind, revisionSpec, SPECS, traffic, trafficTarget } from "../../../manifest/schema/knative.ts";
+import { hostLabel, quantity } from "../../../manifest/schema/parts.ts";
+import { RENAME_REVISION } from "../../../manifest/validate.ts";
+
+type JsonSchema = z.core.JSONSchema.BaseSchema;
+
+interface Rule {
+  rule: string;
+  message: string;
+  fieldPath?: string;
+}
+
+const KEEP_UNKNOWN = "x-kubernetes-preserve-unknown-fields";
+const DECLARES_PORT = "has(c.ports) && size(c.ports) > 0";
+
+const RENAMES_CHANGED_TEMPLATE: Rule = {
+  rule:
+    "!has(self.template.metadata) || !has(self.template.metadata.name) || " +
+    "!has(oldSelf.template.metadata) || !has(oldSelf.template.metadata.name) || " +
+    "self.template.metadata.name != oldSelf.template.metadata.name || self.template == oldSelf.template",
+  message: RENAME_REVISION,
+  fieldPath: ".template.metadata.name",
+};
+
+function everyTarget(test: string, message: string): Rule {
+  return { rule: `!has(self.traffic) || self.traffic.all(t, ${test})`, message, fieldPath: ".traffic" };
+}
+
+/** The rules of `src/manifest` that involve several fields, as the API server can check them. */
+const RULES = new Map<unknown, Rule[]>([
+  [
+    probe,
+    [
+      {
+        rule: `[${PROBE_ACTIONS.map((action) => `has(self.${action})`).join(", ")}].exists_one(present, present)`,
+        message: `must have exactly one of ${PROBE_ACTIONS.join(", ")}`,
+      },
+    ],
+  ],
+  [
+    revisionSpec,
+    [
+      {
+        rule: `size(self.containers) == 1 || self.containers.exists_one(c, ${DECLARES_PORT})`,
+        message: "with several containers, exactly one must declare a port: the one that takes requests",
+        fieldPath: ".containers",
+      },
+      {
+        rule: `!has(self.initContainers) || !self.initContainers.exists(c, ${DECLARES_PORT})`,
+        message: "only the one container that takes requests may declare a port",
+        fieldPath: ".initContainers",
+      },
+      {
+        rule: "self.containers.all(c, has(c.image) && c.image != '')",
+        message: "each container needs an image",
+        fieldPath: ".containers",
+      },
+    ],
+  ],
+  [
+    traffic,
+    [
+      {
+        rule: "size(self) == 0 || self.map(t, has(t.percent) ? t.percent : 0).sum() == 100",
+        message: "the percents must sum to 100",
+      },
+      {
+        rule: "self.all(a, !has(a.tag) || self.exists_one(b, has(b.tag) && b.tag == a.tag))",
+        message: "each tag must be unique",
+      },
+    ],
+  ],
+  [
+    trafficTarget,
+    [
+      {
+        rule: "!has(self.latestRevision) || self.latestRevision != has(self.revisionName)",
+        message: "latestRevision must be true without a revisionName, and false with one",
+      },
+      { rule: "!has(self.url)", message: "url is only reported in status" },
+    ],
+  ],
+  [
+    SPECS.Service,
+    [RENAMES_CHANGED_TEMPLATE, everyTarget("!has(t.configurationName)", "configurationName is only for a Route")],
+  ],
+  [SPECS.Configuration, [RENAMES_CHANGED_TEMPLATE]],
+  [
+    SPECS.Route,
+    [
+      { rule: "size(self.traffic) > 0", message: "the percents must sum to 100", fieldPath: ".traffic" },
+      everyTarget(
+        "has(t.revisionName) != has(t.configurationName)",
+        "each entry needs exactly one of revisionName and configurationName",
+      ),
+    ],
+  ],
+]);
+
+const NAMES_REVISION_AFTER_ITSELF: Rule = {
+  rule:
+    "!has(self.spec.template.metadata) || !has(self.spec.template.metadata.name) || " +
+    "self.spec.template.metadata.name.startsWith(self.metadata.name + '-')",
+  message: "must begin with the object's own name and a dash",
+  fieldPath: ".spec.template.metadata.name",
+};
+
+const OBJECT_RULES: Partial<Record<KnativeKind, Rule[]>> = {
+  Service: [NAMES_REVISION_AFTER_ITSELF],
+  Configuration: [NAMES_REVISION_AFTER_ITSELF],
+  Revision: [{ rule: "self.spec == oldSelf.spec", message: "a Revision's spec cannot change", fieldPath: ".spec" }],
+};
+
+/** The OpenAPI schema of a whole object. Status is the controller's to shape. */
+export function objectSchema(kind: KnativeKind): JsonSchema {
+  const name = kind === "DomainMapping" ? { type: "string" as const } : structural(hostLabel);
+  return {
+    type: "object",
+    required: ["spec"],
+    properties: {
+      metadata: { type: "object", properties: { name } },
+      spec: structural(SPECS[kind]),
+      status: { type: "object", [KEEP_UNKNOWN]: true },
+    },
+    ...(OBJECT_RULES[kind] && { "x-kubernetes-validations": OBJECT_RULES[kind] }),
+  };
+}
+
+/** Converts to the subset of OpenAPI that a CRD may use. */
+function structural(schema: z.ZodType): JsonSchema {
+  return z.toJSONSchema(schema, {
+    target: "openapi-3.0",
+    override: ({ zodSchema, jsonSchema }) => {
+      if (RULES.has(zodSchema)) jsonSchema["x-kubernetes-validations"] = RULES.get(zodSchema);
+      restrict(jsonSchema, zodSchema === quantity);
+    },
+  });
+}
+
+function restrict(schema: JsonSchema, isQuantity: boolean): void {
+  if (schema.anyOf) {
+    // An amount may be 0.5, which is neither an integer nor a string.
+    if (isQuantity) Object.assign(schema, { [KEEP_UNKNOWN]: true, pattern: schema.anyOf.at(-1)?.pattern });
+    else schema["x-kubernetes-int-or-string"] = true;
+    delete schema.anyOf;
+  }
+  if (schema.properties) {
+    if (schema.additionalProperties) schema[KEEP_UNKNOWN] = true;
+    if (Object.keys(schema.properties).length === 0) delete schema.properties;
+    delete schema.additionalProperties;
+  }
+  if (schema.minimum === Number.MIN_SAFE_INTEGER) delete schema.minimum;
+  if (schema.maximum === Number.MAX_SAFE_INTEGER) delete schema.maximum;
+}

@@ -1,0 +1,110 @@
+import { KNATIVE_RESOURCES } from "./crds.ts";
+import { type InstallObject, object, type Values } from "./values.ts";
+
+const RBAC_GROUP = "rbac.authorization.k8s.io";
+const API_VERSION = `${RBAC_GROUP}/v1`;
+const GATEWAY_API = "gateway.networking.k8s.io";
+const WATCH = ["list", "watch"];
+const MANAGE = ["create", "patch", "delete"];
+
+export const SERVICE_ACCOUNT = "rouse";
+
+interface Rule {
+  apiGroups: string[];
+  resources: string[];
+  verbs: string[];
+  resourceNames?: string[];
+}
+
+function allow(group: string, resources: string[], verbs: string[]): Rule {
+  return { apiGroups: [group], resources, verbs };
+}
+
+function subresource(name: string, resources: string[]): string[] {
+  return resources.map((resource) => `${resource}/${name}`);
+}
+
+/** In each namespace that is served. */
+function servingRules(values: Values): Rule[] {
+  const routes = ["gateways", "httproutes", "grpcroutes"];
+  const workloads = ["deployments", "statefulsets"];
+  const { resources } = KNATIVE_RESOURCES;
+  return [
+    allow("", ["services", "secrets"], WATCH),
+    allow("", ["pods"], [...WATCH, "patch"]),
+    allow("", ["pods/log"], ["get"]),
+    allow("", ["events"], ["list", "create", "patch"]),
+    allow("apps", workloads, WATCH),
+    allow("apps", subresource("scale", workloads), ["get", "patch"]),
+    allow("autoscaling", ["horizontalpodautoscalers"], WATCH),
+    allow("discovery.k8s.io", ["endpointslices"], WATCH),
+    allow("networking.k8s.io", ["ingresses"], WATCH),
+    allow("networking.k8s.io", ["ingresses/status"], ["patch"]),
+    allow(GATEWAY_API, [...routes, "referencegrants"], WATCH),
+    allow(GATEWAY_API, subresource("status", routes), ["patch"]),
+    ...values.when("knative", [
+      { ...KNATIVE_RESOURCES, verbs: [...WATCH, "patch"] },
+      { ...KNATIVE_RESOURCES, resources: ["configurations", "routes"], verbs: ["create"] },
+      { ...KNATIVE_RESOURCES, resources: ["revisions"], verbs: ["create", "delete"] },
+      { ...KNATIVE_RESOURCES, resources: subresource("status", resources), verbs: ["patch"] },
+      // Needed to set blockOwnerDeletion where the cluster enforces owner references' permissions.
+      { ...KNATIVE_RESOURCES, resources: subresource("finalizers", resources), verbs: ["update"] },
+      allow("apps", ["deployments"], ["create", "patch"]),
+      allow("", ["services"], MANAGE),
+    ]),
+  ];
+}
+
+function clusterRules(values: Values): Rule[] {
+  const namespaces = allow("", ["namespaces"], WATCH);
+  return [
+    allow("networking.k8s.io", ["ingressclasses"], WATCH),
+    allow(GATEWAY_API, ["gatewayclasses"], WATCH),
+    allow(GATEWAY_API, ["gatewayclasses/status"], ["patch"]),
+    ...values.when("namespaces", [{ ...namespaces, resourceNames: values.each("namespaces", (name) => [name]) }]),
+    ...values.unless("namespaces", [namespaces, ...servingRules(values)]),
+  ];
+}
+
+/** In the gateway's own namespace: its address, its leader, its peers and their shared key. */
+const OWN_RULES: Rule[] = [
+  allow("", ["services", "pods"], WATCH),
+  allow("coordination.k8s.io", ["leases"], ["get", "create", "update"]),
+  allow("", ["secrets"], ["create"]),
+  { ...allow("", ["secrets"], ["get"]), resourceNames: ["rouse-peers"] },
+];
+
+function grant(values: Values, metadata: { name: string; namespace?: string }, rules: Rule[]): InstallObject[] {
+  const kind = metadata.namespace ? "Role" : "ClusterRole";
+  return [
+    object(API_VERSION, kind, metadata, { rules }),
+    object(API_VERSION, `${kind}Binding`, metadata, {
+      roleRef: { apiGroup: RBAC_GROUP, kind, name: metadata.name },
+      subjects: [{ kind: "ServiceAccount", name: SERVICE_ACCOUNT, namespace: values.namespace }],
+    }),
+  ];
+}
+
+/** Lets whoever has a built-in role in a namespace use the Knative kinds there. */
+function extendBuiltInRole(values: Values, role: "view" | "edit", verbs: string[]): InstallObject {
+  const metadata = {
+    name: `${values.namespace}-knative-${role}`,
+    labels: { [`${RBAC_GROUP}/aggregate-to-${role}`]: "true" },
+  };
+  return object(API_VERSION, "ClusterRole", metadata, { rules: [{ ...KNATIVE_RESOURCES, verbs }] });
+}
+
+export function permissions(values: Values): InstallObject[] {
+  // Outside its own namespace an installation's names begin with that namespace, so that several can coexist.
+  const name = `${values.namespace}-gateway`;
+  return [
+    object("v1", "ServiceAccount", { name: SERVICE_ACCOUNT, namespace: values.namespace }),
+    ...grant(values, { name: "rouse", namespace: values.namespace }, OWN_RULES),
+    ...grant(values, { name }, clusterRules(values)),
+    ...values.each("namespaces", (namespace) => grant(values, { name, namespace }, servingRules(values))),
+    ...values.when("knative", [
+      extendBuiltInRole(values, "view", ["get", ...WATCH]),
+      extendBuiltInRole(values, "edit", [...MANAGE, "update", "deletecollection"]),
+    ]),
+  ];
+}
