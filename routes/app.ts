@@ -5,6 +5,7 @@ import type { Clock } from "../src/model/clock.ts";
 import type { Logger } from "../src/model/logger.ts";
 import type { Inspector } from "../src/model/report.ts";
 import { VERSION } from "../src/version.ts";
+import { addDashboard } from "./dashboard.ts";
 import { addEvents } from "./events.ts";
 import { isLoopback, loopbackHostsOnly, requireToken, sameOriginOnly } from "./guards.ts";
 import { addHealth } from "./health.ts";
@@ -41,6 +42,7 @@ export function createApp({ address, inspector, clock, logger, token }: AdminOpt
   });
 
   addHealth(app, inspector);
+  addDashboard(app, token);
 
   // Handlers run in the order of registration, so this guards all that follows.
   app.use(requireToken(token));

@@ -1,7 +1,7 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Inspector, RevisionInspector } from "../src/model/report.ts";
 import { mapInSlices } from "../src/telemetry/slices.ts";
-import { BAD_QUERY, findOne, ListQuery, listOf, NOT_ONE_OBJECT, ONE_OBJECT, pageOf } from "./collection.ts";
+import { BAD_QUERY, findOne, ListQuery, listOf, matches, NOT_ONE_OBJECT, ONE_OBJECT, pageOf } from "./collection.ts";
 import { HistorySchema, json, REVISION_STATES, RevisionSchema, TRUTHS } from "./schemas.ts";
 
 const listRevisions = createRoute({
@@ -33,12 +33,13 @@ const getHistory = createRoute({
 
 export function addRevisions(app: OpenAPIHono, inspector: Inspector): void {
   function find(filter: { namespace: string; name: string; kind?: string }): RevisionInspector {
-    return findOne("revision", inspector.revisions(), filter, (revision) => revision.report());
+    return findOne("revision", inspector.revisions(), filter, (revision) => revision.ref);
   }
 
   app.openapi(listRevisions, async (c) => {
     const query = c.req.valid("query");
-    const all = await mapInSlices(inspector.revisions(), (revision) => revision.report());
+    const named = inspector.revisions().filter(({ ref }) => matches(ref, query));
+    const all = await mapInSlices(named, (revision) => revision.report());
     const wanted = all.filter(
       ({ ready, state }) => ready === (query.ready ?? ready) && state === (query.state ?? state),
     );

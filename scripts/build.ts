@@ -1,11 +1,27 @@
-// Compiles the executable dist/rouse.
-import { build } from "bun";
+// Compiles the executable: dist/rouse (or the path given) for this machine, or with --all one for each platform.
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { type Build, build } from "bun";
+import { dashboardBundle } from "../routes/dashboard-bundle.ts";
 
-await build({
-  entrypoints: ["src/main.ts"],
-  format: "esm",
-  bytecode: true,
-  minify: { whitespace: true, syntax: true },
-  // Without these, the executable would obey .env and bunfig.toml in the user's working directory.
-  compile: { outfile: process.argv[2] ?? "dist/rouse", autoloadDotenv: false, autoloadBunfig: false },
-});
+const PLATFORMS = ["linux-x64", "linux-arm64", "darwin-x64", "darwin-arm64"] as const;
+const ROOT = join(import.meta.dir, "..");
+
+const { values, positionals } = parseArgs({ options: { all: { type: "boolean" } }, allowPositionals: true });
+const outfile = positionals[0] ?? join(ROOT, "dist/rouse");
+
+if (values.all) for (const platform of PLATFORMS) await compile(`${outfile}-${platform}`, `bun-${platform}`);
+else await compile(outfile);
+
+async function compile(outfile: string, target?: Build.CompileTarget): Promise<void> {
+  await build({
+    entrypoints: [join(ROOT, "src/main.ts")],
+    format: "esm",
+    bytecode: true,
+    minify: { whitespace: true, syntax: true },
+    define: { EMBEDDED_DASHBOARD: JSON.stringify(await dashboardBundle()) },
+    // Without the last two, the executable would obey .env and bunfig.toml in the user's working directory.
+    compile: { outfile, ...(target && { target }), autoloadDotenv: false, autoloadBunfig: false },
+  });
+  console.log(`Wrote ${outfile}`);
+}

@@ -5,6 +5,8 @@ import { registerCheck } from "./check.ts";
 import { registerDescribe } from "./describe.ts";
 import { registerExplain } from "./explain.ts";
 import { registerGet } from "./get.ts";
+import { registerInstall } from "./install.ts";
+import { registerRun } from "./run.ts";
 import { registerServe } from "./serve.ts";
 
 const EXAMPLES = `
@@ -25,7 +27,9 @@ export function createProgram(): Command {
     .configureOutput({ outputError: (text, write) => write(printableLines(text.replace(/^error:/, "rouse:"))) })
     .addHelpText("after", EXAMPLES);
   registerServe(program);
+  registerRun(program);
   registerCheck(program);
+  registerInstall(program);
   registerGet(program);
   registerDescribe(program);
   registerExplain(program);

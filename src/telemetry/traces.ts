@@ -58,7 +58,10 @@ class PresetIds implements IdGenerator {
 export function exportTraces(endpoint: string, logger: Logger): RequestObserver & { stop(): Promise<void> } {
   const exporter = new OTLPTraceExporter({ url: tracesUrl(endpoint), timeoutMillis: EXPORT_TIMEOUT_MS });
   const warn = (error: unknown): void => logger.warn("trace export failed", { error: causeOf(error) });
-  diag.setLogger({ error: warn, warn, info: warn, debug: warn, verbose: warn }, DiagLogLevel.WARN);
+  diag.setLogger(
+    { error: warn, warn, info: warn, debug: warn, verbose: warn },
+    { logLevel: DiagLogLevel.WARN, suppressOverrideMessage: true },
+  );
 
   const ids = new PresetIds();
   const provider = new TracerProvider({

@@ -1,0 +1,84 @@
+import type { JSX } from "hono/jsx/dom/jsx-runtime";
+import type { RevisionHistory, RevisionReport } from "../../src/model/report.ts";
+import type { RouteReport } from "../route-report.ts";
+import { describeMatch, formatTime } from "../wording.ts";
+import { Chart } from "./chart.tsx";
+import { ColdStarts } from "./cold-starts.tsx";
+import { Badge, Conditions, Table, Verdict } from "./parts.tsx";
+import { keyOf } from "./store.ts";
+import { usePoll } from "./use-poll.ts";
+
+const LIVE_MS = 1_000;
+const ROUTES_MS = 10_000;
+const RECENT = 5;
+const NO_HISTORY: RevisionHistory = { decisions: [], coldStarts: [], samples: [] };
+
+export function Revision({ listed }: { listed: RevisionReport }): JSX.Element {
+  const path = `v1/revisions/${listed.namespace}/${listed.name}`;
+  // Load changes with every request, which is too often for events.
+  const revision = usePoll<RevisionReport>(`${path}?kind=${listed.kind}`, LIVE_MS) ?? listed;
+  const history = usePoll<RevisionHistory>(`${path}/history?kind=${listed.kind}`, LIVE_MS) ?? NO_HISTORY;
+  const { samples } = history;
+  const { scale, instances } = revision;
+  const decisions = history.decisions.slice(-RECENT).reverse();
+  return (
+    <section class="card" aria-label={`${revision.kind} ${revision.name}`}>
+      <header>
+        <h2>{revision.name}</h2>
+        <Badge state={revision.state} />
+        {scale.panic ? <span class="badge waking">panic</span> : null}
+        <span class="figures">
+          <b>{revision.inFlight}</b> in flight · <b>{revision.queued}</b> queued · <b>{scale.ready}</b> of{" "}
+          <b>{scale.desired}</b> ready
+        </span>
+      </header>
+      <p class="muted">
+        {revision.kind} in {revision.namespace}
+        {scale.reason ? ` · ${scale.reason}` : ""}
+      </p>
+      <Verdict report={revision} />
+      <div class="charts">
+        <Chart
+          title="Load"
+          samples={samples}
+          series={[
+            ["concurrency", "at once"],
+            ["requests", "a second"],
+          ]}
+        />
+        <Chart title="Queue" samples={samples} series={[["queued", "waiting"]]} />
+        <Chart
+          title="Instances"
+          samples={samples}
+          series={[
+            ["ready", "ready"],
+            ["desired", "desired"],
+          ]}
+        />
+      </div>
+      <ColdStarts starts={history.coldStarts.slice(-RECENT).reverse()} />
+      <Table
+        title="Scale decisions"
+        header={["Time", "Scale", "Why"]}
+        rows={decisions.map(({ atMs, from, to, reason }) => [formatTime(atMs), `${from}\u00a0→\u00a0${to}`, reason])}
+      />
+      <Table
+        title="Instances"
+        header={["Name", "State", "Address", "Protocol", "In flight", "Restarts"]}
+        rows={instances.map((it) => [it.name, it.state, it.address, it.protocol, it.inFlight, it.restarts])}
+      />
+      <Conditions report={revision} />
+    </section>
+  );
+}
+
+export function RoutesTo({ revision }: { revision: RevisionReport }): JSX.Element {
+  const routes = usePoll<{ items: RouteReport[] }>(`v1/routes?revision=${keyOf(revision)}&limit=20`, ROUTES_MS)?.items;
+  const rows = routes?.map((it) => [it.host || "any host", describeMatch(it), `${it.kind} ${it.namespace}/${it.name}`]);
+  return (
+    <section class="card" aria-label="Routes">
+      {rows?.length === 0 ? <p class="muted">No route leads here.</p> : null}
+      <Table title="Routes that lead here" header={["Host", "Match", "From"]} rows={rows ?? []} />
+    </section>
+  );
+}

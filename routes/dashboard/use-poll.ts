@@ -1,0 +1,21 @@
+import { useEffect, useState } from "hono/jsx/dom";
+import { getJson, pause } from "./api.ts";
+
+/** The latest answer for `path`, asked for again and again while the page is visible. */
+export function usePoll<T>(path: string, intervalMs: number): T | undefined {
+  const [latest, setLatest] = useState<{ path: string; value: T } | undefined>(undefined);
+  useEffect(() => {
+    const abort = new AbortController();
+    async function poll(): Promise<void> {
+      for (; !abort.signal.aborted; await pause(intervalMs)) {
+        if (document.hidden) continue;
+        // The header says when the gateway is away; the last answer stays in view meanwhile.
+        const value = await getJson<T>(path, abort.signal).catch(() => undefined);
+        if (value) setLatest({ path, value });
+      }
+    }
+    void poll();
+    return () => abort.abort();
+  }, [path]);
+  return latest?.path === path ? latest.value : undefined;
+}

@@ -1,0 +1,88 @@
+import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
+import type { Finding } from "../manifest/findings.ts";
+import type { KnativeService } from "../manifest/knative.ts";
+import { ANNOTATIONS } from "../manifest/names.ts";
+import { validateService } from "../manifest/validate.ts";
+import { UserError } from "../model/errors.ts";
+import { KINDS } from "../model/object.ts";
+import type { Planner } from "../model/plan.ts";
+import { printable } from "../telemetry/printable.ts";
+import { planSettings } from "./serve-lifecycle.ts";
+import type { GatewayOptions } from "./serve-options.ts";
+import { serveStandalone } from "./serve-standalone.ts";
+
+export interface RunOptions extends GatewayOptions {
+  name: string;
+  window?: string;
+  concurrency?: string;
+  minScale?: string;
+  maxScale?: string;
+  annotation?: Record<string, string>;
+}
+
+/** The flag behind each field of the Service, by the field's last name. */
+const FLAGS: Record<string, string> = {
+  name: "--name",
+  containerConcurrency: "--concurrency",
+  [ANNOTATIONS.window]: "--window",
+  [ANNOTATIONS.minScale]: "--min-scale",
+  [ANNOTATIONS.maxScale]: "--max-scale",
+};
+
+/** Serves one program as a Knative Service, so that the flags obey the same rules as a manifest. */
+export async function runProgram(
+  words: string[],
+  options: RunOptions,
+  refuse: (message: string) => never,
+): Promise<void> {
+  const service = serviceOf(words, options);
+  const { errors, warnings } = validateService(service, planSettings(options));
+  if (errors.length > 0) refuse(errors.map(inTermsOfFlags).join("\n"));
+  for (const warning of warnings) process.stderr.write(`warning: ${printable(inTermsOfFlags(warning))}\n`);
+
+  const [program = ""] = words;
+  if (!Bun.which(program))
+    throw new UserError(`cannot run "${program}": it is not an executable file, nor one on PATH`);
+  await serveStandalone(options, { services: [service] }, KNATIVE_PLANNERS.map(onAnyHost));
+}
+
+function serviceOf(words: string[], options: RunOptions): KnativeService {
+  const annotations = Object.entries({
+    [ANNOTATIONS.initialScale]: "0",
+    [ANNOTATIONS.window]: options.window,
+    [ANNOTATIONS.minScale]: options.minScale,
+    [ANNOTATIONS.maxScale]: options.maxScale,
+    ...options.annotation,
+  }).filter((entry): entry is [string, string] => entry[1] !== undefined);
+  // A container's command is expanded as in Kubernetes, but these words have been through a shell already.
+  const command = words.map((word) => word.replace(/\$(?!\(PORT\))/g, () => "$$"));
+  return {
+    apiVersion: KINDS.KnativeService.apiVersion,
+    kind: KINDS.KnativeService.kind,
+    metadata: { namespace: "default", name: options.name },
+    spec: {
+      template: {
+        metadata: { annotations: Object.fromEntries(annotations) },
+        spec: { containerConcurrency: Number(options.concurrency ?? 0), containers: [{ command }] },
+      },
+    },
+  };
+}
+
+function inTermsOfFlags({ path, message }: Finding): string {
+  const field = String(path.at(-1));
+  return `${FLAGS[field] ?? (path.includes("annotations") ? `--annotation ${field}` : field)}: ${message}`;
+}
+
+/** With one program there is nothing to choose between, so plain `localhost` should reach it too. */
+function onAnyHost(planner: Planner): Planner {
+  return {
+    kind: planner.kind,
+    plan(object, view) {
+      const plan = planner.plan(object, view);
+      const { routes = [] } = plan;
+      const main = routes.find(({ entrances, headers }) => entrances.includes("http") && !headers);
+      return main ? { ...plan, routes: [...routes, { ...main, host: "" }] } : plan;
+    },
+  };
+}
