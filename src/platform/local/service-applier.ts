@@ -29,6 +29,7 @@ export class ServiceApplier {
     }
     for (const [key, all] of wanted) {
       const before = this.#services.get(key);
+      if (Bun.deepEquals(before?.all, all)) continue;
       const applied = before?.all.filter((service) => !before.pending.includes(service)) ?? [];
       const pending = all.filter(
         (service, index) => index === all.length - 1 || !applied.some((other) => Bun.deepEquals(other, service)),

@@ -1,0 +1,15 @@
+import { expect } from "bun:test";
+import { eventually } from "./eventually.ts";
+
+/** Waits until what `read` gives matches `expected`, and returns it. */
+export function becomes(read, expected, limitMs) {
+  return eventually(async () => {
+    const found = await read();
+    // On a copy: `toMatchObject` writes asymmetric matchers into what it is given.
+    expect(structuredClone(found)).toMatchObject(expected);
+    return found;
+  }, limitMs);
+}
+
+/** A revision's report when it has no instance and wants none. */
+export const ASLEEP = { scale: { desired: 0, ready: 0 }, instances: [] };

@@ -1,0 +1,79 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { eventually } from "./eventually.ts";
+import { request } from "./request.ts";
+import { toYaml } from "./workload.ts";
+
+const MAIN = join(import.meta.dir, "../../src/main.ts");
+export const ANY_PORTS = ["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"];
+
+/** Starts `rouse ARGS`. `lines` gathers all that it prints, and `logs` those lines that are JSON. */
+export function rouse(args, { env = {}, cwd } = {}) {
+  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: { ...process.env, ...env } });
+  const [lines, logs] = [[], []];
+  for (const input of [child.stdout, child.stderr]) {
+    createInterface({ input }).on("line", (line) => {
+      lines.push(line);
+      if (line.startsWith("{")) logs.push(JSON.parse(line));
+    });
+  }
+  const exited = once(child, "close").then(([code, signal]) => code ?? signal);
+  return { child, lines, logs, exited };
+}
+
+/** A folder for one test's manifests. Files are replaced in one step, as most editors do it. */
+export function manifestFolder() {
+  const path = realpathSync(mkdtempSync(join(tmpdir(), "rouse-test-")));
+  return {
+    path,
+    write(name, text) {
+      writeFileSync(join(path, ".next"), text);
+      renameSync(join(path, ".next"), join(path, name));
+    },
+    [Symbol.dispose]: () => rmSync(path, { recursive: true, force: true }),
+  };
+}
+
+/** A real `rouse serve` on free ports, watching a folder that starts with these Services, one file for each name. */
+export async function serve(services = [], { flags = [], env } = {}) {
+  const folder = manifestFolder();
+  const apply = (...versions) => folder.write(`${versions[0].metadata.name}.yaml`, toYaml(...versions));
+  for (const versions of Map.groupBy(services, ({ metadata }) => metadata.name).values()) apply(...versions);
+  const gateway = rouse(["serve", "-f", folder.path, ...ANY_PORTS, ...flags], { env });
+
+  const addressOf = (name) =>
+    gateway.logs.find(({ msg, listener }) => msg === "listening" && listener === name)?.address;
+  const dispose = async () => {
+    gateway.child.kill("SIGKILL");
+    await gateway.exited;
+    if (process.env.SHOW_GATEWAY_OUTPUT) console.log(gateway.lines.join("\n"));
+    folder[Symbol.dispose]();
+  };
+  await eventually(() => {
+    if (!addressOf("admin") && gateway.child.exitCode === null) throw new Error("not listening yet");
+  }).catch(() => {});
+  if (!addressOf("admin")) {
+    await dispose();
+    throw new Error(`rouse serve did not start:\n${gateway.lines.join("\n")}`);
+  }
+
+  const hostOf = (name) => `${name}.default.localhost`;
+  const admin = async (path) => (await request(addressOf("admin"), addressOf("admin"), path)).json;
+  return {
+    ...gateway,
+    folder,
+    apply,
+    addressOf,
+    address: addressOf("http"),
+    hostOf,
+    request: (name, path, options) => request(addressOf("http"), hostOf(name), path, options),
+    admin,
+    service: (name) => admin(`/v1/services/default/${name}`),
+    revision: (name) => admin(`/v1/revisions/default/${name}`),
+    [Symbol.asyncDispose]: dispose,
+  };
+}
