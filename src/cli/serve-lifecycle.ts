@@ -1,9 +1,13 @@
 import { type AdminServer, startAdmin } from "../../routes/server.ts";
 import { Gateway, type GatewayParts } from "../gateway.ts";
+import { UserError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 import type { PlanSettings } from "../model/plan.ts";
 import type { Entrance } from "../model/route.ts";
 import { STRATEGIES } from "../probe/registry.ts";
+import { CertificateStore } from "../proxy/tls-certificates.ts";
+import { watchCertificateFiles } from "../proxy/tls-files.ts";
+import { bindTls } from "../proxy/tls-listener.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createObserver } from "../telemetry/observers.ts";
 import { type Address, formatAddress } from "./address.ts";
@@ -34,6 +38,8 @@ export function planSettings({ domain, progressDeadline }: GatewayOptions): Plan
 export async function runGateway(options: GatewayOptions, hosting: Hosting): Promise<void> {
   const { logger } = hosting;
   const observer = await createObserver({ ...options, accessLog: options.accessLog ?? false, logger });
+  const certificates = new CertificateStore(logger);
+  const stopWatching = await watchDefaultCertificate(options, certificates, hosting);
   const gateway = new Gateway({
     ...hosting,
     clock,
@@ -41,13 +47,13 @@ export async function runGateway(options: GatewayOptions, hosting: Hosting): Pro
     trustedProxies: options.trustedProxies ?? [],
     maxConnections: options.maxConnections,
     maxWaiting: options.maxWaiting,
-    setCertificates: () => {},
+    setCertificates: (source, changed) => certificates.replace(source, changed),
   });
   const signalled = nextSignal(logger);
   let admin: AdminServer | undefined;
   try {
     admin = startAdmin({ address: options.admin, inspector: gateway, clock, logger, token: options.adminToken });
-    await Promise.race([open(gateway, options, hosting, admin.address), signalled]);
+    await Promise.race([open(gateway, options, hosting, admin.address, certificates), signalled]);
     await signalled;
     logger.info("shutting down", { openRequests: gateway.proxy.counters().openRequests });
     gateway.serving = false;
@@ -55,20 +61,34 @@ export async function runGateway(options: GatewayOptions, hosting: Hosting): Pro
     await hosting.leave?.();
     await gateway.proxy.close(options.shutdownTimeout);
   } finally {
+    stopWatching?.();
     await Promise.all([gateway.proxy.close(0), hosting.stop?.(), observer?.stop(), admin?.stop()]);
     await gateway.stop();
   }
   process.exit(0);
 }
 
-async function open(gateway: Gateway, options: GatewayOptions, hosting: Hosting, admin: Address): Promise<void> {
+async function open(
+  gateway: Gateway,
+  options: GatewayOptions,
+  hosting: Hosting,
+  admin: Address,
+  certificates: CertificateStore,
+): Promise<void> {
   const { logger, platform, settings } = hosting;
   const wanted = { http: options.listen, https: options.listenTls, internal: options.listenInternal };
   const bound = new Map<Entrance, Address>();
   const listen = async (when: (address: Address) => boolean): Promise<void> => {
     for (const [entrance, address] of Object.entries(wanted) as [Entrance, Address | undefined][]) {
       if (address && !bound.has(entrance) && when(address))
-        bound.set(entrance, await gateway.proxy.listen(address, entrance));
+        bound.set(
+          entrance,
+          await gateway.proxy.listen(
+            address,
+            entrance,
+            entrance === "https" ? bindTls(certificates, clock) : undefined,
+          ),
+        );
     }
   };
 
@@ -86,6 +106,19 @@ async function open(gateway: Gateway, options: GatewayOptions, hosting: Hosting,
     logger.info("listening", { listener, address: formatAddress(address) });
   }
   hosting.serving?.(gateway, http, admin);
+}
+
+async function watchDefaultCertificate(
+  { tlsCert, tlsKey, listenTls }: GatewayOptions,
+  certificates: CertificateStore,
+  { logger, settings }: Hosting,
+): Promise<(() => void) | undefined> {
+  if (!tlsCert !== !tlsKey) throw new UserError("--tls-cert and --tls-key go together; give both");
+  if (tlsCert && !listenTls) throw new UserError("--tls-cert has no effect without --listen-tls HOST:PORT");
+  // In a cluster, certificates also come from Secrets.
+  if (listenTls && !tlsCert && !settings.cluster) throw new UserError("--listen-tls needs --tls-cert and --tls-key");
+  if (!tlsCert || !tlsKey) return undefined;
+  return watchCertificateFiles({ certPath: tlsCert, keyPath: tlsKey }, certificates, { clock, log: logger });
 }
 
 function isFree({ host, port }: Address): boolean {

@@ -95,7 +95,7 @@ function parseCount(text: string): number {
   return Number(text);
 }
 
-function parseDomain(text: string): string {
+export function parseDomain(text: string): string {
   const domain = text.toLowerCase().replace(/\.$/, "");
   if (!domain.split(".").every((label) => /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(label))) {
     throw new InvalidArgumentError("Expected a DNS name such as example.com, with no scheme or port.");

@@ -1,6 +1,7 @@
 import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
 import type { Gateway } from "../gateway.ts";
 import { NO_PEERS } from "../model/peers.ts";
+import type { Planner } from "../model/plan.ts";
 import { LocalPlatform, type LocalPlatformOptions } from "../platform/local/local-platform.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createLogger } from "../telemetry/logger.ts";
@@ -15,6 +16,7 @@ const MOST_LISTED = 20;
 export async function serveStandalone(
   options: GatewayOptions,
   source: Pick<LocalPlatformOptions, "paths" | "services">,
+  planners: readonly Planner[] = KNATIVE_PLANNERS,
 ): Promise<void> {
   const logger = createLogger({ level: options.logLevel });
   const settings = planSettings(options);
@@ -23,7 +25,7 @@ export async function serveStandalone(
     logger,
     settings,
     platform: new LocalPlatform({ ...source, ...settings, clock, logger, output }),
-    planners: KNATIVE_PLANNERS,
+    planners,
     replicas: { peers: NO_PEERS, routesChanged: () => {}, servedByPeers: () => true },
     apiErrors: () => 0,
     async start({ controller }) {

@@ -15,7 +15,7 @@ Examples:
   rouse serve --kubernetes         serve the cluster that this pod runs in`;
 
 export function registerServe(program: Command): void {
-  const command = program.command("serve").description("Run the gateway").addHelpText("after", EXAMPLES);
+  const command = program.command("serve").description("run the gateway").addHelpText("after", EXAMPLES);
   addOptions(command, [new Option("-f, --file <path...>", "manifests, or folders of them, to run and watch")]);
   addClusterOptions(addGatewayOptions(command)).action(async (options: ServeOptions) => {
     if (options.file && options.kubernetes) command.error("error: give -f or --kubernetes, not both");

@@ -19,6 +19,8 @@ export interface PlanSettings {
     domain: string;
     /** Where the gateway and its Services `rouse` and `rouse-internal` are. */
     namespace: string;
+    /** Absent when the gateway sees every namespace. */
+    namespaces?: string[];
   };
 }
 

@@ -57,7 +57,8 @@ export class Readiness {
     this.#instance = instance;
     this.#ownerHasSpoken ||= instance.ownerReady;
     if (!this.#mayServe()) {
-      if (this.state.kind === "ready") this.#lose(instance.blocked?.message ?? "its readiness probe is failing");
+      if (this.state.kind === "ready")
+        this.#lose(instance.running ? "its readiness probe is failing" : "a container has stopped");
       if (this.#nowMs() >= this.#distrustOwnerUntilMs) this.#enter({ kind: "pending" });
     } else if (this.state.kind === "pending") {
       if (this.#context.unmanaged && this.lostAtMs === undefined) this.#becomeReady();

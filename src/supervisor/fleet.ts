@@ -98,6 +98,8 @@ export class Fleet {
     this.#context.checks.forget();
     this.#faults.push({ problem: { reason: crash.reason, message: crash.message }, failedStart: !member.wasStable });
     member.wasStable = false;
+    // News of a crash can come after the next run has answered, which must then prove itself like any other.
+    member.restart();
     this.#watcher.crashed(member, crash);
   }
 

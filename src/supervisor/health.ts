@@ -75,8 +75,7 @@ function afterFaults(before: Health, found: Findings): Health {
   return {
     ...before,
     failedStarts,
-    // A crash and the restarted instance's first answer can reach us together, so a failed start counts regardless.
-    failure: found.ready === 0 || (newFailures > 0 && found.ready === 1) ? problem : before.failure,
+    failure: found.ready === 0 ? problem : before.failure,
     refusing: before.refusing || (newFailures > 0 && failedStarts >= FAILED_STARTS_TO_REFUSE),
     attempt: before.attempt && { ...before.attempt, failedStarts: before.attempt.failedStarts + newFailures },
   };

@@ -42,9 +42,14 @@ export class Member {
     this.instance = instance;
     if (instance === before) return;
     if (instance.incarnation !== before.incarnation || instance.host !== before.host || !samePorts(instance, before)) {
-      this.stop();
-      this.readiness = new Readiness(instance, this.#context);
+      this.restart();
     }
+  }
+
+  /** Forgets what was known of its containers. */
+  restart(): void {
+    this.stop();
+    this.readiness = new Readiness(this.instance, this.#context);
   }
 
   /** Gives the slot somewhere to connect to. Endpoints last as long as the readiness that they were made under. */

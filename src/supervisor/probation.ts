@@ -34,6 +34,11 @@ export class TrialRecord {
   #lastCrash: Problem | undefined;
   #startedAtMs: number | undefined;
 
+  /** When it passes, unless it has failed by then. */
+  get endsAtMs(): number {
+    return (this.#startedAtMs ?? Number.POSITIVE_INFINITY) + PROBATION_MS;
+  }
+
   responded(status: number): void {
     this.outcomes.total++;
     if (status >= 500) this.outcomes.failed++;

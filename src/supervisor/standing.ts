@@ -45,12 +45,13 @@ export class Standing {
     const rules: HealthRules = { ...spec, initialTarget: initialTarget(spec.scaling) };
     const before = this.health;
     this.health = nextHealth(before, found, rules, nowMs);
-    this.nextCheckAtMs = nextHealthCheckAtMs(this.health, rules);
     this.#announce(before.failure, this.health.failure, found);
 
     this.trial = this.probation.kind === "open" ? (this.trial ?? new TrialRecord()) : undefined;
     const elsewhere = shares.flatMap((share) => share.outcomes ?? []);
     this.probation = this.trial?.judge(elsewhere, nowMs) ?? this.probation;
+    const trialEndsAtMs = this.probation.kind === "open" ? this.trial?.endsAtMs : undefined;
+    this.nextCheckAtMs = Math.min(nextHealthCheckAtMs(this.health, rules), trialEndsAtMs ?? Number.POSITIVE_INFINITY);
     return before.wasReady !== this.health.wasReady || !before.attempt !== !this.health.attempt;
   }
 

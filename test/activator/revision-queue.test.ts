@@ -1,0 +1,125 @@
+import { expect, test } from "bun:test";
+import { LoadMeter } from "../../src/activator/load-meter.ts";
+import { RevisionQueue, WaitingRoom } from "../../src/activator/revision-queue.ts";
+import { Slot } from "../../src/activator/slot.ts";
+
+function setUp(settings = {}, room = new WaitingRoom(1_000)) {
+  const unreachable = [];
+  const watcher = { demand() {}, released() {}, responded() {}, unreachable: (slot) => unreachable.push(slot.name) };
+  const queue = new RevisionQueue({ containerConcurrency: 0, queueLimit: 1_000, ...settings }, room, watcher);
+  let arrivals = 0;
+  const send = (count = 1, onAdmitted = () => {}) =>
+    Array.from({ length: count }, () => {
+      const request = {
+        arrivedAtMs: arrivals++,
+        admitted(slot) {
+          request.slot = slot;
+          onAdmitted(request);
+        },
+        refused(why) {
+          request.refusal = why;
+        },
+        end: () => queue.leave(request, request.slot, 200, arrivals),
+      };
+      queue.enter(request);
+      return request;
+    });
+  const open = (...names) => {
+    const slots = names.map((name) => new Slot(name, name));
+    for (const slot of slots) queue.open(slot);
+    queue.dispatch();
+    return slots;
+  };
+  return { queue, send, open, unreachable };
+}
+
+const placesOf = (requests) => requests.map((request) => request.slot?.name ?? request.refusal ?? "waiting");
+
+test("requests are admitted in order, within the limit, as instances appear and slots free", () => {
+  const { send, open } = setUp({ containerConcurrency: 2 });
+  const requests = send(6);
+  open("a");
+  expect(placesOf(requests)).toEqual(["a", "a", "waiting", "waiting", "waiting", "waiting"]);
+  open("b");
+  requests[0].end();
+  expect(placesOf(requests)).toEqual(["a", "a", "b", "b", "a", "waiting"]);
+});
+
+test("the least loaded instance is chosen", () => {
+  const { send, open } = setUp();
+  open("a");
+  send(3);
+  open("b");
+  expect(placesOf(send(3))).toEqual(["b", "b", "b"]);
+});
+
+test("idle instances take turns", () => {
+  const { send, open } = setUp();
+  open("a", "b", "c");
+  expect(placesOf(send(6, (request) => request.end()))).toEqual(["a", "b", "c", "a", "b", "c"]);
+});
+
+test("another replica's requests count against the limit", () => {
+  const { send, open } = setUp({ containerConcurrency: 2 });
+  open("a")[0].elsewhere = 1;
+  expect(placesOf(send(2))).toEqual(["a", "waiting"]);
+});
+
+test("a full queue refuses, and a client that leaves frees its place", () => {
+  const { send } = setUp({ queueLimit: 2 });
+  const requests = send(3);
+  expect(placesOf(requests)).toEqual(["waiting", "waiting", "queue-full"]);
+  requests[2].end();
+  requests[0].end();
+  expect(placesOf(send(2))).toEqual(["waiting", "queue-full"]);
+});
+
+test("a flooded revision leaves room for the others", () => {
+  const room = new WaitingRoom(100);
+  const queued = [1, 2, 3].map(() => {
+    const { queue, send } = setUp({}, room);
+    send(500);
+    return queue.queued;
+  });
+  expect(queued).toEqual([50, 25, 13]);
+});
+
+test("refused connections put requests back at the head, in their order", () => {
+  const { queue, send, open, unreachable } = setUp({ containerConcurrency: 2 });
+  const [slot] = open("a");
+  const requests = send(3);
+  for (const request of requests.slice(0, 2)) {
+    request.slot = undefined;
+    queue.retry(request, slot, { retired: false });
+  }
+  expect(unreachable).toEqual(["a"]);
+  queue.settings.containerConcurrency = 1;
+  open("b");
+  open("c");
+  expect(placesOf(requests)).toEqual(["b", "c", "waiting"]);
+});
+
+test("a failing revision refuses what waits and what comes, but only while no instance is ready", () => {
+  const { queue, send, open } = setUp();
+  const held = send();
+  queue.setFailing(true);
+  expect(placesOf([...held, ...send()])).toEqual(["revision-failed", "revision-failed"]);
+  open("a");
+  expect(placesOf(send())).toEqual(["a"]);
+});
+
+test("requests that end as they are admitted do not overflow the stack", () => {
+  const { queue, send, open } = setUp({ containerConcurrency: 1, queueLimit: 100_000 }, new WaitingRoom(1e6));
+  send(100_000, (request) => request.end());
+  open("a");
+  expect([queue.queued, queue.load.active]).toEqual([0, 0]);
+});
+
+test("concurrency is weighted by time", () => {
+  const meter = new LoadMeter();
+  meter.arrived(0);
+  meter.arrived(500);
+  meter.left(750);
+  expect(meter.take(1_000)).toEqual({ concurrency: 1.25, requests: 2 });
+  expect(meter.take(2_000)).toEqual({ concurrency: 1, requests: 0 });
+});

@@ -1,0 +1,123 @@
+import { expect, test } from "bun:test";
+import { SimulatedClock } from "../support/simulated-clock.ts";
+import { outcomesOf, SimulatedGateway, specWith, WAS_READY } from "./simulated-gateway.ts";
+import { SimulatedWorkload } from "./simulated-workload.ts";
+
+/** Two gateways whose shares take 2 ms when urgent and 500 ms otherwise. The first one leads. */
+function pair({ replicas = 0, ...spec } = {}) {
+  const clock = new SimulatedClock();
+  const workload = new SimulatedWorkload(clock);
+  workload.setReplicas(replicas);
+  const link = { leader: 0, cut: false };
+  const heard = [[], []];
+  const gateways = [0, 1].map((self) => {
+    let sent = 0;
+    let delivered = 0;
+    const peers = {
+      leading: () => link.leader === self,
+      shares: () => heard[self],
+      count: () => 1,
+      allHeard: () => !link.cut,
+      admission: () => ({ kind: link.leader === self ? "here" : "wait" }),
+      publish(_, share, urgent) {
+        const number = ++sent;
+        clock.after(urgent ? 2 : 500, () => {
+          if (link.cut || number < delivered) return;
+          delivered = number;
+          heard[1 - self] = share ? [JSON.parse(JSON.stringify(share))] : [];
+          gateways[1 - self].supervisor.changed();
+        });
+      },
+    };
+    return new SimulatedGateway(workload, specWith({ memory: WAS_READY, ...spec }), peers);
+  });
+  const change = async (changes) => {
+    const [leaving, other] = [gateways[link.leader], gateways[1 - link.leader]];
+    Object.assign(link, { ...changes, leader: undefined });
+    leaving.supervisor.reconsider();
+    await clock.advance(5);
+    link.leader = changes.leader ?? gateways.indexOf(leaving);
+    for (const gateway of [leaving, other]) gateway.supervisor.reconsider();
+  };
+  return { clock, workload, link, leader: gateways[0], follower: gateways[1], change };
+}
+
+test("the leader scales on the sum, and a new leader does not dip", async () => {
+  const { clock, workload, leader, follower, change } = pair({
+    scaling: { metric: "rps", target: 10, windowMs: 10_000 },
+  });
+  const load = async (seconds) => {
+    for (let tick = 0; tick < seconds * 35; tick++) {
+      (tick % 7 === 0 ? leader : follower).send();
+      await clock.advance(1_000 / 35);
+    }
+  };
+  await load(25);
+  const writes = workload.writes.length;
+  await change({ leader: 1 });
+  await load(25);
+  expect([workload.replicas, workload.writes.length]).toEqual([4, writes]);
+  expect([...leader.notices, ...follower.notices]).toEqual([]);
+});
+
+test("a follower wakes a sleeper by itself, and the leader leaves it up", async () => {
+  const { clock, workload, follower, change } = pair();
+  await change({ cut: true });
+  const request = follower.send();
+  await clock.advance(200_000);
+  expect([request.outcomes, workload.replicas]).toEqual([[200], 1]);
+});
+
+test("a follower's wake-up is no conflict, and zero follows its last request", async () => {
+  const { clock, workload, leader, follower } = pair();
+  const request = follower.send({ durationMs: 100_000 });
+  await clock.advance(200_000);
+  expect(workload.writes.at(-1).replicas).toBe(0);
+  expect(workload.writes.at(-1).atMs - request.endedAtMs).toBeWithin(60_000, 62_000);
+  expect([leader.notices, clock.pendingTimers]).toEqual([[], 0]);
+});
+
+test("a follower's growing queue reaches the leader at once", async () => {
+  const { clock, workload, follower } = pair();
+  follower.sendMany(500);
+  await clock.advance(200);
+  expect(workload.replicas).toBe(8);
+});
+
+test("a drain waits for requests on the other replica", async () => {
+  const { clock, workload, follower } = pair({ replicas: 2, scaling: { windowMs: 6_000 } });
+  await clock.advance(1_000);
+  follower.sendMany(2, { durationMs: 30_000 });
+  await clock.advance(29_000);
+  expect(workload.replicas).toBe(2);
+  await clock.advance(2_000);
+  expect(workload.writes).toMatchObject([{ replicas: 1, busyRemoved: 0 }]);
+});
+
+test("nothing shrinks while a peer is silent", async () => {
+  const { clock, workload, change } = pair({ replicas: 3 });
+  await change({ cut: true });
+  await clock.advance(600_000);
+  expect(workload.replicas).toBe(3);
+});
+
+test("a new leader counts the requests that the old one still has on an instance", async () => {
+  const { clock, workload, leader, follower, change } = pair({ containerConcurrency: 1, scaling: { maxScale: 1 } });
+  const first = leader.send({ durationMs: 10_000 });
+  await clock.advance(1_000);
+  await change({ leader: 1 });
+  const second = follower.send();
+  await clock.advance(11_000);
+  expect([outcomesOf([first, second]), workload.pods[0].peak]).toEqual([[200], 1]);
+  expect(second.sentAtMs - first.endedAtMs).toBeWithin(0, 5);
+});
+
+test("either replica reports the figures of both", async () => {
+  const { clock, leader, follower } = pair();
+  leader.sendMany(2, { durationMs: 10_000 });
+  follower.sendMany(3, { durationMs: 10_000 });
+  await clock.advance(3_000);
+  for (const { supervisor } of [leader, follower]) {
+    expect(supervisor.report()).toMatchObject({ inFlight: 5, instances: [{ inFlight: 5 }], scale: { desired: 1 } });
+  }
+});

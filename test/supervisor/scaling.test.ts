@@ -1,0 +1,166 @@
+import { expect, test } from "bun:test";
+import { outcomesOf, simulate, WAS_READY } from "./simulated-gateway.ts";
+
+const asleep = (options) => simulate({ memory: WAS_READY, ...options });
+const scalesOf = (workload) => workload.writes.map((write) => write.replicas);
+
+test("a request at zero makes the scale call at once, and is sent soon after the instance listens", async () => {
+  const { clock, workload, gateway } = asleep();
+  await clock.advance(1_234);
+  const request = gateway.send();
+  await clock.advance(1_000);
+  expect(workload.writes).toMatchObject([{ replicas: 1, atMs: request.arrivedAtMs }]);
+  const listeningAtMs = request.arrivedAtMs + 5 + 20 + 300;
+  expect(request.sentAtMs - listeningAtMs).toBeWithin(0, 5);
+  expect(Object.keys(gateway.supervisor.history().coldStarts[0])).toEqual([
+    "requestAtMs",
+    "scaleCallAtMs",
+    "addressAtMs",
+    "probePassedAtMs",
+    "firstByteAtMs",
+  ]);
+});
+
+test("zero comes exactly one window after the last request ends, and then no timer runs", async () => {
+  const { clock, workload, gateway } = asleep();
+  const request = gateway.send({ durationMs: 90_123 });
+  await clock.advance(200_000);
+  expect(workload.writes.at(-1)).toMatchObject({ replicas: 0, atMs: request.endedAtMs + 60_000 });
+  expect(clock.pendingTimers).toBe(0);
+});
+
+test("a burst makes a few writes, even when the first ones fail", async () => {
+  const { clock, workload, gateway } = asleep();
+  workload.failWrite = () => workload.writes.length <= 2;
+  for (let wave = 0; wave < 50; wave++) {
+    gateway.sendMany(10);
+    await clock.advance(1);
+  }
+  await clock.advance(1_500);
+  expect(outcomesOf(gateway.requests)).toEqual([200]);
+  expect(workload.replicas).toBe(8);
+  expect(workload.writes.length).toBeLessThanOrEqual(5);
+});
+
+test("later instances take from the queue, and none exceeds the limit", async () => {
+  const behave = (pod) => ({ startMs: 2_000 * Number(pod.id.slice(4)) });
+  const { clock, workload, gateway } = asleep({
+    behave,
+    containerConcurrency: 40,
+    scaling: { target: 28, maxScale: 4 },
+  });
+  const requests = gateway.sendMany(150, { durationMs: 7_000 });
+  await clock.advance(20_000);
+  expect(outcomesOf(requests)).toEqual([200]);
+  expect(workload.pods.map((pod) => pod.peak)).toEqual([40, 40, 40, 30]);
+});
+
+test("requests a second drive the scale when the metric is rps", async () => {
+  const { clock, workload, gateway } = asleep({ scaling: { metric: "rps", target: 10 } });
+  for (let tick = 0; tick < 35 * 20; tick++) {
+    gateway.send();
+    await clock.advance(1_000 / 35);
+  }
+  expect(workload.replicas).toBe(4);
+});
+
+test("scale-down takes the idle instances and spares the busy one", async () => {
+  const { clock, workload, gateway } = asleep({ replicas: 3, scaling: { windowMs: 6_000 } });
+  await clock.advance(1_000);
+  gateway.sendMany(2);
+  const long = gateway.send({ durationMs: 60_000 });
+  await clock.advance(20_000);
+  expect(workload.live).toEqual([long.pod]);
+});
+
+test("a busy instance that must go gets nothing new, and goes when its request ends", async () => {
+  const { clock, workload, gateway } = asleep({ replicas: 2, scaling: { windowMs: 6_000 } });
+  await clock.advance(1_000);
+  gateway.sendMany(2, { durationMs: 30_000 });
+  await clock.advance(10_000);
+  const later = gateway.sendMany(4, { durationMs: 40_000 });
+  expect(new Set(later.map((request) => request.pod)).size).toBe(1);
+  expect(workload.replicas).toBe(2);
+  await clock.advance(21_000);
+  expect(workload.live).toEqual([later[0].pod]);
+});
+
+test("a request that arrives while the write of zero is on its way is served", async () => {
+  const { clock, workload, gateway } = asleep();
+  const first = gateway.send();
+  await clock.advance(1_000);
+  await clock.advance(first.endedAtMs + 60_002 - clock.nowMs());
+  expect(scalesOf(workload)).toEqual([1, 0]);
+  const second = gateway.send();
+  await clock.advance(1_000);
+  expect(second).toMatchObject({ outcomes: [200], pod: { id: "pod-2" } });
+});
+
+test("nothing shrinks in mid-rollout", async () => {
+  const { clock, workload, gateway } = asleep({ replicas: 4, scaling: { windowMs: 6_000, minScale: 1 } });
+  workload.rollingOut = true;
+  await clock.advance(30_000);
+  expect(workload.writes).toEqual([]);
+  expect(gateway.supervisor.report().instances.map(({ state }) => state)).not.toContain("draining");
+  workload.rollingOut = false;
+  workload.publish();
+  await clock.advance(1_000);
+  expect(workload.replicas).toBe(1);
+});
+
+test("a restarted gateway shrinks nothing for one window", async () => {
+  const { clock, workload, gateway } = asleep({ replicas: 8 });
+  gateway.send({ durationMs: 200_000 });
+  await clock.advance(58_000);
+  expect(workload.replicas).toBe(8);
+  await clock.advance(3_000);
+  expect(workload.replicas).toBe(4);
+});
+
+test("a restarted gateway wakes no sleeper, whatever its initial scale", async () => {
+  const { clock, workload } = asleep({ scaling: { initialScale: 3 } });
+  await clock.advance(600_000);
+  expect(workload.started).toBe(0);
+});
+
+test("a tool that keeps resetting replicas gets an Event and ever fewer writes", async () => {
+  const { clock, workload, gateway } = asleep({ scaling: { windowMs: 6_000 } });
+  for (let round = 0; round < 120; round++) {
+    workload.setReplicas(1);
+    await clock.advance(5_000);
+  }
+  expect(gateway.notices[0]).toMatchObject({ reason: "ScaleConflict", type: "Warning" });
+  expect(workload.writes.length).toBeWithin(2, 9);
+});
+
+test("a reset to zero under load loses no request", async () => {
+  const { clock, workload, gateway } = asleep();
+  for (let tick = 0; tick < 300; tick++) {
+    if (tick % 50 === 49) workload.setReplicas(0);
+    gateway.send();
+    await clock.advance(100);
+  }
+  await clock.advance(5_000);
+  expect(outcomesOf(gateway.requests)).toEqual([200]);
+  expect(workload.writes.length).toBeLessThanOrEqual(7);
+});
+
+test("a revision that lost its traffic has its streams cut after its timeout", async () => {
+  const { clock, gateway } = asleep();
+  const { supervisor } = gateway;
+  supervisor.update({ ...supervisor.spec, routed: false });
+  expect(supervisor.queue.cutAtMs).toBe(clock.nowMs() + 300_000);
+  supervisor.update({ ...supervisor.spec, routed: true });
+  expect(supervisor.queue.cutAtMs).toBe(Number.POSITIVE_INFINITY);
+});
+
+test("a revision that no plan names any more still serves what it holds, and writes nothing", async () => {
+  const { clock, workload, gateway } = asleep();
+  const request = gateway.send();
+  await clock.advance(10);
+  gateway.supervisor.retire();
+  await clock.advance(200_000);
+  expect(request.outcomes).toEqual([200]);
+  expect(scalesOf(workload)).toEqual([1]);
+  expect(clock.pendingTimers).toBe(0);
+});
