@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { isImageReference } from "../manifest/image.ts";
 import { INSTALL_DEFAULTS, type InstallOptions } from "../platform/kubernetes/install/values.ts";
+import { parseDomain } from "./serve-options.ts";
 
 const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
@@ -44,12 +45,6 @@ function parseImage(text: string): string {
 function parseReplicas(text: string): number {
   if (!/^[1-9]\d{0,2}$/.test(text)) throw new InvalidArgumentError("Write a whole number from 1 to 999.");
   return Number(text);
-}
-
-function parseDomain(text: string): string {
-  const domain = text.toLowerCase().replace(/\.$/, "");
-  if (domain.split(".").every((label) => DNS_LABEL.test(label))) return domain;
-  throw new InvalidArgumentError("Write a DNS name such as apps.example.com, with no scheme, port or wildcard.");
 }
 
 function parseNamespace(text: string): string {

@@ -9,10 +9,10 @@ import {
   type ParsedNode,
   Parser,
   type Tags,
-  type YAMLError,
   type YAMLMap,
 } from "yaml";
 import { quote } from "../findings.ts";
+import { explainSyntaxError } from "./syntax-error.ts";
 import type { Tree } from "./tree.ts";
 
 const MAX_DEPTH = 100;
@@ -48,10 +48,10 @@ export function parseDocuments(text: string, report: Report): Tree[] {
   const builder = new TreeBuilder(report);
   const trees: Tree[] = [];
   try {
-    for (const { contents, errors, warnings } of composer.compose(tokens(text), true, text.length)) {
+    for (const { contents, errors, warnings, range } of composer.compose(tokens(text), true, text.length)) {
       // The errors that follow the first are mostly its echoes.
       const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
-      if (error) report(error.pos[0], `invalid YAML: ${explain(error)}`);
+      if (error) report(...explainSyntaxError(error, text.slice(range[0], range[2]), range[0]));
       else trees.push(builder.document(contents));
     }
   } catch (error) {
@@ -70,13 +70,6 @@ function* tokens(text: string): Generator<CST.Token> {
     if (parser.stack.length > MAX_DEPTH + 2) throw new PastLimit(parser.offset, TOO_DEEP);
   }
   yield* parser.end();
-}
-
-function explain({ code, message }: YAMLError): string {
-  if (code === "TAB_AS_INDENT") return "a tab is used to indent; use spaces";
-  if (code === "TAG_RESOLVE_FAILED") return 'a value that begins with "!" is a tag; put it in quotes';
-  const summary = message.slice(0, 120).replace(/\p{C}/gu, " ");
-  return `${summary}; check the indentation, and put quotes around values that hold punctuation`;
 }
 
 interface Anchor {

@@ -56,7 +56,7 @@ export const POD_FIELDS = {
   }),
   resources,
   overhead: z.record(text, quantity),
-  ...each(opaque, "dnsConfig os"),
+  ...each(opaque, "dnsConfig os schedulingGroup"),
   ...each(z.array(opaque), "hostAliases topologySpreadConstraints schedulingGates resourceClaims"),
   restartPolicy: refused(text, "a revision's containers are always restarted; remove it"),
   activeDeadlineSeconds: refused(count, "instances end when they are idle; remove it"),

@@ -72,7 +72,7 @@ function findingsOf(issue: z.core.$ZodIssue, path: FieldPath): Finding[] {
     case "custom":
       return [{ path, message }];
     default:
-      if (input === undefined) return [{ path, message: "is missing; add it" }];
+      if (input === undefined) return [{ path, message: "is missing or empty; add it" }];
       return [{ path, message: `${show(input)} is not valid; ${message}` }];
   }
 }

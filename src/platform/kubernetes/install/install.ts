@@ -1,4 +1,4 @@
-import { stringify } from "yaml";
+import { Document, isScalar, visit } from "yaml";
 import { CONTROLLER_NAME } from "../../../manifest/names.ts";
 import { KINDS } from "../../../model/object.ts";
 import { admissionPolicy } from "./admission.ts";
@@ -43,5 +43,12 @@ export function installObjects(options: InstallOptions): InstallObject[] {
 
 /** One document. Kubernetes reads YAML 1.1, where a namespace named `no` needs quotes. */
 export function toYaml(value: unknown): string {
-  return `---\n${stringify(value, { version: "1.1", aliasDuplicateObjects: false, lineWidth: 0 })}`;
+  const document = new Document(value, { version: "1.1", aliasDuplicateObjects: false });
+  visit(document, {
+    // A schema's leaves read best on one line each.
+    Map: (_, map) => {
+      map.flow = map.has("type") && map.items.every((pair) => isScalar(pair.value));
+    },
+  });
+  return `---\n${document.toString({ lineWidth: 0 })}`;
 }

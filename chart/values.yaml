@@ -1,0 +1,18 @@
+# Written by scripts/chart.ts. Do not edit.
+
+# The image whose entry point is the rouse executable. Required.
+image: ""
+# How many gateway pods to run.
+replicas: 2
+# Knative Services get NAME.NAMESPACE.DOMAIN.
+domain: localhost
+# Serve, and have access to, only these namespaces. None means all.
+namespaces: []
+# Install and serve the Knative API. Turn it off where Knative is installed.
+knative: true
+# Add a GatewayClass named "rouse".
+gatewayApi: false
+# Let revisions use host paths, host namespaces and privileged containers.
+allowHostAccess: false
+# More flags for rouse serve.
+serveArgs: []

@@ -1,0 +1,49 @@
+import { describe, expect, test } from "bun:test";
+import { join } from "node:path";
+import { $, Glob } from "bun";
+import { CHART_FOLDER, chartFiles } from "../../scripts/chart.ts";
+import { documents, install } from "./support.ts";
+
+test("the committed chart is what scripts/chart.ts writes", async () => {
+  const paths = [...new Glob("**").scanSync(CHART_FOLDER)];
+  const committed = await Promise.all(
+    paths.map(async (path) => [path, await Bun.file(join(CHART_FOLDER, path)).text()]),
+  );
+  expect(Object.fromEntries(committed)).toEqual(chartFiles());
+});
+
+describe.skipIf(!Bun.which("helm"))("with helm on the PATH", () => {
+  const render = (flags) => $`helm template rouse ${CHART_FOLDER} --namespace rouse-system ${flags}`.quiet().nothrow();
+  const byName = (objects) =>
+    Object.fromEntries(objects.map((each) => [`${each.kind}/${each.metadata.namespace}/${each.metadata.name}`, each]));
+
+  test.concurrent.each([
+    ["by default", {}, []],
+    ["narrowed", { namespaces: ["shop", "no", "123"], replicas: 3 }, ["--namespaces=shop,no,123", "--replicas=3"]],
+    ["without Knative", { knative: false, gatewayApi: true }, ["--no-knative", "--gateway-api"]],
+    [
+      "with more flags",
+      { allowHostAccess: true, domain: "example.com", serveArgs: ["--max-waiting", "10", '--x=a: "b"'] },
+      ["--allow-host-access", "--domain=example.com", "--", "--max-waiting", "10", '--x=a: "b"'],
+    ],
+  ])("the chart renders what rouse install prints, %s", async (_, values, flags) => {
+    const sets = Object.entries({ image: "rouse:1", ...values }).map(
+      ([key, value]) => `--set-json=${key}=${JSON.stringify(value)}`,
+    );
+    const [rendered, printed] = await Promise.all([render(sets), install("--image=rouse:1", ...flags)]);
+    expect(String(rendered.stderr)).toBe("");
+    const [namespace, ...objects] = documents(printed.stdout);
+    expect(namespace.kind).toBe("Namespace");
+    expect(byName(documents(rendered.stdout))).toEqual(byName(objects));
+  });
+
+  test.concurrent.each([
+    ["no image", [], "set image"],
+    ["a misspelt value", ["--set=image=rouse:1,namespace=shop"], "namespace"],
+    ["namespaces that are not a list", ["--set=image=rouse:1,namespaces=shop"], "array"],
+  ])("the chart refuses %s", async (_, flags, message) => {
+    const { exitCode, stderr } = await render(flags);
+    expect(exitCode).toBe(1);
+    expect(String(stderr)).toContain(message);
+  });
+});

@@ -1,0 +1,67 @@
+import { expect, test } from "bun:test";
+import { V1Container, V1PodSecurityContext, V1PodSpec, V1SecurityContext, V1Volume } from "@kubernetes/client-node";
+import manifest from "../../package.json";
+import { installObjects } from "../../src/platform/kubernetes/install/install.ts";
+import { INSTALL_DEFAULTS } from "../../src/platform/kubernetes/install/values.ts";
+import { install } from "./support.ts";
+
+const objects = (options = {}) => installObjects({ ...INSTALL_DEFAULTS, image: "rouse:1", ...options });
+const find = (all, kind, name) => all.find((each) => each.kind === kind && each.metadata.name === name);
+
+test("the default installation has the documented names", () => {
+  const all = objects();
+  expect(find(all, "Deployment", "rouse")).toMatchObject({
+    metadata: { namespace: "rouse-system" },
+    spec: { replicas: 2 },
+  });
+  expect(find(all, "Service", "rouse").spec.ports.map(({ port }) => port)).toEqual([80, 443]);
+  expect(find(all, "IngressClass", "rouse").spec.controller).toBe("rouse.dev/gateway");
+  expect(find(all, "GatewayClass", "rouse")).toBeUndefined();
+  expect(find(objects({ gatewayApi: true }), "GatewayClass", "rouse").spec.controllerName).toBe("rouse.dev/gateway");
+});
+
+test("without Knative, nothing of its API is installed or granted", () => {
+  expect(JSON.stringify(objects({ knative: false }))).not.toContain("serving.knative.dev");
+});
+
+test("two installations share only the CRDs and the class", () => {
+  const names = (namespace) =>
+    objects({ namespace, namespaces: ["shop"] }).map(
+      ({ kind, metadata }) => `${kind}/${metadata.namespace}/${metadata.name}`,
+    );
+  const shared = names("one").filter((name) => names("two").includes(name));
+  expect([...new Set(shared.map((name) => name.split("/")[0]))]).toEqual(["CustomResourceDefinition", "IngressClass"]);
+});
+
+test("the CRDs know every pod field that the Kubernetes client knows", () => {
+  const crd = find(objects(), "CustomResourceDefinition", "revisions.serving.knative.dev");
+  const pod = crd.spec.versions[0].schema.openAPIV3Schema.properties.spec.properties;
+  const container = pod.containers.items.properties;
+  const missing = (model, known) =>
+    model.attributeTypeMap.map(({ baseName }) => baseName).filter((name) => !known[name]);
+  expect([
+    ...missing(V1PodSpec, pod),
+    ...missing(V1PodSecurityContext, pod.securityContext.properties),
+    ...missing(V1Volume, pod.volumes.items.properties),
+    ...missing(V1Container, container),
+    ...missing(V1SecurityContext, container.securityContext.properties),
+  ]).toEqual([]);
+});
+
+test("the image is built with the pinned Bun", async () => {
+  const dockerfile = await Bun.file(new URL("../../Dockerfile", import.meta.url)).text();
+  expect(dockerfile).toContain(`oven/bun:${manifest.dependencies.bun} `);
+});
+
+test.concurrent.each([
+  [[], "--image"],
+  [["--image=My Image"], "[REGISTRY/]NAME[:TAG]"],
+  [["--image=rouse:1", "--replicas=0"], "whole number"],
+  [["--image=rouse:1", "--domain=https://example.com"], "DNS name"],
+  [["--image=rouse:1", "--namespaces="], "namespace's name"],
+  [["--image=rouse:1", "--namespaces", "shop", "blog"], "blog"],
+])("install %j prints no YAML, and says why", async (flags, message) => {
+  const { exitCode, stdout, stderr } = await install(...flags);
+  expect([exitCode, String(stdout)]).toEqual([2, ""]);
+  expect(String(stderr)).toContain(message);
+});
