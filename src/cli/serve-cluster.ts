@@ -15,14 +15,14 @@ const ENDPOINT_LAG_MS = 5_000;
 /** Serves a Kubernetes cluster until a signal ends it. */
 export async function serveCluster(options: GatewayOptions & ClusterOptions): Promise<void> {
   const logger = createLogger({ level: options.logLevel });
-  const ownNamespace = process.env.POD_NAMESPACE ?? "rouse-system";
+  const ownNamespace = options.namespace;
   const platform = createKubernetesPlatform({ ...options, ownNamespace, clock, logger });
   await runGateway(options, {
     logger,
     settings: {
       ...planSettings(options),
       allowHostAccess: options.allowHostAccess ?? false,
-      cluster: { domain: options.clusterDomain, namespace: ownNamespace },
+      cluster: { domain: options.clusterDomain, namespace: ownNamespace, namespaces: options.namespaces },
     },
     platform,
     planners: [...(options.knative ? KNATIVE_PLANNERS : []), ...INGRESS_PLANNERS, ...GATEWAY_API_PLANNERS],

@@ -25,6 +25,7 @@ export interface GatewayOptions {
 
 export interface ClusterOptions {
   kubeconfig?: string;
+  namespace: string;
   namespaces?: string[];
   knative: boolean;
   clusterDomain: string;
@@ -56,6 +57,9 @@ export function addClusterOptions(command: Command): Command {
   return addOptions(command, [
     new Option("--kubernetes", "serve a Kubernetes cluster"),
     new Option("--kubeconfig <file>", "credentials to use outside a cluster (default: $KUBECONFIG)"),
+    new Option("--namespace <name>", "the gateway's own namespace").default(
+      process.env.POD_NAMESPACE ?? "rouse-system",
+    ),
     parsed("--namespaces <a,b>", "serve only these namespaces", parseList),
     new Option("--no-knative", "leave serving.knative.dev objects alone"),
     parsed("--cluster-domain <domain>", "the cluster's DNS suffix", parseDomain, "cluster.local"),

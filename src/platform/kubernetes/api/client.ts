@@ -120,7 +120,10 @@ export class ApiClient {
       const result = (response.statusCode ?? 0) < 300 ? read(response) : this.#refuse(response);
       result.then(outcome.resolve, outcome.reject);
     });
-    request.end(call.body === undefined ? undefined : JSON.stringify(call.body));
+    const body = call.body === undefined ? undefined : JSON.stringify(call.body);
+    // Left to itself, the library sends the body of a DELETE with no framing.
+    if (body) request.setHeader("content-length", Buffer.byteLength(body));
+    request.end(body);
     try {
       return await outcome.promise;
     } catch (error) {

@@ -1,0 +1,103 @@
+// Runs the cluster tests: `npm run test:cluster -- [FILE ...] [-t PATTERN]`. See docs/cluster-tests.md.
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, relative, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { CLUSTER_SH, ROOT } from "./support/shell.ts";
+
+/** Each file here gets a new cluster with no CRDs, which it may break. */
+const ALONE = "test/cluster/alone/";
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    kubeconfig: { type: "string" },
+    "load-image": { type: "string" },
+    "test-name-pattern": { type: "string", short: "t" },
+  },
+});
+if (Boolean(values.kubeconfig) !== Boolean(values["load-image"])) {
+  console.error('give both --kubeconfig FILE and --load-image "COMMAND", such as "kind load image-archive"');
+  process.exit(2);
+}
+
+const children = new Set();
+let interrupted = false;
+for (const signal of ["SIGINT", "SIGTERM"]) {
+  process.on(signal, () => {
+    interrupted = true;
+    for (const child of children) child.kill(signal);
+  });
+}
+
+async function succeeds(command, env) {
+  const child = Bun.spawn(command, {
+    cwd: ROOT,
+    env: { ...process.env, ...env },
+    stdio: ["ignore", "inherit", "inherit"],
+  });
+  children.add(child);
+  const code = await child.exited;
+  children.delete(child);
+  return code === 0;
+}
+
+/** `enter` is the command that leads into the cluster's network. */
+async function runTests(files, { enter = [], env, prepare }) {
+  const TEST_SCRATCH = await mkdtemp(join(tmpdir(), "rouse-cluster-test-"));
+  const bun = (...args) => !interrupted && succeeds([...enter, process.execPath, ...args], { ...env, TEST_SCRATCH });
+  const pattern = values["test-name-pattern"] ? ["-t", values["test-name-pattern"]] : [];
+  const parallel = files.length > 1 ? ["--parallel=4"] : [];
+  try {
+    if (prepare && !(await bun("test/cluster/support/prepare.ts"))) return false;
+    return await bun("test", "--timeout=240000", ...parallel, ...pattern, ...files.map((file) => `./${file}`));
+  } finally {
+    await rm(TEST_SCRATCH, { recursive: true, force: true });
+  }
+}
+
+/** Uses the cluster in `folder` if it is up, and otherwise starts one for this run. */
+async function runOnOwnCluster(folder, files, prepare) {
+  const env = { CLUSTER_DIR: folder, TEST_KUBECONFIG: join(folder, "state/kubeconfig") };
+  const wasUp = await succeeds([CLUSTER_SH, "status"], env);
+  if (!wasUp && (interrupted || !(await succeeds([CLUSTER_SH, "up"], env)))) return false;
+  try {
+    return await runTests(files, { enter: [CLUSTER_SH, "exec"], env, prepare });
+  } finally {
+    if (!wasUp) await succeeds([CLUSTER_SH, "down"], env);
+  }
+}
+
+async function runAlone(files) {
+  let passed = true;
+  for (const file of files) {
+    const folder = await mkdtemp("/var/tmp/rouse-alone-");
+    if (await runOnOwnCluster(folder, [file], false)) await rm(folder, { recursive: true, force: true });
+    else {
+      console.error(`${file} failed; its cluster's logs are in ${folder}/state/log`);
+      passed = false;
+    }
+  }
+  return passed;
+}
+
+const wanted = positionals.map((path) => relative(ROOT, resolve(path)));
+const files = (await Array.fromAsync(new Bun.Glob("test/cluster/**/*.test.ts").scan(ROOT)))
+  .filter((file) => wanted.length === 0 || wanted.some((path) => file.startsWith(path)))
+  .sort();
+if (files.length === 0) {
+  console.error(`no cluster test matches ${positionals.join(", ")}`);
+  process.exit(2);
+}
+const { alone = [], shared = [] } = Object.groupBy(files, (file) => (file.startsWith(ALONE) ? "alone" : "shared"));
+
+let results;
+if (values.kubeconfig) {
+  for (const file of alone) console.warn(`skipped ${file}: it needs a cluster that it may break`);
+  const env = { TEST_KUBECONFIG: resolve(values.kubeconfig), TEST_LOAD_IMAGE: values["load-image"] };
+  results = [shared.length === 0 || (await runTests(shared, { env, prepare: true }))];
+} else if (await succeeds([CLUSTER_SH, "install"])) {
+  const folder = resolve(process.env.CLUSTER_DIR ?? "/var/tmp/rouse-cluster");
+  results = await Promise.all([shared.length === 0 || runOnOwnCluster(folder, shared, true), runAlone(alone)]);
+}
+process.exit(results?.every(Boolean) ? 0 : 1);

@@ -1,0 +1,111 @@
+// Images are made from files on this machine when a test first asks for them, and named after their content.
+import { createHash } from "node:crypto";
+import { mkdir, mkdtemp, readFile, realpath, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { eventually } from "../../support/eventually.ts";
+import { CLUSTER_SH, ROOT, run } from "./shell.ts";
+
+const { TEST_LOAD_IMAGE, TEST_SCRATCH } = process.env;
+const USER = "65532";
+
+/** test/support/app.ts, on port 8080. Under a `name` of its own, a test may remove it. */
+export async function appImage(name) {
+  name ??= `dev.local/app:${await digest(["test/support/app.ts"])}`;
+  await provide(name, ["/bun", "/app.ts"], async (rootfs) => {
+    await run(["cp", process.execPath, join(rootfs, "bun")]);
+    await run(["cp", "test/support/app.ts", rootfs]);
+    await copyLibraries([process.execPath], rootfs);
+  });
+  return name;
+}
+
+/** The compiled executable. */
+export async function gatewayImage() {
+  const sources = await Array.fromAsync(new Bun.Glob("{src,routes,scripts}/**").scan(ROOT));
+  const name = `dev.local/rouse:${await digest([...sources.sort(), "bun.lock"])}`;
+  await provide(name, ["/rouse"], async (rootfs) => {
+    await run([process.execPath, "scripts/build.ts", join(rootfs, "rouse")]);
+    await copyLibraries([process.execPath], rootfs);
+  });
+  return name;
+}
+
+/** This machine's gunicorn, on port 8080. Its argument is `healthy:app`, or `broken:app` for a syntax error. */
+export async function gunicornImage() {
+  const name = "dev.local/gunicorn:1";
+  const python = await realpath("/usr/bin/python3");
+  await provide(name, [python, "-m", "gunicorn", "--bind=0.0.0.0:8080", "--chdir=/app"], async (rootfs) => {
+    const find = "import os, gunicorn, packaging\nfor m in os, gunicorn, packaging: print(os.path.dirname(m.__file__))";
+    const folders = (await run([python, "-c", find])).trim().split("\n");
+    await run(["cp", "-r", "--parents", python, ...folders, rootfs]);
+    const modules = await Array.fromAsync(new Bun.Glob("lib-dynload/*.so").scan({ cwd: folders[0], absolute: true }));
+    await copyLibraries([python, ...modules], rootfs);
+    const healthy = 'def app(environ, respond):\n    respond("200 OK", [])\n    return [b"ok"]\n';
+    await mkdir(join(rootfs, "app"));
+    await writeFile(join(rootfs, "app/healthy.py"), healthy);
+    await writeFile(join(rootfs, "app/broken.py"), healthy.replace("):", ")"));
+  });
+  return name;
+}
+
+/** Busybox alone: a pod's `args` are one of its commands. */
+export async function busyboxImage() {
+  const name = "dev.local/busybox:1";
+  await provide(name, ["/busybox"], (rootfs) => run(["cp", Bun.which("busybox"), rootfs]));
+  return name;
+}
+
+/** False on a cluster that the user named: tests that need `removeImage` are skipped there. */
+export const canRemoveImages = !TEST_LOAD_IMAGE;
+
+export async function removeImage(name) {
+  await run([CLUSTER_SH, "ctr", "images", "remove", name]);
+  await rm(marker(name), { recursive: true, force: true });
+}
+
+/** Test files run side by side: the first to ask makes the image, and the others wait for it. */
+async function provide(name, entrypoint, fill) {
+  const outcome = join(marker(name), "outcome");
+  if (
+    await mkdir(marker(name)).then(
+      () => true,
+      () => false,
+    )
+  ) {
+    const failure = await load(name, entrypoint, fill).catch((error) => error.message);
+    await writeFile(outcome, failure ?? "loaded");
+  }
+  const result = await eventually(async () => (await readFile(outcome, "utf8")) || Promise.reject(), 300_000);
+  if (result !== "loaded") throw new Error(`cannot make the image ${name}: ${result}`);
+}
+
+async function load(name, entrypoint, fill) {
+  if (!TEST_LOAD_IMAGE && (await run([CLUSTER_SH, "ctr", "images", "list", "-q"])).split("\n").includes(name)) return;
+  const folder = await mkdtemp(join(tmpdir(), "rouse-image-"));
+  const rootfs = join(folder, "rootfs");
+  const options = { env: { IMAGE_USER: USER, ARCHIVE: join(folder, "image.tar") } };
+  try {
+    await run(["install", "-d", "-m", "1777", join(rootfs, "tmp")]);
+    await fill(rootfs);
+    const pack = `"$@" >"$ARCHIVE" && ${TEST_LOAD_IMAGE ?? '"$1" ctr images import'} "$ARCHIVE"`;
+    await run(["sh", "-c", pack, "sh", CLUSTER_SH, "pack-image", name, rootfs, ...entrypoint], options);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function copyLibraries(programs, rootfs) {
+  const libraries = new Set((await run(["ldd", ...programs])).match(/\/\S+(?= \(0x)/g));
+  await run(["cp", "--dereference", "--parents", ...libraries, rootfs]);
+}
+
+async function digest(files) {
+  const hash = createHash("sha256").update(Bun.version);
+  for (const file of files) hash.update(file).update(await readFile(join(ROOT, file)));
+  return hash.digest("hex").slice(0, 12);
+}
+
+function marker(name) {
+  return join(TEST_SCRATCH, encodeURIComponent(name));
+}

@@ -1,0 +1,40 @@
+import { keyOf, refOf } from "../../../src/model/object.ts";
+import { createKubernetesPlatform } from "../../../src/platform/kubernetes/platform.ts";
+import { systemClock } from "../../../src/system-clock.ts";
+import { onCleanUp } from "./clean-up.ts";
+import { KUBECONFIG, quietLogger } from "./cluster.ts";
+
+/** The platform alone, in this process. `seen(kind, name)` is what its observer holds; `history` is all it heard. */
+export async function startPlatform(namespace, options = {}) {
+  const warnings = [];
+  const platform = createKubernetesPlatform({
+    kubeconfig: KUBECONFIG,
+    namespaces: [namespace.name],
+    ownNamespace: namespace.name,
+    knative: true,
+    clock: systemClock,
+    logger: { ...quietLogger, warn: (message, fields) => warnings.push({ message, ...fields }) },
+    ...options,
+  });
+  onCleanUp(() => platform.stop());
+  const objects = new Map();
+  const history = [];
+  const note = (ref, object) => {
+    objects.set(keyOf(ref), object);
+    history.push({ ...ref, object });
+  };
+  await platform.start({ changed: (kind, object) => note(refOf(kind, object), object), removed: (ref) => note(ref) });
+
+  const ref = (kind, name) => ({ kind, namespace: namespace.name, name });
+  const seen = (kind, name) => objects.get(keyOf(ref(kind, name)));
+  /** `told` is the state as of the latest announcement, so a change that is not announced never shows there. */
+  const open = (kind, name) => {
+    const workload = platform.open(ref(kind, name), [{ name: "web", target: "http", protocol: "detect" }], () => {
+      workload.told = workload.state();
+    });
+    workload.told = workload.state();
+    onCleanUp(() => workload.close());
+    return workload;
+  };
+  return { platform, ref, seen, open, history, warnings };
+}
