@@ -5,8 +5,8 @@
 //   response:  head (1xx)*, head, data*, end
 //
 // The response's `end` ends the exchange, even in mid-request; so does `abort` from either side. Each side then tidies
-// its own connection, and neither calls the other again. After a 101 the exchange is a tunnel: `data` is raw bytes,
-// `end` closes one direction, and it is over when both are closed.
+// its own connection, and neither calls the other again. After a 101 the exchange is a tunnel: both directions
+// start anew, `data` is raw bytes, `end` closes one direction, and it is over when both are closed.
 //
 // Any call may call back before it returns, so check your own state after each.
 

@@ -116,6 +116,18 @@ export class Field {
     return new Field(nameAt(bytes, 0, name.length), bytes, 0, name.length, name.length + 2, bytes.length - 2);
   }
 
+  /** Like `of`, for fields that are sent together: one buffer lets an encoder copy them in one step. */
+  static list(pairs: readonly (readonly [name: string, value: string])[]): Field[] {
+    const bytes = Buffer.from(pairs.map(([name, value]) => `${name}: ${value}\r\n`).join(""), "latin1");
+    let next = 0;
+    return pairs.map(([name, value]) => {
+      const start = next;
+      const nameEnd = start + name.length;
+      next = nameEnd + value.length + 4;
+      return new Field(nameAt(bytes, start, nameEnd), bytes, start, nameEnd, nameEnd + 2, next - 2);
+    });
+  }
+
   get name(): string {
     return this.bytes.toString("latin1", this.nameStart, this.nameEnd);
   }

@@ -11,7 +11,11 @@ export interface Transport {
   close(): void;
   /** Closes with a reset. */
   terminate(): void;
+  setKeepAlive?(enable: boolean, initialDelayMs: number): unknown;
 }
+
+/** After this much silence TCP asks whether the other end still exists, so a dead stream does not count as load. */
+export const KEEP_ALIVE_PROBE_MS = 60_000;
 
 /** The protocol that runs on a wire. */
 export interface WireReader {
@@ -204,4 +208,9 @@ export const wireHandlers = {
   end: (socket: WiredSocket): void => socket.data?.reader.ended(),
   drain: (socket: WiredSocket): void => socket.data?.transportDrained(),
   close: (socket: WiredSocket, error?: Error): void => socket.data?.transportClosed(error !== undefined),
+  /** A reader threw. That is a bug, and it costs one connection instead of the process. */
+  error(socket: WiredSocket, error: Error): void {
+    console.error(error);
+    socket.data?.reset();
+  },
 };

@@ -8,20 +8,20 @@ export interface Limits {
   /** Body bytes held in memory: uploads that wait for an instance, and what slow readers have not taken. */
   bufferedBytes: number;
   revisionBufferedBytes: number;
-  /** From a connection's start, or a later request's first byte, to the end of the head. */
+  /** From a request's first byte to the end of its head, and from a connection's start to its first byte. */
   headMs: number;
   /** A client connection with no request. */
   idleConnectionMs: number;
-  /** A client that takes none of the bytes that wait for it. */
+  /** A client that takes none of the last bytes of a finished response. */
   stalledClientMs: number;
 }
 
 export const DEFAULT_LIMITS: Limits = {
   connections: 50_000,
-  revisionRequests: 40_000,
+  revisionRequests: 25_000,
   bufferedBytes: 256 * MIB,
   revisionBufferedBytes: 128 * MIB,
   headMs: 30_000,
   idleConnectionMs: 75_000,
-  stalledClientMs: 300_000,
+  stalledClientMs: 60_000,
 };

@@ -1,5 +1,5 @@
 import { connect, type Socket, type SocketHandler } from "bun";
-import { Wire, type WireReader, wireHandlers } from "../http/wire.ts";
+import { KEEP_ALIVE_PROBE_MS, Wire, type WireReader, wireHandlers } from "../http/wire.ts";
 import type { Clock } from "../model/clock.ts";
 
 const CONNECT_TIMEOUT_MS = 5_000;
@@ -24,8 +24,11 @@ export function dial(address: { host: string; port: number }, clock: Clock, dial
   const socket: SocketHandler<Wire | undefined> = {
     ...wireHandlers,
     open(opened: Socket<Wire | undefined>): void {
-      if (!settle()) return opened.terminate();
-      opened.setNoDelay(true);
+      if (!settle()) {
+        opened.terminate();
+        return;
+      }
+      opened.setKeepAlive(true, KEEP_ALIVE_PROBE_MS);
       opened.data = new Wire(opened, dialer);
       dialer.connected(opened.data);
     },

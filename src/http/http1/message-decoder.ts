@@ -1,0 +1,245 @@
+// HTTP/1.1 framing (RFC 9112), strictly: lines end in CRLF, nothing is folded, and nothing is guessed. Bytes are
+// parsed where they arrived; only a line that is split between two reads is copied. A line is judged once it is
+// complete, so any split of the same bytes gives the same events.
+
+import { Field, isHopByHop, Name, nameAt } from "../field.ts";
+import { COLON, CR, FIELD_VALUE, LF, SPACE, TAB, TOKEN } from "../grammar.ts";
+import { MAX_HEAD_BYTES, MAX_HEAD_FIELDS } from "../head.ts";
+import { Output } from "../output.ts";
+
+export type DecodeError = "bad-request" | "head-too-large";
+
+export interface MessageListener<Head> {
+  onHead(head: Head): void;
+  onData(bytes: Buffer, start: number, end: number): void;
+  onEnd(trailers: Field[] | undefined): void;
+  /** The last event: the decoder takes nothing more. */
+  onInvalid(error: DecodeError): void;
+}
+
+/** How a body is delimited: a length in bytes, or one of the negative values below. */
+export type Framing = number;
+export const CHUNKED = -1;
+export const UNTIL_CLOSE = -2;
+/** An interim response: another head follows, with no `onEnd` between. */
+export const INTERIM = -3;
+export const INVALID = -4;
+
+/** What a line parser returns when the line is incomplete or wrong. */
+export const NO_LINE = -1;
+
+const MAX_CHUNK_LINE_BYTES = 4096;
+const MAX_CHUNK_SIZE = 2 ** 48;
+const SEMICOLON = 0x3b;
+const HEX_VALUE = Int8Array.from({ length: 256 }, (_, byte) => {
+  const value = Number.parseInt(String.fromCharCode(byte), 16);
+  return Number.isNaN(value) ? -1 : value;
+});
+
+enum State {
+  // States that read lines.
+  StartLine,
+  Headers,
+  ChunkSize,
+  ChunkEnd,
+  Trailers,
+  // States that pass bytes on.
+  Body,
+  ChunkData,
+  UntilClose,
+  // States that read nothing.
+  Complete,
+  Stopped,
+}
+
+/** The position after the CRLF at `at`. */
+export function afterLineEnd(bytes: Buffer, at: number, end: number): number {
+  return at + 2 <= end && bytes[at] === CR && bytes[at + 1] === LF ? at + 2 : NO_LINE;
+}
+
+/** The first position from `at` whose byte is not in the class. */
+export function skip(allowed: Uint8Array, bytes: Buffer, at: number, end: number): number {
+  let next = at;
+  while (next < end && allowed[bytes[next] as number] === 1) next++;
+  return next;
+}
+
+export abstract class MessageDecoder<Head> {
+  #state = State.StartLine;
+  #fields: Field[] | undefined;
+  /** How many more bytes the lines of this head, chunk header or trailer section may take. */
+  #allowance = MAX_HEAD_BYTES;
+  #remaining = 0;
+  #splitLine: Output | undefined;
+  #empty = false;
+  readonly #listener: MessageListener<Head>;
+
+  constructor(listener: MessageListener<Head>) {
+    this.#listener = listener;
+  }
+
+  /** Parses and remembers a start line. Returns the position after it, or `NO_LINE`. */
+  protected abstract startLine(bytes: Buffer, at: number, end: number): number;
+  /** Checks the head and passes it to the listener, unless the result is `INVALID`. */
+  protected abstract finishHead(fields: Field[], listener: MessageListener<Head>): Framing;
+
+  /** Reads up to the end of one message, and returns the position that it reached. */
+  decode(bytes: Buffer, start: number): number {
+    let at = start;
+    if (this.#state === State.Complete) this.#expect(State.StartLine, MAX_HEAD_BYTES);
+    while (at < bytes.length && this.#state < State.Complete) {
+      at = this.#state < State.Body ? this.#readLine(bytes, at) : this.#readBody(bytes, at);
+    }
+    return at;
+  }
+
+  /** Whether the end of the connection is the proper end of the message being read. */
+  get endsAtClose(): boolean {
+    return this.#state === State.UntilClose;
+  }
+
+  /** No more events, from now on. A listener may call it. */
+  stop(): void {
+    this.#state = State.Stopped;
+  }
+
+  #expect(state: State, allowance: number): void {
+    this.#state = state;
+    this.#allowance = allowance;
+  }
+
+  #readLine(bytes: Buffer, at: number): number {
+    if (this.#splitLine === undefined) {
+      const next = this.#parseLine(bytes, at, Math.min(bytes.length, at + this.#allowance));
+      if (next !== NO_LINE) {
+        this.#tookLine(next - at);
+        return next;
+      }
+      // Another protocol, such as TLS, may never send a line end.
+      const first = bytes[at] as number;
+      if (this.#state === State.StartLine && TOKEN[first] !== 1 && first !== CR) {
+        this.#fail("bad-request");
+        return at;
+      }
+    }
+    const lineFeed = bytes.indexOf(LF, at);
+    const next = lineFeed < 0 ? bytes.length : lineFeed + 1;
+    const line = this.#splitLine ?? new Output();
+    this.#splitLine = undefined;
+    if (line.length + next - at > this.#allowance) {
+      this.#fail(this.#state <= State.Headers ? "head-too-large" : "bad-request");
+      return next;
+    }
+    line.write(bytes, at, next);
+    if (lineFeed < 0) this.#splitLine = line;
+    else if (this.#parseLine(line.bytes, 0, line.length) === NO_LINE) this.#fail("bad-request");
+    else this.#tookLine(line.length);
+    return next;
+  }
+
+  #parseLine(bytes: Buffer, at: number, end: number): number {
+    if (at >= end) return NO_LINE;
+    this.#empty = bytes[at] === CR;
+    if (this.#empty) return this.#state === State.ChunkSize ? NO_LINE : afterLineEnd(bytes, at, end);
+    if (this.#state === State.Headers || this.#state === State.Trailers) return this.#fieldLine(bytes, at, end);
+    if (this.#state === State.StartLine) return this.startLine(bytes, at, end);
+    return this.#state === State.ChunkSize ? this.#chunkSizeLine(bytes, at, end) : NO_LINE;
+  }
+
+  #fieldLine(bytes: Buffer, at: number, end: number): number {
+    const nameEnd = skip(TOKEN, bytes, at, end);
+    if (nameEnd === at || nameEnd === end || bytes[nameEnd] !== COLON) return NO_LINE;
+    let valueStart = nameEnd + 1;
+    let valueEnd = skip(FIELD_VALUE, bytes, valueStart, end);
+    const next = afterLineEnd(bytes, valueEnd, end);
+    if (next === NO_LINE) return NO_LINE;
+    while (isBlank(bytes[valueStart])) valueStart++;
+    while (valueEnd > valueStart && isBlank(bytes[valueEnd - 1])) valueEnd--;
+    this.#fields ??= [];
+    this.#fields.push(new Field(nameAt(bytes, at, nameEnd), bytes, at, nameEnd, valueStart, valueEnd));
+    return next;
+  }
+
+  /** Extensions are checked for control characters and dropped: the body is framed anew when it is forwarded. */
+  #chunkSizeLine(bytes: Buffer, start: number, end: number): number {
+    let at = start;
+    let size = 0;
+    for (; at < end && (HEX_VALUE[bytes[at] as number] as number) >= 0; at++) {
+      size = size * 16 + (HEX_VALUE[bytes[at] as number] as number);
+    }
+    if (at === start || size > MAX_CHUNK_SIZE) return NO_LINE;
+    while (at < end && isBlank(bytes[at])) at++;
+    if (at < end && bytes[at] === SEMICOLON) at = skip(FIELD_VALUE, bytes, at, end);
+    this.#remaining = size;
+    return afterLineEnd(bytes, at, end);
+  }
+
+  #tookLine(length: number): void {
+    this.#allowance -= length;
+    switch (this.#state) {
+      case State.Headers:
+      case State.Trailers:
+        if (this.#empty) this.#endSection();
+        else if ((this.#fields as Field[]).length > MAX_HEAD_FIELDS) {
+          this.#fail(this.#state === State.Headers ? "head-too-large" : "bad-request");
+        }
+        break;
+      case State.StartLine:
+        // Empty lines before a message are skipped (RFC 9112 §2.2).
+        if (!this.#empty) this.#state = State.Headers;
+        break;
+      case State.ChunkSize:
+        this.#expect(this.#remaining > 0 ? State.ChunkData : State.Trailers, MAX_HEAD_BYTES);
+        break;
+      default:
+        this.#expect(State.ChunkSize, MAX_CHUNK_LINE_BYTES);
+    }
+  }
+
+  #endSection(): void {
+    const fields = this.#fields;
+    this.#fields = undefined;
+    if (this.#state === State.Headers) {
+      this.#startBody(this.finishHead(fields ?? [], this.#listener));
+      return;
+    }
+    const trailers = fields?.filter(({ id }) => !isHopByHop(id) && id !== Name.Host && id !== Name.ContentLength);
+    this.#complete(trailers?.length ? trailers : undefined);
+  }
+
+  #startBody(framing: Framing): void {
+    if (this.#state === State.Stopped) return;
+    if (framing === 0) this.#complete(undefined);
+    else if (framing > 0) {
+      this.#state = State.Body;
+      this.#remaining = framing;
+    } else if (framing === CHUNKED) this.#expect(State.ChunkSize, MAX_CHUNK_LINE_BYTES);
+    else if (framing === UNTIL_CLOSE) this.#state = State.UntilClose;
+    else if (framing === INTERIM) this.#expect(State.StartLine, MAX_HEAD_BYTES);
+    else this.#fail("bad-request");
+  }
+
+  #readBody(bytes: Buffer, at: number): number {
+    const end = this.#state === State.UntilClose ? bytes.length : Math.min(bytes.length, at + this.#remaining);
+    this.#remaining -= end - at;
+    this.#listener.onData(bytes, at, end);
+    if (this.#remaining !== 0) return end;
+    if (this.#state === State.Body) this.#complete(undefined);
+    else if (this.#state === State.ChunkData) this.#expect(State.ChunkEnd, 2);
+    return end;
+  }
+
+  #complete(trailers: Field[] | undefined): void {
+    this.#state = State.Complete;
+    this.#listener.onEnd(trailers);
+  }
+
+  #fail(error: DecodeError): void {
+    this.#state = State.Stopped;
+    this.#listener.onInvalid(error);
+  }
+}
+
+function isBlank(byte: number | undefined): boolean {
+  return byte === SPACE || byte === TAB;
+}

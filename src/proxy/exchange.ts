@@ -1,0 +1,299 @@
+import type { Claimant, Refusal, RevisionQueue } from "../activator/revision-queue.ts";
+import type { Slot } from "../activator/slot.ts";
+import type { AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
+import { Field } from "../http/field.ts";
+import { isGrpc, type RequestHead, type ResponseHead } from "../http/head.ts";
+import type { Endpoint } from "../model/endpoint.ts";
+import type { Protocol } from "../model/revision.ts";
+import type { Target } from "../model/route.ts";
+import { pathOf } from "../router/request.ts";
+import { type Answer, type ErrorCode, errorAnswer, statusOf, textAnswer } from "./answers.ts";
+import type { Holder } from "./buffer-budget.ts";
+import { applyTarget, findDestination } from "./destination.ts";
+import { applyEdits } from "./header-edits.ts";
+import type { Origin } from "./origin.ts";
+import { Recorder } from "./recorder.ts";
+import { Relay, type RelayOwner } from "./relay.ts";
+import { identify } from "./request-ids.ts";
+import type { OpenExchange, Shared } from "./shared.ts";
+
+/** How often a request is sent again to an instance that dropped or refused it unprocessed. */
+const MAX_RESENDS = 3;
+
+/** One request's life: routed, held for an instance, forwarded, and counted once however it ends. */
+export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, OpenExchange {
+  readonly arrivedAtMs: number;
+  openIndex = -1;
+  readonly #shared: Shared;
+  readonly #origin: Origin;
+  readonly #client: ResponseSink;
+  readonly #relay: Relay;
+  readonly #recorder: Recorder | undefined;
+  #head: RequestHead | undefined;
+  #target: Target | undefined;
+  #queue: RevisionQueue | undefined;
+  #port = "";
+  /** Whether it is in the queue's count, as all but requests for no-wake paths are. */
+  #counted = false;
+  #slot: Slot | undefined;
+  #endpoint: Endpoint | undefined;
+  #waited = false;
+  #coldStart = false;
+  #sentAtMs = 0;
+  #movedAtMs = 0;
+  #resends = 0;
+  /** Of the final response, once it has started. */
+  #status = 0;
+
+  constructor(shared: Shared, origin: Origin, client: ResponseSink) {
+    this.arrivedAtMs = shared.clock.nowMs();
+    this.#shared = shared;
+    this.#origin = origin;
+    this.#client = client;
+    this.#relay = new Relay(this, client);
+    this.#recorder = shared.observer && new Recorder(shared.observer, origin, this.arrivedAtMs);
+    shared.open.add(this);
+    origin.openExchanges++;
+  }
+
+  // From the client.
+
+  head(head: RequestHead): void {
+    this.#head = head;
+    this.#relay.clientHasWindow = head.version === "2";
+    this.#origin.screen(head);
+    const destination = findDestination(this.#shared, head, this.#origin);
+    this.#origin.describe(head);
+    const clientTraceparent = identify(head, this.#shared.observer?.tracing === true);
+    this.#recorder?.arrived(head, clientTraceparent);
+    if (destination.kind === "error") {
+      this.fail(destination.error);
+      return;
+    }
+    this.#target = destination.target;
+    if (destination.kind === "redirect") {
+      this.#answer(textAnswer(destination.status, [["Location", destination.location]], "", head, this.arrivedAtMs));
+      return;
+    }
+    applyTarget(head, destination.target, destination.path);
+    this.#port = destination.port;
+    this.#enter(destination.queue, head);
+  }
+
+  data(bytes: Buffer, start: number, end: number): void {
+    this.#relay.requestData(bytes, start, end);
+  }
+
+  end(trailers?: Field[]): void {
+    this.#relay.requestEnd(trailers);
+  }
+
+  abort(reason: AbortReason, resetCode?: number): void {
+    if (reason === "malformed") this.fail("bad-request");
+    else this.#finish(undefined, resetCode);
+  }
+
+  pause(): void {
+    this.#relay.pauseResponse();
+  }
+
+  resume(): void {
+    this.#relay.resumeResponse();
+  }
+
+  // From the queue.
+
+  admitted(slot: Slot): void {
+    const endpoint = slot.endpoints[this.#port];
+    this.#slot = slot;
+    this.#endpoint = endpoint;
+    this.#sentAtMs = this.#waited ? this.#shared.clock.nowMs() : this.arrivedAtMs;
+    if (endpoint === undefined) this.upstreamFailed("failed", undefined);
+    else this.#send(endpoint);
+  }
+
+  refused(why: Refusal): void {
+    this.fail(why);
+  }
+
+  // From the relay.
+
+  responding(head: ResponseHead): void {
+    this.#status = head.status;
+    this.#responded(head.status);
+    this.#decorate(head);
+  }
+
+  completed(): void {
+    this.#finish(undefined, undefined);
+  }
+
+  upstreamFailed(reason: AbortReason, resetCode: number | undefined): void {
+    const endpoint = this.#endpoint as Endpoint;
+    const resendable = this.#relay.canResend(reason, (this.#head as RequestHead).method);
+    if (resendable && reason === "unreachable") this.#requeue(endpoint);
+    else if (resendable && this.#resends++ < MAX_RESENDS) {
+      this.#shared.retries++;
+      this.#send(endpoint);
+    } else if (reason === "exhausted") {
+      this.#shared.warn("out of file descriptors or ports; refusing requests");
+      this.fail("queue-full");
+    } else {
+      if (this.#status === 0) this.#responded(502);
+      this.fail("upstream-failed", resetCode);
+    }
+  }
+
+  buffered(bytes: number, stalled: boolean): void {
+    if (this.#queue !== undefined) this.#shared.budget.set(this, this.#queue, bytes, stalled);
+  }
+
+  // From the proxy.
+
+  evict(): void {
+    this.#shared.warn("too many bytes are buffered; ending requests");
+    this.fail("queue-full");
+  }
+
+  sweep(nowMs: number): void {
+    const queue = this.#queue;
+    if (queue === undefined) return;
+    if (this.#relay.moved) this.#movedAtMs = nowMs;
+    this.#relay.moved = false;
+    const { requestMs, responseStartMs, idleMs } = queue.settings.timeouts;
+    const unanswered = this.#status === 0 && this.#slot !== undefined;
+    const late =
+      this.#status === 0
+        ? isOver(requestMs, nowMs - this.arrivedAtMs) || (unanswered && isOver(responseStartMs, nowMs - this.#sentAtMs))
+        : isOver(idleMs, nowMs - this.#movedAtMs);
+    if (late && unanswered) this.#responded(504);
+    if (late || nowMs >= queue.cutAtMs) this.fail("timeout");
+  }
+
+  /** Answers with the error or, once a response has started, cuts it. */
+  fail(error: ErrorCode, resetCode?: number): void {
+    if (this.openIndex < 0) return;
+    this.#shared.errors[error]++;
+    if (this.#status === 0) this.#answer(errorAnswer(error, this.#head, this.#shared.clock.nowMs()), error);
+    else {
+      this.#finish(error, undefined);
+      this.#client.abort(error === "upstream-failed" ? "failed" : "cancelled", resetCode);
+    }
+  }
+
+  #enter(queue: RevisionQueue, head: RequestHead): void {
+    const { noWakePaths } = queue.settings;
+    this.#queue = queue;
+    if (noWakePaths.length > 0 && noWakePaths.includes(pathOf(head.target))) this.#forwardUncounted(queue);
+    else if (queue.load.active >= this.#shared.limits.revisionRequests) {
+      queue.stats.countResponse(statusOf("queue-full"));
+      this.fail("queue-full");
+    } else {
+      const awake = queue.awake;
+      this.#counted = true;
+      queue.enter(this);
+      if (this.#slot === undefined && this.openIndex >= 0) this.#wait(awake);
+    }
+  }
+
+  #forwardUncounted(queue: RevisionQueue): void {
+    const slot = queue.peek();
+    if (slot !== undefined) this.admitted(slot);
+    else this.#answer(textAnswer(200, [], "Asleep.\n", this.#head, this.arrivedAtMs));
+  }
+
+  #wait(awake: boolean): void {
+    this.#waited = true;
+    this.#coldStart ||= !awake;
+  }
+
+  #send(endpoint: Endpoint): void {
+    const { pools } = this.#shared;
+    if (endpoint.protocolForGrpc === undefined || !isGrpc(this.#head as RequestHead)) {
+      this.#sendAs(endpoint, endpoint.protocol);
+    } else if (pools.has(endpoint, "h2c")) this.#sendAs(endpoint, "h2c");
+    else {
+      const proceed = (protocol: Protocol): void => {
+        if (this.openIndex >= 0) this.#sendAs(endpoint, protocol);
+      };
+      endpoint.protocolForGrpc().then(proceed, () => proceed(endpoint.protocol));
+    }
+  }
+
+  #sendAs(endpoint: Endpoint, protocol: Protocol): void {
+    const head = this.#head as RequestHead;
+    this.#relay.send(
+      this.#shared.pools.get(endpoint, protocol),
+      head.authority === "" ? { ...head, authority: authorityOf(endpoint) } : head,
+    );
+  }
+
+  #requeue(endpoint: Endpoint): void {
+    const queue = this.#queue as RevisionQueue;
+    const slot = this.#slot as Slot;
+    this.#slot = undefined;
+    if (this.#counted) {
+      this.#shared.retries++;
+      this.#waited = true;
+      queue.retry(this, slot, endpoint);
+      if (this.#slot === undefined) this.#wait(queue.awake);
+    } else if (this.#resends++ < MAX_RESENDS) this.#forwardUncounted(queue);
+    else this.fail("upstream-failed");
+  }
+
+  #responded(status: number): void {
+    const nowMs = this.#shared.clock.nowMs();
+    this.#recorder?.responded(nowMs - this.#sentAtMs);
+    if (this.#counted) this.#queue?.responded(status, nowMs - this.arrivedAtMs);
+  }
+
+  #decorate(head: ResponseHead): void {
+    const edits = this.#target?.responseHeaders;
+    if (this.#coldStart) {
+      const waitMs = this.#queueMs(this.#shared.clock.nowMs());
+      head.fields.push(Field.of("Server-Timing", `cold-start;dur=${waitMs.toFixed(1)}`));
+    }
+    if (edits !== undefined) head.fields = applyEdits(head.fields, edits);
+  }
+
+  #answer({ head, body }: Answer, error?: ErrorCode): void {
+    this.#status = error === undefined ? head.status : statusOf(error);
+    this.#decorate(head);
+    this.#finish(error, undefined);
+    this.#client.head(head);
+    if (body.length > 0) this.#client.data(body, 0, body.length);
+    this.#client.end();
+  }
+
+  #queueMs(nowMs: number): number {
+    if (!this.#waited) return 0;
+    return (this.#slot === undefined ? nowMs : this.#sentAtMs) - this.arrivedAtMs;
+  }
+
+  #finish(error: ErrorCode | undefined, resetCode: number | undefined): void {
+    if (this.openIndex < 0) return;
+    this.#shared.open.remove(this);
+    this.#origin.openExchanges--;
+    this.#relay.stop(resetCode);
+    const nowMs = this.#shared.clock.nowMs();
+    if (this.#waited) this.#queue?.stats.queueWait.observe(this.#queueMs(nowMs));
+    if (this.#counted) this.#queue?.leave(this, this.#slot, this.#status, nowMs);
+    this.#recorder?.finished(nowMs, {
+      status: this.#status,
+      error,
+      queueMs: this.#queueMs(nowMs),
+      coldStart: this.#coldStart,
+      revision: this.#target?.backend?.revision,
+      instance: this.#slot?.name,
+    });
+  }
+}
+
+/** A limit of 0 is off. */
+function isOver(limitMs: number, elapsedMs: number): boolean {
+  return limitMs > 0 && elapsedMs >= limitMs;
+}
+
+function authorityOf({ host, port }: Endpoint): string {
+  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+}

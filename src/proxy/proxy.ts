@@ -1,0 +1,154 @@
+import type { Transport, Wire } from "../http/wire.ts";
+import type { Cancel } from "../model/clock.ts";
+import { messageOf, UserError } from "../model/errors.ts";
+import type { Entrance } from "../model/route.ts";
+import type { ErrorCode } from "./answers.ts";
+import type { Bind, Listener } from "./client.ts";
+import { ClientConnection } from "./client-connection.ts";
+import { Origin } from "./origin.ts";
+import { type ProxyOptions, Shared } from "./shared.ts";
+import { bindTcp } from "./tcp-listener.ts";
+import { TrustedProxies } from "./trusted-proxies.ts";
+
+/** Every time limit is checked this often, so that no request needs a timer of its own. */
+const SWEEP_MS = 200;
+
+const BIND_PROBLEMS: Record<string, string> = {
+  EADDRINUSE: "the port is already in use",
+  EACCES: "permission denied; use a port above 1023",
+  EADDRNOTAVAIL: "this machine has no such address",
+};
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+export interface ProxyCounters {
+  connections: number;
+  acceptedConnections: number;
+  refusedConnections: number;
+  openRequests: number;
+  bufferedBytes: number;
+  retries: number;
+  /** Requests that the gateway answered with an error, or cut. */
+  errors: Record<ErrorCode, number>;
+}
+
+/** The listeners and everything that comes through them. */
+export class ProxyServer {
+  readonly #shared: Shared;
+  readonly #trustedProxies: TrustedProxies;
+  readonly #listeners: Listener[] = [];
+  readonly #connections = new Set<ClientConnection>();
+  #accepted = 0;
+  #refused = 0;
+  #leftoverBytes = 0;
+  #draining = false;
+  #cancelSweep: Cancel | undefined;
+  #onEmpty: (() => void) | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(options: ProxyOptions) {
+    this.#shared = new Shared(options);
+    this.#trustedProxies = new TrustedProxies(options.trustedProxies ?? []);
+  }
+
+  /** Returns the bound address, which differs for port 0. */
+  async listen(address: Address, entrance: Entrance, bind: Bind = bindTcp): Promise<Address> {
+    try {
+      const listener = await bind(address, (transport, remoteAddress, alpn) =>
+        this.#accept(transport, new Origin(remoteAddress, entrance, this.#trustedProxies), alpn),
+      );
+      this.#listeners.push(listener);
+      return { host: address.host, port: listener.port };
+    } catch (error) {
+      if (error instanceof UserError) throw error;
+      const problem = BIND_PROBLEMS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
+      throw new UserError(`cannot listen on ${address.host}:${address.port}: ${problem}`);
+    }
+  }
+
+  counters(): ProxyCounters {
+    const { open, budget, retries, errors } = this.#shared;
+    return {
+      connections: this.#connections.size,
+      acceptedConnections: this.#accepted,
+      refusedConnections: this.#refused,
+      openRequests: open.size,
+      bufferedBytes: budget.bytes + this.#leftoverBytes,
+      retries,
+      errors: { ...errors },
+    };
+  }
+
+  /** The first step of stopping: clients are told to close, while new ones are still served. */
+  drain(): void {
+    if (this.#draining) return;
+    this.#draining = true;
+    for (const connection of this.#connections) connection.drain();
+  }
+
+  /** Stops accepting, and resolves when held and running requests are done. After `limitMs` it cuts the rest. */
+  async close(limitMs: number): Promise<void> {
+    const cancelLimit = this.#shared.clock.after(limitMs, () => {
+      for (const connection of this.#connections) connection.wire.reset();
+    });
+    this.#closing ??= this.#finish();
+    await this.#closing;
+    cancelLimit();
+  }
+
+  async #finish(): Promise<void> {
+    for (const listener of this.#listeners) listener.stop();
+    this.drain();
+    if (this.#connections.size > 0) {
+      await new Promise<void>((resolve) => {
+        this.#onEmpty = resolve;
+      });
+    }
+    this.#cancelSweep?.();
+    this.#cancelSweep = undefined;
+    this.#shared.pools.close();
+  }
+
+  #accept(transport: Transport, origin: Origin, alpn: string | undefined): Wire | undefined {
+    if (this.#connections.size >= this.#shared.limits.connections) {
+      this.#refused++;
+      this.#shared.warn("too many connections; refusing new ones");
+      transport.terminate();
+      return undefined;
+    }
+    const connection = new ClientConnection(transport, origin, this.#shared, this.#forget);
+    this.#accepted++;
+    this.#connections.add(connection);
+    if (this.#draining) connection.drain();
+    if (alpn === "h2" || alpn === "http/1.1") connection.speak(alpn);
+    this.#scheduleSweep();
+    return connection.wire;
+  }
+
+  readonly #forget = (connection: ClientConnection): void => {
+    this.#connections.delete(connection);
+    if (this.#connections.size === 0) this.#onEmpty?.();
+  };
+
+  #scheduleSweep(): void {
+    this.#cancelSweep ??= this.#shared.clock.after(SWEEP_MS, () => this.#sweep());
+  }
+
+  #sweep(): void {
+    const { clock, open, pools, budget, limits } = this.#shared;
+    const nowMs = clock.nowMs();
+    this.#cancelSweep = undefined;
+    open.sweep(nowMs);
+    this.#leftoverBytes = 0;
+    for (const connection of this.#connections) {
+      connection.sweep(nowMs);
+      const bytes = connection.leftoverBytes;
+      if (bytes > 0 && budget.bytes + this.#leftoverBytes + bytes > limits.bufferedBytes) connection.wire.reset();
+      else this.#leftoverBytes += bytes;
+    }
+    if (pools.sweep(nowMs) || this.#connections.size > 0) this.#scheduleSweep();
+  }
+}

@@ -1,0 +1,55 @@
+import { findField, Name } from "../http/field.ts";
+import type { RequestHead } from "../http/head.ts";
+import type { RequestObserver, RequestRecord } from "../model/request-record.ts";
+import { pathOf } from "../router/request.ts";
+import type { Origin } from "./origin.ts";
+
+type Outcome = Pick<RequestRecord, "status" | "error" | "queueMs" | "coldStart" | "revision" | "instance">;
+
+/** Puts one request's record together. It exists only while there is an observer. */
+export class Recorder {
+  readonly #observer: RequestObserver;
+  readonly #origin: Origin;
+  readonly #record: RequestRecord;
+
+  constructor(observer: RequestObserver, origin: Origin, arrivedAtMs: number) {
+    this.#observer = observer;
+    this.#origin = origin;
+    this.#record = {
+      arrivedAtMs,
+      durationMs: 0,
+      queueMs: 0,
+      coldStart: false,
+      client: origin.address,
+      protocol: "",
+      method: "",
+      host: "",
+      path: "",
+      status: 0,
+      requestId: "",
+      traceparent: "",
+    };
+  }
+
+  /** Call it before any rewrite: the record shows what the client asked for. */
+  arrived(head: RequestHead, clientTraceparent: string | undefined): void {
+    const record = this.#record;
+    record.client = this.#origin.clientOf(head);
+    record.protocol = `HTTP/${head.version}`;
+    record.method = head.method;
+    record.host = head.authority;
+    record.path = pathOf(head.target);
+    record.requestId = findField(head.fields, Name.XRequestId)?.value ?? "";
+    record.traceparent = findField(head.fields, Name.Traceparent)?.value ?? "";
+    record.clientTraceparent = clientTraceparent;
+  }
+
+  responded(upstreamMs: number): void {
+    this.#record.upstreamMs = upstreamMs;
+  }
+
+  finished(nowMs: number, outcome: Outcome): void {
+    this.#record.durationMs = nowMs - this.#record.arrivedAtMs;
+    this.#observer.finished(Object.assign(this.#record, outcome));
+  }
+}

@@ -1,0 +1,198 @@
+import type { AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
+import { type Field, Name } from "../http/field.ts";
+import { isIdempotent, type RequestHead, type ResponseHead } from "../http/head.ts";
+import type { Pool } from "../upstream/pool.ts";
+import { RequestBody } from "./request-body.ts";
+
+/** An HTTP/1 client whose upload cannot be sent yet is read this far, so that we see it leave. */
+const HELD_BYTES = 64 * 1024;
+
+export interface RelayOwner {
+  /** The final response is about to go to the client. */
+  responding(head: ResponseHead): void;
+  /** The response has ended, and the client is about to hear so. */
+  completed(): void;
+  upstreamFailed(reason: AbortReason, resetCode: number | undefined): void;
+  /** How many body bytes are in memory, and whether they wait for a slow reader. May end the exchange. */
+  buffered(bytes: number, stalled: boolean): void;
+}
+
+/**
+ * Moves one exchange's bytes between the client and an instance, with backpressure. It holds the request's body
+ * until there is an instance to take it, and can send the request more than once.
+ */
+export class Relay implements ResponseSink {
+  /** Set whenever bytes move. Whoever watches for idleness clears it. */
+  moved = false;
+  /** An HTTP/2 client is paused at once: its window bounds the upload, and its leaving is heard anyway. */
+  clientHasWindow = false;
+  readonly #owner: RelayOwner;
+  readonly #client: ResponseSink;
+  #upstream: RequestSink | undefined;
+  #body: RequestBody | undefined;
+  #trailers: Field[] | undefined;
+  #requestEnded = false;
+  #responseEnded = false;
+  #responseStarted = false;
+  #tunnel = false;
+  #stopped = false;
+  /** Whether the upstream has all of the request so far, so that more can go straight to it. */
+  #flowing = false;
+  #upstreamCongested = false;
+  #clientCongested = false;
+  #clientPaused = false;
+  #requestBytes = 0;
+  #responseBytes = 0;
+
+  constructor(owner: RelayOwner, client: ResponseSink) {
+    this.#owner = owner;
+    this.#client = client;
+  }
+
+  /** Whether the request may be sent again after this failure (RFC 9110 §9.2.2, RFC 9113 §8.7). */
+  canResend(reason: AbortReason, method: string): boolean {
+    if (this.#responseStarted || this.#body?.replayable === false) return false;
+    return reason === "unreachable" || reason === "refused" || (reason === "stale" && isIdempotent(method));
+  }
+
+  send(pool: Pool, head: RequestHead): void {
+    const upstream = pool.open(this);
+    this.#upstream = upstream;
+    this.#upstreamCongested = false;
+    upstream.head(head);
+    if (this.#upstream !== upstream) return;
+    if (!this.#upstreamCongested) this.resume();
+  }
+
+  /** Lets go of the upstream, if it is still at work, and moves nothing more. */
+  stop(resetCode?: number): void {
+    const upstream = this.#upstream;
+    this.#stopped = true;
+    this.#detach();
+    this.#body = undefined;
+    upstream?.abort("cancelled", resetCode);
+    if (this.#requestBytes + this.#responseBytes > 0) this.#account(0, 0);
+  }
+
+  // From the client.
+
+  requestData(bytes: Buffer, start: number, end: number): void {
+    if (this.#stopped) return;
+    this.moved = true;
+    this.#body ??= new RequestBody();
+    if (this.#flowing) {
+      this.#body.passed(bytes, start, end);
+      this.#upstream?.data(bytes, start, end);
+      if (this.#upstreamCongested) this.#account(this.#requestBytes + end - start, this.#responseBytes);
+      return;
+    }
+    this.#body.hold(bytes, start, end);
+    if (this.clientHasWindow || this.#body.length >= HELD_BYTES) this.#pauseClient();
+    this.#account(this.#body.length, 0);
+  }
+
+  requestEnd(trailers: Field[] | undefined): void {
+    const upstream = this.#flowing ? this.#upstream : undefined;
+    this.#requestEnded = true;
+    // A server that merges trailers into headers must not get the gateway's own fields this way.
+    if (trailers !== undefined) this.#trailers = trailers.filter((field) => field.id === Name.Other);
+    if (this.#responseEnded) this.#complete();
+    upstream?.end(this.#trailers);
+  }
+
+  pauseResponse(): void {
+    this.#clientCongested = true;
+    if (this.#responseStarted) this.#upstream?.pause();
+  }
+
+  resumeResponse(): void {
+    if (!this.#clientCongested) return;
+    this.#clientCongested = false;
+    this.moved = true;
+    if (this.#responseBytes > 0) this.#account(this.#requestBytes, 0);
+    this.#upstream?.resume();
+  }
+
+  // From the upstream.
+
+  head(head: ResponseHead): void {
+    this.moved = true;
+    if (head.status >= 200 || head.status === 101) {
+      this.#responseStarted = true;
+      if (this.#flowing) this.#body?.forget();
+      if (head.status === 101) this.#startTunnel();
+      this.#owner.responding(head);
+    }
+    this.#client.head(head);
+  }
+
+  data(bytes: Buffer, start: number, end: number): void {
+    this.moved = true;
+    this.#client.data(bytes, start, end);
+    if (!this.#clientCongested || this.#stopped) return;
+    this.#upstream?.pause();
+    this.#account(this.#requestBytes, this.#responseBytes + end - start);
+  }
+
+  end(trailers?: Field[]): void {
+    this.#responseEnded = true;
+    if (!this.#tunnel || this.#requestEnded) this.#complete();
+    this.#client.end(trailers);
+  }
+
+  abort(reason: AbortReason, resetCode?: number): void {
+    this.#detach();
+    this.#owner.upstreamFailed(reason, resetCode);
+  }
+
+  pause(): void {
+    this.#upstreamCongested = true;
+    if (this.#flowing) this.#pauseClient();
+  }
+
+  resume(): void {
+    const upstream = this.#upstream;
+    if (upstream === undefined) return;
+    this.#upstreamCongested = false;
+    this.moved = true;
+    if (!this.#flowing) {
+      this.#flowing = true;
+      this.#body?.sendTo(upstream);
+      if (this.#requestEnded && this.#upstream === upstream) upstream.end(this.#trailers);
+      if (this.#upstreamCongested || this.#upstream !== upstream) return;
+    }
+    if (this.#requestBytes > 0) this.#account(0, this.#responseBytes);
+    if (!this.#clientPaused) return;
+    this.#clientPaused = false;
+    this.#client.resume();
+  }
+
+  #startTunnel(): void {
+    this.#tunnel = true;
+    this.#requestEnded = false;
+    this.#body = new RequestBody();
+    this.#body.forget();
+  }
+
+  #pauseClient(): void {
+    this.#clientPaused = true;
+    this.#client.pause();
+  }
+
+  #account(requestBytes: number, responseBytes: number): void {
+    if (this.#stopped && requestBytes + responseBytes > 0) return;
+    this.#requestBytes = requestBytes;
+    this.#responseBytes = responseBytes;
+    this.#owner.buffered(requestBytes + responseBytes, this.#flowing);
+  }
+
+  #complete(): void {
+    this.#detach();
+    this.#owner.completed();
+  }
+
+  #detach(): void {
+    this.#upstream = undefined;
+    this.#flowing = false;
+  }
+}

@@ -1,0 +1,89 @@
+import type { RevisionQueue } from "../activator/revision-queue.ts";
+import type { Clock } from "../model/clock.ts";
+import type { Logger } from "../model/logger.ts";
+import type { RequestObserver } from "../model/request-record.ts";
+import type { RevisionKey } from "../model/revision.ts";
+import { Pools } from "../upstream/pools.ts";
+import { ERROR_CODES, type ErrorCode } from "./answers.ts";
+import { BufferBudget } from "./buffer-budget.ts";
+import type { RouteTables } from "./destination.ts";
+import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
+
+const WARNING_INTERVAL_MS = 10_000;
+
+export interface ProxyOptions extends RouteTables {
+  clock: Clock;
+  logger: Logger;
+  /** Addresses and CIDR ranges. */
+  trustedProxies?: readonly string[];
+  observer?: RequestObserver;
+  limits?: Partial<Limits>;
+}
+
+export interface OpenExchange {
+  /** Its place among the open exchanges, or -1 once it has ended. */
+  openIndex: number;
+  /** Enforces its time limits. */
+  sweep(nowMs: number): void;
+}
+
+/** A set whose members carry their own place, which is cheaper than hashing each request twice. */
+export class OpenExchanges {
+  readonly #members: OpenExchange[] = [];
+
+  get size(): number {
+    return this.#members.length;
+  }
+
+  add(exchange: OpenExchange): void {
+    exchange.openIndex = this.#members.push(exchange) - 1;
+  }
+
+  remove(exchange: OpenExchange): void {
+    const last = this.#members.pop() as OpenExchange;
+    if (last !== exchange) {
+      this.#members[exchange.openIndex] = last;
+      last.openIndex = exchange.openIndex;
+    }
+    exchange.openIndex = -1;
+  }
+
+  sweep(nowMs: number): void {
+    for (const exchange of this.#members.slice()) if (exchange.openIndex >= 0) exchange.sweep(nowMs);
+  }
+}
+
+/** What all of a proxy's connections and exchanges have in common. */
+export class Shared implements RouteTables {
+  readonly router: RouteTables["router"];
+  readonly queues: ReadonlyMap<RevisionKey, RevisionQueue>;
+  readonly clock: Clock;
+  readonly observer: RequestObserver | undefined;
+  readonly limits: Limits;
+  readonly pools: Pools;
+  readonly budget: BufferBudget;
+  readonly open = new OpenExchanges();
+  readonly errors = Object.fromEntries(ERROR_CODES.map((code) => [code, 0])) as Record<ErrorCode, number>;
+  retries = 0;
+  readonly #logger: Logger;
+  readonly #warnedAtMs = new Map<string, number>();
+
+  constructor(options: ProxyOptions) {
+    this.router = options.router;
+    this.queues = options.queues;
+    this.clock = options.clock;
+    this.observer = options.observer;
+    this.limits = { ...DEFAULT_LIMITS, ...options.limits };
+    this.pools = new Pools(options.clock);
+    this.budget = new BufferBudget(this.limits);
+    this.#logger = options.logger;
+  }
+
+  /** Logs an overload, but not once for each request that meets it. */
+  warn(message: string): void {
+    const nowMs = this.clock.nowMs();
+    if (nowMs - (this.#warnedAtMs.get(message) ?? Number.NEGATIVE_INFINITY) < WARNING_INTERVAL_MS) return;
+    this.#warnedAtMs.set(message, nowMs);
+    this.#logger.warn(message);
+  }
+}

@@ -1,0 +1,54 @@
+import type { RequestSink, ResponseSink } from "../http/exchange.ts";
+import type { Clock } from "../model/clock.ts";
+import type { Endpoint } from "../model/endpoint.ts";
+import { dial } from "./dial.ts";
+import { type ConnectionOwner, Http1Connection } from "./http1-connection.ts";
+import type { Pool } from "./pool.ts";
+
+/** Shorter than any common server's own limit (gunicorn's is 2 s), so a request seldom meets a closing connection. */
+const IDLE_MS = 1_500;
+
+export class Http1Pool implements Pool, ConnectionOwner {
+  readonly #endpoint: Endpoint;
+  readonly #clock: Clock;
+  readonly #all = new Set<Http1Connection>();
+  /** The most recently used last, so that the surplus grows old and is closed. */
+  readonly #idle: Http1Connection[] = [];
+
+  constructor(endpoint: Endpoint, clock: Clock) {
+    this.#endpoint = endpoint;
+    this.#clock = clock;
+  }
+
+  open(response: ResponseSink): RequestSink {
+    const connection = (this.#endpoint.retired ? undefined : this.#idle.pop()) ?? new Http1Connection(this);
+    connection.response = response;
+    return connection;
+  }
+
+  sweep(nowMs: number): boolean {
+    const fresh = this.#endpoint.retired ? -1 : this.#idle.findIndex((idle) => nowMs - idle.idleSinceMs < IDLE_MS);
+    for (const connection of this.#idle.splice(0, fresh < 0 ? this.#idle.length : fresh)) connection.abort();
+    return this.#all.size > 0;
+  }
+
+  close(): void {
+    for (const connection of this.#all) connection.abort();
+  }
+
+  dial(connection: Http1Connection): void {
+    this.#all.add(connection);
+    dial(this.#endpoint, this.#clock, connection);
+  }
+
+  release(connection: Http1Connection): void {
+    connection.idleSinceMs = this.#clock.nowMs();
+    this.#idle.push(connection);
+  }
+
+  forget(connection: Http1Connection): void {
+    this.#all.delete(connection);
+    const index = this.#idle.indexOf(connection);
+    if (index >= 0) this.#idle.splice(index, 1);
+  }
+}
