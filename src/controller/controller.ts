@@ -2,20 +2,24 @@ import type { Cancel, Clock } from "../model/clock.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 import { type ApiObject, type Kind, keyOf, type ObjectKey, type ObjectRef, parseKey, refOf } from "../model/object.ts";
-import type { Index, Plan, Planner, PlanSettings, View } from "../model/plan.ts";
+import type { Plan, Planner, PlanSettings } from "../model/plan.ts";
 import type { Notice, ObjectObserver, Platform, Write } from "../model/platform.ts";
 import type { ServiceReport } from "../model/report.ts";
 import type { RevisionKey } from "../model/revision.ts";
+import { combinePlans } from "./combine-plans.ts";
 import type { Effects } from "./effects.ts";
+import { FollowedSecrets } from "./followed-secrets.ts";
 import { LiveState } from "./live-state.ts";
 import { ObjectCache } from "./object-cache.ts";
 import { Readings } from "./readings.ts";
+import { recordingView, TOPICS, type ViewSources } from "./recording-view.ts";
 import { Writer } from "./writer.ts";
 
 /** The longest that planning keeps requests waiting. */
 const SLICE_MS = 4;
+/** Writes wait until no plan is out of date, because one plan's effects can change another; but no longer than this. */
+const LONGEST_WRITE_DELAY_MS = 250;
 const NO_WRITES: readonly Write[] = [];
-const PEERS_TOPIC = "peers";
 
 export interface ControllerOptions {
   planners: readonly Planner[];
@@ -40,7 +44,9 @@ export class Controller implements ObjectObserver {
   readonly #options: ControllerOptions;
   readonly #planners: Map<Kind, Planner[]>;
   readonly #cache = new ObjectCache();
-  readonly #readings: Readings;
+  readonly #readings = new Readings();
+  readonly #secrets: FollowedSecrets;
+  readonly #sources: ViewSources;
   readonly #live: LiveState;
   readonly #writer: Writer;
   readonly #planned = new Map<ObjectKey, Planned>();
@@ -48,22 +54,26 @@ export class Controller implements ObjectObserver {
   readonly #outdatedRevisions = new Set<ObjectKey>();
   readonly #outdated = new Set<ObjectKey>();
   readonly #loaded = Promise.withResolvers<void>();
+  readonly #awaitingCalm: (() => void)[] = [];
   /** While loading: the objects that have yet to be planned once. */
   readonly #unplanned = new Set<ObjectKey>();
   #phase: "new" | "loading" | "running" | "stopped" = "new";
   #leader = false;
+  #flushByMs: number | undefined;
   #cancelSlice: Cancel | undefined;
 
   constructor(options: ControllerOptions) {
     this.#options = options;
     this.#planners = Map.groupBy(options.planners, (planner) => planner.kind);
-    this.#readings = new Readings(options.platform, (key) => this.#cache.set("Secret", key, undefined));
+    this.#secrets = new FollowedSecrets(options.platform, options.clock, (key) => this.#secretLoaded(key));
+    this.#sources = { ...options, cache: this.#cache, refusal: (key) => this.#writer.refusal(key) };
     this.#live = new LiveState(options.effects);
     this.#writer = new Writer({
       ...options,
       mayWrite: () => this.#mayWrite(),
       writesOf: (key) => this.#writesOf(key),
       replan: (key) => this.#outdate(key),
+      finished: () => this.#scheduleSlice(),
       refusalChanged: (key, message) => this.#refusalChanged(key, message),
     });
   }
@@ -76,7 +86,7 @@ export class Controller implements ObjectObserver {
     this.#store(ref, undefined);
   }
 
-  /** Call once the platform has delivered every object. Resolves when each has been planned. */
+  /** Call once the platform has delivered every object. Resolves when each is planned, with its Secrets. */
   start(): Promise<void> {
     this.#phase = "loading";
     for (const key of [...this.#outdatedRevisions, ...this.#outdated]) this.#unplanned.add(key);
@@ -84,14 +94,21 @@ export class Controller implements ObjectObserver {
     return this.#loaded.promise;
   }
 
+  /** Resolves when there is next nothing to plan or write: a new Service's Route exists by then. */
+  settled(): Promise<void> {
+    if (this.#phase === "stopped") return Promise.resolve();
+    this.#scheduleSlice();
+    return new Promise((resolve) => this.#awaitingCalm.push(resolve));
+  }
+
   /** What `Effects.revisionStatus` answers may have changed. */
   revisionChanged(key: RevisionKey): void {
-    this.#touch(`status ${key}`);
+    this.#touch(TOPICS.status(key));
   }
 
   /** What `Effects.servedByPeers` answers may have changed. */
   peersChanged(): void {
-    this.#touch(PEERS_TOPIC);
+    this.#touch(TOPICS.peers);
   }
 
   /** A controller starts as a follower. */
@@ -110,9 +127,10 @@ export class Controller implements ObjectObserver {
     this.#phase = "stopped";
     this.#cancelSlice?.();
     this.#writer.stop();
-    this.#readings.stop();
+    this.#secrets.stop();
     for (const planned of this.#planned.values()) planned.cancelTimer?.();
     this.#loaded.resolve();
+    for (const resolve of this.#awaitingCalm.splice(0)) resolve();
   }
 
   #store(ref: ObjectRef, object: ApiObject | undefined): void {
@@ -120,6 +138,12 @@ export class Controller implements ObjectObserver {
     const topics = this.#cache.set(ref.kind, key, object);
     if (topics.length > 0 && this.#planners.has(ref.kind)) this.#outdate(key);
     for (const topic of topics) this.#touch(topic);
+    if (ref.kind === "Secret") this.#secrets.heardOf(key);
+  }
+
+  #secretLoaded(key: ObjectKey): void {
+    if (this.#phase === "loading") for (const reader of this.#readings.readersOf(key)) this.#unplanned.add(reader);
+    this.#touch(key);
   }
 
   #touch(topic: string): void {
@@ -158,12 +182,25 @@ export class Controller implements ObjectObserver {
         logger.error("plan could not be put into effect", { object: key, error: messageOf(error) });
       }
     }
-    if (this.#outdatedRevisions.size + this.#outdated.size > 0) this.#scheduleSlice();
-    if (this.#phase === "loading" && this.#unplanned.size === 0) {
+    this.#afterSlice();
+  }
+
+  #afterSlice(): void {
+    if (this.#phase === "loading" && this.#unplanned.size === 0 && [...this.#secrets.loading].length === 0) {
       this.#phase = "running";
       this.#catchUp();
       this.#loaded.resolve();
     }
+    const nowMs = this.#options.clock.nowMs();
+    const calm = this.#outdatedRevisions.size + this.#outdated.size === 0;
+    this.#flushByMs ??= nowMs + LONGEST_WRITE_DELAY_MS;
+    if (calm || nowMs >= this.#flushByMs) {
+      this.#flushByMs = undefined;
+      this.#writer.flush();
+    }
+    if (!calm) this.#scheduleSlice();
+    else if (!this.#writer.busy && this.#phase === "running")
+      for (const resolve of this.#awaitingCalm.splice(0)) resolve();
   }
 
   #replan(key: ObjectKey): void {
@@ -173,7 +210,7 @@ export class Controller implements ObjectObserver {
     last?.cancelTimer?.();
 
     const topics = new Set<string>();
-    const view = this.#view(topics);
+    const view = recordingView(this.#sources, this.#options.clock.nowMs(), topics);
     const planners = object ? (this.#planners.get(ref.kind) ?? []) : [];
     const parts = planners.map((planner, position): Plan => {
       try {
@@ -183,10 +220,10 @@ export class Controller implements ObjectObserver {
         return this.#afterFault(ref, error, last?.parts[position]);
       }
     });
-    const planned: Planned = { parts, plan: combine(parts), recorded: last?.recorded };
-    if (object) this.#planned.set(key, planned);
+    const planned: Planned = { parts, plan: combinePlans(parts), recorded: last?.recorded };
+    if (parts.some((part) => Object.keys(part).length > 0)) this.#planned.set(key, planned);
     else this.#planned.delete(key);
-    this.#readings.set(key, topics);
+    this.#setReadings(key, topics);
 
     const { againAtMs, writes } = planned.plan;
     if (againAtMs !== undefined) {
@@ -194,12 +231,22 @@ export class Controller implements ObjectObserver {
     }
     const { revisions, conflicts } = this.#live.apply(key, last?.plan ?? {}, planned.plan);
     for (const revision of revisions) this.revisionChanged(revision);
-    for (const source of conflicts) this.#touch(`conflicts ${source}`);
+    for (const source of conflicts) this.#touch(TOPICS.conflicts(source));
 
     if (!writes?.length) this.#writer.settle(key);
-    if (!this.#mayWrite() || this.#queueOf(key).has(key)) return;
+    if (!this.#mayActOn(key)) return;
     this.#recordNotices(planned);
     if (writes?.length) this.#writer.request(key);
+  }
+
+  /** A Secret is followed, and kept, only while some plan reads it. */
+  #setReadings(key: ObjectKey, topics: ReadonlySet<string>): void {
+    const { first, last } = this.#readings.set(key, topics);
+    for (const secret of first.filter(isSecret)) this.#secrets.follow(secret);
+    for (const secret of last.filter(isSecret)) {
+      this.#secrets.drop(secret);
+      this.#cache.set("Secret", secret, undefined);
+    }
   }
 
   /** A planner that throws leaves in effect what it last planned, and writes nothing. */
@@ -210,49 +257,18 @@ export class Controller implements ObjectObserver {
     return { ...last, writes: undefined, againAtMs: undefined, notices: [notice] };
   }
 
-  #view(topics: Set<string>): View {
-    const { settings, clock, effects } = this.#options;
-    return {
-      settings,
-      nowMs: clock.nowMs(),
-      get: <T extends ApiObject>(kind: Kind, namespace: string, name: string): T | undefined => {
-        const key = keyOf({ kind, namespace, name });
-        topics.add(key);
-        return this.#cache.get(kind, key) as T | undefined;
-      },
-      find: <T extends ApiObject>(index: Index<T>, key: string): T[] => {
-        const { topic, objects } = this.#cache.find(index, key);
-        topics.add(topic);
-        return objects as T[];
-      },
-      revisionStatus: (revision) => {
-        topics.add(`status ${revision}`);
-        return effects.revisionStatus(revision);
-      },
-      conflicts: (source) => {
-        topics.add(`conflicts ${keyOf(source)}`);
-        return effects.conflicts(keyOf(source));
-      },
-      servedByPeers: (source, routes) => {
-        const served = effects.servedByPeers(keyOf(source), routes);
-        // Only plans that are waiting hear of peers: a replica turns ready with every route loaded.
-        if (!served) topics.add(PEERS_TOPIC);
-        return served;
-      },
-      refusedWrite: (source) => {
-        topics.add(`refusal ${keyOf(source)}`);
-        return this.#writer.refusal(keyOf(source));
-      },
-    };
-  }
-
   #mayWrite(): boolean {
     return this.#leader && this.#phase === "running";
   }
 
+  /** Not on a plan that is out of date, nor on one that took a Secret for absent before the platform could say. */
+  #mayActOn(key: ObjectKey): boolean {
+    if (!this.#mayWrite() || this.#queueOf(key).has(key)) return false;
+    return ![...this.#secrets.loading].some((secret) => this.#readings.readersOf(secret).has(key));
+  }
+
   #writesOf(key: ObjectKey): readonly Write[] {
-    if (!this.#mayWrite() || this.#queueOf(key).has(key)) return NO_WRITES;
-    return this.#planned.get(key)?.plan.writes ?? NO_WRITES;
+    return (this.#mayActOn(key) && this.#planned.get(key)?.plan.writes) || NO_WRITES;
   }
 
   /** Takes up the writes and notices that were planned while this replica could not make them. */
@@ -275,7 +291,7 @@ export class Controller implements ObjectObserver {
 
   #refusalChanged(key: ObjectKey, message: string | undefined): void {
     if (message !== undefined) this.#options.platform.record(this.#warning(parseKey(key), "WriteRefused", message));
-    this.#touch(`refusal ${key}`);
+    this.#touch(TOPICS.refusal(key));
   }
 
   #warning(about: ObjectRef, reason: string, message: string): Notice {
@@ -283,16 +299,6 @@ export class Controller implements ObjectObserver {
   }
 }
 
-function combine(parts: Plan[]): Plan {
-  if (parts.length <= 1) return parts[0] ?? {};
-  const times = parts.flatMap((part) => part.againAtMs ?? []);
-  return {
-    routes: parts.flatMap((part) => part.routes ?? []),
-    revisions: parts.flatMap((part) => part.revisions ?? []),
-    certificates: parts.flatMap((part) => part.certificates ?? []),
-    service: parts.find((part) => part.service)?.service,
-    writes: parts.flatMap((part) => part.writes ?? []),
-    notices: parts.flatMap((part) => part.notices ?? []),
-    againAtMs: times.length > 0 ? Math.min(...times) : undefined,
-  };
+function isSecret(topic: string): boolean {
+  return topic.startsWith("Secret/");
 }

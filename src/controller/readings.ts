@@ -1,21 +1,10 @@
-import { type ObjectKey, parseKey } from "../model/object.ts";
-import type { Platform } from "../model/platform.ts";
-import { SetMap } from "./set-map.ts";
+import type { ObjectKey } from "../model/object.ts";
+import { SetMap } from "../model/set-map.ts";
 
-const SECRET_PREFIX = "Secret/";
-
-/** Which topics each object's last plan read. A Secret is followed for as long as it is one of them. */
+/** Which topics each object's last plan read. */
 export class Readings {
-  readonly #platform: Pick<Platform, "followSecret">;
-  readonly #secretDropped: (key: ObjectKey) => void;
   readonly #readers = new SetMap<string, ObjectKey>();
   readonly #topics = new Map<ObjectKey, ReadonlySet<string>>();
-  readonly #unfollow = new Map<ObjectKey, () => void>();
-
-  constructor(platform: Pick<Platform, "followSecret">, secretDropped: (key: ObjectKey) => void) {
-    this.#platform = platform;
-    this.#secretDropped = secretDropped;
-  }
 
   readersOf(topic: string): ReadonlySet<ObjectKey> {
     return this.#readers.get(topic);
@@ -25,32 +14,17 @@ export class Readings {
     return this.#topics.get(reader) ?? [];
   }
 
-  set(reader: ObjectKey, topics: ReadonlySet<string>): void {
-    const last = this.#topics.get(reader);
+  /** Returns the topics that gained their first reader, and those that lost their last. */
+  set(reader: ObjectKey, topics: ReadonlySet<string>): { first: string[]; last: string[] } {
+    const before = [...this.topicsOf(reader)];
     if (topics.size > 0) this.#topics.set(reader, topics);
     else this.#topics.delete(reader);
-    for (const topic of topics) {
-      if (last?.has(topic)) continue;
-      this.#readers.add(topic, reader);
-      if (topic.startsWith(SECRET_PREFIX) && !this.#unfollow.has(topic)) {
-        const { namespace, name } = parseKey(topic);
-        this.#unfollow.set(topic, this.#platform.followSecret(namespace, name));
-      }
+    const unread = (topic: string): boolean => this.#readers.get(topic).size === 0;
+    const first = [...topics].filter(unread);
+    for (const topic of topics) this.#readers.add(topic, reader);
+    for (const topic of before) {
+      if (!topics.has(topic)) this.#readers.delete(topic, reader);
     }
-    for (const topic of last ?? []) {
-      if (topics.has(topic)) continue;
-      this.#readers.delete(topic, reader);
-      const unfollow = this.#unfollow.get(topic);
-      if (unfollow && this.#readers.get(topic).size === 0) {
-        this.#unfollow.delete(topic);
-        unfollow();
-        this.#secretDropped(topic);
-      }
-    }
-  }
-
-  stop(): void {
-    for (const unfollow of this.#unfollow.values()) unfollow();
-    this.#unfollow.clear();
+    return { first, last: before.filter(unread) };
   }
 }

@@ -21,6 +21,8 @@ export interface WriterOptions {
   writesOf(key: ObjectKey): readonly Write[];
   mayWrite(): boolean;
   replan(key: ObjectKey): void;
+  /** There is room for another `flush`. */
+  finished(): void;
   refusalChanged(key: ObjectKey, message: string | undefined): void;
 }
 
@@ -49,12 +51,16 @@ export class Writer {
     return this.#progress.get(key)?.refusal;
   }
 
-  /** The object has a new plan, with writes. */
+  /** Whether any write is in flight or waits for its turn. Those that wait to be tried again do not count. */
+  get busy(): boolean {
+    return this.#running > 0 || this.#waiting.size > 0;
+  }
+
+  /** The object has a new plan, with writes. They start at a later `flush`. */
   request(key: ObjectKey): void {
     const progress = this.#progress.get(key);
     if (progress?.phase === "writing" || progress?.phase === "pause") return;
     this.#waiting.add(key);
-    this.#pump();
   }
 
   /** The object has a new plan with no writes, or is gone. */
@@ -72,7 +78,7 @@ export class Writer {
     for (const progress of this.#progress.values()) progress.cancel?.();
   }
 
-  #pump(): void {
+  flush(): void {
     for (const key of this.#waiting) {
       if (this.#running >= CONCURRENCY) return;
       this.#waiting.delete(key);
@@ -117,7 +123,7 @@ export class Writer {
       progress.phase = "idle";
       this.#options.replan(key);
     }
-    this.#pump();
+    this.#options.finished();
   }
 
   #failed(key: ObjectKey, progress: Progress, { kind, message }: WriteError): void {

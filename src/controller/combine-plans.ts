@@ -1,0 +1,16 @@
+import type { Plan } from "../model/plan.ts";
+
+/** One plan from those that several planners made for an object. */
+export function combinePlans(parts: Plan[]): Plan {
+  if (parts.length <= 1) return parts[0] ?? {};
+  const times = parts.flatMap((part) => part.againAtMs ?? []);
+  return {
+    routes: parts.flatMap((part) => part.routes ?? []),
+    revisions: parts.flatMap((part) => part.revisions ?? []),
+    certificates: parts.flatMap((part) => part.certificates ?? []),
+    service: parts.find((part) => part.service)?.service,
+    writes: parts.flatMap((part) => part.writes ?? []),
+    notices: parts.flatMap((part) => part.notices ?? []),
+    againAtMs: times.length > 0 ? Math.min(...times) : undefined,
+  };
+}

@@ -1,0 +1,51 @@
+import type { Cancel, Clock } from "../model/clock.ts";
+import { type ObjectKey, parseKey } from "../model/object.ts";
+import type { Platform } from "../model/platform.ts";
+
+/** How long plans wait to hear whether a Secret exists, before they take it that it does not. */
+const PATIENCE_MS = 5_000;
+
+/** The Secrets that the platform follows for us, and which of them it has yet to tell us about. */
+export class FollowedSecrets {
+  readonly #platform: Pick<Platform, "followSecret">;
+  readonly #clock: Clock;
+  readonly #onLoaded: (key: ObjectKey) => void;
+  readonly #followed = new Map<ObjectKey, Cancel>();
+  readonly #loading = new Map<ObjectKey, Cancel>();
+
+  constructor(platform: Pick<Platform, "followSecret">, clock: Clock, onLoaded: (key: ObjectKey) => void) {
+    this.#platform = platform;
+    this.#clock = clock;
+    this.#onLoaded = onLoaded;
+  }
+
+  get loading(): Iterable<ObjectKey> {
+    return this.#loading.keys();
+  }
+
+  follow(key: ObjectKey): void {
+    const { namespace, name } = parseKey(key);
+    this.#loading.set(
+      key,
+      this.#clock.after(PATIENCE_MS, () => this.heardOf(key)),
+    );
+    this.#followed.set(key, this.#platform.followSecret(namespace, name));
+  }
+
+  /** The platform has said that the Secret exists, or that it does not. */
+  heardOf(key: ObjectKey): void {
+    this.#loading.get(key)?.();
+    if (this.#loading.delete(key)) this.#onLoaded(key);
+  }
+
+  drop(key: ObjectKey): void {
+    for (const cancels of [this.#loading, this.#followed]) {
+      cancels.get(key)?.();
+      cancels.delete(key);
+    }
+  }
+
+  stop(): void {
+    for (const key of this.#followed.keys()) this.drop(key);
+  }
+}

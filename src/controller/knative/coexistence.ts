@@ -1,0 +1,32 @@
+import type { ApiObject, Kind } from "../../model/object.ts";
+import type { Plan, View } from "../../model/plan.ts";
+import { notice } from "./status.ts";
+
+/** Knative's controller: the name of its Deployment, and of its field manager. */
+const KNATIVE_CONTROLLER = "controller";
+const KNATIVE_NAMESPACE = "knative-serving";
+
+/** The plan for an object that Knative itself looks after, or undefined if the object is ours. */
+export function leaveToKnative(kind: Kind, object: ApiObject, view: View): Plan | undefined {
+  const message = whyKnatives(object, view);
+  if (message === undefined) return undefined;
+  if (object.metadata.ownerReferences?.length) return {};
+  return { notices: [notice(kind, object, "Warning", { reason: "ManagedByKnative", message })] };
+}
+
+function whyKnatives(object: ApiObject, view: View): string | undefined {
+  const { cluster } = view.settings;
+  if (!cluster) return undefined;
+  if (cluster.namespaces === undefined || cluster.namespaces.includes(KNATIVE_NAMESPACE)) {
+    const controller = view.get<ApiObject<{ replicas?: number }>>("Deployment", KNATIVE_NAMESPACE, KNATIVE_CONTROLLER);
+    if (!controller?.spec?.replicas) return undefined;
+    return `Knative's controller runs in namespace ${KNATIVE_NAMESPACE}, so Rouse leaves this object alone and does not serve it.`;
+  }
+  // We cannot see whether it runs, only whether it has been here.
+  const touched = object.metadata.fieldOwners?.some(
+    ({ manager, subresource }) => manager === KNATIVE_CONTROLLER && subresource === "status",
+  );
+  return touched
+    ? "Knative's controller wrote this object's status, so Rouse leaves it alone and does not serve it."
+    : undefined;
+}

@@ -1,0 +1,59 @@
+import { describeFindings, type Findings } from "../../manifest/findings.ts";
+import type { Condition, Problem } from "../../model/condition.ts";
+import { isObserved, type KnativeObject } from "./objects.ts";
+
+/** A condition before it has a type. */
+export type Verdict = Pick<Condition, "status" | "reason" | "message" | "severity">;
+
+export const TRUE: Verdict = { status: "True" };
+export const NOT_CONFIGURED = waiting("IngressNotConfigured", "Not every gateway replica serves the route yet.");
+export const NO_TLS: Verdict = { status: "True", reason: "TLSNotEnabled", message: "Rouse issues no certificates." };
+
+export function failed({ reason, message }: Problem): Verdict {
+  return { status: "False", reason, message };
+}
+
+export function waiting(reason?: string, message?: string): Verdict {
+  return { status: "Unknown", reason, message };
+}
+
+export function notOwned(kind: string, name: string): Problem {
+  return { reason: "NotOwned", message: `There is an existing ${kind} "${name}" that we do not own.` };
+}
+
+export function invalid({ errors }: Findings): Problem | undefined {
+  return errors.length > 0 ? { reason: "InvalidSpec", message: describeFindings(errors) } : undefined;
+}
+
+export function refused(message: string | undefined): Problem | undefined {
+  return message === undefined ? undefined : { reason: "WriteRefused", message };
+}
+
+/** The stored Ready condition, whichever generation it describes. */
+export function readinessOf({ status }: KnativeObject): Verdict {
+  const ready = status?.conditions?.find(({ type }) => type === "Ready");
+  return ready ? { status: ready.status, reason: ready.reason, message: ready.message } : waiting();
+}
+
+/** The Ready condition of a child, which counts only once it describes the child's present spec. */
+export function currentReadiness(child: KnativeObject | undefined, kind: string): Verdict {
+  if (child && isObserved(child)) return readinessOf(child);
+  return waiting("OutOfDate", `The ${kind} is still working to reflect the latest desired specification.`);
+}
+
+/** A route that says Ready need not ask peers again: a replica that joins loads every route before it turns ready. */
+export function saysReady(object: KnativeObject): boolean {
+  return isObserved(object) && readinessOf(object).status === "True";
+}
+
+/** The first False verdict, else the first Unknown one, else True. */
+export function worstOf(verdicts: readonly Verdict[]): Verdict {
+  return (
+    verdicts.find(({ status }) => status === "False") ?? verdicts.find(({ status }) => status === "Unknown") ?? TRUE
+  );
+}
+
+/** These verdicts with the Ready that follows from them. */
+export function withReady(inputs: Record<string, Verdict>): Record<string, Verdict> & { Ready: Verdict } {
+  return { ...inputs, Ready: worstOf(Object.values(inputs)) };
+}

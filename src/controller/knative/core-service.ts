@@ -1,0 +1,74 @@
+import { LABELS } from "../../manifest/names.ts";
+import type { Problem } from "../../model/condition.ts";
+import { type ApiObject, type Labels, refOf } from "../../model/object.ts";
+import type { View } from "../../model/plan.ts";
+import type { Write } from "../../model/platform.ts";
+import { notOwned } from "./conditions.ts";
+import { createChild, inheritedAnnotations, union, update } from "./metadata.ts";
+import { childrenIndex, childrenKey, isOwnedBy, type KnativeRoute, namespaceOf } from "./objects.ts";
+
+type CoreService = ApiObject<{ type?: string; externalName?: string }>;
+
+const CORE_SERVICES = childrenIndex<CoreService>("Service");
+
+/** Cloud controllers mark Services too, so we note which labels and annotations are ours to remove. */
+const COPIED_LABELS = "rouse.dev/copied-labels";
+const COPIED_ANNOTATIONS = "rouse.dev/copied-annotations";
+
+/** Gives each of a Route's names a core Service, so that cluster DNS leads it to the gateway's internal listener. */
+export function planCoreServices(
+  route: KnativeRoute,
+  names: readonly string[],
+  view: View,
+): { writes: Write[]; problem?: Problem } {
+  const { cluster } = view.settings;
+  if (!cluster) return { writes: [] };
+  const labels = union(route.metadata.labels, {
+    [LABELS.route]: route.metadata.name,
+    [LABELS.visibility]: undefined,
+    [LABELS.legacyVisibility]: undefined,
+  });
+  const copied = inheritedAnnotations(route);
+  const annotations = union(copied, { [COPIED_LABELS]: listOf(labels), [COPIED_ANNOTATIONS]: listOf(copied) });
+  const alias = { type: "ExternalName", externalName: `rouse-internal.${cluster.namespace}.svc.${cluster.domain}` };
+
+  const writes: Write[] = [];
+  let problem: Problem | undefined;
+  for (const name of names) {
+    const service = view.get<CoreService>("Service", namespaceOf(route), name);
+    if (!service) {
+      const spec = { ...alias, ports: [{ name: "http", port: 80 }] };
+      writes.push(createChild(route, "Service", name, { labels, annotations, spec }));
+    } else if (isOwnedBy(service, route)) {
+      const { metadata } = service;
+      const content = {
+        labels: union(without(metadata.labels, metadata.annotations?.[COPIED_LABELS]), labels),
+        annotations: union(without(metadata.annotations, metadata.annotations?.[COPIED_ANNOTATIONS]), annotations),
+        spec: { ...service.spec, ...alias },
+      };
+      writes.push(...update("Service", service, content));
+    } else {
+      problem ??= notOwned("Kubernetes Service", name);
+    }
+  }
+  for (const service of view.find(CORE_SERVICES, childrenKey(route))) {
+    const { name, uid, deletionTimestamp } = service.metadata;
+    if (!names.includes(name) && !deletionTimestamp) writes.push({ op: "delete", ref: refOf("Service", service), uid });
+  }
+  return { writes, problem };
+}
+
+/** One name of a Route, such as a tag's, is made private by labelling its core Service. */
+export function isMarkedPrivate(route: KnativeRoute, name: string, view: View): boolean {
+  const service = view.settings.cluster && view.get("Service", namespaceOf(route), name);
+  return Boolean(service && isOwnedBy(service, route) && service.metadata.labels?.[LABELS.visibility]);
+}
+
+function listOf(map: Labels): string | undefined {
+  return Object.keys(map).sort().join(",") || undefined;
+}
+
+function without(map: Labels = {}, list = ""): Labels {
+  const names = list.split(",");
+  return Object.fromEntries(Object.entries(map).filter(([name]) => !names.includes(name)));
+}

@@ -1,0 +1,83 @@
+import { ANNOTATIONS, AUTOSCALING_PREFIX, LABELS, ROUSE_PREFIX } from "../../manifest/names.ts";
+import { type ApiObject, type Labels, refOf } from "../../model/object.ts";
+import type { PlanSettings } from "../../model/plan.ts";
+import type { Write } from "../../model/platform.ts";
+import type { PodSpec, PodTemplate } from "../../model/pod.ts";
+import { childName } from "./child-name.ts";
+import { createChild, inheritedAnnotations, union } from "./metadata.ts";
+import type { Revision } from "./objects.ts";
+import { podSpecOf, servingContainerName } from "./pod-spec.ts";
+
+export type Deployment = ApiObject<{ replicas?: number; template?: PodTemplate }, { replicas?: number }>;
+
+const DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container";
+/** These change over a revision's life, and a pod's metadata must not. */
+const REVISION_ONLY: string[] = [ANNOTATIONS.routes, ANNOTATIONS.routingStateModified, ANNOTATIONS.noGc];
+
+export function deploymentName({ metadata }: Revision): string {
+  return childName(metadata.name, "-deployment");
+}
+
+/** The only time that we write `replicas` other than through the scale subresource. */
+export function createDeployment(
+  revision: Revision,
+  replicas: number,
+  progressDeadlineMs: number,
+  settings: PlanSettings,
+): Write {
+  const { name, uid } = revision.metadata;
+  const labels = union({ app: name }, revision.metadata.labels, {
+    [LABELS.revision]: name,
+    [LABELS.revisionUid]: uid,
+    [LABELS.routingState]: undefined,
+    [LABELS.route]: undefined,
+  });
+  const annotations = workloadAnnotations(revision);
+  const spec = podSpecOf(revision, settings);
+  return createChild(revision, "Deployment", deploymentName(revision), {
+    labels,
+    annotations,
+    spec: {
+      replicas,
+      revisionHistoryLimit: 0,
+      progressDeadlineSeconds: Math.ceil(progressDeadlineMs / 1_000),
+      selector: { matchLabels: { [LABELS.revisionUid]: uid } },
+      strategy: { type: "RollingUpdate", rollingUpdate: { maxUnavailable: 0 } },
+      template: {
+        metadata: { labels, annotations: union({ [DEFAULT_CONTAINER]: servingContainerName(spec) }, annotations) },
+        spec,
+      },
+    },
+  });
+}
+
+/** Changes tags to the digests in the Revision's status, at a moment when that restarts no pod. */
+export function pinImages(revision: Revision, deployment: Deployment, settings: PlanSettings): Write[] {
+  const running = deployment.spec?.template?.spec;
+  if (!settings.cluster || !running || deployment.spec?.replicas || deployment.status?.replicas) return [];
+  const pinned = podSpecOf(revision, settings);
+  const images = imagesOf(running);
+  const isPinned = ([name, image]: [string | undefined, string | undefined]): boolean =>
+    !image?.includes("@") || images.get(name)?.includes("@") !== false;
+  if ([...imagesOf(pinned)].every(isPinned)) return [];
+  const patch = {
+    spec: { template: { spec: { containers: pinned.containers, initContainers: pinned.initContainers } } },
+  };
+  return [
+    { op: "patch", ref: refOf("Deployment", deployment), resourceVersion: deployment.metadata.resourceVersion, patch },
+  ];
+}
+
+function imagesOf({ containers, initContainers = [] }: PodSpec): Map<string | undefined, string | undefined> {
+  return new Map([...containers, ...initContainers].map(({ name, image }) => [name, image]));
+}
+
+function workloadAnnotations(revision: Revision): Labels {
+  const entries = Object.entries(inheritedAnnotations(revision));
+  return Object.fromEntries(
+    entries.filter(
+      ([name]) =>
+        !name.startsWith(AUTOSCALING_PREFIX) && !name.startsWith(ROUSE_PREFIX) && !REVISION_ONLY.includes(name),
+    ),
+  );
+}

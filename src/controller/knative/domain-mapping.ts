@@ -1,0 +1,81 @@
+import { validateDomainMapping } from "../../manifest/validate.ts";
+import type { Problem } from "../../model/condition.ts";
+import { KINDS, refOf } from "../../model/object.ts";
+import type { Plan, View } from "../../model/plan.ts";
+import type { Route, Target } from "../../model/route.ts";
+import { Backends } from "../backends/backends.ts";
+import { conflictProblems } from "../backends/conflicts.ts";
+import { hostProblem, placeHost } from "../backends/hosts.ts";
+import { createdAtMs } from "../backends/objects.ts";
+import { tlsSecret } from "../backends/secrets.ts";
+import {
+  failed,
+  invalid,
+  NO_TLS,
+  NOT_CONFIGURED,
+  saysReady,
+  TRUE,
+  type Verdict,
+  waiting,
+  withReady,
+} from "./conditions.ts";
+import { publicUrl } from "./hosts.ts";
+import { stampAuthors } from "./metadata.ts";
+import { type DomainMapping, namespaceOf } from "./objects.ts";
+import { PUBLIC_ENTRANCES, wholeHost } from "./route-table.ts";
+import { ownWrites, readinessNotices, statusOf } from "./status.ts";
+
+const OWN_CERTIFICATE: Verdict = { status: "True", reason: "CertificateExternallyProvided" };
+
+/** A DomainMapping serves the host that is its name from a Service in its namespace. */
+export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
+  const ref = refOf("DomainMapping", mapping);
+  const host = ref.name.toLowerCase();
+  const backends = new Backends(view);
+  const malformed = invalid(validateDomainMapping(mapping, view.settings));
+  const reserved = hostProblem(view, ref.namespace, host);
+  const allowed = !malformed && !reserved;
+
+  // Even with no backend it holds its host, so that nobody else gets that traffic meanwhile.
+  const place = placeHost(view, ref.namespace, host, PUBLIC_ENTRANCES);
+  const routes: Route[] = allowed ? [wholeHost("DomainMapping", mapping, place, resolve(mapping, backends))] : [];
+  const secretName = mapping.spec.tls?.secretName;
+  const secret = allowed && secretName ? tlsSecret(view, ref.namespace, secretName) : undefined;
+
+  const [conflict] = conflictProblems(view, ref);
+  const [unresolved] = backends.unresolved;
+  const lost = reserved ?? conflict;
+  let ingress = waiting(NOT_CONFIGURED.reason, "The host is not served.");
+  if (allowed && !lost) ingress = saysReady(mapping) || view.servedByPeers(ref, routes) ? TRUE : NOT_CONFIGURED;
+  const verdicts = withReady({
+    DomainClaimed: malformed ? failed(malformed) : verdictOf(lost, "DomainAlreadyClaimed"),
+    ReferenceResolved: allowed ? verdictOf(unresolved, "ResolveFailed") : waiting(),
+    CertificateProvisioned: secret?.problem ? failed(secret.problem) : secretName ? OWN_CERTIFICATE : NO_TLS,
+    IngressReady: ingress,
+  });
+  const url = secretName ? `https://${host}` : publicUrl(host, view.settings);
+  const status = statusOf(mapping, verdicts, { url, address: { url } }, view);
+  return {
+    routes,
+    revisions: backends.revisionsOf(routes),
+    certificates:
+      secret?.pem && !lost ? [{ source: ref, createdAtMs: createdAtMs(mapping), hosts: [host], ...secret.pem }] : [],
+    writes: ownWrites("DomainMapping", mapping, status, stampAuthors("DomainMapping", mapping)),
+    notices: readinessNotices("DomainMapping", mapping, verdicts.Ready),
+  };
+}
+
+function resolve(mapping: DomainMapping, backends: Backends): Target[] {
+  const { apiVersion = KINDS.KnativeService.apiVersion, kind, name } = mapping.spec.ref;
+  const group = apiVersion === "v1" ? "" : (apiVersion.split("/")[0] ?? "");
+  // A Knative Service is resolved through the Route of its name, so a Route resolves the same way.
+  const isRoute = apiVersion === KINDS.Route.apiVersion && kind === KINDS.Route.kind;
+  return backends.resolve(
+    { group, kind: isRoute ? "Service" : kind, namespace: namespaceOf(mapping), name, port: 80 },
+    100,
+  );
+}
+
+function verdictOf(problem: Problem | undefined, reason: string): Verdict {
+  return problem ? failed({ reason, message: problem.message }) : TRUE;
+}

@@ -1,0 +1,105 @@
+import type {
+  ConfigurationSpec,
+  DomainMappingSpec,
+  KnativeRevisionSpec,
+  RouteSpec,
+  ServiceSpec,
+  TrafficTarget,
+} from "../../manifest/knative.ts";
+import { LABELS } from "../../manifest/names.ts";
+import type { Condition } from "../../model/condition.ts";
+import { type ApiObject, KINDS, type Kind, type Labels } from "../../model/object.ts";
+import type { Index } from "../../model/plan.ts";
+
+export interface BaseStatus {
+  observedGeneration?: number;
+  conditions?: Condition[];
+  /** What Rouse must remember of the object. */
+  annotations?: Labels;
+}
+
+export interface ConfigurationStatus extends BaseStatus {
+  latestCreatedRevisionName?: string;
+  latestReadyRevisionName?: string;
+}
+
+export interface AddressStatus extends BaseStatus {
+  url?: string;
+  address?: { url: string };
+}
+
+/** An entry of `status.traffic`, which always names a revision. */
+export type TrafficStatus = TrafficTarget & { revisionName: string; percent: number };
+
+export interface RouteStatus extends AddressStatus {
+  traffic?: TrafficStatus[];
+}
+
+export interface ContainerStatus {
+  name: string;
+  imageDigest?: string;
+}
+
+export interface StoredRevisionStatus extends BaseStatus {
+  actualReplicas?: number;
+  desiredReplicas?: number;
+  containerStatuses?: ContainerStatus[];
+  initContainerStatuses?: ContainerStatus[];
+}
+
+type Specified<Spec, Status> = ApiObject<Spec, Status> & { spec: Spec };
+
+export type KnativeObject = ApiObject<unknown, BaseStatus>;
+export type Service = Specified<ServiceSpec, ConfigurationStatus & RouteStatus>;
+export type Configuration = Specified<ConfigurationSpec, ConfigurationStatus>;
+export type Revision = Specified<KnativeRevisionSpec, StoredRevisionStatus>;
+export type KnativeRoute = ApiObject<RouteSpec, RouteStatus>;
+export type DomainMapping = Specified<DomainMappingSpec, AddressStatus>;
+
+export function namespaceOf({ metadata }: ApiObject): string {
+  return metadata.namespace ?? "";
+}
+
+/** RFC 3339 in whole seconds, as the API server stores time. */
+export function timestamp(atMs: number): string {
+  return `${new Date(atMs).toISOString().slice(0, 19)}Z`;
+}
+
+export function isOwnedBy(child: ApiObject, owner: ApiObject): boolean {
+  return (
+    child.metadata.ownerReferences?.some(({ controller, uid }) => controller && uid === owner.metadata.uid) ?? false
+  );
+}
+
+/** The name of the object of `kind` that controls this one. */
+export function ownerName({ metadata }: ApiObject, kind: Kind): string | undefined {
+  const { apiVersion, kind: name } = KINDS[kind];
+  return metadata.ownerReferences?.find(
+    (owner) => owner.controller && owner.kind === name && owner.apiVersion === apiVersion,
+  )?.name;
+}
+
+/** Finds the objects of `kind` that an object controls, by its UID. */
+export function childrenIndex<T extends ApiObject>(kind: Kind): Index<T> {
+  return {
+    kind,
+    keys: (child) =>
+      (child.metadata.ownerReferences ?? []).flatMap(({ controller, uid }) =>
+        controller ? [`${namespaceOf(child)}/${uid}`] : [],
+      ),
+  };
+}
+
+export function childrenKey(owner: ApiObject): string {
+  return `${namespaceOf(owner)}/${owner.metadata.uid}`;
+}
+
+/** Which generation of its Configuration a revision stands for. */
+export function generationOf(revision: Revision): number {
+  return Number(revision.metadata.labels?.[LABELS.configurationGeneration]) || 0;
+}
+
+/** Whether the status describes the present spec. */
+export function isObserved({ metadata, status }: KnativeObject): boolean {
+  return status !== undefined && status.observedGeneration === metadata.generation;
+}

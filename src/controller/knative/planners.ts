@@ -1,0 +1,28 @@
+import type { ApiObject, Kind } from "../../model/object.ts";
+import type { Plan, Planner, View } from "../../model/plan.ts";
+import { leaveToKnative } from "./coexistence.ts";
+import { planConfiguration } from "./configuration.ts";
+import { planDomainMapping } from "./domain-mapping.ts";
+import { planRevision } from "./revision.ts";
+import { planRoute } from "./route.ts";
+import { planService } from "./service.ts";
+
+/** The planners of Knative Serving's kinds, the same on both platforms. */
+export const KNATIVE_PLANNERS: Planner[] = [
+  planner("KnativeService", planService),
+  planner("Configuration", planConfiguration),
+  planner("Revision", planRevision),
+  planner("Route", planRoute),
+  planner("DomainMapping", planDomainMapping),
+];
+
+function planner<T extends ApiObject>(kind: Kind, plan: (object: T, view: View) => Plan): Planner<T> {
+  return {
+    kind,
+    plan(object, view) {
+      const planned = leaveToKnative(kind, object, view) ?? plan(object, view);
+      // An object that is being deleted serves to the end, but must not make again what is being removed.
+      return object.metadata.deletionTimestamp ? { ...planned, writes: [], notices: [] } : planned;
+    },
+  };
+}

@@ -1,0 +1,88 @@
+import { PROBE_FIELDS, revisionSpecWithDefaults, servingIndex, servingPort } from "../../manifest/defaults.ts";
+import { LABELS } from "../../manifest/names.ts";
+import type { PlanSettings } from "../../model/plan.ts";
+import type { Container, PodSpec } from "../../model/pod.ts";
+import type { Revision } from "./objects.ts";
+
+/** The name of the serving port, in the pod and in routes. */
+export const USER_PORT = "user-port";
+
+/** Time for every gateway replica to learn of an eviction before the workload gets SIGTERM. */
+const PRE_STOP_SECONDS = 3;
+/** Images under these names are loaded onto nodes, and no registry could serve their digests. */
+const SIDE_LOADED = /^(kind|ko|dev)\.local\//;
+
+/** The pod that runs a revision. */
+export function podSpecOf(revision: Revision, { cluster }: PlanSettings): PodSpec {
+  const {
+    containerConcurrency,
+    timeoutSeconds = 0,
+    responseStartTimeoutSeconds,
+    idleTimeoutSeconds,
+    ...pod
+  } = revisionSpecWithDefaults(revision.spec);
+  const { port } = servingPort(revision.spec);
+  const serving = servingIndex(pod.containers);
+  const { name, uid, labels = {} } = revision.metadata;
+  for (const [position, container] of pod.containers.entries()) {
+    if (position === serving) container.ports = [{ name: USER_PORT, containerPort: port }];
+    container.env = [
+      ...(container.env ?? []),
+      // A local process is given a free port when it starts.
+      ...(position === serving && cluster ? [{ name: "PORT", value: String(port) }] : []),
+      { name: "K_REVISION", value: name },
+      { name: "K_CONFIGURATION", value: labels[LABELS.configuration] ?? "" },
+      { name: "K_SERVICE", value: labels[LABELS.service] ?? "" },
+    ];
+    if (cluster) container.lifecycle = { preStop: { sleep: { seconds: PRE_STOP_SECONDS } } };
+  }
+  const digests = [...(revision.status?.containerStatuses ?? []), ...(revision.status?.initContainerStatuses ?? [])];
+  for (const container of [...pod.containers, ...(pod.initContainers ?? [])]) {
+    completeProbes(container, port);
+    if (!cluster) continue;
+    container.terminationMessagePolicy ??= "FallbackToLogsOnError";
+    container.image = pinnedImage(container, digests.find((digest) => digest.name === container.name)?.imageDigest);
+  }
+  if (!cluster) return pod as PodSpec;
+  return {
+    affinity: spreadOverNodes(uid),
+    ...(pod as PodSpec),
+    terminationGracePeriodSeconds: Math.max(timeoutSeconds, PRE_STOP_SECONDS + 1),
+  };
+}
+
+export function servingContainerName({ containers }: PodSpec): string | undefined {
+  return containers.find(({ ports }) => ports?.[0]?.name === USER_PORT)?.name;
+}
+
+/** The kubelet needs a port in every probe, and would otherwise check readiness only every ten seconds. */
+function completeProbes(container: Container, port: number): void {
+  for (const field of PROBE_FIELDS) {
+    const { httpGet, tcpSocket, grpc } = container[field] ?? {};
+    const action = httpGet ?? tcpSocket ?? grpc;
+    if (action) action.port ??= port;
+  }
+  if (container.readinessProbe) container.readinessProbe.periodSeconds ??= 1;
+}
+
+/** The digest, if it is one that the image's own repository can serve. */
+function pinnedImage({ image = "", imagePullPolicy }: Container, digest: string | undefined): string {
+  if (!digest?.includes("@") || image.includes("@") || imagePullPolicy === "Never" || SIDE_LOADED.test(image))
+    return image;
+  return repositoryOf(digest) === repositoryOf(image) ? digest : image;
+}
+
+function repositoryOf(reference: string): string {
+  return reference
+    .replace(/@.*$|:[^/]*$/, "")
+    .replace(/^(index\.)?docker\.io\//, "")
+    .replace(/^library\//, "");
+}
+
+function spreadOverNodes(revisionUid: string | undefined): object {
+  const podAffinityTerm = {
+    topologyKey: "kubernetes.io/hostname",
+    labelSelector: { matchLabels: { [LABELS.revisionUid]: revisionUid } },
+  };
+  return { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, podAffinityTerm }] } };
+}

@@ -1,0 +1,98 @@
+import { servingPort } from "../../manifest/defaults.ts";
+import { revisionSettings, routeSettings } from "../../manifest/settings.ts";
+import { validateRevision } from "../../manifest/validate.ts";
+import { keyOf, refOf } from "../../model/object.ts";
+import type { Plan, View } from "../../model/plan.ts";
+import type { Probation, RevisionMemory, RevisionSpec } from "../../model/revision.ts";
+import { createdAtMs } from "../backends/objects.ts";
+import { invalid, notOwned, refused } from "./conditions.ts";
+import { createDeployment, type Deployment, deploymentName, pinImages } from "./deployment.ts";
+import { memoryOf } from "./memory.ts";
+import { type Configuration, isOwnedBy, namespaceOf, ownerName, type Revision } from "./objects.ts";
+import { USER_PORT } from "./pod-spec.ts";
+import { revisionFields, revisionVerdicts } from "./revision-status.ts";
+import { routingOf } from "./routing-state.ts";
+import { ownWrites, readinessNotices, statusOf } from "./status.ts";
+
+/** A Revision has a Deployment, is handed to the gateway to supervise, and publishes what the gateway sees of it. */
+export function planRevision(revision: Revision, view: View): Plan {
+  const ref = refOf("Revision", revision);
+  const workload = { kind: "Deployment", namespace: ref.namespace, name: deploymentName(revision) } as const;
+  const deployment = view.get<Deployment>(workload.kind, workload.namespace, workload.name);
+  const configuration = configurationOf(revision, view);
+  const routing = routingOf(revision, configuration, view);
+  const stored = memoryOf(revision);
+  const memory = { ...stored, probation: probationOf(revision, stored, configuration) };
+
+  const foreign = deployment && !isOwnedBy(deployment, revision) ? notOwned("Deployment", workload.name) : undefined;
+  const obstacle = foreign ?? invalid(validateRevision(revision, view.settings));
+  // A revision that runs goes on running when an edit makes it invalid: defaults stand in for the bad values.
+  const runs = deployment ? !foreign : !obstacle;
+  const { port, protocol } = servingPort(revision.spec);
+  const spec: RevisionSpec = {
+    ...revisionSettings(revision, view.settings).settings,
+    ref,
+    uid: revision.metadata.uid ?? "",
+    workload,
+    ports: [{ name: USER_PORT, target: port, protocol }],
+    routed: routing.state !== "reserve",
+    createdAtMs: createdAtMs(revision),
+    memory,
+  };
+  const plan: Plan = { revisions: runs ? [spec] : [] };
+
+  const seen = runs ? view.revisionStatus(keyOf(ref)) : undefined;
+  if (runs && !seen) return plan;
+  const observed = seen && {
+    ...seen,
+    wasReady: seen.wasReady || memory.wasReady,
+    probation: laterOf(memory.probation, seen.probation),
+  };
+  const problem = obstacle ?? (deployment ? undefined : refused(view.refusedWrite(ref)));
+  const verdicts = revisionVerdicts(observed, problem, deployment !== undefined);
+  const status = statusOf(revision, verdicts, revisionFields(revision, observed, verdicts.Ready), view);
+
+  // The first status can wait until the Deployment exists, unless it is to say why that cannot.
+  plan.writes = deployment || problem ? ownWrites("Revision", revision, status, routing.writes) : [];
+  if (!obstacle) {
+    plan.writes.push(
+      ...(deployment
+        ? pinImages(revision, deployment, view.settings)
+        : [createDeployment(revision, firstScale(spec), spec.progressDeadlineMs, view.settings)]),
+    );
+  }
+  // The gateway has announced a failure that it saw, and the recovery from it.
+  const announced =
+    !obstacle && verdicts.Ready.reason !== "RolledBack" && (stored.wasReady || verdicts.Ready.status === "False");
+  plan.notices = announced ? [] : readinessNotices("Revision", revision, verdicts.Ready);
+  return plan;
+}
+
+function configurationOf(revision: Revision, view: View): Configuration | undefined {
+  const name = ownerName(revision, "Configuration");
+  const configuration = name ? view.get<Configuration>("Configuration", namespaceOf(revision), name) : undefined;
+  return configuration && isOwnedBy(revision, configuration) ? configuration : undefined;
+}
+
+/** Probation opens for a revision that is not yet Ready, when rollback is on and there is one to go back to. */
+function probationOf(
+  revision: Revision,
+  { wasReady, probation }: RevisionMemory,
+  configuration: Configuration | undefined,
+): Probation {
+  if (probation.kind === "passed" || probation.kind === "failed") return probation;
+  if (!configuration || !routeSettings(configuration).settings.rollback) return { kind: "off" };
+  const previous = configuration.status?.latestReadyRevisionName;
+  return !wasReady && previous !== undefined && previous !== revision.metadata.name ? { kind: "open" } : probation;
+}
+
+/** We open probation and call it off; the gateway only gives its verdict. */
+function laterOf(ours: Probation, seen: Probation): Probation {
+  return ours.kind === "open" && seen.kind !== "off" ? seen : ours;
+}
+
+/** The initial scale applies once: a Deployment that is made again starts from the minimum. */
+function firstScale({ scaling: { initialScale, minScale, maxScale }, memory, routed }: RevisionSpec): number {
+  if (!routed) return 0;
+  return Math.min(maxScale || Number.POSITIVE_INFINITY, Math.max(memory.wasReady ? 0 : initialScale, minScale));
+}

@@ -1,0 +1,56 @@
+import { type ApiObject, type Kind, refOf } from "../../model/object.ts";
+import type { Entrance, Header, Route, Target } from "../../model/route.ts";
+import { createdAtMs } from "../backends/objects.ts";
+import type { Address } from "./hosts.ts";
+import { type KnativeRoute, namespaceOf, type TrafficStatus } from "./objects.ts";
+import { targetsOf } from "./targets.ts";
+
+const TAG_HEADER = "Knative-Serving-Tag";
+const DEFAULT_ROUTE: Header = ["Knative-Serving-Default-Route", "true"];
+export const PUBLIC_ENTRANCES: Entrance[] = ["http", "https"];
+const INTERNAL_ENTRANCES: Entrance[] = ["internal"];
+const EVERY_PATH = { type: "prefix", value: "/" } as const;
+
+/** A Route's entries in the route table: its split on its own hosts, and each tag by host and by header. */
+export function routeTable(
+  route: KnativeRoute,
+  served: readonly TrafficStatus[],
+  address: (tag?: string) => Address,
+): Route[] {
+  const namespace = namespaceOf(route);
+  const split = targetsOf(namespace, served);
+  if (split.length === 0) return [];
+  const onHosts = ({ publicHost, internalHosts }: Address, targets: Target[]): Route[] => [
+    ...(publicHost
+      ? [wholeHost("Route", route, { host: publicHost, entrances: PUBLIC_ENTRANCES, reserved: true }, targets)]
+      : []),
+    ...internalHosts.map((host) =>
+      wholeHost("Route", route, { host, entrances: INTERNAL_ENTRANCES, reserved: true }, targets),
+    ),
+  ];
+
+  const main = address();
+  const tagged = served.flatMap(({ tag, revisionName }) => {
+    if (!tag) return [];
+    const own = address(tag);
+    const targets = targetsOf(namespace, [{ tag, revisionName, percent: 100 }]);
+    // The header must not open a way from outside to a private tag.
+    const byHeader = onHosts({ ...main, publicHost: own.publicHost && main.publicHost }, targets);
+    const headers: Header[] = [[TAG_HEADER.toLowerCase(), tag]];
+    return [...onHosts(own, setting([TAG_HEADER, tag], targets)), ...byHeader.map((entry) => ({ ...entry, headers }))];
+  });
+  return [...onHosts(main, tagged.length > 0 ? setting(DEFAULT_ROUTE, split) : split), ...tagged];
+}
+
+export function wholeHost(
+  kind: Kind,
+  source: ApiObject,
+  place: Pick<Route, "host" | "entrances" | "reserved">,
+  targets: Target[],
+): Route {
+  return { source: refOf(kind, source), createdAtMs: createdAtMs(source), ...place, path: EVERY_PATH, targets };
+}
+
+function setting(header: Header, targets: Target[]): Target[] {
+  return targets.map((target) => ({ ...target, requestHeaders: { set: [header] } }));
+}

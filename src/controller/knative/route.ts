@@ -1,0 +1,86 @@
+import { routeSettings } from "../../manifest/settings.ts";
+import { validateRoute } from "../../manifest/validate.ts";
+import type { Problem } from "../../model/condition.ts";
+import { KINDS, refOf } from "../../model/object.ts";
+import type { Plan, View } from "../../model/plan.ts";
+import type { Route } from "../../model/route.ts";
+import { failed, NO_TLS, NOT_CONFIGURED, refused, saysReady, TRUE, waiting, withReady } from "./conditions.ts";
+import { isMarkedPrivate, planCoreServices } from "./core-service.ts";
+import { type Address, addressName, addressOf } from "./hosts.ts";
+import { stampAuthors } from "./metadata.ts";
+import { type KnativeRoute, namespaceOf, ownerName, type RouteStatus, type TrafficStatus } from "./objects.ts";
+import { rolloutAnnotations } from "./rollout.ts";
+import { routeTable } from "./route-table.ts";
+import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
+import { trafficOf } from "./traffic.ts";
+
+/** A Route puts its hosts in the route table, and says Ready once every replica has them. */
+export function planRoute(route: KnativeRoute, view: View): Plan {
+  const ref = refOf("Route", route);
+  const { verdict: assigned, served, next } = trafficOf(route, view);
+  const { clusterLocal } = routeSettings(route).settings;
+  const address = (tag?: string): Address => {
+    const name = addressName(route, tag);
+    return addressOf(namespaceOf(route), name, clusterLocal || isMarkedPrivate(route, name, view), view.settings);
+  };
+  const main = address();
+  const routes = routeTable(route, served, address);
+  const tags = served.flatMap(({ tag }) => tag ?? []);
+  const core = planCoreServices(route, [main.name, ...tags.map((tag) => addressName(route, tag))], view);
+
+  const withUrl = (entry: TrafficStatus): TrafficStatus => ({ ...entry, url: entry.tag && address(entry.tag).url });
+  const wanted = next && { traffic: next.traffic.map(withUrl), annotations: rolloutAnnotations(next.rollouts) };
+  // Status goes on naming the old revisions, which keeps them running, until no replica sends to them.
+  const live = wanted && (wanted.annotations !== undefined || isLive(route, main, wanted, routes, view));
+  const { traffic, annotations } = (live ? wanted : route.status) ?? {};
+
+  const problem =
+    lostHost(route, view) ?? core.problem ?? (core.writes.length > 0 ? refused(view.refusedWrite(ref)) : undefined);
+  let ingress = TRUE;
+  if (problem) ingress = failed(problem);
+  else if (!wanted)
+    ingress = route.status?.traffic ? TRUE : waiting("IngressNotConfigured", "The route has no ready revision yet.");
+  else if (wanted.annotations)
+    ingress = waiting("RolloutInProgress", "A gradual rollout of the latest revision is in progress.");
+  else if (!live) ingress = NOT_CONFIGURED;
+
+  const verdicts = withReady({ AllTrafficAssigned: assigned, IngressReady: ingress, CertificateProvisioned: NO_TLS });
+  const status = statusOf(
+    route,
+    verdicts,
+    { url: main.url, address: { url: main.internalUrl }, traffic, annotations },
+    view,
+  );
+  // A Service speaks for its Route, and sets its metadata.
+  const standsAlone = ownerName(route, "KnativeService") === undefined;
+  const stamp = standsAlone ? stampAuthors("Route", route) : [];
+  const own = ownWrites("Route", route, status, stamp);
+  return {
+    routes,
+    // Its names exist before it says Ready; but a refusal to make them must not keep it from saying why not.
+    writes: problem ? [...own, ...core.writes] : [...core.writes, ...own],
+    notices: standsAlone
+      ? [
+          ...warningNotices("Route", route, validateRoute(route, view.settings), view),
+          ...readinessNotices("Route", route, verdicts.Ready),
+        ]
+      : [],
+    againAtMs: next?.againAtMs,
+  };
+}
+
+function isLive(route: KnativeRoute, main: Address, wanted: RouteStatus, routes: Route[], view: View): boolean {
+  const unchanged = route.status?.url === main.url && Bun.deepEquals(route.status.traffic, wanted.traffic);
+  if (unchanged && saysReady(route)) return true;
+  return view.servedByPeers(refOf("Route", route), routes);
+}
+
+function lostHost(route: KnativeRoute, view: View): Problem | undefined {
+  const [conflict] = view.conflicts(refOf("Route", route));
+  if (!conflict) return undefined;
+  const { kind, name } = conflict.winner;
+  return {
+    reason: "HostConflict",
+    message: `The host ${conflict.host} is taken by the older ${KINDS[kind].kind} "${name}".`,
+  };
+}

@@ -1,0 +1,202 @@
+import { revisionSpecWithDefaults, trafficWithDefaults } from "../../manifest/defaults.ts";
+import type { RevisionTemplate } from "../../manifest/knative.ts";
+import { ANNOTATIONS, LABELS, legacySpelling } from "../../manifest/names.ts";
+import { validateService } from "../../manifest/validate.ts";
+import { type Labels, refOf } from "../../model/object.ts";
+import type { Plan, View } from "../../model/plan.ts";
+import type { Write } from "../../model/platform.ts";
+import type { ServiceReport } from "../../model/report.ts";
+import {
+  currentReadiness,
+  failed,
+  invalid,
+  notOwned,
+  readinessOf,
+  refused,
+  TRUE,
+  type Verdict,
+  waiting,
+  withReady,
+} from "./conditions.ts";
+import { revisionVerdict } from "./configuration.ts";
+import { routeUrl } from "./hosts.ts";
+import {
+  authorship,
+  type Content,
+  createChild,
+  inheritedAnnotations,
+  stampAuthors,
+  union,
+  update,
+} from "./metadata.ts";
+import {
+  type Configuration,
+  isObserved,
+  isOwnedBy,
+  type KnativeRoute,
+  namespaceOf,
+  type Revision,
+  type Service,
+} from "./objects.ts";
+import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
+
+/** A Service keeps a Configuration and a Route of its own name, and shows their status together. */
+export function planService(service: Service, view: View): Plan {
+  const { name } = service.metadata;
+  const found = {
+    configuration: view.get<Configuration>("Configuration", namespaceOf(service), name),
+    route: view.get<KnativeRoute>("Route", namespaceOf(service), name),
+  };
+  const configuration =
+    found.configuration && isOwnedBy(found.configuration, service) ? found.configuration : undefined;
+  const route = found.route && isOwnedBy(found.route, service) ? found.route : undefined;
+  const findings = validateService(service, view.settings);
+  const obstacles = {
+    configuration:
+      invalid(findings) ?? (found.configuration === configuration ? undefined : notOwned("Configuration", name)),
+    route: found.route === route ? undefined : notOwned("Route", name),
+  };
+
+  const authors = authorship(service);
+  const configurationWrites = obstacles.configuration ? [] : syncConfiguration(service, configuration, authors);
+  const configured =
+    !obstacles.configuration && configurationWrites.length === 0 && configuration && isObserved(configuration);
+  // The traffic block may name the revision that the new template makes, so that revision must exist first.
+  const routeWrites = configured && !obstacles.route ? syncRoute(service, route, authors) : [];
+
+  const refusal = refused(view.refusedWrite(refOf("KnativeService", service)));
+  const configurationProblem = obstacles.configuration ?? (configurationWrites.length > 0 ? refusal : undefined);
+  const routeProblem = obstacles.route ?? (routeWrites.length > 0 ? refusal : undefined);
+  const ConfigurationsReady = configurationProblem
+    ? failed(configurationProblem)
+    : configurationsReady(changesSpec(configurationWrites) ? undefined : configuration, route, view);
+  const verdicts = withReady({
+    ConfigurationsReady,
+    RoutesReady: routeProblem ? failed(routeProblem) : routesReady(service, route, configuration, ConfigurationsReady),
+  });
+  const fields = {
+    url: route?.status?.url ?? routeUrl(service, view.settings),
+    address: route?.status?.address,
+    traffic: route?.status?.traffic,
+    latestCreatedRevisionName: configuration?.status?.latestCreatedRevisionName,
+    latestReadyRevisionName: configuration?.status?.latestReadyRevisionName,
+  };
+  const status = statusOf(service, verdicts, fields, view);
+  const stamp = stampAuthors("KnativeService", service);
+  // Standalone a notice is a log line, and a revision's failure has its own.
+  const logged = !view.settings.cluster && verdicts.Ready.reason === "RevisionFailed";
+  return {
+    service: report({ ...service, status }),
+    writes: [...ownWrites("KnativeService", service, status, stamp), ...configurationWrites, ...routeWrites],
+    notices: [
+      ...warningNotices("KnativeService", service, findings, view),
+      ...(logged ? [] : readinessNotices("KnativeService", service, verdicts.Ready)),
+    ],
+  };
+}
+
+function syncConfiguration(service: Service, configuration: Configuration | undefined, authors: Labels): Write[] {
+  const { name, uid, labels } = service.metadata;
+  const { template } = service.spec;
+  // A client that spells out a default must not cause a new revision.
+  const unchanged = configuration && Bun.deepEquals(meaningOf(configuration.spec.template), meaningOf(template));
+  const content: Content = {
+    labels: union(labels, { [LABELS.service]: name, [LABELS.serviceUid]: uid }),
+    annotations: union(inheritedAnnotations(service), {
+      ...authors,
+      [ANNOTATIONS.routes]: name,
+      [ANNOTATIONS.rolloutDuration]: undefined,
+      [legacySpelling(ANNOTATIONS.rolloutDuration)]: undefined,
+    }),
+    spec: unchanged ? undefined : { template },
+  };
+  return configuration
+    ? update("Configuration", configuration, content)
+    : [createChild(service, "Configuration", name, content)];
+}
+
+function meaningOf({ metadata, spec }: RevisionTemplate): object {
+  const { name, labels = {}, annotations = {} } = metadata ?? {};
+  return { name, labels, annotations, spec: revisionSpecWithDefaults(spec) };
+}
+
+function syncRoute(service: Service, route: KnativeRoute | undefined, authors: Labels): Write[] {
+  const { name, labels } = service.metadata;
+  const content: Content = {
+    labels: union(labels, { [LABELS.service]: name }),
+    annotations: union(inheritedAnnotations(service), authors),
+    spec: routeSpec(service),
+  };
+  return route ? update("Route", route, content) : [createChild(service, "Route", name, content)];
+}
+
+function routeSpec({ metadata, spec }: Service): object {
+  const traffic = trafficWithDefaults(spec.traffic);
+  return {
+    traffic: traffic.map((entry) => (entry.revisionName ? entry : { ...entry, configurationName: metadata.name })),
+  };
+}
+
+function changesSpec(writes: Write[]): boolean {
+  return writes.some((write) => write.op === "patch" && "spec" in write.patch);
+}
+
+/** The Configuration speaks for the newest revision only, but an older one that has traffic can fail too. */
+function configurationsReady(
+  configuration: Configuration | undefined,
+  route: KnativeRoute | undefined,
+  view: View,
+): Verdict {
+  const newest = currentReadiness(configuration, "Configuration");
+  if (newest.status !== "True" || !route) return newest;
+  const pinned = (route.status?.traffic ?? [])
+    .filter(({ percent, latestRevision }) => percent > 0 && !latestRevision)
+    .flatMap(({ revisionName }) => view.get<Revision>("Revision", namespaceOf(route), revisionName) ?? []);
+  return pinned.map(revisionVerdict).find(({ status }) => status === "False") ?? TRUE;
+}
+
+function routesReady(
+  service: Service,
+  route: KnativeRoute | undefined,
+  configuration: Configuration | undefined,
+  newest: Verdict,
+): Verdict {
+  const upToDate = Bun.deepEquals(route?.spec, routeSpec(service));
+  const verdict = currentReadiness(upToDate ? route : undefined, "Route");
+  const latest = configuration?.status?.latestReadyRevisionName;
+  // The failure of a first revision is not that of the one which replaces it.
+  if (!latest && newest.status === "Unknown" && verdict.status === "False" && verdict.reason === "RevisionMissing") {
+    return currentReadiness(undefined, "Route");
+  }
+  const behind = route?.status?.traffic?.some(
+    ({ latestRevision, revisionName }) => latestRevision && revisionName !== latest,
+  );
+  return verdict.status === "True" && behind
+    ? waiting("TrafficNotMigrated", "Traffic is not yet migrated to the latest revision.")
+    : verdict;
+}
+
+function report(service: Service): ServiceReport {
+  const { status: ready, reason = "", message = "" } = readinessOf(service);
+  const {
+    conditions = [],
+    url = "",
+    traffic = [],
+    latestCreatedRevisionName = "",
+    latestReadyRevisionName = "",
+  } = service.status ?? {};
+  const { name } = service.metadata;
+  return {
+    kind: "Service",
+    namespace: namespaceOf(service),
+    name,
+    url,
+    ready,
+    reason,
+    message,
+    conditions,
+    traffic,
+    latestCreatedRevisionName,
+    latestReadyRevisionName,
+  };
+}

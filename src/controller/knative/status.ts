@@ -1,0 +1,56 @@
+import { describeFindings, type Findings } from "../../manifest/findings.ts";
+import type { Condition, Problem } from "../../model/condition.ts";
+import { type ApiObject, type Kind, refOf } from "../../model/object.ts";
+import type { View } from "../../model/plan.ts";
+import type { Notice, Write } from "../../model/platform.ts";
+import { readinessOf, type Verdict } from "./conditions.ts";
+import { type BaseStatus, type KnativeObject, timestamp } from "./objects.ts";
+
+/** The whole status. A condition keeps its time for as long as it keeps its truth. */
+export function statusOf<Fields extends object>(
+  object: KnativeObject,
+  verdicts: Record<string, Verdict>,
+  fields: Fields,
+  view: View,
+): Fields & { observedGeneration?: number; conditions: Condition[] } {
+  const conditions = Object.entries(verdicts)
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([type, verdict]) => {
+      const old = object.status?.conditions?.find((other) => other.type === type && other.status === verdict.status);
+      return { type, ...verdict, lastTransitionTime: old?.lastTransitionTime ?? timestamp(view.nowMs) };
+    });
+  return { ...fields, observedGeneration: object.metadata.generation, conditions };
+}
+
+/**
+ * The next write to the object itself, if any. A change of metadata goes first and alone, because each write is
+ * conditional on the version that the plan saw.
+ */
+export function ownWrites(kind: Kind, object: KnativeObject, status: BaseStatus, metadata: Write[] = []): Write[] {
+  if (metadata.length > 0 || Bun.deepEquals(object.status, status)) return metadata;
+  return [{ op: "status", ref: refOf(kind, object), resourceVersion: object.metadata.resourceVersion, status }];
+}
+
+export function notice(kind: Kind, object: ApiObject, type: Notice["type"], { reason, message }: Problem): Notice {
+  return { about: refOf(kind, object), uid: object.metadata.uid, type, reason, message };
+}
+
+/** Says so when an object is about to become Ready, or to fail. Being tied to the change, it is not repeated by a restart. */
+export function readinessNotices(kind: Kind, object: KnativeObject, next: Verdict): Notice[] {
+  const last = readinessOf(object);
+  const { status, reason = "Failed", message = "" } = next;
+  if (status === "False" && (last.status !== "False" || last.reason !== reason)) {
+    return [notice(kind, object, "Warning", { reason, message })];
+  }
+  if (status !== "True" || last.status === "True") return [];
+  const ready = { reason: `${object.kind}Ready`, message: `${object.kind} "${object.metadata.name}" is ready.` };
+  return [notice(kind, object, "Normal", ready)];
+}
+
+/** Standalone, warnings have been reported already, with their file and line. */
+export function warningNotices(kind: Kind, object: ApiObject, { warnings }: Findings, view: View): Notice[] {
+  if (!view.settings.cluster) return [];
+  return warnings.map((warning) =>
+    notice(kind, object, "Warning", { reason: "SettingIgnored", message: describeFindings([warning]) }),
+  );
+}

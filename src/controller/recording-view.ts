@@ -1,0 +1,60 @@
+import { type ApiObject, type Kind, keyOf, type ObjectKey } from "../model/object.ts";
+import type { Index, PlanSettings, View } from "../model/plan.ts";
+import type { RevisionKey } from "../model/revision.ts";
+import type { Effects } from "./effects.ts";
+import type { ObjectCache } from "./object-cache.ts";
+
+/** The topics besides those of the cache. */
+export const TOPICS = {
+  peers: "peers",
+  status: (revision: RevisionKey): string => `status ${revision}`,
+  conflicts: (source: ObjectKey): string => `conflicts ${source}`,
+  refusal: (source: ObjectKey): string => `refusal ${source}`,
+};
+
+export interface ViewSources {
+  settings: PlanSettings;
+  cache: ObjectCache;
+  effects: Effects;
+  refusal(source: ObjectKey): string | undefined;
+}
+
+/** A view that adds to `topics` each question that it is asked. */
+export function recordingView(
+  { settings, cache, effects, refusal }: ViewSources,
+  nowMs: number,
+  topics: Set<string>,
+): View {
+  return {
+    settings,
+    nowMs,
+    get<T extends ApiObject>(kind: Kind, namespace: string, name: string): T | undefined {
+      const key = keyOf({ kind, namespace, name });
+      topics.add(key);
+      return cache.get(kind, key) as T | undefined;
+    },
+    find<T extends ApiObject>(index: Index<T>, key: string): T[] {
+      const { topic, objects } = cache.find(index, key);
+      topics.add(topic);
+      return objects as T[];
+    },
+    revisionStatus(revision) {
+      topics.add(TOPICS.status(revision));
+      return effects.revisionStatus(revision);
+    },
+    conflicts(source) {
+      topics.add(TOPICS.conflicts(keyOf(source)));
+      return effects.conflicts(keyOf(source));
+    },
+    servedByPeers(source, routes) {
+      const served = effects.servedByPeers(keyOf(source), routes);
+      // Only plans that are waiting hear of peers: a replica turns ready with every route loaded.
+      if (!served) topics.add(TOPICS.peers);
+      return served;
+    },
+    refusedWrite(source) {
+      topics.add(TOPICS.refusal(keyOf(source)));
+      return refusal(keyOf(source));
+    },
+  };
+}
