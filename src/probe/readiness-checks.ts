@@ -14,7 +14,7 @@ export interface Prober {
 
 const CONNECT_TIMEOUT_MS = 2_000;
 /** A cold instance may be slow with its first answer. */
-const ANSWER_TIMEOUT_MS = 10_000;
+export const ANSWER_TIMEOUT_MS = 10_000;
 /** A gRPC call waits for this one. */
 const H2C_TIMEOUT_MS = 3_000;
 const STRATEGY_FOR = { detect: "auto", http1: "http1", h2c: "http2" } as const;

@@ -1,7 +1,7 @@
 import type { Cancel } from "../model/clock.ts";
 import type { Instance } from "../model/instance.ts";
 import { repeatUntilPass } from "./readiness-attempts.ts";
-import type { ReadinessChecks } from "./readiness-checks.ts";
+import { ANSWER_TIMEOUT_MS, type ReadinessChecks } from "./readiness-checks.ts";
 import type { ProbeResult } from "./strategy.ts";
 
 export type ReadinessState =
@@ -16,6 +16,8 @@ export interface ReadinessContext {
   checks: ReadinessChecks;
   /** We only route to it: its owner's word is enough, until a connection fails. */
   readonly unmanaged: boolean;
+  /** It has a hard concurrency limit, so we avoid asking for an answer beside any other request. */
+  limited(): boolean;
   /** Requests are waiting, so probe as often as is useful. */
   hurried(): boolean;
   /** The revision has yet to prove itself, so a ready instance goes on being probed. */
@@ -24,6 +26,10 @@ export interface ReadinessContext {
   stale(): boolean;
   probeFailed(): void;
   changed(): void;
+}
+
+interface Work {
+  readonly inFlight: number;
 }
 
 const VIGILANT_PERIOD_MS = 200;
@@ -41,13 +47,15 @@ export class Readiness {
   lostAtMs: number | undefined;
 
   readonly #context: ReadinessContext;
+  readonly #work: Work;
   #instance: Instance;
   #ownerHasSpoken = false;
   #distrustOwnerUntilMs = 0;
   #hurried = false;
   #cancel: Cancel | undefined;
 
-  constructor(instance: Instance, context: ReadinessContext) {
+  constructor(instance: Instance, context: ReadinessContext, work: Work) {
+    this.#work = work;
     this.#instance = instance;
     this.#context = context;
   }
@@ -100,7 +108,10 @@ export class Readiness {
     const askForAnswer = (): void => {
       this.#cancel = repeatUntilPass(
         checks.clock,
-        { pauseMs: () => pauseMs() * 4, overlapMs: (open) => 125 * 2 ** open },
+        {
+          pauseMs: () => pauseMs() * 4,
+          overlapMs: (open) => (this.#context.limited() ? ANSWER_TIMEOUT_MS : 125 * 2 ** open),
+        },
         (signal) => checks.answer(this.#instance, signal),
         (result) => this.#heard(result, () => this.#passed()),
       );
@@ -148,11 +159,15 @@ export class Readiness {
     const controller = new AbortController();
     const cancelTimer = checks.clock.after(vigilant ? VIGILANT_PERIOD_MS : EARLY_PERIOD_MS, async () => {
       const startedAtMs = this.#nowMs();
-      const result = await checks.answer(this.#instance, controller.signal);
+      const occupied = this.#context.limited() && this.#work.inFlight > 0 && !this.#instance.readinessProbe;
+      const result = await checks[occupied ? "connect" : "answer"](this.#instance, controller.signal);
       if (controller.signal.aborted || this.state.kind !== "ready") return;
       if (result.ok) {
         this.state = { ...this.state, confirmedAtMs: startedAtMs };
         this.#watch(0);
+      } else if (this.#work.inFlight > 0 && this.#nowMs() - startedAtMs >= ANSWER_TIMEOUT_MS / 2) {
+        // A server that takes one request at a time is silent while it works: no proof either way.
+        this.#watch(failures);
       } else {
         this.#noteFailure(result.detail);
         const allowed = vigilant ? 1 : (this.#instance.readinessProbe?.failureThreshold ?? 3);

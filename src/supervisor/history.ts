@@ -1,4 +1,5 @@
 import type { ColdStart, LoadSample, RevisionHistory, ScaleRecord } from "../model/report.ts";
+import type { Member } from "./member.ts";
 
 const KEPT = { decisions: 20, coldStarts: 10, samples: 300 };
 
@@ -23,6 +24,23 @@ export class History implements RevisionHistory {
   beginColdStart(requestAtMs: number): void {
     this.waking = { requestAtMs };
     keep(this.coldStarts, this.waking, KEPT.coldStarts);
+  }
+
+  followColdStart(members: readonly Member[], nowMs: number): void {
+    for (const { instance, ready, drainToken } of members) {
+      if (drainToken !== undefined) continue;
+      if (instance.scheduledAtMs !== undefined) this.reached("scheduledAtMs", nowMs);
+      if (instance.host !== undefined) this.reached("addressAtMs", nowMs);
+      if (ready) this.reached("probePassedAtMs", nowMs);
+    }
+  }
+
+  /** The first response has begun. Returns how long the wake-up took, if there was one. */
+  endColdStart(nowMs: number): number | undefined {
+    const { waking } = this;
+    this.reached("firstByteAtMs", nowMs);
+    this.waking = undefined;
+    return waking && nowMs - waking.requestAtMs;
   }
 
   /** Notes a step of the wake-up that is under way, the first time it happens. */

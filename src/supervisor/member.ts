@@ -30,7 +30,7 @@ export class Member {
   ) {
     this.#context = context;
     this.slot = new Slot(instance.id, instance.name);
-    this.readiness = new Readiness(instance, context);
+    this.readiness = new Readiness(instance, context, this.slot);
   }
 
   get ready(): boolean {
@@ -49,7 +49,7 @@ export class Member {
   /** Forgets what was known of its containers. */
   restart(): void {
     this.stop();
-    this.readiness = new Readiness(this.instance, this.#context);
+    this.readiness = new Readiness(this.instance, this.#context, this.slot);
   }
 
   /** Gives the slot somewhere to connect to. Endpoints last as long as the readiness that they were made under. */

@@ -1,15 +1,15 @@
 import { RevisionQueue } from "../activator/revision-queue.ts";
 import type { Slot } from "../activator/slot.ts";
 import type { ScaleDecision } from "../autoscaler/autoscaler.ts";
-import type { Cancel } from "../model/clock.ts";
 import { keyOf, type ObjectRef } from "../model/object.ts";
-import { NO_PEERS, type RevisionShare } from "../model/peers.ts";
+import { NO_PEERS } from "../model/peers.ts";
 import type { Workload, WorkloadState } from "../model/platform.ts";
 import type { RevisionHistory, RevisionInspector, RevisionReport } from "../model/report.ts";
 import type { RevisionKey, RevisionSpec, RevisionStatus } from "../model/revision.ts";
 import type { RevisionStats } from "../model/stats.ts";
 import { ReadinessChecks } from "../probe/readiness-checks.ts";
 import { Admitter } from "./admitter.ts";
+import { Alarm } from "./alarm.ts";
 import type { SupervisorContext } from "./context.ts";
 import { Demand } from "./demand.ts";
 import { Fleet } from "./fleet.ts";
@@ -19,7 +19,7 @@ import { Journal } from "./journal.ts";
 import type { Member } from "./member.ts";
 import { buildReport } from "./report.ts";
 import { Scaler } from "./scaler.ts";
-import { buildShare, urgentPart } from "./share.ts";
+import { Sharing } from "./sharing.ts";
 import { Standing } from "./standing.ts";
 
 /** The drain limit of a revision whose requests have no timeout. */
@@ -44,15 +44,14 @@ export class Supervisor implements RevisionInspector {
   readonly #demand: Demand;
   readonly #scaler: Scaler;
   readonly #admitter: Admitter;
+  readonly #sharing: Sharing;
+  readonly #alarm: Alarm;
   #workload: Workload;
   #state: WorkloadState | undefined;
-  #shares: readonly RevisionShare[] = [];
   /** Whether this replica was leading at the last step that found the workload. */
   #led = false;
-  #published: string | undefined;
   #phase: "running" | "retiring" | "stopped" = "running";
   #stepQueued = false;
-  #timer: { atMs: number; cancel: Cancel } | undefined;
 
   constructor(
     public spec: RevisionSpec,
@@ -67,6 +66,8 @@ export class Supervisor implements RevisionInspector {
     this.#demand = new Demand(this.queue.load);
     this.#scaler = this.#makeScaler();
     this.#admitter = new Admitter(this.#key, this.queue);
+    this.#sharing = new Sharing(this.#key, this.queue, context.peers);
+    this.#alarm = new Alarm(context.clock, () => this.step());
     this.#workload = this.#openWorkload();
     this.#limitStreams();
     this.step();
@@ -111,7 +112,7 @@ export class Supervisor implements RevisionInspector {
 
   stop(): void {
     this.#phase = "stopped";
-    this.#timer?.cancel();
+    this.#alarm.set(Number.POSITIVE_INFINITY);
     this.#fleet.stop();
     this.#workload.close();
     this.queue.setFailing(true);
@@ -137,8 +138,8 @@ export class Supervisor implements RevisionInspector {
       this.stop();
       return;
     }
-    this.#shares = peers.shares(this.#key);
-    this.#demand.hear(this.#shares, nowMs);
+    this.#sharing.refresh();
+    this.#demand.hear(this.#sharing.shares, nowMs);
 
     this.#fleet.sync(state);
     const found = this.#fleet.findings(state, this.spec.minReadyMs, nowMs);
@@ -148,29 +149,26 @@ export class Supervisor implements RevisionInspector {
     const victims = this.#chooseDrains(nowMs);
     const limited = this.spec.containerConcurrency > 0;
     const admission = (limited ? peers : NO_PEERS).admission();
-    this.#admitter.arrange(admission, this.#fleet.members.values(), this.spec.ports, this.#shares, nowMs);
+    this.#admitter.arrange(admission, this.#fleet.members.values(), this.spec.ports, this.#sharing.shares, nowMs);
     this.#scale(victims, nowMs);
-    this.#followColdStart(found, nowMs);
+    this.#history.followColdStart(this.#fleet.live(), nowMs);
+    const starting = found.ready === 0 && this.#standing.health.attempt !== undefined;
+    if (this.queue.load.active === 0 && !starting) this.#history.waking = undefined;
     this.queue.idle = !this.#demand.sampling;
     this.queue.watchResponses = this.#history.waking !== undefined || this.#standing.trial !== undefined;
     this.queue.dispatch();
     this.queue.setFailing(this.#standing.health.refusing);
 
     this.#updateStatus(found);
-    this.#publish(sampled, limited && admission.kind !== "here", nowMs);
+    if (this.#phase === "running") this.#publish(sampled, limited && admission.kind !== "here", nowMs);
     const parts = [this.#fleet, this.#standing, this.#demand, this.#scaler, this.#admitter];
-    this.#stepAt(Math.min(...parts.map((part) => part.nextCheckAtMs)));
+    this.#alarm.set(Math.min(...parts.map((part) => part.nextCheckAtMs)));
   }
 
   report(): RevisionReport {
-    const queued = this.#shares.reduce((sum, share) => sum + share.queued, this.queue.queued);
-    const running = this.#shares.reduce(
-      (sum, share) => sum + (share.forwarding ? 0 : share.active - share.queued),
-      this.#admitter.forwarding ? 0 : this.queue.load.active - this.queue.queued,
-    );
     return buildReport(this.spec, this.status, {
-      inFlight: running,
-      queued,
+      inFlight: this.#sharing.inFlight(this.#admitter.forwarding),
+      queued: this.#sharing.queued,
       scale: { ...this.#decision(), ready: this.status.ready },
       instances: [...this.#fleet.members.values()].map((member) => member.report(this.spec.ports)),
     });
@@ -192,7 +190,7 @@ export class Supervisor implements RevisionInspector {
 
   #judge(found: Findings, nowMs: number): void {
     const wasReady = this.#standing.health.wasReady;
-    if (this.#standing.advance(this.spec, found, this.#shares, nowMs)) this.#demand.reconsider();
+    if (this.#standing.advance(this.spec, found, this.#sharing.shares, nowMs)) this.#demand.reconsider();
     // A revision that has just become Ready is about to get its traffic.
     if (!wasReady && this.#standing.health.wasReady && found.ready > 0) this.#demand.stir(nowMs);
     // Being judged may have made it vigilant.
@@ -214,7 +212,7 @@ export class Supervisor implements RevisionInspector {
     const situation = { spec: this.spec, health, replicas, ready, allHeard: this.#context.peers.allHeard() };
     const sampled = this.#demand.advance(situation, nowMs);
     if (sampled) {
-      const queued = this.#shares.reduce((sum, share) => sum + share.queued, this.queue.queued);
+      const { queued } = this.#sharing;
       this.#history.sampled({ atMs: nowMs, ...this.#demand.total, queued, ready, desired: this.#decision().desired });
     }
     return sampled;
@@ -224,17 +222,13 @@ export class Supervisor implements RevisionInspector {
     const desired = this.#state?.replicas ?? 0;
     if (!this.#managed) return { desired, reason: "not scaled by Rouse: it has no rouse.dev/scale", panic: false };
     if (this.#leading) return this.#demand.decision;
-    const leaders = this.#shares.find((share) => share.scale)?.scale;
-    return leaders ?? { desired, reason: "as the leader last set it", panic: false };
+    return this.#sharing.leadersDecision ?? { desired, reason: "as the leader last set it", panic: false };
   }
 
   #chooseDrains(nowMs: number): Member[] {
     if (this.#leading && this.#state)
       return this.#scaler.chooseDrains(this.#demand.decision.desired, this.#state, nowMs);
-    // Without a leader to finish a drain, its instance is better used.
-    const draining = this.#context.peers.allHeard()
-      ? this.#shares.find((share) => share.draining)?.draining
-      : undefined;
+    const draining = this.#sharing.leadersDrains;
     for (const [id, member] of this.#fleet.members) member.drainToken = draining?.[id];
     this.#scaler.nextCheckAtMs = Number.POSITIVE_INFINITY;
     return [];
@@ -248,17 +242,6 @@ export class Supervisor implements RevisionInspector {
       const desired = Math.max(1, this.spec.scaling.activationScale);
       this.#scaler.advance({ desired, reason: "a request is waiting" }, state, [], nowMs);
     }
-  }
-
-  #followColdStart({ ready, replicas }: Findings, nowMs: number): void {
-    const history = this.#history;
-    if (!history.waking) return;
-    for (const { instance } of this.#fleet.live()) {
-      if (instance.scheduledAtMs !== undefined) history.reached("scheduledAtMs", nowMs);
-      if (instance.host !== undefined) history.reached("addressAtMs", nowMs);
-    }
-    if (ready > 0 && replicas > 0) history.reached("probePassedAtMs", nowMs);
-    if (this.queue.load.active === 0 && (ready > 0 || !this.#standing.health.attempt)) history.waking = undefined;
   }
 
   #updateStatus({ ready, waitingFor }: Findings): void {
@@ -283,47 +266,22 @@ export class Supervisor implements RevisionInspector {
   }
 
   #publish(sampled: boolean, handingOver: boolean, nowMs: number): void {
-    const { peers } = this.#context;
-    if (peers === NO_PEERS || this.#phase !== "running") return;
-    const members = [...this.#fleet.members.values()];
-    const outcomes = this.#standing.trial?.outcomes;
-    if (!this.#demand.sampling && !outcomes?.total && members.every((member) => member.drainToken === undefined)) {
-      if (this.#published !== undefined) peers.publish(this.#key, undefined, true);
-      this.#published = undefined;
-      return;
-    }
-    const share = buildShare(
-      {
-        queue: this.queue,
-        load: this.#demand.local,
-        members,
-        forwarding: this.#admitter.forwarding,
-        outcomes,
-        scale: this.#leading ? this.#demand.decision : undefined,
-      },
-      nowMs,
-    );
-    const part = `${urgentPart(share, handingOver)} ${share.queued > 0 && this.#demand.hurriedAtMs}`;
-    if (sampled || part !== this.#published) peers.publish(this.#key, share, part !== this.#published);
-    this.#published = part;
+    const demand = this.#demand;
+    const news = {
+      load: demand.sampling ? demand.local : undefined,
+      sampled,
+      growth: demand.hurriedAtMs,
+      handingOver,
+      forwarding: this.#admitter.forwarding,
+      outcomes: this.#standing.trial?.outcomes,
+      scale: this.#leading ? demand.decision : undefined,
+    };
+    this.#sharing.publish(news, [...this.#fleet.members.values()], nowMs);
   }
 
   #limitStreams(): void {
     const limitAtMs = this.#context.clock.nowMs() + (this.spec.timeouts.requestMs || DEFAULT_DRAIN_MS);
     this.queue.cutAtMs = this.spec.routed ? Number.POSITIVE_INFINITY : Math.min(this.queue.cutAtMs, limitAtMs);
-  }
-
-  #stepAt(atMs: number): void {
-    if (atMs === this.#timer?.atMs) return;
-    this.#timer?.cancel();
-    this.#timer = undefined;
-    if (atMs === Number.POSITIVE_INFINITY) return;
-    const { clock } = this.#context;
-    const cancel = clock.after(Math.max(1, Math.ceil(atMs - clock.nowMs())), () => {
-      this.#timer = undefined;
-      this.step();
-    });
-    this.#timer = { atMs, cancel };
   }
 
   #openWorkload(): Workload {
@@ -338,7 +296,7 @@ export class Supervisor implements RevisionInspector {
         if (this.#managed && this.#state?.replicas === 0 && !this.#history.waking) this.#history.beginColdStart(nowMs);
         const dueAtMs = this.#demand.hurry();
         if (dueAtMs <= nowMs) this.changed();
-        else if (dueAtMs < (this.#timer?.atMs ?? Number.POSITIVE_INFINITY)) this.#stepAt(dueAtMs);
+        else this.#alarm.bringForward(dueAtMs);
       },
       unreachable: (slot: Slot) => {
         if (slot.limited) this.#fleet.members.get(slot.id)?.readiness.unreachable();
@@ -349,11 +307,8 @@ export class Supervisor implements RevisionInspector {
       responded: (status) => {
         this.#standing.trial?.responded(status);
         if (status >= 500) this.changed();
-        const waking = this.#history.waking;
-        if (!waking) return;
-        this.#history.reached("firstByteAtMs", clock.nowMs());
-        this.stats.coldStart.observe(clock.nowMs() - waking.requestAtMs);
-        this.#history.waking = undefined;
+        const coldStartMs = this.#history.endColdStart(clock.nowMs());
+        if (coldStartMs !== undefined) this.stats.coldStart.observe(coldStartMs);
       },
     });
   }
@@ -364,6 +319,7 @@ export class Supervisor implements RevisionInspector {
       {
         checks: new ReadinessChecks(prober, clock, () => this.spec),
         unmanaged: !this.#managed,
+        limited: () => this.spec.containerConcurrency > 0,
         hurried: () => this.queue.queued > 0,
         vigilant: () => !this.#standing.health.wasReady || this.#standing.health.failure !== undefined,
         stale: () => this.#state?.stale ?? false,
@@ -384,14 +340,12 @@ export class Supervisor implements RevisionInspector {
   }
 
   #makeScaler(): Scaler {
-    const { clock, peers } = this.#context;
+    const { clock } = this.#context;
     return new Scaler({
       clock,
       fleet: this.#fleet,
       workload: () => this.#workload,
-      drained: ({ slot, drainToken = "" }) =>
-        slot.inFlight === 0 &&
-        this.#shares.filter((share) => share.drained?.includes(drainToken)).length >= peers.count(),
+      drained: (member) => this.#sharing.drained(member),
       peerActiveAtMs: () => this.#demand.peerActiveAtMs,
       writing: (conflict) => {
         this.#history.reached("scaleCallAtMs", clock.nowMs());

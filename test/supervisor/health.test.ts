@@ -35,6 +35,20 @@ describe("a new revision", () => {
     expect(everReady(gateway)).toBe(false);
   });
 
+  test("that takes one request at a time is not failed for being busy", async () => {
+    const { clock, gateway } = simulate({ replicas: 1, behave: () => ({ oneAtATime: true }) });
+    gateway.send({ durationMs: 30_000 });
+    await clock.advance(45_000);
+    expect([gateway.status.wasReady, gateway.statuses.filter((status) => status.failure)]).toEqual([true, []]);
+  });
+
+  test("with a concurrency limit gets no request of ours beside a client's", async () => {
+    const { clock, workload, gateway } = simulate({ replicas: 1, containerConcurrency: 1, scaling: { maxScale: 1 } });
+    gateway.send({ durationMs: 30_000 });
+    await clock.advance(5_000);
+    expect([gateway.status.wasReady, workload.pods[0].probedWhileBusy]).toEqual([true, false]);
+  });
+
   test("with initial scale 0 is Ready and inactive, with no instance", async () => {
     const { clock, workload, gateway } = simulate({ scaling: { initialScale: 0 } });
     await clock.advance(60_000);

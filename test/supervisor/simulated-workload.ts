@@ -4,7 +4,7 @@ const SOUND = { startMs: 300, ownerLagMs: 700, exitMs: 500 };
 
 /**
  * Instances on a simulated clock. `behave(pod)` says how each start goes: `startMs` until it listens, `crashAfterMs`,
- * `silent` (accepts but never answers), `blocked` (never runs), `needsOwnerReady`.
+ * `silent` (accepts but never answers), `oneAtATime`, `blocked` (never runs), `needsOwnerReady`.
  */
 export class SimulatedWorkload {
   pods = [];
@@ -45,7 +45,9 @@ export class SimulatedWorkload {
       const pod = this.podAt(target.host);
       if (!pod?.listening) return Promise.resolve({ ok: false, detail: "connection refused" });
       if (!needsAnswer) return Promise.resolve({ ok: true });
-      if (!pod.behaviour.silent) return Promise.resolve({ ok: true, protocol: "http1" });
+      pod.probedWhileBusy ||= pod.requests.size > 0;
+      const busy = pod.behaviour.oneAtATime && pod.requests.size > 0;
+      if (!pod.behaviour.silent && !busy) return Promise.resolve({ ok: true, protocol: "http1" });
       return new Promise((resolve) =>
         this.clock.after(target.timeoutMs, () => resolve({ ok: false, detail: "no answer" })),
       );

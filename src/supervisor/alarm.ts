@@ -1,0 +1,27 @@
+import type { Cancel, Clock } from "../model/clock.ts";
+
+/** One timer that is moved rather than added to. Infinity turns it off. */
+export class Alarm {
+  #atMs = Number.POSITIVE_INFINITY;
+  #cancel: Cancel | undefined;
+
+  constructor(
+    readonly clock: Clock,
+    readonly ring: () => void,
+  ) {}
+
+  set(atMs: number): void {
+    if (atMs === this.#atMs) return;
+    this.#cancel?.();
+    this.#atMs = atMs;
+    if (atMs === Number.POSITIVE_INFINITY) return;
+    this.#cancel = this.clock.after(Math.max(1, Math.ceil(atMs - this.clock.nowMs())), () => {
+      this.#atMs = Number.POSITIVE_INFINITY;
+      this.ring();
+    });
+  }
+
+  bringForward(atMs: number): void {
+    if (atMs < this.#atMs) this.set(atMs);
+  }
+}
