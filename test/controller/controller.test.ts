@@ -1,0 +1,332 @@
+import { describe, expect, test } from "bun:test";
+import { Controller } from "../../src/controller/controller.ts";
+import { keyOf } from "../../src/model/object.ts";
+import { WriteError } from "../../src/model/platform.ts";
+import { SimulatedClock } from "../support/simulated-clock.ts";
+
+const ref = (name, kind = "Ingress") => ({ kind, namespace: "ns", name });
+const mark = (name) => ({ op: "patch", ref: ref(name), patch: {} });
+const warning = (reason) => ({ about: ref("a"), type: "Warning", reason, message: "m" });
+const revision = (port) => ({ ref: ref("app", "Deployment"), uid: "u", routed: true, ports: [{ name: port }] });
+
+/** A controller of Ingresses whose planners are the test's own, with everything that it does written down. */
+function setUp(plans, { write = () => {}, leader = true } = {}) {
+  const clock = new SimulatedClock();
+  const seen = { planned: [], calls: [], notices: [], errors: [], secrets: new Set(), revisions: new Map() };
+  const world = { status: undefined, conflicts: [], peersServe: false };
+  const controller = new Controller({
+    clock,
+    settings: {},
+    logger: { debug() {}, info() {}, warn() {}, error: (message) => seen.errors.push(message) },
+    planners: [plans].flat().map((plan) => ({
+      kind: "Ingress",
+      plan(object, view) {
+        seen.planned.push(object.metadata.name);
+        return plan(object, view);
+      },
+    })),
+    platform: {
+      async write(change) {
+        seen.calls.push(`write ${change.ref.name}`);
+        await write(change);
+      },
+      record: (notice) => seen.notices.push(notice.reason),
+      followSecret(_, name) {
+        seen.secrets.add(name);
+        return () => seen.secrets.delete(name);
+      },
+    },
+    effects: {
+      setRoutes(source, routes) {
+        seen.calls.push(`routes ${routes.join()}`);
+        return world.conflicts.length > 0 ? [source] : [];
+      },
+      setCertificates() {},
+      setRevision(key, spec) {
+        seen.calls.push(spec ? "revision" : "no revision");
+        seen.revisions.set(key, spec);
+      },
+      serviceChanged() {},
+      revisionStatus: () => world.status,
+      conflicts: () => world.conflicts,
+      servedByPeers: () => world.peersServe,
+    },
+  });
+  controller.setLeader(leader);
+  const put = (name, spec = {}, kind = "Ingress") =>
+    controller.changed(kind, { metadata: { namespace: "ns", name }, spec });
+  /** Lets `durationMs` pass, and returns the names that were planned meanwhile. */
+  const run = async (durationMs = 0) => {
+    seen.planned.length = 0;
+    await clock.advance(durationMs);
+    return [...seen.planned];
+  };
+  const writes = () => seen.calls.filter((call) => call.startsWith("write")).length;
+  return { controller, clock, seen, world, put, run, writes };
+}
+
+describe("planning", () => {
+  test("a change among 5,000 objects plans only its readers, and an idle controller has no timer", async () => {
+    const { controller, clock, put, run } = setUp(({ metadata }, view) => {
+      view.get("Service", "ns", metadata.name);
+      return {};
+    });
+    for (let n = 0; n < 5_000; n++) put(`app-${n}`);
+    await controller.start();
+    put("app-77", {}, "Service");
+    put("unread", {}, "Service");
+    expect(await run()).toEqual(["app-77"]);
+    expect(clock.pendingTimers).toBe(0);
+  });
+
+  test("an index follows objects that join it, leave it and break its key function", async () => {
+    const byTeam = { kind: "Service", keys: ({ spec }) => [spec.team.toLowerCase()] };
+    const { controller, seen, put, run } = setUp((_, view) => ({
+      routes: view.find(byTeam, "red").map(({ metadata }) => metadata.name),
+    }));
+    put("a");
+    put("z", { team: "red" }, "Service");
+    await controller.start();
+    put("y", { team: "red" }, "Service");
+    put("broken", {}, "Service");
+    await run();
+    put("z", { team: "blue" }, "Service");
+    await run();
+    put("z", { team: "green" }, "Service");
+    expect(await run()).toEqual([]);
+    expect(seen.calls).toEqual(["routes z", "routes y,z", "routes y"]);
+  });
+
+  test("slow plans leave the event loop free between slices", async () => {
+    let spentMs = 0;
+    const { controller, clock, seen, put } = setUp(() => {
+      spentMs += 1;
+      return {};
+    });
+    const nowMs = clock.nowMs.bind(clock);
+    clock.nowMs = () => nowMs() + spentMs;
+    for (let n = 0; n < 100; n++) put(`app-${n}`);
+    const started = controller.start();
+    expect(seen.planned).toHaveLength(4);
+    await clock.advance(0);
+    await started;
+    expect(seen.planned).toHaveLength(100);
+  });
+
+  test("a plan is made again at its time, and for news of its revision or of peers", async () => {
+    const { controller, clock, world, put, run } = setUp(({ spec }, view) => {
+      if (spec.revision) view.revisionStatus(spec.revision);
+      if (spec.peers) view.servedByPeers(ref("peered"), []);
+      return view.nowMs < spec.atMs ? { againAtMs: spec.atMs } : {};
+    });
+    put("timed", { atMs: clock.nowMs() + 1_000 });
+    put("watching", { revision: "Revision/ns/r" });
+    put("peered", { peers: true });
+    await controller.start();
+    expect(await run(999)).toEqual([]);
+    expect(await run(1)).toEqual(["timed"]);
+    controller.revisionChanged("Revision/ns/r");
+    expect(await run()).toEqual(["watching"]);
+    world.peersServe = true;
+    controller.peersChanged();
+    expect(await run()).toEqual(["peered"]);
+    controller.peersChanged();
+    expect(await run()).toEqual([]);
+  });
+
+  test("a planner that throws keeps its last routes, and affects no other object or planner", async () => {
+    const { controller, seen, put, run } = setUp([
+      ({ metadata, spec }) => ({ routes: [`${metadata.name}:${spec.host.toLowerCase()}`] }),
+      ({ spec }) => ({ routes: spec.extra ?? [] }),
+    ]);
+    put("a", { host: "one" });
+    await controller.start();
+    put("a", { extra: ["more"] });
+    put("b", { host: "two" });
+    await run();
+    expect(seen.calls).toEqual(["routes a:one", "routes a:one,more", "routes b:two"]);
+    expect(seen.notices).toEqual(["PlanFailed"]);
+    expect(seen.errors).toEqual(["planning failed"]);
+  });
+});
+
+describe("effects", () => {
+  test("a revision comes before its routes, routes before writes, and a revision goes last", async () => {
+    const { controller, seen, put, run } = setUp(
+      ({ spec }) => ({ revisions: [revision("http")], routes: ["r"], writes: spec.done ? [] : [mark("a")] }),
+      { write: () => put("a", { done: true }) },
+    );
+    put("a");
+    await controller.start();
+    await run();
+    controller.removed(ref("a"));
+    await run();
+    expect(seen.calls).toEqual(["revision", "routes r", "write a", "routes ", "no revision"]);
+  });
+
+  test("a revision has the ports of every plan that names it", async () => {
+    const { controller, seen, put, run } = setUp(({ spec }) => ({ revisions: [revision(spec.port)] }));
+    const ports = () => seen.revisions.get(keyOf(ref("app", "Deployment")))?.ports.map(({ name }) => name);
+    put("a", { port: "web" });
+    put("b", { port: "admin" });
+    await controller.start();
+    expect(ports()).toEqual(["admin", "web"]);
+    controller.removed(ref("a"));
+    await run();
+    expect(ports()).toEqual(["admin"]);
+  });
+
+  test("a plan that its own routes put out of date is not written", async () => {
+    const { controller, world, put, run, seen } = setUp((_, view) => {
+      const lost = view.conflicts(ref("a")).length > 0 && seen.calls.length > 0;
+      return { routes: ["r"], writes: lost ? [] : [mark("a")], notices: [warning(lost ? "Lost" : "Won")] };
+    });
+    await controller.start();
+    world.conflicts = [{}];
+    put("a");
+    await run();
+    expect(seen.calls).toEqual(["routes r"]);
+    expect(seen.notices).toEqual(["Lost"]);
+  });
+
+  test("a notice is recorded once, and again only after it has been absent", async () => {
+    const { controller, seen, put, run } = setUp(({ spec }) => ({ notices: spec.reasons.map(warning) }));
+    await controller.start();
+    for (const reasons of [["A"], ["A", "B"], ["B"], ["A", "B"]]) {
+      put("a", { reasons });
+      await run();
+    }
+    expect(seen.notices).toEqual(["A", "B", "A"]);
+  });
+});
+
+describe("secrets", () => {
+  const plan = ({ spec }, view) => {
+    const missing = spec.secret && !view.get("Secret", "ns", spec.secret);
+    return { notices: missing ? [warning("Missing")] : [] };
+  };
+
+  test("one is followed while some plan reads it, and forgotten after", async () => {
+    const { controller, seen, put, run } = setUp(plan);
+    await controller.start();
+    put("a", { secret: "tls" });
+    put("b", { secret: "tls" });
+    await run();
+    put("tls", {}, "Secret");
+    controller.removed(ref("a"));
+    await run();
+    expect([...seen.secrets]).toEqual(["tls"]);
+    expect(seen.notices).toEqual([]);
+    put("b");
+    await run();
+    expect([...seen.secrets]).toEqual([]);
+    put("b", { secret: "tls" });
+    await run(5_000);
+    expect(seen.notices).toEqual(["Missing"]);
+  });
+
+  test("the start waits to hear whether one exists", async () => {
+    const { controller, seen, put, run } = setUp(plan);
+    let started = false;
+    put("a", { secret: "tls" });
+    controller.start().then(() => {
+      started = true;
+    });
+    await run(1_000);
+    expect([started, seen.notices]).toEqual([false, []]);
+    controller.removed(ref("tls", "Secret"));
+    await run();
+    expect([started, seen.notices]).toEqual([true, ["Missing"]]);
+  });
+});
+
+describe("writes", () => {
+  const wantsOne = ({ metadata, spec }) => ({ writes: spec.done ? [] : [mark(metadata.name)] });
+
+  test("a follower serves but says nothing until it leads, and stops between two writes when it no longer does", async () => {
+    const { controller, seen, put, run } = setUp(
+      () => ({ routes: ["r"], writes: [mark("a"), mark("b")], notices: [warning("A")] }),
+      { leader: false, write: () => controller.setLeader(false) },
+    );
+    put("a");
+    await controller.start();
+    await run(60_000);
+    expect([seen.calls, seen.notices]).toEqual([["routes r"], []]);
+    controller.setLeader(true);
+    await run(60_000);
+    expect([seen.calls, seen.notices]).toEqual([["routes r", "write a"], ["A"]]);
+  });
+
+  test("a bounded number are in flight, one for each object, and `settled` waits for them all", async () => {
+    const gate = Promise.withResolvers();
+    const { controller, put, run, writes } = setUp(wantsOne, {
+      write: ({ ref }) => gate.promise.then(() => put(ref.name, { done: true })),
+    });
+    for (let n = 0; n < 40; n++) put(`app-${n}`);
+    await controller.start();
+    const settled = controller.settled().then(writes);
+    await run();
+    put("app-0", { edited: true });
+    await run();
+    expect(writes()).toBe(12);
+    gate.resolve();
+    await run();
+    expect(await settled).toBe(40);
+  });
+
+  test.each([
+    ["stale", 13],
+    ["unavailable", 16],
+    ["refused", 6],
+  ])("one that is %s is tried again with backoff until it succeeds", async (kind, triesInAMinute) => {
+    let failing = true;
+    const { controller, clock, seen, put, run, writes } = setUp(wantsOne, {
+      write() {
+        if (failing) throw new WriteError(kind, "no");
+        put("a", { done: true });
+      },
+    });
+    put("a");
+    await controller.start();
+    await run(60_000);
+    expect(writes()).toBe(triesInAMinute);
+    expect(seen.notices).toEqual(kind === "refused" ? ["WriteRefused"] : []);
+    failing = false;
+    await run(60_000);
+    expect([writes(), clock.pendingTimers]).toEqual([triesInAMinute + 1, 0]);
+  });
+
+  test("an edit is written at once, however long the last refusal's wait", async () => {
+    let refusal: unknown;
+    const { controller, put, run, writes } = setUp(
+      (object, view) => {
+        refusal = view.refusedWrite(ref("a"));
+        return wantsOne(object);
+      },
+      {
+        write() {
+          if (writes() < 8) throw new WriteError("refused", "over quota");
+          put("a", { done: true });
+        },
+      },
+    );
+    put("a");
+    await controller.start();
+    await run(70_000);
+    expect([writes(), refusal]).toEqual([7, "over quota"]);
+    put("a", { edited: true });
+    await run();
+    expect([writes(), refusal]).toEqual([8, undefined]);
+  });
+
+  test("writes that succeed and change nothing slow down", async () => {
+    const { controller, put, run, writes } = setUp(wantsOne, { write: () => put("a") });
+    put("a");
+    await controller.start();
+    await run(60_000);
+    expect(writes()).toBe(30);
+    controller.stop();
+    await run(60_000);
+    expect(writes()).toBe(30);
+  });
+});
