@@ -24,6 +24,7 @@
  *   /crash?code=N      exits without answering
  *   /log?text=T        prints T
  *   /env               the environment and the working directory
+ *   /counters          the report, without counting as a request
  *   /hold              waits until the same instance gets /release
  *   an upgrade         WebSocket echo
  *   a gRPC call        echoes each message, then `grpc-status: 0`
@@ -100,7 +101,7 @@ async function report(request, response) {
 }
 
 async function answerGrpc(request, response) {
-  response.writeHead(200, { "content-type": "application/grpc" });
+  response.writeHead(200, { "content-type": "application/grpc", "x-http-version": request.httpVersion });
   response.addTrailers({ "grpc-status": "0" });
   if (request.url !== "/grpc.health.v1.Health/Check") return ANSWERS["/echo"](request, response);
   response.write(Buffer.from([0, 0, 0, 0, 2, 8, unhealthy.has("grpc") ? 2 : 1]));
@@ -136,7 +137,7 @@ async function handle(request, response) {
   const [path, search] = request.url.split("?");
   const query = new URLSearchParams(search);
   const isHealth = path.startsWith("/health/");
-  const isProbe = isHealth || request.method === "OPTIONS" || path.startsWith("/grpc.health.");
+  const isProbe = isHealth || path === "/counters" || request.method === "OPTIONS" || path.startsWith("/grpc.health.");
   const done = isProbe ? undefined : count(response);
   if (!isProbe && env.ON_REQUEST === "crash") crash();
   response.setHeader("x-instance", instance);

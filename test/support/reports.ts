@@ -5,8 +5,7 @@ import { eventually } from "./eventually.ts";
 export function becomes(read, expected, limitMs) {
   return eventually(async () => {
     const found = await read();
-    // On a copy: `toMatchObject` writes asymmetric matchers into what it is given.
-    expect(structuredClone(found)).toMatchObject(expected);
+    expect(found).toMatchObject(expected);
     return found;
   }, limitMs);
 }

@@ -1,0 +1,4 @@
+import { crashLoops } from "../scenarios/crash-loops.ts";
+import { standaloneStage } from "./stage.ts";
+
+crashLoops(await standaloneStage());
