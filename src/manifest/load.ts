@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { ApiObject } from "../model/object.ts";
 import type { Diagnostic } from "./diagnostic.ts";
-import { hasType, objectsIn, readObject } from "./files/objects.ts";
+import { objectsIn, readObject } from "./files/objects.ts";
 import { describeFailure, listFiles, readText } from "./files/read.ts";
 import { nearest, type Tree } from "./files/tree.ts";
 import { parseDocuments } from "./files/yaml.ts";
@@ -49,7 +49,9 @@ class Loader {
       if (files.includes(resolve(file))) continue;
       files.push(resolve(file));
       const text = await readText(file).catch((error) => this.#unreadable(file, error));
-      if (text !== undefined) this.#addFile(file, text, file !== path);
+      // An application's own JSON files, such as package.json, often lie beside its manifest.
+      const foreign = file !== path && /\.json$/i.test(file) && !text?.includes('"apiVersion"');
+      if (text !== undefined && !foreign) this.#addFile(file, text);
     }
   }
 
@@ -57,13 +59,11 @@ class Loader {
     this.manifests.errors.push({ file, message: describeFailure(error) });
   }
 
-  #addFile(file: string, text: string, foundInFolder: boolean): void {
+  #addFile(file: string, text: string): void {
     const errors: Placed[] = [];
     const warnings: Placed[] = [];
     const documents = parseDocuments(text, (offset, message) => errors.push({ offset, message }));
     for (const tree of documents.flatMap(objectsIn)) {
-      // An application's own JSON files, such as package.json, often lie beside its manifest.
-      if (foundInFolder && /\.json$/i.test(file) && !hasType(tree)) continue;
       const { object, ...own } = readObject(tree, this.#context);
       for (const findings of object ? [own, this.#addObject(object, file)] : [own]) {
         for (const finding of findings.errors) errors.push(place(finding, tree));

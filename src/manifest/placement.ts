@@ -78,7 +78,7 @@ function checkUnknown(name: string, field: Field): void {
   const unsupported = UNSUPPORTED.find(([prefix]) => name.startsWith(prefix));
   const hint = didYouMean(name, Object.keys(HOMES));
   if (unsupported) field.warn(`has no effect: ${unsupported[1]}`);
-  else if (hint || name.startsWith(AUTOSCALING_PREFIX) || name.startsWith(ROUSE_PREFIX)) {
+  else if (hint || name.startsWith("autoscaling.knative.") || name.startsWith(ROUSE_PREFIX)) {
     field.warn(`is not a known annotation and has no effect; ${hint ?? "remove it"}`);
   }
 }

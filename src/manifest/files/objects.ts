@@ -34,10 +34,6 @@ export function objectsIn(document: Tree): Tree[] {
   return items.items.flatMap(objectsIn);
 }
 
-export function hasType(tree: Tree): boolean {
-  return childOf(tree, "apiVersion") !== undefined || childOf(tree, "kind") !== undefined;
-}
-
 /** Validates one object. `object` is absent if it has errors, or is of a kind that does not concern us. */
 export function readObject(tree: Tree, context: ValidationContext): Findings & { object?: ApiObject } {
   const field = new Field();

@@ -1,0 +1,53 @@
+import { expect, test } from "bun:test";
+import { join } from "node:path";
+import { $ } from "bun";
+import { folderOf, HELLO } from "./support.ts";
+
+async function check(files, flags, input = "") {
+  await using folder = await folderOf(files);
+  const command = $`${process.execPath} ${join(import.meta.dir, "../../src/main.ts")} check ${flags} < ${new Response(input)}`;
+  const { exitCode, stdout, stderr } = await command.cwd(folder.path).quiet().nothrow();
+  return { exitCode, stdout: String(stdout), stderr: String(stderr) };
+}
+
+test.concurrent("it prints the resolved settings, and warnings apart", async () => {
+  const { exitCode, stdout, stderr } = await check({ "a.yaml": HELLO.replace('"5"', "5") }, ["-f", "a.yaml"]);
+  expect(exitCode).toBe(0);
+  expect(stdout).toMatch(/^Service default\/hello\n.*scale +1 to 5,/s);
+  expect(stderr).toMatch(/^warning: a.yaml:10:9: .*add the quotes.*\n$/);
+});
+
+test.concurrent("it reads files and standard input, and prints JSON", async () => {
+  const { exitCode, stdout } = await check(
+    { "a.yaml": HELLO },
+    ["-f", "a.yaml", "-f", "-", "-o", "json"],
+    HELLO.replace("hello", "piped"),
+  );
+  expect(exitCode).toBe(0);
+  expect(Object.keys(JSON.parse(stdout))).toEqual(["items", "warnings"]);
+  expect(JSON.parse(stdout).items).toMatchObject([
+    { name: "hello", settings: { scaling: { maxScale: 5 } } },
+    { name: "piped" },
+  ]);
+});
+
+test.concurrent("a mistake is in the JSON and on standard error", async () => {
+  const { exitCode, stdout, stderr } = await check({ "a.yaml": HELLO.replace("env:", "evn:") }, [
+    "-f",
+    "a.yaml",
+    "-o",
+    "json",
+  ]);
+  expect(exitCode).toBe(1);
+  expect(JSON.parse(stdout).errors).toMatchObject([
+    { file: "a.yaml", line: 14, field: "spec.template.spec.containers[0].evn" },
+  ]);
+  expect(stderr).toStartWith("error: a.yaml:14:11: ");
+});
+
+test.concurrent.each([
+  ["missing.yaml", "error: missing.yaml: no such file or folder\n"],
+  ["empty.yaml", "error: empty.yaml: holds no Knative object, and no workload with Rouse's annotations\n"],
+])("%s fails with one line", async (file, stderr) => {
+  expect(await check({ "empty.yaml": "" }, ["-f", file])).toEqual({ exitCode: 1, stdout: "", stderr });
+});
