@@ -30,6 +30,13 @@ export class Http2Client extends Connection implements ClientProtocol {
     this.#client = client;
   }
 
+  /** What finished responses have left waiting for the client's flow control. */
+  get leftoverBytes(): number {
+    let bytes = 0;
+    for (const stream of this.blocked) bytes += stream.leftoverBytes;
+    return bytes;
+  }
+
   override received(bytes: Buffer): void {
     super.received(bytes);
     if (this.wire.backlogBytes > MAX_BACKLOG_BYTES) this.wire.pause();

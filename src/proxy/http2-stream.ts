@@ -1,16 +1,20 @@
 import type { AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
-import type { Field } from "../http/field.ts";
-import type { ResponseHead } from "../http/head.ts";
+import { Field } from "../http/field.ts";
+import { isGrpc, type RequestHead, type ResponseHead, UNKNOWN_LENGTH } from "../http/head.ts";
 import type { Connection } from "../http/http2/connection.ts";
 import { ErrorCode } from "../http/http2/frames.ts";
 import type { HeaderList } from "../http/http2/header-list.ts";
 import { Stream } from "../http/http2/stream.ts";
 import type { Client } from "./client.ts";
 
+const GRPC_UNAVAILABLE = [Field.of("grpc-status", "14"), Field.of("grpc-message", "The stream was cut.")];
+
 /** A client's request, and the way back for its response. */
 export class ClientStream extends Stream<RequestSink> implements ResponseSink {
   #malformed = false;
-  #hasBody = false;
+  #request: RequestHead | undefined;
+  /** A 200 has started, and trailers may end it at any point. */
+  #streaming = false;
 
   start(connection: Connection, id: number, client: Client, list: HeaderList, endStream: boolean): void {
     this.open(connection, id);
@@ -23,25 +27,31 @@ export class ClientStream extends Stream<RequestSink> implements ResponseSink {
       return;
     }
     this.expectedBytes = head.bodyLength;
-    this.#hasBody = head.bodyLength !== 0;
+    this.#request = head;
     this.other = client.open(this);
     this.other.head(head);
     if (endStream) this.receivedAll(undefined);
   }
 
   head(head: ResponseHead): void {
+    this.#streaming = head.status === 200 && head.bodyLength === UNKNOWN_LENGTH;
     this.sentEnd = head.status >= 200 && head.bodyLength === 0;
     this.connection?.writer.response(this.id, head, this.sentEnd);
   }
 
   override end(trailers?: Field[]): void {
     this.detach();
-    // A client may finish its upload before it reads, so take the rest while the response is queued.
-    if (this.queuedBytes > 0) this.resume();
     super.end(trailers);
+    // A client may finish its upload before it reads, so take the rest while the response is queued.
+    this.resume();
   }
 
   abort(_: AbortReason, resetCode?: number): void {
+    // gRPC reads a reset as INTERNAL. A lost connection is UNAVAILABLE, on which clients call again.
+    if (resetCode === undefined && this.#streaming && !this.blocked && isGrpc(this.#request as RequestHead)) {
+      this.end(GRPC_UNAVAILABLE);
+      return;
+    }
     this.detach();
     // Neither code may pass: one would make a cut response look whole, the other a request look unprocessed.
     const misleads = resetCode === ErrorCode.none || resetCode === ErrorCode.refusedStream;
@@ -53,7 +63,7 @@ export class ClientStream extends Stream<RequestSink> implements ResponseSink {
   }
 
   protected receivedAll(trailers: Field[] | undefined): void {
-    this.other?.end(this.#hasBody ? trailers : undefined);
+    this.other?.end(this.#request?.bodyLength === 0 ? undefined : trailers);
   }
 
   /** RFC 9113 §8.1: a reset with no error asks the client to stop sending, and keep the response. */

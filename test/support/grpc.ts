@@ -1,3 +1,4 @@
+import { promisify } from "node:util";
 import * as grpc from "@grpc/grpc-js";
 import { fromJSON } from "@grpc/proto-loader";
 
@@ -40,4 +41,16 @@ export async function serveGrpc(services, port = 0, options = {}) {
     error ? reject(error) : resolve(bound),
   );
   return { port: await promise, close: () => server.forceShutdown() };
+}
+
+/** An `Echo` client that `using` closes. `ask` is `Say` as a promise. With a `ca` it uses TLS. */
+export function echoChannel(address, host, ca) {
+  const options = {
+    "grpc.default_authority": host,
+    "grpc.ssl_target_name_override": host,
+    "grpc.enable_http_proxy": 0,
+  };
+  const trust = ca ? grpc.credentials.createSsl(Buffer.from(ca)) : grpc.credentials.createInsecure();
+  const client = new Echo(address, trust, options);
+  return Object.assign(client, { ask: promisify(client.Say.bind(client)), [Symbol.dispose]: () => client.close() });
 }

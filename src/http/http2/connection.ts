@@ -66,13 +66,6 @@ export abstract class Connection implements WireReader, FrameHandler {
   /** Whether it takes no more streams, and closes after the last. */
   protected abstract get retired(): boolean;
 
-  /** Body bytes that wait for flow control. */
-  get queuedBytes(): number {
-    let bytes = 0;
-    for (const stream of this.blocked) bytes += stream.queuedBytes;
-    return bytes;
-  }
-
   received(bytes: Buffer): void {
     if (this.finished) return;
     if (!this.wire.congested) this.#queuedReplies = 0;

@@ -42,8 +42,13 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
   /** Why the exchange ends, given the peer's reset code, or none if the connection was lost. */
   protected abstract reasonFor(resetCode: number | undefined): AbortReason;
 
-  get queuedBytes(): number {
-    return this.#queue?.length ?? 0;
+  protected get blocked(): boolean {
+    return this.#queue !== undefined;
+  }
+
+  /** What is still queued of a message that has ended. */
+  get leftoverBytes(): number {
+    return this.#endsAfterQueue ? (this.#queue?.length ?? 0) : 0;
   }
 
   data(bytes: Buffer, start: number, end: number): void {
