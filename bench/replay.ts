@@ -1,0 +1,60 @@
+// Replays load through the real supervisor on a simulated clock, beside the same code on a plain 2-second tick.
+import { Demand } from "../src/supervisor/demand.ts";
+import { simulate, WAS_READY } from "../test/supervisor/simulated-gateway.ts";
+import { seededRandom } from "../test/support/seeded-random.ts";
+
+const SECONDS = 900;
+const TICK_MS = 2_000;
+const STEP_MS = 20;
+const START_MS = 1_000;
+const WORK_MS = 200;
+const CONCURRENCY = 4;
+
+/** Requests a second, at each second. */
+const LOADS = {
+  "spiky: 200 rps for 3 s, every 181 s": (second) => (second % 181 < 3 ? 200 : 0),
+  "periodic: 0 to 100 rps and back, every 300 s": (second) => 50 - 50 * Math.cos((2 * Math.PI * second) / 300),
+  "ramping: 0 to 200 rps in 600 s": (second) => (second < 600 ? second / 3 : 0),
+};
+
+async function replay(rateAt, plainTick) {
+  const { clock, workload, gateway } = simulate({
+    memory: WAS_READY,
+    containerConcurrency: CONCURRENCY,
+    scaling: { target: 0.7 * CONCURRENCY },
+    behave: () => ({ startMs: START_MS }),
+  });
+  const { hurry } = Demand.prototype;
+  if (plainTick) {
+    // Waiting requests bring no decision forward: a sleeper is noticed at the next tick.
+    Demand.prototype.hurry = function () {
+      if (!this.sampling) {
+        clock.after(TICK_MS - (clock.nowMs() % TICK_MS), () => gateway.supervisor.reconsider());
+      }
+      return Number.POSITIVE_INFINITY;
+    };
+  }
+  const random = seededRandom(1);
+  let instanceMs = 0;
+  for (let elapsedMs = 0; elapsedMs < SECONDS * 1000; elapsedMs += STEP_MS) {
+    // Poisson arrivals.
+    const mean = (rateAt(elapsedMs / 1000) * STEP_MS) / 1000;
+    for (let product = random(); product > Math.exp(-mean); product *= random()) gateway.send({ durationMs: WORK_MS });
+    await clock.advance(STEP_MS);
+    instanceMs += workload.replicas * STEP_MS;
+  }
+  Demand.prototype.hurry = hurry;
+  const waits = gateway.requests.flatMap(({ sentAtMs, arrivedAtMs }) => (sentAtMs ? [sentAtMs - arrivedAtMs] : []));
+  waits.sort((one, other) => one - other);
+  const meanMs = waits.reduce((sum, wait) => sum + wait, 0) / waits.length;
+  return [waits.length, meanMs, waits[Math.floor(waits.length * 0.99)], instanceMs / 1000].map(Math.round);
+}
+
+console.log("| Load | Decisions | Requests | Mean wait, ms | p99 wait, ms | Instance-seconds |");
+console.log("| --- | --- | --- | --- | --- | --- |");
+for (const [name, rateAt] of Object.entries(LOADS)) {
+  for (const plainTick of [false, true]) {
+    const figures = await replay(rateAt, plainTick);
+    console.log(`| ${name} | ${plainTick ? "2 s tick" : "Rouse"} | ${figures.join(" | ")} |`);
+  }
+}
