@@ -45,7 +45,11 @@ export class ClientConnection implements Client, WireReader {
 
   /** What finished responses have left for the client to take. An open exchange answers for its own. */
   get leftoverBytes(): number {
-    return this.#origin.openExchanges === 0 ? this.wire.backlogBytes + (this.#protocol?.queuedBytes ?? 0) : 0;
+    return this.#leftOnWire + (this.#protocol?.leftoverBytes ?? 0);
+  }
+
+  get #leftOnWire(): number {
+    return this.#origin.openExchanges === 0 ? this.wire.backlogBytes : 0;
   }
 
   open(response: ResponseSink): RequestSink {
@@ -101,7 +105,7 @@ export class ClientConnection implements Client, WireReader {
       this.#probed = true;
       wire.transport.setKeepAlive?.(true, KEEP_ALIVE_PROBE_MS);
     }
-    if (this.leftoverBytes === 0 || wire.sentBytes !== this.#sentBytes) this.#sentAtMs = nowMs;
+    if (this.#leftOnWire === 0 || wire.sentBytes !== this.#sentBytes) this.#sentAtMs = nowMs;
     this.#sentBytes = wire.sentBytes;
     if (nowMs - this.#sentAtMs >= this.limits.stalledClientMs) wire.reset();
     else if (this.#protocol !== undefined) this.#protocol.sweep(nowMs);

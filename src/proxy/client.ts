@@ -17,8 +17,8 @@ export interface Client {
 
 /** A protocol serving one client connection. It gets every byte from the first, a preface included. */
 export interface ClientProtocol extends WireReader {
-  /** Response bytes that the protocol itself holds back, beside the wire's backlog. */
-  readonly queuedBytes?: number;
+  /** Bytes of finished responses that the protocol itself holds back, beside the wire's backlog. */
+  readonly leftoverBytes?: number;
   /** Called a few times a second, to enforce the connection's time limits. Exchanges have their own. */
   sweep(nowMs: number): void;
   /** The gateway is stopping: tell the client to go elsewhere, and close once its requests are done. */

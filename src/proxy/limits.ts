@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+
 const MIB = 1024 * 1024;
 
 export interface Limits {
@@ -16,8 +18,19 @@ export interface Limits {
   stalledClientMs: number;
 }
 
+/** How many files this process may have open, where the system tells. */
+function descriptorLimit(): number {
+  try {
+    const limit = /^Max open files\s+(\d+)/m.exec(readFileSync("/proc/self/limits", "latin1"))?.[1];
+    return Number(limit ?? Number.POSITIVE_INFINITY);
+  } catch {
+    return Number.POSITIVE_INFINITY;
+  }
+}
+
 export const DEFAULT_LIMITS: Limits = {
-  connections: 50_000,
+  // Clients must leave descriptors for instances, probes and the admin API.
+  connections: Math.min(50_000, Math.floor(descriptorLimit() * 0.75)),
   revisionRequests: 25_000,
   bufferedBytes: 256 * MIB,
   revisionBufferedBytes: 128 * MIB,

@@ -1,0 +1,99 @@
+import { drive, type Load, type Outcome } from "./load.ts";
+import { type Line, MIB, median, type Row, spread } from "./report.ts";
+import { type Contender, type Settings, Stage } from "./stage.ts";
+
+/** Enough for a JIT compiler to finish and for pools to fill: whichever comes first. */
+const WARM_UP = { requests: 100_000, seconds: 8 };
+
+export const BROWSER_HEADERS = [
+  "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36",
+  "Accept: text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8",
+  "Accept-Encoding: gzip, deflate, br, zstd",
+  "Accept-Language: en-GB,en;q=0.9",
+  "Referer: https://www.example.com/catalogue/page/2",
+  "Cookie: session=6f1c2d9e4b7a48c3a5e0d1f2b3c4d5e6; theme=dark; consent=1",
+  "Sec-Fetch-Dest: document",
+  "Sec-Fetch-Mode: navigate",
+  "Sec-Fetch-Site: same-origin",
+];
+
+const HTTP1: Load = { client: "http1", upstream: "http1", connections: 64, paths: ["/"], headers: BROWSER_HEADERS };
+const H2C: Load = { ...HTTP1, client: "h2c", upstream: "h2c", connections: 8, streams: 8 };
+const VARIED: Load = {
+  ...H2C,
+  paths: Array.from({ length: 1000 }, (_, index) => `/varied/${index}?page=${(index * 7919) % 1000}`),
+  literalFields: true,
+};
+const GRPC: Load = {
+  ...H2C,
+  paths: ["/bench.Echo/Call"],
+  headers: ["content-type: application/grpc", "te: trailers", "user-agent: grpc-go/1.70.0"],
+  body: Buffer.concat([Buffer.from([0, 0, 0, 0, 32]), Buffer.alloc(32, "x")]),
+};
+
+interface Sample extends Outcome {
+  cpuMicros: number;
+  residentBytes: number;
+}
+
+/** `targets` holds the least that each peer's CPU time over Rouse's should be. */
+function row(title: string, load: Load, targets: Record<string, number>): Row {
+  return {
+    title,
+    needs: load.client === "http1" ? ["wrk"] : [],
+    measure: async (settings) => summarise(await sampleRounds(load, settings), settings.seconds, targets),
+  };
+}
+
+export const CPU_ROWS: Record<string, Row> = {
+  http1: row("HTTP/1.1, 64 connections, browser-like headers", HTTP1, { traefik: 3.5, nginx: 1, haproxy: 0.85 }),
+  h2c: row("h2c to h2c, 8 connections of 8 streams", H2C, { traefik: 8, haproxy: 1 }),
+  "h2c-varied": row("h2c to h2c, 1,000 paths, every field a literal", VARIED, { traefik: 8, haproxy: 1 }),
+  grpc: row("gRPC-shaped calls: a small body each way, and trailers", GRPC, { traefik: 8, haproxy: 1 }),
+  tls: row("HTTP/2 over TLS to HTTP/1.1", { ...H2C, client: "h2-tls", upstream: "http1" }, { traefik: 5, nginx: 1 }),
+  "64k": row("64 KiB responses, 64 connections", { ...HTTP1, paths: ["/files/64k"] }, { haproxy: 0.8 }),
+  "10m": row("10 MiB responses, 4 connections", { ...HTTP1, connections: 4, paths: ["/files/10m"] }, { haproxy: 0.8 }),
+};
+
+async function warmUp(load: Load, port: number, folder: string): Promise<void> {
+  for (let seconds = 0, requests = 0; seconds < WARM_UP.seconds && requests < WARM_UP.requests; seconds++) {
+    requests += (await drive(load, port, 1, folder)).requests;
+  }
+}
+
+/** Every round has every proxy, and starts with another, so that a noisy moment favours none. */
+async function sampleRounds(load: Load, settings: Settings): Promise<Map<string, Sample[]>> {
+  await using stage = await Stage.start(settings, load);
+  const { contenders, folder } = stage;
+  const samples = new Map(contenders.map(({ name }): [string, Sample[]] => [name, []]));
+  for (const { port } of contenders) await warmUp(load, port, folder);
+  for (let round = 0; round < settings.rounds; round++) {
+    for (let turn = 0; turn < contenders.length; turn++) {
+      const { name, server, port } = contenders[(round + turn) % contenders.length] as Contender;
+      const before = server.cpuSeconds();
+      const outcome = await drive(load, port, settings.seconds, folder);
+      const cpuMicros = ((server.cpuSeconds() - before) * 1e6) / outcome.requests;
+      samples.get(name)?.push({ ...outcome, cpuMicros, residentBytes: server.residentBytes() });
+    }
+  }
+  return samples;
+}
+
+function summarise(samples: Map<string, Sample[]>, seconds: number, targets: Record<string, number>): Line[] {
+  const ours = samples.get("rouse") as Sample[];
+  return [...samples].map(([name, rounds]) => {
+    const all = (key: keyof Sample): number[] => rounds.map((sample) => sample[key]);
+    const ratios = rounds.map((sample, round) => sample.cpuMicros / (ours[round] as Sample).cpuMicros);
+    const target = targets[name];
+    return {
+      Proxy: name,
+      "CPU µs a request": spread(all("cpuMicros"), 1),
+      "Over Rouse's": name === "rouse" ? "" : spread(ratios, 2),
+      Target: target === undefined ? "" : `${target} ${median(ratios) >= target ? "met" : "missed"}`,
+      "Requests/s": (median(all("requests")) / seconds).toFixed(0),
+      "p99 ms": median(all("p99Ms")).toFixed(1),
+      "Memory MiB": (median(all("residentBytes")) / MIB).toFixed(0),
+      Failed: String(all("failures").reduce((sum, count) => sum + count)),
+    };
+  });
+}

@@ -1,0 +1,97 @@
+import { readFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { availableParallelism } from "node:os";
+import { type Subprocess, sleep, spawn, which } from "bun";
+
+const TICKS_PER_SECOND = 100;
+const CORES = availableParallelism();
+
+/** Debian keeps servers in sbin, which is not on a user's path. */
+export function locate(program: string): string | undefined {
+  return which(program, { PATH: `${process.env.PATH}:/usr/sbin` }) ?? undefined;
+}
+
+/** The proxy under test has the last core to itself; the load and the workload share the others. */
+export function pinned(role: "proxy" | "others", command: string[]): string[] {
+  if (CORES < 2 || locate("taskset") === undefined) return command;
+  const cores = allowedCores();
+  return ["taskset", "-c", (role === "proxy" ? cores.slice(-1) : cores.slice(0, -1)).join(","), ...command];
+}
+
+function allowedCores(): number[] {
+  const list = /^Cpus_allowed_list:\s*(.*)/m.exec(readFileSync("/proc/self/status", "utf8"))?.[1] ?? "0";
+  return list.split(",").flatMap((range) => {
+    const [first = 0, last = first] = range.split("-").map(Number);
+    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  });
+}
+
+/** A server that this benchmark started, and stops. */
+export class Server implements AsyncDisposable {
+  output = "";
+  readonly #child: Subprocess<"ignore", "pipe", "pipe">;
+
+  constructor(command: string[]) {
+    this.#child = spawn(command, { stdin: "ignore", stdout: "pipe", stderr: "pipe" });
+    for (const stream of [this.#child.stdout, this.#child.stderr]) void this.#gather(stream);
+    process.once("exit", this.#kill);
+  }
+
+  /** User and system time of all its threads. */
+  cpuSeconds(): number {
+    const fields = readFileSync(`/proc/${this.#child.pid}/stat`, "utf8").replace(/.*\) /s, "").split(" ");
+    return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
+  }
+
+  residentBytes(): number {
+    return Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${this.#child.pid}/status`, "utf8"))?.[1]) * 1024;
+  }
+
+  /** Waits until `check` gives something. */
+  async until<T>(what: string, check: () => Promise<T | undefined | false>): Promise<T> {
+    for (let tries = 0; tries < 1200 && this.#child.exitCode === null; tries++) {
+      const result = await check().catch(() => undefined);
+      if (result) return result;
+      await sleep(50);
+    }
+    throw new Error(`gave up waiting for ${what}. The server said:\n${this.output}`);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    process.off("exit", this.#kill);
+    this.#kill();
+    await this.#child.exited;
+  }
+
+  readonly #kill = (): void => this.#child.kill("SIGKILL");
+
+  async #gather(stream: ReadableStream<Uint8Array>): Promise<void> {
+    for await (const bytes of stream) this.output = (this.output + Buffer.from(bytes)).slice(-4000);
+  }
+}
+
+/** Runs a program to its end, and returns what it printed. */
+export async function run(command: string[]): Promise<string> {
+  const child = spawn(command, { stdin: "ignore", stdout: "pipe", stderr: "pipe" });
+  const [output, errors, code] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
+  if (code !== 0) throw new Error(`${command.join(" ")} failed:\n${output}${errors}`);
+  return output;
+}
+
+export function freePort(): Promise<number> {
+  return new Promise((resolve) => {
+    const server = createServer().listen(0, "127.0.0.1", () => {
+      const { port } = server.address() as { port: number };
+      server.close(() => resolve(port));
+    });
+  });
+}
+
+export function accepts(port: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect(port, "127.0.0.1", () => {
+      socket.destroy();
+      resolve(true);
+    }).on("error", () => resolve(false));
+  });
+}

@@ -1,0 +1,110 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { PEERS, type Protocols } from "./peers.ts";
+import { accepts, freePort, locate, pinned, run, Server } from "./process.ts";
+import { HOST, sleeper, workload } from "./workload.ts";
+
+export interface Settings {
+  executable: string;
+  /** The peers that are installed and wanted. */
+  peers: string[];
+  rounds: number;
+  seconds: number;
+}
+
+export interface Contender {
+  name: string;
+  server: Server;
+  port: number;
+}
+
+interface Revision {
+  queued: number;
+  instances: { address: string }[];
+}
+
+/** Rouse with its default settings and the peers, all in front of one workload. */
+export class Stage implements AsyncDisposable {
+  readonly folder = mkdtempSync(join(tmpdir(), "rouse-bench-"));
+  /** Rouse is the first. */
+  readonly contenders: Contender[] = [];
+  #adminPort = 0;
+
+  static async start(settings: Settings, protocols: Protocols): Promise<Stage> {
+    const stage = new Stage();
+    try {
+      await stage.#makeCertificate();
+      const workloadPort = await stage.#startRouse(settings.executable, protocols);
+      for (const name of settings.peers) {
+        const port = await freePort();
+        const flags = PEERS[name]?.({ ...protocols, folder: stage.folder, port, workloadPort }) ?? [];
+        await stage.#start(name, [locate(name) as string, ...flags], port);
+      }
+      // Traefik listens before it has read its routes.
+      for (const { name, server, port } of stage.contenders) {
+        await server.until(`${name} to serve`, () => serves(port, protocols.client));
+      }
+      return stage;
+    } catch (error) {
+      await stage[Symbol.asyncDispose]();
+      throw error;
+    }
+  }
+
+  async revision(name: string): Promise<Revision> {
+    return (await this.#admin(`revisions/default/${name}-00001`)) as Revision;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    for (const { server } of this.contenders) await server[Symbol.asyncDispose]();
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  async #admin(path: string): Promise<unknown> {
+    return (await fetch(`http://127.0.0.1:${this.#adminPort}/v1/${path}`)).json();
+  }
+
+  async #makeCertificate(): Promise<void> {
+    const request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30".split(" ");
+    const files = ["-keyout", join(this.folder, "tls.key"), "-out", join(this.folder, "tls.crt")];
+    await run([...request, ...files, "-subj", `/CN=${HOST}`, "-addext", `subjectAltName=DNS:${HOST}`]);
+  }
+
+  /** Returns the workload's port. */
+  async #startRouse(executable: string, { client, upstream }: Protocols): Promise<number> {
+    const { folder } = this;
+    const manifest = join(folder, "services.yaml");
+    writeFileSync(
+      manifest,
+      [workload(folder, upstream), sleeper()].map((item) => JSON.stringify(item)).join("\n---\n"),
+    );
+    const port = await freePort();
+    this.#adminPort = await freePort();
+    const tls = ["--listen", "127.0.0.1:0", "--tls-cert", `${folder}/tls.crt`, "--tls-key", `${folder}/tls.key`];
+    const listen = [...(client === "h2-tls" ? [...tls, "--listen-tls"] : ["--listen"]), `127.0.0.1:${port}`];
+    const command = [executable, "serve", "-f", manifest, "--admin", `127.0.0.1:${this.#adminPort}`, ...listen];
+    const server = await this.#start("rouse", command, port);
+    const isReady = async (): Promise<boolean> =>
+      ((await this.#admin("services/default/bench")) as { ready: string }).ready === "True";
+    await server.until("the workload", isReady);
+    return Number((await this.revision("bench")).instances[0]?.address.split(":").at(-1));
+  }
+
+  async #start(name: string, command: string[], port: number): Promise<Server> {
+    const server = new Server(pinned("proxy", command));
+    this.contenders.push({ name, server, port });
+    await server.until(`${name} to listen`, () => accepts(port));
+    return server;
+  }
+}
+
+/** The arguments with which h2load reaches a contender. */
+export function h2loadTarget(port: number, client: Protocols["client"]): string[] {
+  const base = `--base-uri=${client === "h2-tls" ? "https" : "http"}://${HOST}:${port}`;
+  return [base, `--connect-to=127.0.0.1:${port}`, ...(client === "http1" ? ["--h1"] : [])];
+}
+
+async function serves(port: number, client: Protocols["client"]): Promise<boolean> {
+  return (await run(["h2load", "-n1", "-N2", ...h2loadTarget(port, client), "/"])).includes(" 1 2xx");
+}
