@@ -1,0 +1,83 @@
+import { expect, test } from "bun:test";
+import { serveState } from "../admin/support/state.ts";
+import { cli } from "./support.ts";
+
+const ask = (admin, ...args) => cli([...args, "--admin", admin.address]);
+
+test("get prints a table, or the API's JSON", async () => {
+  await using admin = serveState();
+  admin.state.addService("hello");
+  admin.state.addService("cart", { namespace: "shop", ready: "False", reason: "RevisionFailed" });
+  expect((await ask(admin, "get", "services")).stdout.split("\n")).toEqual([
+    "NAMESPACE  NAME   URL                                  LATEST-READY  READY  REASON",
+    "default    hello  http://hello.default.localhost:8080  hello-00001   True   -",
+    "shop       cart   http://cart.shop.localhost:8080      cart-00001    False  RevisionFailed",
+    "",
+  ]);
+  const { stdout } = await ask(admin, "get", "revisions", "-n", "shop", "-o", "json");
+  expect(JSON.parse(stdout)).toEqual(await admin.json("/v1/revisions?namespace=shop"));
+});
+
+test("an empty list is no failure, but a name that is not there is", async () => {
+  await using admin = serveState();
+  expect(await ask(admin, "get", "routes")).toEqual({ stdout: "", stderr: "No routes found.\n", code: 0 });
+  expect(await ask(admin, "get", "services", "x")).toMatchObject({
+    stderr: "rouse: no services are named x\n",
+    code: 1,
+  });
+  expect(await ask(admin, "describe", "x")).toMatchObject({ stderr: expect.stringContaining("named x"), code: 1 });
+});
+
+test("a long list arrives whole", async () => {
+  await using admin = serveState();
+  for (let index = 0; index < 2_000; index++) admin.state.addService(`app-${index}`);
+  expect(JSON.parse((await ask(admin, "get", "services", "-o", "json")).stdout).items).toHaveLength(2_000);
+});
+
+test("describe gives a failed service its revision's next step, and a workload cannot drive the terminal", async () => {
+  await using admin = serveState();
+  const message = "out of memory\n\u001b]0;owned\u0007\u009b2J";
+  admin.state.addService(
+    "hello",
+    { ready: "False", reason: "RevisionFailed" },
+    { ready: "False", reason: "OOMKilled", message },
+  );
+  const text = await ask(admin, "describe", "hello");
+  expect(text.stdout).toMatch(/^Reason: +RevisionFailed\nNext step: +Raise the container's memory limit/m);
+  expect(text.stdout).toMatch(/^Message: +out of memory\n +\\u001b\]0;owned\\u0007\\u009b2J$/m);
+  const json = await ask(admin, "describe", "hello", "-o", "json");
+  expect(JSON.parse(json.stdout).revisions).toMatchObject([{ message }]);
+  expect(text.stdout + json.stdout).toMatch(/^[ -~\n]+$/);
+});
+
+test("describe asks which one is meant", async () => {
+  await using admin = serveState();
+  admin.state.addRevision("web", { kind: "Deployment", namespace: "a" });
+  admin.state.addRevision("web", { kind: "Deployment", namespace: "b" });
+  const { stderr, code } = await ask(admin, "describe", "web");
+  expect([stderr, code]).toEqual([expect.stringContaining("a/web (Deployment), b/web (Deployment)"), 1]);
+  expect((await ask(admin, "describe", "b/web")).stdout).toMatch(/^Deployment: +b\/web$/m);
+});
+
+test("the address and token come from the environment too, and a proxy there is not used", async () => {
+  await using admin = serveState({ token: "right" });
+  await using proxy = serveState();
+  const env = { ROUSE_ADMIN: admin.address, HTTP_PROXY: `http://${proxy.address}`, NO_PROXY: "", no_proxy: "" };
+  admin.state.addService("hello");
+  expect((await cli(["get", "services"], env)).stderr).toContain("token is missing");
+  expect((await cli(["get", "services"], { ...env, ROUSE_ADMIN_TOKEN: "other" })).stderr).toContain("token is wrong");
+  expect((await cli(["get", "services"], { ...env, ROUSE_ADMIN_TOKEN: "right" })).stdout).toContain("hello");
+});
+
+test.each([["<html>"], ["{}"]])("a server that answers %s, and then none, each get one clear line", async (body) => {
+  const other = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response(body) });
+  const admin = { address: `127.0.0.1:${other.port}` };
+  const wrong = await ask(admin, "get", "services");
+  await other.stop(true);
+  expect(wrong).toMatchObject({ stderr: expect.stringMatching(/^rouse: .* is not Rouse's admin API.*\n$/), code: 1 });
+  const absent = await ask(admin, "get", "services");
+  expect(absent).toMatchObject({
+    stderr: expect.stringMatching(/^rouse: cannot reach the admin API at .*\n$/),
+    code: 1,
+  });
+});

@@ -1,0 +1,85 @@
+import { expect, test } from "bun:test";
+import { parseAddress } from "../../src/cli/address.ts";
+import { createProgram } from "../../src/cli/program.ts";
+import { VERSION } from "../../src/version.ts";
+import { cli } from "./support.ts";
+
+const { commands } = createProgram();
+const page = (name) => Bun.file(`${import.meta.dir}/../../docs/${name}.md`).text();
+
+test("--version and --help succeed", async () => {
+  expect(await cli(["--version"])).toEqual({ stdout: `${VERSION}\n`, stderr: "", code: 0 });
+  expect(await cli(["get", "--help"])).toMatchObject({ stdout: expect.stringContaining("Examples:"), code: 0 });
+});
+
+test.each([
+  [[], "Usage: rouse"],
+  [["srve"], "Did you mean serve?"],
+  [["get", "pods"], "services, routes, revisions"],
+  [["get", "routes", "--admin", "9090"], "Expected HOST:PORT"],
+  [["explain", "ftp://a/"], "http or https"],
+  [["run"], "missing required argument"],
+  [
+    ["run", "--window", "soon", "--concurrency", "many", "--", "true"],
+    /--concurrency: .*--window: |--window: .*--concurrency: /s,
+  ],
+  [["run", "--name", "My App", "--", "true"], "--name: "],
+  [["run", "--annotation", "rouse.dev/probe=ping", "--", "true"], "--annotation rouse.dev/probe: "],
+])("rouse %j is a usage error", async (args, said) => {
+  const { stdout, stderr, code } = await cli(args);
+  expect(stderr).toMatch(said);
+  expect([stdout, code]).toEqual(["", 2]);
+});
+
+test("a failure is one line and status 1", async () => {
+  expect(await cli(["run", "--", "no-such\u001bprogram"])).toEqual({
+    stdout: "",
+    stderr: 'rouse: cannot run "no-such\\u001bprogram": it is not an executable file, nor one on PATH\n',
+    code: 1,
+  });
+});
+
+test("starting loads none of the heavy libraries", () => {
+  const script = `await import("../../src/cli/program.ts"); console.log(Object.keys(require.cache).join("\\n"))`;
+  const loaded = String(Bun.spawnSync([process.execPath, "-e", script], { cwd: import.meta.dir }).stdout);
+  expect(loaded).toContain("node_modules/commander/");
+  expect(loaded).not.toMatch(/node_modules\/(@kubernetes|@opentelemetry|hono|pino|prom-client|yaml|zod)\//);
+});
+
+test.each([
+  ["127.0.0.1:80", { host: "127.0.0.1", port: 80 }],
+  [":0", { host: "", port: 0 }],
+  ["[::1]:65535", { host: "::1", port: 65_535 }],
+  ["my-host.example:1", { host: "my-host.example", port: 1 }],
+])("%s is an address", (text, address) => expect(parseAddress(text)).toEqual(address));
+
+test.each(["", "80", "host", "host:", "host:65536", "host:-1", "::1:80", "http://host:80"])(
+  "%j is no address",
+  (text) => {
+    expect(() => parseAddress(text)).toThrow("HOST:PORT");
+  },
+);
+
+/** Where the manual gives a command's flags, besides the command's own section. */
+const SHARED_SECTIONS = { run: "rouse serve", get: "Asking", describe: "Asking", explain: "Asking" };
+
+test.each(commands.map((command) => [command.name(), command]))(
+  "the manual has every flag of %s",
+  async (name, command) => {
+    const sections = (await page("cli")).split(/^#+ /m);
+    const wanted = sections.filter(
+      (text) => text.startsWith(`rouse ${name}\n`) || text.startsWith(SHARED_SECTIONS[name]),
+    );
+    const text = name === "install" ? await page("install") : wanted.join("");
+    const missing = command.options
+      .map(({ long }) => long)
+      .filter((flag) => !new RegExp(`${flag}(?![\\w-])`).test(text));
+    expect(missing).toEqual([]);
+  },
+);
+
+test("the manual's tables have no flag that does not exist", async () => {
+  const flags = commands.flatMap(({ options }) => options.map(({ long }) => long));
+  const documented = [...(await page("cli")).matchAll(/^\| `(?:-\w, )?(--[\w-]+)/gm)].map(([, flag]) => flag);
+  expect(flags).toEqual(expect.arrayContaining(documented));
+});
