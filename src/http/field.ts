@@ -99,6 +99,9 @@ export function nameAt(bytes: Uint8Array, start: number, end: number): Name {
  * the sender's case, and it never changes: messages, connections and HPACK tables may share one.
  */
 export class Field {
+  /** Kept by the HPACK encoder for a field that it meets again and again. */
+  hpack: Uint8Array | undefined;
+  hpackUses = 0;
   #value: string | undefined;
 
   constructor(
