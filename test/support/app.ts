@@ -41,6 +41,7 @@ const unhealthy = new Set(env.UNHEALTHY?.split(","));
 const counters = { inFlight: 0, peak: 0, requests: 0, abandoned: 0, healthChecks: {} };
 let released = Promise.withResolvers();
 let finishing = false;
+let exitTimer = null;
 
 function crash(code = env.EXIT_CODE ?? 1) {
   console.error("crashing on purpose");
@@ -186,7 +187,8 @@ function echoWebSocket(request, socket) {
 
 function exitIfFinished() {
   // The pause lets the last response leave the socket's buffer.
-  if (finishing && counters.inFlight === 0) setTimeout(() => process.exit(0), 50);
+  clearTimeout(exitTimer);
+  if (finishing) exitTimer = setTimeout(() => counters.inFlight === 0 && process.exit(0), 50);
 }
 
 const protocol = env.PROTOCOL ?? "http1";

@@ -3,25 +3,34 @@ import type { Readable } from "node:stream";
 const MAX_LINE_LENGTH = 16_384;
 const TAIL_LINES = 20;
 const TAIL_LENGTH = 2_048;
+/** A process that prints faster than this is made to wait, as by a slow terminal, so that requests get their turn. */
+const LINES_PER_PAUSE = 200;
+export const OUTPUT_PAUSE_MS = 10;
 
 /** Calls `onLine` with each line, made safe for a terminal. A very long line comes in pieces. */
-export function readLines(stream: Readable, onLine: (line: string) => void): Promise<void> {
+export async function readLines(
+  stream: Readable,
+  onLine: (line: string) => void,
+  pause: () => Promise<void> | undefined,
+): Promise<void> {
   let pending = "";
-  stream.setEncoding("utf8").on("data", (text: string) => {
-    const lines = (pending + text).split(/\r?\n/);
-    pending = lines.pop() ?? "";
-    for (; pending.length > MAX_LINE_LENGTH; pending = pending.slice(MAX_LINE_LENGTH)) {
-      lines.push(pending.slice(0, MAX_LINE_LENGTH));
+  let count = 0;
+  try {
+    for await (const text of stream.setEncoding("utf8")) {
+      const lines = (pending + text).split(/\r?\n/);
+      pending = lines.pop() ?? "";
+      for (; pending.length > MAX_LINE_LENGTH; pending = pending.slice(MAX_LINE_LENGTH)) {
+        lines.push(pending.slice(0, MAX_LINE_LENGTH));
+      }
+      for (const line of lines) {
+        onLine(harmless(line));
+        if (++count % LINES_PER_PAUSE === 0) await pause();
+      }
     }
-    for (const line of lines) onLine(harmless(line));
-  });
-  return new Promise((resolve) => {
-    stream.on("error", () => stream.destroy());
-    stream.once("close", () => {
-      if (pending) onLine(harmless(pending));
-      resolve();
-    });
-  });
+  } catch {
+    // The pipe was closed from our side.
+  }
+  if (pending) onLine(harmless(pending));
 }
 
 /** Drops colours and other escape sequences, and spells out what could still move the cursor or reorder text. */

@@ -2,9 +2,8 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { statSync } from "node:fs";
 import { constants } from "node:os";
 import { resolve } from "node:path";
-import type { Readable } from "node:stream";
 import { type Clock, sleep } from "../../model/clock.ts";
-import { OutputTail, readLines } from "./output.ts";
+import { OUTPUT_PAUSE_MS, OutputTail, readLines } from "./output.ts";
 
 export interface Command {
   argv: string[];
@@ -59,17 +58,20 @@ export function startProcessGroup(command: Command, clock: Clock, onLine?: (line
 
 function follow(child: ChildProcess, clock: Clock, onLine?: (line: string) => void): ProcessGroup {
   const tail = new OutputTail();
-  const streams = [child.stdout, child.stderr].filter((stream): stream is Readable => Boolean(stream));
-  const outputEnded = Promise.all(
-    streams.map((stream) =>
-      readLines(stream, (line) => {
-        tail.add(line);
-        onLine?.(line);
-      }),
-    ),
-  );
   const killed = Promise.withResolvers<void>();
   let state: "running" | "terminating" | "killed" = "running";
+  const outputEnded = Promise.all(
+    [child.stdout, child.stderr].map((stream) => stream && readLines(stream, hear, pause)),
+  );
+
+  function hear(line: string): void {
+    tail.add(line);
+    onLine?.(line);
+  }
+
+  function pause(): Promise<void> | undefined {
+    return state === "killed" ? undefined : sleep(clock, OUTPUT_PAUSE_MS);
+  }
 
   function signal(name: NodeJS.Signals): void {
     try {

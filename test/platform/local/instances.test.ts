@@ -74,6 +74,13 @@ test.concurrent("output is prefixed, and cannot steer a terminal or forge a line
   expect(rig.output.slice(0, 2)).toEqual([`${prefix} red\ta\\u000db\\u0008\\u202e`, `${prefix} no end`]);
 });
 
+test.concurrent("a flood of output loses no line, and a crash still shows its end", async () => {
+  await using rig = await startPlatform();
+  const app = await rig.deploy({ containers: [shell("test -e ran && exec sleep 60; touch ran; seq 50000; exit 1")] });
+  expect((await firstCrash(app)).message).toMatch(/: 49981\n[\d\n]+\n50000$/);
+  expect(rig.output).toHaveLength(50_000);
+});
+
 test.concurrent("a crash has its exit code and last output, and the instance comes back", async () => {
   await using rig = await startPlatform();
   const app = await rig.deploy({ containers: [localApp()] });
