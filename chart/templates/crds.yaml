@@ -1075,6 +1075,11 @@ spec:
                   default:
                     - latestRevision: true
                       percent: 100
+                  x-kubernetes-validations:
+                    - rule: "size(self) == 0 || self.map(t, has(t.percent) ? t.percent : 0).sum() == 100"
+                      message: the percents must sum to 100
+                    - rule: self.all(a, !has(a.tag) || self.exists_one(b, has(b.tag) && b.tag == a.tag))
+                      message: each tag must be unique
               required:
                 - template
               x-kubernetes-validations:

@@ -130,10 +130,6 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
-            - name: POD_IP
-              valueFrom:
-                fieldRef:
-                  fieldPath: status.podIP
           ports:
             - name: http
               containerPort: 8080
@@ -145,6 +141,8 @@ spec:
               containerPort: 9090
             - name: peers
               containerPort: 7070
+            - name: handoff
+              containerPort: 7071
           readinessProbe:
             httpGet:
               path: /readyz

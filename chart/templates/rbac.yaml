@@ -20,7 +20,13 @@ rules:
       - ""
     resources:
       - services
-      - pods
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - discovery.k8s.io
+    resources:
+      - endpointslices
     verbs:
       - list
       - watch
@@ -29,9 +35,16 @@ rules:
     resources:
       - leases
     verbs:
-      - get
       - create
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    verbs:
+      - get
       - update
+    resourceNames:
+      - rouse
   - apiGroups:
       - ""
     resources:

@@ -30,7 +30,7 @@ function everyTarget(test: string, message: string): Rule {
 }
 
 /** The rules of `src/manifest` that involve several fields, as the API server can check them. */
-const RULES = new Map<unknown, Rule[]>([
+const RULES: [z.ZodType, Rule[]][] = [
   [
     probe,
     [
@@ -98,7 +98,7 @@ const RULES = new Map<unknown, Rule[]>([
       ),
     ],
   ],
-]);
+];
 
 const NAMES_REVISION_AFTER_ITSELF: Rule = {
   rule:
@@ -134,8 +134,11 @@ function structural(schema: z.ZodType): JsonSchema {
   return z.toJSONSchema(schema, {
     target: "openapi-3.0",
     override: ({ zodSchema, jsonSchema }) => {
-      if (RULES.has(zodSchema)) jsonSchema["x-kubernetes-validations"] = RULES.get(zodSchema);
-      restrict(jsonSchema, zodSchema === quantity);
+      // Adding a default or a description copies a schema, but not its definition.
+      const is = (known: z.ZodType): boolean => known.def === zodSchema._zod.def;
+      const rules = RULES.find(([known]) => is(known))?.[1];
+      if (rules) jsonSchema["x-kubernetes-validations"] = rules;
+      restrict(jsonSchema, is(quantity));
     },
   });
 }

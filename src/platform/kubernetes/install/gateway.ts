@@ -1,7 +1,7 @@
 import { SERVICE_ACCOUNT } from "./rbac.ts";
 import { APP_LABELS, type InstallObject, object, type Values } from "./values.ts";
 
-const PORTS = { http: 8080, https: 8443, internal: 8081, admin: 9090, peers: 7070 };
+const PORTS = { http: 8080, https: 8443, internal: 8081, admin: 9090, peers: 7070, handoff: 7071 };
 const NON_ROOT_USER = 65_532;
 /** The default `--shutdown-timeout`, the wait for endpoints before it, and some slack. */
 const GRACE_SECONDS = 315;
@@ -23,7 +23,7 @@ function serveArguments(values: Values): string[] {
 }
 
 function container(values: Values): object {
-  const podFields = { POD_NAME: "metadata.name", POD_NAMESPACE: "metadata.namespace", POD_IP: "status.podIP" };
+  const podFields = { POD_NAME: "metadata.name", POD_NAMESPACE: "metadata.namespace" };
   const get = (path: string): object => ({ httpGet: { path, port: "admin" }, timeoutSeconds: 5 });
   return {
     name: "rouse",

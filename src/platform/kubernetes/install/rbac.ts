@@ -68,8 +68,11 @@ function clusterRules(values: Values): Rule[] {
 
 /** In the gateway's own namespace: its address, its leader, its peers and their shared key. */
 const OWN_RULES: Rule[] = [
-  allow("", ["services", "pods"], WATCH),
-  allow("coordination.k8s.io", ["leases"], ["get", "create", "update"]),
+  allow("", ["services"], WATCH),
+  allow("discovery.k8s.io", ["endpointslices"], WATCH),
+  // RBAC cannot limit `create` by name.
+  allow("coordination.k8s.io", ["leases"], ["create"]),
+  { ...allow("coordination.k8s.io", ["leases"], ["get", "update"]), resourceNames: ["rouse"] },
   allow("", ["secrets"], ["create"]),
   { ...allow("", ["secrets"], ["get"]), resourceNames: ["rouse-peers"] },
 ];
