@@ -10,6 +10,8 @@ export type Refusal = "queue-full" | "revision-failed";
 /** A request. After `enter` it gets one of these calls, at once or later, unless it leaves first. */
 export interface Claimant {
   readonly arrivedAtMs: number;
+  /** Another replica handed it over, and counts its response. */
+  readonly fromPeer?: boolean;
   admitted(slot: Slot): void;
   /** It must still call `leave`. */
   refused(why: Refusal): void;
@@ -102,7 +104,7 @@ export class RevisionQueue {
   /** Ends a request. `slot` is the one that it holds, if any; `status` is 0 if the client got no response. */
   leave(claimant: Claimant, slot: Slot | undefined, status: number, nowMs: number): void {
     this.load.left(nowMs);
-    this.stats.countResponse(status);
+    if (!claimant.fromPeer) this.stats.countResponse(status);
     if (slot) this.#release(slot);
     else this.#dequeue(claimant);
   }

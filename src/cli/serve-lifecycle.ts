@@ -84,7 +84,7 @@ async function open(
         bound.set(
           entrance,
           await gateway.proxy.listen(
-            address,
+            bindable(address),
             entrance,
             entrance === "https" ? bindTls(certificates, clock) : undefined,
           ),
@@ -94,7 +94,7 @@ async function open(
 
   // A port opens only once its routes are in place, or an early client would get a 404. But plans need to know
   // a port that the system picks, and a busy one must fail before any workload starts.
-  await listen((address) => address.port === 0 || !isFree(address));
+  await listen((address) => address.port === 0 || !isFree(bindable(address)));
   const http = bound.get("http") ?? options.listen;
   if (!settings.cluster && http.port !== 80) settings.publicPort = http.port;
   await platform.start(gateway.controller);
@@ -121,9 +121,14 @@ async function watchDefaultCertificate(
   return watchCertificateFiles({ certPath: tlsCert, keyPath: tlsKey }, certificates, { clock, log: logger });
 }
 
+/** An empty host means all addresses: IPv6 as well, where the machine has it. */
+export function bindable({ host, port }: Address): Address {
+  return { host: host || (isFree({ host: "::", port: 0 }) ? "::" : "0.0.0.0"), port };
+}
+
 function isFree({ host, port }: Address): boolean {
   try {
-    Bun.listen({ hostname: host || "0.0.0.0", port, socket: { data() {} } }).stop(true);
+    Bun.listen({ hostname: host, port, socket: { data() {} } }).stop(true);
     return true;
   } catch {
     return false;
