@@ -11,6 +11,8 @@ import type { GatewayOptions } from "./serve-options.ts";
 
 /** More Services than this are listed by `rouse get services` instead. */
 const MOST_LISTED = 20;
+/** While nobody reads our output, instances' lines past this much are dropped and not kept in memory. */
+const MOST_UNREAD_BYTES = 8 * 1024 * 1024;
 
 /** Serves local processes until a signal ends it. */
 export async function serveStandalone(
@@ -20,7 +22,6 @@ export async function serveStandalone(
 ): Promise<void> {
   const logger = createLogger({ level: options.logLevel });
   const settings = planSettings(options);
-  const output = (line: string): void => void process.stdout.write(`${line}\n`);
   await runGateway(options, {
     logger,
     settings,
@@ -36,6 +37,10 @@ export async function serveStandalone(
     },
     serving: (gateway, listen, admin) => output(welcome(gateway, listen, admin)),
   });
+}
+
+function output(line: string): void {
+  if (process.stdout.writableLength < MOST_UNREAD_BYTES) process.stdout.write(`${line}\n`);
 }
 
 function welcome(gateway: Gateway, listen: Address, admin: Address): string {
