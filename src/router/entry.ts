@@ -8,6 +8,7 @@ export class Entry {
   readonly path: string;
   /** Whether part of the request's path is appended to another prefix, out of which `..` could then lead. */
   readonly movesPrefix: boolean;
+  readonly #conditions: string;
 
   /** `position` is its place among the routes of its source. */
   constructor(
@@ -17,6 +18,7 @@ export class Entry {
   ) {
     this.path = comparedPath(route.path);
     this.movesPrefix = route.targets.some((target) => target.rewrite?.path?.type === "prefix");
+    this.#conditions = conditionsOf(route);
   }
 
   /** Checks everything but host and path. */
@@ -33,13 +35,17 @@ export class Entry {
     return true;
   }
 
-  /** Whether two entries for one host and path ask for the same requests. */
-  rivals(other: Entry): boolean {
+  /** Whether two entries for one host and path ask for the same requests, at some entrance. */
+  overlaps(other: Entry): boolean {
     return (
-      this.source !== other.source &&
-      this.route.entrances.some((entrance) => other.route.entrances.includes(entrance)) &&
-      conditionsOf(this.route) === conditionsOf(other.route)
+      this.#conditions === other.#conditions &&
+      this.route.entrances.some((entrance) => other.route.entrances.includes(entrance))
     );
+  }
+
+  /** The same, at every entrance of the other. */
+  covers(other: Entry): boolean {
+    return this.overlaps(other) && other.route.entrances.every((entrance) => this.route.entrances.includes(entrance));
   }
 }
 

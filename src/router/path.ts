@@ -6,7 +6,7 @@ import type { PathMatch } from "../model/route.ts";
 
 /** Bounds on the work that one path can cause. A path with more readings is refused. */
 const MAX_READINGS = 64;
-const MAX_READING_CHARACTERS = 256 * 1024;
+const MAX_READING_CHARACTERS = 64 * 1024;
 
 const NOT_PLAIN = /[%\\;#]|[^!-~]|\/[./]/;
 

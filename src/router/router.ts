@@ -28,7 +28,13 @@ export class Router {
     for (const entry of after) this.#add(entry);
     const affected = new Set<ObjectKey>();
     for (const entry of [...before, ...after]) {
-      for (const other of this.#neighbours(entry)) if (entry.rivals(other)) affected.add(source).add(other.source);
+      const neighbours = this.#neighbours(entry);
+      // Thousands may lose to one default backend, and a change among the losers is nothing to the others.
+      const hidden = neighbours.find((other) => other.covers(entry))?.source !== source;
+      if (hidden) affected.add(source);
+      else
+        for (const other of neighbours)
+          if (other.source !== source && other.overlaps(entry)) affected.add(source).add(other.source);
     }
     for (const entry of before) this.#remove(entry);
     if (after.length > 0) this.#bySource.set(source, after);
@@ -54,8 +60,8 @@ export class Router {
   conflicts(source: ObjectKey): Conflict[] {
     const conflicts = new Map<string, Conflict>();
     for (const entry of this.#bySource.get(source) ?? []) {
-      const first = this.#neighbours(entry).find((other) => other === entry || other.rivals(entry));
-      if (first === undefined || first === entry) continue;
+      const first = this.#neighbours(entry).find((other) => other.overlaps(entry));
+      if (first === undefined || first.source === source) continue;
       const { host, path } = entry.route;
       conflicts.set(`${host} ${path.value} ${first.source}`, { host, path: path.value, winner: first.route.source });
     }

@@ -122,6 +122,11 @@ describe("changes and conflicts", () => {
     expect(ask(router, "h", "/a")).toBe("a");
   });
 
+  test("one more loser does not disturb the others", () => {
+    const latest = route("b", "h", "/a", { createdAtMs: 3 });
+    expect(routerOf(older, newer).replace("Ingress/default/b", [latest])).toEqual(["Ingress/default/b"]);
+  });
+
   test.each([[{ entrances: ["internal"] }], [{ method: "GET" }], [{ fallback: true }]])(
     "routes that differ by %j do not conflict",
     (difference) => expect(routerOf(older, { ...newer, ...difference }).conflicts("Ingress/default/a")).toEqual([]),

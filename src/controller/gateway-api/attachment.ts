@@ -42,9 +42,7 @@ export function attach(
     reserved,
   });
 
-  const named = (gateway.spec?.listeners ?? []).filter(
-    ({ name, port }) => (parent.sectionName ?? name) === name && (parent.port ?? port) === port,
-  );
+  const named = (gateway.spec?.listeners ?? []).filter((listener) => isNamedBy(listener, parent));
   if (named.length === 0) return none("NoMatchingParent", "The Gateway has no listener with that name and port.");
   const allowing = named.filter(
     (listener) => supportedKinds(listener).includes(kind) && allowsNamespace(listener, gateway, namespace, view),
@@ -64,8 +62,12 @@ export function attach(
   return { listeners, reserved };
 }
 
+export function isNamedBy({ name, port }: Listener, parent: ParentReference): boolean {
+  return (parent.sectionName ?? name) === name && (parent.port ?? port) === port;
+}
+
 /** Of each pair that overlaps, the narrower. */
-function sharedHosts(listenerHost: string, routeHosts: string[]): string[] {
+export function sharedHosts(listenerHost: string, routeHosts: string[]): string[] {
   if (routeHosts.length === 0) return [listenerHost];
   return routeHosts.flatMap((host) => {
     if (covers(listenerHost, host)) return [host];

@@ -1,27 +1,13 @@
 import type { Condition, Problem } from "../../model/condition.ts";
-import type { Index, Plan, View } from "../../model/plan.ts";
+import type { Plan, View } from "../../model/plan.ts";
 import type { Certificate } from "../../model/route.ts";
 import { ownAddresses } from "../backends/own-service.ts";
-import { attach, parentName } from "./attachment.ts";
+import { attachedRoutes } from "./attached-routes.ts";
 import { claimOf } from "./gateway-class.ts";
 import { listenerTls } from "./listener-tls.ts";
 import { listenerProblem, supportedKinds } from "./listeners.ts";
-import {
-  type Gateway,
-  type GatewayAddress,
-  type GatewayRoute,
-  GROUP,
-  type Listener,
-  type ListenerStatus,
-  ROUTE_KINDS,
-  type RouteKind,
-} from "./objects.ts";
+import { type Gateway, type GatewayAddress, GROUP, type Listener, type ListenerStatus } from "./objects.ts";
 import { stamped, statusWrites, verdict } from "./status.ts";
-
-const ROUTES_BY_PARENT = ROUTE_KINDS.map((kind): Index<GatewayRoute> & { kind: RouteKind } => ({
-  kind,
-  keys: (route) => (route.spec?.parentRefs ?? []).flatMap((parent) => parentName(route, parent) ?? []),
-}));
 
 const NO_CONFLICT: Condition = { type: "Conflicted", status: "False", reason: "NoConflicts", message: "" };
 
@@ -29,7 +15,6 @@ const NO_CONFLICT: Condition = { type: "Conflicted", status: "False", reason: "N
 export function planGateway(gateway: Gateway, view: View): Plan {
   const claim = claimOf(gateway, view);
   if (claim === undefined) return {};
-  const attached = attachedRoutes(gateway, view);
   const certificates: Certificate[] = [];
   const invalid: string[] = [];
 
@@ -50,7 +35,7 @@ export function planGateway(gateway: Gateway, view: View): Plan {
     const before = gateway.status?.listeners?.find((status) => status.name === name)?.conditions;
     return {
       name,
-      attachedRoutes: attached.get(name) ?? 0,
+      attachedRoutes: attachedRoutes(listener, gateway, view),
       supportedKinds: supportedKinds(listener).map((kind) => ({ group: GROUP, kind })),
       conditions: stamped(conditions, before, gateway, view.nowMs),
     };
@@ -93,22 +78,6 @@ function gatewayConditions(
     accepted,
     verdict("Programmed", unprogrammed, addresses.length > 0 ? "" : "Service rouse has no address yet."),
   ];
-}
-
-/** By listener name. */
-function attachedRoutes(gateway: Gateway, view: View): Map<string, number> {
-  const name = `${gateway.metadata.namespace}/${gateway.metadata.name}`;
-  const counts = new Map<string, number>();
-  for (const index of ROUTES_BY_PARENT) {
-    for (const route of view.find(index, name)) {
-      const reached = (route.spec?.parentRefs ?? [])
-        .filter((parent) => parentName(route, parent) === name)
-        .flatMap((parent) => attach(index.kind, route, parent, gateway, view).listeners)
-        .map(({ listener }) => listener.name);
-      for (const listener of new Set(reached)) counts.set(listener, (counts.get(listener) ?? 0) + 1);
-    }
-  }
-  return counts;
 }
 
 function kindsProblem(listener: Listener): Problem | undefined {

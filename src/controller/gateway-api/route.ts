@@ -13,7 +13,7 @@ import { claimOf } from "./gateway-class.ts";
 import { entranceOf, listenerProblem } from "./listeners.ts";
 import type { Gateway, GatewayRoute, ParentReference, ParentStatus, RouteKind } from "./objects.ts";
 import { type CompiledRule, compileRule } from "./rules.ts";
-import { joined, stamped, statusWrites, verdict } from "./status.ts";
+import { isOurs, joined, stamped, statusWrites, verdict } from "./status.ts";
 
 interface Parent extends Attachment {
   parentRef: ParentReference;
@@ -86,10 +86,6 @@ function acceptance(unattached: Problem | undefined, rules: CompiledRule[], igno
   if (faults && !rules.some((rule) => rule.works)) return [verdict("Accepted", faults)];
   const accepted = verdict("Accepted", undefined, ignored?.message);
   return faults ? [accepted, { type: "PartiallyInvalid", status: "True", ...faults }] : [accepted];
-}
-
-function isOurs({ controllerName }: ParentStatus): boolean {
-  return controllerName === CONTROLLER_NAME;
 }
 
 /** Other controllers' entries are kept, and their order is no reason to write. */

@@ -1,6 +1,8 @@
+import { CONTROLLER_NAME } from "../../manifest/names.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
 import { type ApiObject, type Kind, refOf } from "../../model/object.ts";
 import type { Write } from "../../model/platform.ts";
+import type { ParentStatus } from "./objects.ts";
 
 /** True, with its type as the reason, unless there is a problem. */
 export function verdict(type: string, problem?: Problem, message = ""): Condition {
@@ -32,4 +34,8 @@ export function stamped(
 export function statusWrites(kind: Kind, object: ApiObject, status: object): Write[] {
   if (Bun.deepEquals(object.status, status)) return [];
   return [{ op: "status", ref: refOf(kind, object), resourceVersion: object.metadata.resourceVersion, status }];
+}
+
+export function isOurs({ controllerName }: ParentStatus): boolean {
+  return controllerName === CONTROLLER_NAME;
 }

@@ -171,9 +171,14 @@ describe("Gateway", () => {
     expect(certificates.map(({ hosts }) => hosts)).toEqual([["a.test", ""], ["b.test"]]);
   });
 
-  test("a route counts once, and a later plan writes nothing", () => {
+  test("an accepted route counts once, and a later plan writes nothing", () => {
+    const unsupported = route({ rules: [{ filters: [{ type: "CORS" }] }] }, { name: "cors" });
     const twice = route({ parentRefs: [parent(), parent({ sectionName: "http" })] });
-    const others = [gatewayClass, twice, route({}, { namespace: "guest" })];
+    const others = [twice, route({}, { namespace: "guest" }), unsupported].map((it) => ({
+      ...it,
+      status: planRoute(it).status,
+    }));
+    others.push(gatewayClass);
     const { status } = plan(gateway(), others);
     expect(status.listeners[0].attachedRoutes).toBe(1);
     const stored = JSON.parse(JSON.stringify(status));
