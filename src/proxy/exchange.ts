@@ -2,19 +2,20 @@ import type { Claimant, Refusal, RevisionQueue } from "../activator/revision-que
 import type { Slot } from "../activator/slot.ts";
 import type { AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
 import { Field } from "../http/field.ts";
-import { isGrpc, type RequestHead, type ResponseHead } from "../http/head.ts";
+import type { RequestHead, ResponseHead } from "../http/head.ts";
 import type { Endpoint } from "../model/endpoint.ts";
-import type { Protocol } from "../model/revision.ts";
 import type { Target } from "../model/route.ts";
 import { pathOf } from "../router/request.ts";
 import { type Answer, type ErrorCode, errorAnswer, statusOf, textAnswer } from "./answers.ts";
 import type { Holder } from "./buffer-budget.ts";
 import { applyTarget, findDestination } from "./destination.ts";
+import { type Handoff, takeHandoff } from "./handoff.ts";
 import { applyEdits } from "./header-edits.ts";
 import type { Origin } from "./origin.ts";
 import { Recorder } from "./recorder.ts";
 import { Relay, type RelayOwner } from "./relay.ts";
 import { identify } from "./request-ids.ts";
+import { send } from "./send.ts";
 import type { OpenExchange, Shared } from "./shared.ts";
 
 /** How often a request is sent again to an instance that dropped or refused it unprocessed. */
@@ -23,6 +24,7 @@ const MAX_RESENDS = 3;
 /** One request's life: routed, held for an instance, forwarded, and counted once however it ends. */
 export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, OpenExchange {
   readonly arrivedAtMs: number;
+  readonly fromPeer: boolean;
   openIndex = -1;
   readonly #shared: Shared;
   readonly #origin: Origin;
@@ -47,11 +49,12 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
 
   constructor(shared: Shared, origin: Origin, client: ResponseSink) {
     this.arrivedAtMs = shared.clock.nowMs();
+    this.fromPeer = origin.openHandoff !== undefined;
     this.#shared = shared;
     this.#origin = origin;
     this.#client = client;
     this.#relay = new Relay(this, client);
-    this.#recorder = shared.observer && new Recorder(shared.observer, origin, this.arrivedAtMs);
+    if (shared.observer && !this.fromPeer) this.#recorder = new Recorder(shared.observer, origin, this.arrivedAtMs);
     shared.open.add(this);
     origin.openExchanges++;
   }
@@ -61,23 +64,9 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   head(head: RequestHead): void {
     this.#head = head;
     this.#relay.clientHasWindow = head.version === "2";
-    this.#origin.screen(head);
-    const destination = findDestination(this.#shared, head, this.#origin);
-    this.#origin.describe(head);
-    const clientTraceparent = identify(head, this.#shared.observer?.tracing === true);
-    this.#recorder?.arrived(head, clientTraceparent);
-    if (destination.kind === "error") {
-      this.fail(destination.error);
-      return;
-    }
-    this.#target = destination.target;
-    if (destination.kind === "redirect") {
-      this.#answer(textAnswer(destination.status, [["Location", destination.location]], "", head, this.arrivedAtMs));
-      return;
-    }
-    applyTarget(head, destination.target, destination.path);
-    this.#port = destination.port;
-    this.#enter(destination.queue, head);
+    const { openHandoff } = this.#origin;
+    if (openHandoff === undefined) this.#route(head);
+    else this.#takeOver(head, takeHandoff(head, openHandoff));
   }
 
   data(bytes: Buffer, start: number, end: number): void {
@@ -161,7 +150,8 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     if (this.#relay.moved) this.#movedAtMs = nowMs;
     this.#relay.moved = false;
     const { requestMs, responseStartMs, idleMs } = queue.settings.timeouts;
-    const unanswered = this.#status === 0 && this.#slot !== undefined;
+    // A replica that was handed the request may still be holding it, and times its instance itself.
+    const unanswered = this.#status === 0 && this.#slot !== undefined && this.#endpoint?.handoff === undefined;
     const late =
       this.#status === 0
         ? isOver(requestMs, nowMs - this.arrivedAtMs) || (unanswered && isOver(responseStartMs, nowMs - this.#sentAtMs))
@@ -181,12 +171,39 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     }
   }
 
+  #route(head: RequestHead): void {
+    this.#origin.screen(head);
+    const destination = findDestination(this.#shared, head, this.#origin);
+    this.#origin.describe(head);
+    const clientTraceparent = identify(head, this.#shared.observer?.tracing === true);
+    this.#recorder?.arrived(head, clientTraceparent);
+    if (destination.kind === "error") {
+      this.fail(destination.error);
+      return;
+    }
+    this.#target = destination.target;
+    if (destination.kind === "redirect") {
+      this.#answer(textAnswer(destination.status, [["Location", destination.location]], "", head, this.arrivedAtMs));
+      return;
+    }
+    applyTarget(head, destination.target, destination.path);
+    this.#port = destination.port;
+    this.#enter(destination.queue, head);
+  }
+
+  #takeOver(head: RequestHead, handoff: Handoff | undefined): void {
+    const queue = handoff && this.#shared.queues.get(handoff.revision);
+    this.#port = handoff?.port ?? "";
+    if (queue === undefined) this.fail(handoff === undefined ? "no-route" : "revision-failed");
+    else this.#enter(queue, head);
+  }
+
   #enter(queue: RevisionQueue, head: RequestHead): void {
     const { noWakePaths } = queue.settings;
     this.#queue = queue;
     if (noWakePaths.length > 0 && noWakePaths.includes(pathOf(head.target))) this.#forwardUncounted(queue);
     else if (queue.load.active >= this.#shared.limits.revisionRequests) {
-      queue.stats.countResponse(statusOf("queue-full"));
+      if (!this.fromPeer) queue.stats.countResponse(statusOf("queue-full"));
       this.fail("queue-full");
     } else {
       const awake = queue.awake;
@@ -208,24 +225,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   }
 
   #send(endpoint: Endpoint): void {
-    const { pools } = this.#shared;
-    if (endpoint.protocolForGrpc === undefined || !isGrpc(this.#head as RequestHead)) {
-      this.#sendAs(endpoint, endpoint.protocol);
-    } else if (pools.has(endpoint, "h2c")) this.#sendAs(endpoint, "h2c");
-    else {
-      const proceed = (protocol: Protocol): void => {
-        if (this.openIndex >= 0) this.#sendAs(endpoint, protocol);
-      };
-      endpoint.protocolForGrpc().then(proceed, () => proceed(endpoint.protocol));
-    }
-  }
-
-  #sendAs(endpoint: Endpoint, protocol: Protocol): void {
-    const head = this.#head as RequestHead;
-    this.#relay.send(
-      this.#shared.pools.get(endpoint, protocol),
-      head.authority === "" ? { ...head, authority: authorityOf(endpoint) } : head,
-    );
+    send(this.#relay, this.#shared.pools, endpoint, this.#head as RequestHead);
   }
 
   #requeue(endpoint: Endpoint): void {
@@ -244,7 +244,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   #responded(status: number): void {
     const nowMs = this.#shared.clock.nowMs();
     this.#recorder?.responded(nowMs - this.#sentAtMs);
-    if (this.#counted) this.#queue?.responded(status, nowMs - this.arrivedAtMs);
+    if (this.#counted && !this.fromPeer) this.#queue?.responded(status, nowMs - this.arrivedAtMs);
   }
 
   #decorate(head: ResponseHead): void {
@@ -292,8 +292,4 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
 /** A limit of 0 is off. */
 function isOver(limitMs: number, elapsedMs: number): boolean {
   return limitMs > 0 && elapsedMs >= limitMs;
-}
-
-function authorityOf({ host, port }: Endpoint): string {
-  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }

@@ -10,8 +10,11 @@ import { ReadAhead } from "./read-ahead.ts";
 
 /** Closing with bytes unread would reset the connection, and the client could lose the response (RFC 9112 §9.6). */
 const LINGER_MS = 2_000;
-/** While the gateway stops. A busy client is told with its next response instead, which cannot race with a request. */
-const DRAIN_IDLE_MS = 1_000;
+/**
+ * While the gateway stops. A busy client is told with its next response instead, which cannot race with a request.
+ * Another replica's pool gives a connection up sooner than this.
+ */
+const DRAIN_IDLE_MS = 2_000;
 /** HTTP/2 ends an empty body without stating its length. */
 const NO_CONTENT = Field.of("Content-Length", "0");
 

@@ -2,6 +2,7 @@ import { isIP } from "node:net";
 import { Field, findField, Name } from "../http/field.ts";
 import type { RequestHead } from "../http/head.ts";
 import type { Entrance, Header } from "../model/route.ts";
+import type { OpenHandoff } from "./handoff.ts";
 import type { TrustedProxies } from "./trusted-proxies.ts";
 
 function isOriginClaim(id: Name): boolean {
@@ -23,6 +24,8 @@ export class Origin {
     remoteAddress: string,
     readonly entrance: Entrance,
     trustedProxies: TrustedProxies,
+    /** Present on the listener for other replicas, whose requests are not routed again. */
+    readonly openHandoff?: OpenHandoff,
   ) {
     // A listener on `::` sees IPv4 clients in this form.
     this.address = remoteAddress.replace(/^::ffff:(?=\d+\.)/, "");

@@ -5,6 +5,7 @@ import type { Entrance } from "../model/route.ts";
 import type { ErrorCode } from "./answers.ts";
 import type { Bind, Listener } from "./client.ts";
 import { ClientConnection } from "./client-connection.ts";
+import type { OpenHandoff } from "./handoff.ts";
 import { Origin } from "./origin.ts";
 import { type ProxyOptions, Shared } from "./shared.ts";
 import { bindTcp } from "./tcp-listener.ts";
@@ -55,18 +56,13 @@ export class ProxyServer {
   }
 
   /** Returns the bound address, which differs for port 0. */
-  async listen(address: Address, entrance: Entrance, bind: Bind = bindTcp): Promise<Address> {
-    try {
-      const listener = await bind(address, (transport, remoteAddress, alpn) =>
-        this.#accept(transport, new Origin(remoteAddress, entrance, this.#trustedProxies), alpn),
-      );
-      this.#listeners.push(listener);
-      return { host: address.host, port: listener.port };
-    } catch (error) {
-      if (error instanceof UserError) throw error;
-      const problem = BIND_PROBLEMS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
-      throw new UserError(`cannot listen on ${address.host}:${address.port}: ${problem}`);
-    }
+  listen(address: Address, entrance: Entrance, bind: Bind = bindTcp): Promise<Address> {
+    return this.#listen(address, bind, entrance);
+  }
+
+  /** Listens for requests that other replicas hand over. */
+  listenToPeers(address: Address, open: OpenHandoff): Promise<Address> {
+    return this.#listen(address, bindTcp, "internal", open);
   }
 
   counters(): ProxyCounters {
@@ -97,6 +93,20 @@ export class ProxyServer {
     this.#closing ??= this.#finish();
     await this.#closing;
     cancelLimit();
+  }
+
+  async #listen(address: Address, bind: Bind, entrance: Entrance, openHandoff?: OpenHandoff): Promise<Address> {
+    try {
+      const listener = await bind(address, (transport, remoteAddress, alpn) =>
+        this.#accept(transport, new Origin(remoteAddress, entrance, this.#trustedProxies, openHandoff), alpn),
+      );
+      this.#listeners.push(listener);
+      return { host: address.host, port: listener.port };
+    } catch (error) {
+      if (error instanceof UserError) throw error;
+      const problem = BIND_PROBLEMS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
+      throw new UserError(`cannot listen on ${address.host}:${address.port}: ${problem}`);
+    }
   }
 
   async #finish(): Promise<void> {

@@ -56,6 +56,7 @@ export class Relay implements ResponseSink {
   }
 
   send(pool: Pool, head: RequestHead): void {
+    if (this.#stopped) return;
     const upstream = pool.open(this);
     this.#upstream = upstream;
     this.#upstreamCongested = false;
