@@ -1,6 +1,6 @@
 import { LABELS } from "../../manifest/names.ts";
 import type { Problem } from "../../model/condition.ts";
-import { type ApiObject, type Labels, refOf } from "../../model/object.ts";
+import { type ApiObject, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import { notOwned } from "./conditions.ts";
@@ -10,10 +10,6 @@ import { childrenIndex, childrenKey, isOwnedBy, type KnativeRoute, namespaceOf }
 type CoreService = ApiObject<{ type?: string; externalName?: string }>;
 
 const CORE_SERVICES = childrenIndex<CoreService>("Service");
-
-/** Cloud controllers mark Services too, so we note which labels and annotations are ours to remove. */
-const COPIED_LABELS = "rouse.dev/copied-labels";
-const COPIED_ANNOTATIONS = "rouse.dev/copied-annotations";
 
 /** Gives each of a Route's names a core Service, so that cluster DNS leads it to the gateway's internal listener. */
 export function planCoreServices(
@@ -28,8 +24,7 @@ export function planCoreServices(
     [LABELS.visibility]: undefined,
     [LABELS.legacyVisibility]: undefined,
   });
-  const copied = inheritedAnnotations(route);
-  const annotations = union(copied, { [COPIED_LABELS]: listOf(labels), [COPIED_ANNOTATIONS]: listOf(copied) });
+  const annotations = inheritedAnnotations(route);
   const alias = { type: "ExternalName", externalName: `rouse-internal.${cluster.namespace}.svc.${cluster.domain}` };
 
   const writes: Write[] = [];
@@ -40,10 +35,11 @@ export function planCoreServices(
       const spec = { ...alias, ports: [{ name: "http", port: 80 }] };
       writes.push(createChild(route, "Service", name, { labels, annotations, spec }));
     } else if (isOwnedBy(service, route)) {
+      // Cloud controllers and users mark these too, so as in Knative nothing is removed.
       const { metadata } = service;
       const content = {
-        labels: union(without(metadata.labels, metadata.annotations?.[COPIED_LABELS]), labels),
-        annotations: union(without(metadata.annotations, metadata.annotations?.[COPIED_ANNOTATIONS]), annotations),
+        labels: union(metadata.labels, labels),
+        annotations: union(metadata.annotations, annotations),
         spec: { ...service.spec, ...alias },
       };
       writes.push(...update("Service", service, content));
@@ -62,13 +58,4 @@ export function planCoreServices(
 export function isMarkedPrivate(route: KnativeRoute, name: string, view: View): boolean {
   const service = view.settings.cluster && view.get("Service", namespaceOf(route), name);
   return Boolean(service && isOwnedBy(service, route) && service.metadata.labels?.[LABELS.visibility]);
-}
-
-function listOf(map: Labels): string | undefined {
-  return Object.keys(map).sort().join(",") || undefined;
-}
-
-function without(map: Labels = {}, list = ""): Labels {
-  const names = list.split(",");
-  return Object.fromEntries(Object.entries(map).filter(([name]) => !names.includes(name)));
 }

@@ -187,7 +187,7 @@ function report(service: Service): ServiceReport {
   } = service.status ?? {};
   const { name } = service.metadata;
   return {
-    kind: "Service",
+    kind: "KnativeService",
     namespace: namespaceOf(service),
     name,
     url,

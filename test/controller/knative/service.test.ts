@@ -169,11 +169,11 @@ describe("an update", () => {
       { annotations: { a: "b" } },
     );
     expect(world.names("Revision")).toEqual(["hello-00001"]);
-    for (const kind of ["Configuration", "Route", "Service"]) {
+    for (const kind of ["Configuration", "Route"]) {
       expect(world.get(kind, "hello").metadata.labels.team).toBeUndefined();
       expect(world.get(kind, "hello").metadata.annotations.a).toBe("b");
     }
-    expect(world.get("Service", "hello").metadata.annotations["cloud/neg"]).toBe("on");
+    expect(world.get("Service", "hello").metadata.annotations).toEqual({ a: "b", "cloud/neg": "on" });
   });
 
   test("may go back to a named revision, but not give its name to another template", async () => {
