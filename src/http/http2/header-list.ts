@@ -1,5 +1,5 @@
 import { type Field, isHopByHop, Name } from "../field.ts";
-import { consistsOf, isAuthority, TARGET, TOKEN } from "../grammar.ts";
+import { isAuthority } from "../grammar.ts";
 import {
   isBodiless,
   MAX_HEAD_BYTES,
@@ -58,8 +58,7 @@ export class HeaderList implements FieldSink {
       (this.#scheme === "http" || this.#scheme === "https") &&
       method !== "" &&
       method !== "CONNECT" &&
-      consistsOf(method, TOKEN) &&
-      (target.startsWith("/") ? consistsOf(target, TARGET) : target === "*" && method === "OPTIONS") &&
+      (target.startsWith("/") || (target === "*" && method === "OPTIONS")) &&
       isAuthority(authority) &&
       (this.#host === undefined || this.#host.toLowerCase() === authority.toLowerCase());
     if (!valid) return undefined;

@@ -1,5 +1,5 @@
 import { Field, nameAt } from "../field.ts";
-import { COLON, FIELD_VALUE, LOWER_CASE, SPACE, TOKEN } from "../grammar.ts";
+import { COLON, FIELD_VALUE, LOWER_CASE, SPACE, TARGET, TOKEN } from "../grammar.ts";
 import { Output } from "../output.ts";
 import { ConnectionError, ErrorCode } from "./frames.ts";
 import { type Entry, HpackTable, MAX_TABLE_BYTES, PSEUDO_HEADERS, Role, SensitiveField } from "./hpack-table.ts";
@@ -77,7 +77,7 @@ export class HpackDecoder {
     this.#string(text);
 
     const nameRole = named ? named.nameRole : roleOfName(bytes, nameStart, valueStart);
-    const role = isFieldValue(bytes, valueStart, text.length) ? nameRole : Role.Invalid;
+    const role = isValue(nameRole, bytes, valueStart, text.length) ? nameRole : Role.Invalid;
     const id = named ? named.field.id : nameAt(bytes, nameStart, valueStart);
     const field =
       first >> 4 === 1
@@ -138,11 +138,10 @@ function roleOfName(bytes: Buffer, start: number, end: number): Role {
 }
 
 /** RFC 9113 §8.2.1, which also forbids white space at either end. */
-function isFieldValue(bytes: Buffer, start: number, end: number): boolean {
+function isValue(role: Role, bytes: Buffer, start: number, end: number): boolean {
   if (start === end) return true;
-  return (
-    (bytes[start] as number) > SPACE && (bytes[end - 1] as number) > SPACE && allIn(bytes, start, end, FIELD_VALUE)
-  );
+  if ((bytes[start] as number) <= SPACE || (bytes[end - 1] as number) <= SPACE) return false;
+  return allIn(bytes, start, end, role === Role.Path ? TARGET : role === Role.Method ? TOKEN : FIELD_VALUE);
 }
 
 function allIn(bytes: Buffer, start: number, end: number, allowed: Uint8Array): boolean {

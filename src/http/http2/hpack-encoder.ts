@@ -21,6 +21,7 @@ const SCHEME_HTTP = 6;
 const STATUS_200 = 8;
 const STATIC_STATUSES = [200, 204, 206, 304, 400, 404, 500];
 
+const USES_BEFORE_KEEPING = 8;
 const TE_TRAILERS = "\x00\x02te\x08trailers";
 
 function keyOfName({ bytes, nameStart, nameEnd }: Field): number {
@@ -81,7 +82,20 @@ function putFields(out: Output, fields: readonly Field[], bodyLength: number, is
   }
 }
 
+/** Fields from a client's table, and the gateway's own, come again and again. One copy beats encoding them anew. */
 function putField(out: Output, field: Field): void {
+  const { hpack } = field;
+  const start = out.length;
+  if (hpack !== undefined) {
+    out.bytes.set(hpack, start);
+    out.length = start + hpack.length;
+    return;
+  }
+  putLiteral(out, field);
+  if (++field.hpackUses === USES_BEFORE_KEEPING) field.hpack = new Uint8Array(out.bytes.subarray(start, out.length));
+}
+
+function putLiteral(out: Output, field: Field): void {
   const { bytes, nameStart, nameEnd, valueStart, valueEnd } = field;
   const candidate = NAME_CANDIDATES[keyOfName(field)] as number;
   const nameIndex = candidate > 0 && field.hasName(STATIC_NAMES[candidate] as string) ? candidate : 0;

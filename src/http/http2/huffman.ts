@@ -12,13 +12,14 @@ const CODE_LENGTHS = [
 ];
 const END_OF_STRING = 256;
 
-// The decoder steps through the code tree four bits at a time. A step holds the next node's row, and any decoded byte.
-const ROW_MASK = 0x1ff0;
-const EMITS = 1;
-const MAY_END = 2;
-const BYTE_SHIFT = 16;
-/** Where the end-of-string code leads, and nothing leads out of. */
-const FAILED_NODE = 256;
+// The decoder steps through the code tree a byte at a time. A step packs, from its low end: how many bytes it decodes
+// (up to two), two flags, the tree node that it leads to, and the decoded bytes.
+const COUNT_MASK = 3;
+const MAY_END = 4;
+const INVALID = 8;
+const NODE_MASK = 0xff00;
+/** By `node << 8 | byte`. Filled on first use, which most runs of the command line never come to. */
+const STEPS = new Int32Array(256 * 256);
 
 /** Each inner node's two children, at `2 * node + bit`. A leaf is `~symbol`. */
 function buildTree(): Int16Array {
@@ -41,45 +42,39 @@ function buildTree(): Int16Array {
   return children;
 }
 
-function buildSteps(): Int32Array {
+function fillSteps(): void {
   const children = buildTree();
   // Padding is up to seven 1 bits.
-  const padded = [0];
-  while (padded.length <= 7) padded.push(children[2 * (padded.at(-1) as number) + 1] as number);
-  return Int32Array.from({ length: (FAILED_NODE + 1) * 16 }, (_, index) => {
-    let node = index >> 4;
-    let step = 0;
-    for (let bit = 3; bit >= 0 && node !== FAILED_NODE; bit--) {
-      node = children[2 * node + ((index >> bit) & 1)] as number;
-      if (node === ~END_OF_STRING) node = FAILED_NODE;
-      else if (node < 0) {
-        step = (~node << BYTE_SHIFT) | EMITS;
-        node = 0;
-      }
-    }
-    return step | (node << 4) | (padded.includes(node) ? MAY_END : 0);
-  });
+  const mayEnd = new Uint8Array(256);
+  for (let bits = 0, node = 0; bits <= 7; bits++, node = children[2 * node + 1] as number) mayEnd[node] = MAY_END;
+
+  function follow(index: number, bitsLeft: number, node: number, step: number): void {
+    if (node === ~END_OF_STRING) follow(index, bitsLeft, 0, step | INVALID);
+    else if (node < 0) follow(index, bitsLeft, 0, (step | (~node << (16 + 8 * (step & COUNT_MASK)))) + 1);
+    else if (bitsLeft === 0) STEPS[index] = step | (node << 8) | (mayEnd[node] as number);
+    else
+      for (let bit = 0; bit < 2; bit++) follow(2 * index + bit, bitsLeft - 1, children[2 * node + bit] as number, step);
+  }
+  for (let node = 0; node < 256; node++) follow(node, 8, node, 0);
 }
 
-const STEPS = buildSteps();
-
-/** The room that `decodeHuffman` needs: the shortest code has five bits, and it writes one byte ahead. */
+/** The room that `decodeHuffman` needs: the shortest code has five bits, and it writes two bytes ahead. */
 export function huffmanRoom(encodedBytes: number): number {
-  return (((encodedBytes * 8) / 5) | 0) + 1;
+  return (((encodedBytes * 8) / 5) | 0) + 2;
 }
 
 /** Decodes a range into `target` from `at`. Returns where it stopped, or -1 if the input is invalid. */
 export function decodeHuffman(source: Buffer, start: number, end: number, target: Buffer, at: number): number {
+  if (STEPS[0] === 0) fillSteps();
   let step = MAY_END;
+  let allSteps = 0;
   for (let index = start; index < end; index++) {
-    const byte = source[index] as number;
+    step = STEPS[(step & NODE_MASK) | (source[index] as number)] as number;
+    allSteps |= step;
     // Storing always and advancing sometimes is faster than a branch that cannot be predicted.
-    step = STEPS[(step & ROW_MASK) | (byte >> 4)] as number;
-    target[at] = step >> BYTE_SHIFT;
-    at += step & EMITS;
-    step = STEPS[(step & ROW_MASK) | (byte & 15)] as number;
-    target[at] = step >> BYTE_SHIFT;
-    at += step & EMITS;
+    target[at] = step >> 16;
+    target[at + 1] = step >> 24;
+    at += step & COUNT_MASK;
   }
-  return step & MAY_END ? at : -1;
+  return step & MAY_END && !(allSteps & INVALID) ? at : -1;
 }
