@@ -7,6 +7,7 @@ export class ObjectStore {
   readonly #clock: Clock;
   readonly #observer: ObjectObserver;
   readonly #objects = new Map<ObjectKey, { ref: ObjectRef; object: ApiObject }>();
+  readonly #uids = new Set<string | undefined>();
   #version = 0;
 
   constructor(clock: Clock, observer: ObjectObserver) {
@@ -60,10 +61,11 @@ export class ObjectStore {
     const ref = refOf(kind, object);
     if (this.get(ref)) throw new WriteError("stale", `${keyOf(ref)} already exists`);
     // A cluster would collect it later. Here nothing would.
-    const owner = object.metadata.ownerReferences?.find(({ uid }) => !this.#holds(uid));
+    const owner = object.metadata.ownerReferences?.find(({ uid }) => !this.#uids.has(uid));
     if (owner) throw new WriteError("stale", `the owner of ${keyOf(ref)}, ${owner.kind} ${owner.name}, is gone`);
     const creationTimestamp = new Date(this.#clock.nowMs()).toISOString();
     const metadata = { ...object.metadata, uid: crypto.randomUUID(), generation: 1, creationTimestamp };
+    this.#uids.add(metadata.uid);
     this.#store(ref, asJson({ ...object, metadata, status: undefined }));
   }
 
@@ -82,15 +84,12 @@ export class ObjectStore {
 
   #delete(ref: ObjectRef, uid: string | undefined): void {
     this.#objects.delete(keyOf(ref));
+    this.#uids.delete(uid);
     this.#observer.removed(ref);
     for (const { ref: dependent, object } of this.#objects.values()) {
       const { ownerReferences, uid: dependentUid } = object.metadata;
       if (ownerReferences?.some((owner) => owner.uid === uid)) this.#delete(dependent, dependentUid);
     }
-  }
-
-  #holds(uid: string): boolean {
-    return this.#objects.values().some(({ object }) => object.metadata.uid === uid);
   }
 }
 

@@ -106,7 +106,7 @@ export class LocalPod {
       clock,
       graceMs: this.#graceMs,
       prepare: async () => {
-        await this.#leaseFor(spec);
+        await this.#leasePort();
         return this.#command(spec, [...(spec.command ?? []), ...(spec.args ?? [])]);
       },
       attempt: (probe, timeoutMs, signal) =>
@@ -131,9 +131,9 @@ export class LocalPod {
    * A lone container gets a new port for each run: the old one may be why it crashed, or be in TIME_WAIT.
    * With several containers the port stays, since the others may call it.
    */
-  async #leaseFor(spec: Container): Promise<void> {
+  async #leasePort(): Promise<void> {
     const alone = this.#main.length === 1 && !this.#init.some(({ spec }) => isSidecar(spec));
-    if (this.#lease && !(alone && spec === this.#serving)) return;
+    if (this.#lease && !(alone && this.#main[0]?.runs)) return;
     this.#leasing ??= leasePort().finally(() => {
       this.#leasing = undefined;
     });
