@@ -40,7 +40,7 @@ export interface Peers {
   leading(): boolean;
   /** Sets what peers know of a revision here: sent within a second, or at once if urgent. Absent: nothing to tell. */
   publish(revision: RevisionKey, share: RevisionShare | undefined, urgent: boolean): void;
-  /** The latest from each peer that has something to tell. A silent peer's stays until its pod is gone. */
+  /** The latest from each peer that has something to tell. A silent peer's shows no load: see `allHeard`. */
   shares(revision: RevisionKey): readonly RevisionShare[];
   /** How many peers there are, heard or not. */
   count(): number;

@@ -48,8 +48,8 @@ export class Supervisor implements RevisionInspector {
   readonly #alarm: Alarm;
   #workload: Workload;
   #state: WorkloadState | undefined;
-  /** Whether this replica was leading at the last step that found the workload. */
-  #led = false;
+  /** Whether this replica led, and heard all the others, at the last step that found the workload. */
+  #wasInControl = false;
   #phase: "running" | "retiring" | "stopped" = "running";
   #stepQueued = false;
 
@@ -199,17 +199,20 @@ export class Supervisor implements RevisionInspector {
 
   #decide({ replicas, ready }: Findings, nowMs: number): boolean {
     const { health } = this.#standing;
+    const allHeard = this.#context.peers.allHeard();
     if (this.#state) {
       const before = this.#scaler.pacing.observe(replicas, nowMs);
       if (before !== undefined) this.#demand.reconsider();
       // Only a wake-up leaves zero, so it counts as activity, whoever wrote it.
       if (before === 0) this.#demand.stir(nowMs);
-      if (!this.#led) this.#scaler.pacing.excuseForeignWrites();
-      if (!this.#led && this.#leading && health.wasReady)
-        this.#demand.recover(replicas, this.spec.scaling.windowMs, nowMs);
-      this.#led = this.#leading;
+      const inControl = this.#leading && allHeard;
+      if (!this.#wasInControl) {
+        this.#scaler.pacing.excuseForeignWrites();
+        if (inControl && health.wasReady) this.#demand.recover(replicas, this.spec.scaling.windowMs, nowMs);
+      }
+      this.#wasInControl = inControl;
     }
-    const situation = { spec: this.spec, health, replicas, ready, allHeard: this.#context.peers.allHeard() };
+    const situation = { spec: this.spec, health, replicas, ready, allHeard };
     const sampled = this.#demand.advance(situation, nowMs);
     if (sampled) {
       const { queued } = this.#sharing;

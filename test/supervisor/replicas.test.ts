@@ -94,11 +94,15 @@ test("a drain waits for requests on the other replica", async () => {
   expect(workload.writes).toMatchObject([{ replicas: 1, busyRemoved: 0 }]);
 });
 
-test("nothing shrinks while a peer is silent", async () => {
+test("nothing shrinks while a peer is silent, or for a window after", async () => {
   const { clock, workload, change } = pair({ replicas: 3 });
   await change({ cut: true });
   await clock.advance(600_000);
+  await change({ cut: false });
+  await clock.advance(59_000);
   expect(workload.replicas).toBe(3);
+  await clock.advance(2_000);
+  expect(workload.replicas).toBe(0);
 });
 
 test("a new leader counts the requests that the old one still has on an instance", async () => {
