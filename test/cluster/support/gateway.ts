@@ -12,7 +12,7 @@ const START_LIMIT_MS = 120_000;
 
 /** Somewhere that a gateway answers. */
 class Listeners {
-  /** `addresses` has `HOST:PORT` by listener: `http`, `https`, `internal`, `admin` and `peers`. */
+  /** `addresses` has `HOST:PORT` by listener: `http`, `https`, `internal`, `admin` and, for a pod, its other ports. */
   constructor(addresses) {
     this.addresses = addresses;
   }
@@ -56,10 +56,10 @@ class GatewayProcess extends Listeners {
   constructor(flags) {
     // An address of its own lets it keep its ports over a restart.
     const host = `127.${randomInt(1, 255)}.${randomInt(256)}.${randomInt(1, 255)}`;
-    super(addressesOf(host, { http: 8080, https: 8443, internal: 8081, admin: 9090, peers: 7070 }));
+    super(addressesOf(host, { http: 8080, https: 8443, internal: 8081, admin: 9090 }));
     const { http, https, internal, admin } = this.addresses;
     this.#command = [...ROUSE, "serve", "--kubernetes", "--listen", http, "--listen-tls", https];
-    this.#command.push("--listen-internal", internal, "--admin", admin, ...flags(this));
+    this.#command.push("--listen-internal", internal, "--admin", admin, ...flags);
   }
 
   async logs() {
@@ -141,11 +141,11 @@ class InstalledGateway extends Listeners {
 
 /**
  * Starts a gateway on this machine that sees only `namespaces`. `home` is the namespace that it takes for its own.
- * `flags` are more flags of `rouse serve`, or a function from the gateway to them.
+ * `flags` are more flags of `rouse serve`.
  */
 export async function startGateway({ namespaces, home = namespaces[0], kubeconfig = KUBECONFIG, flags = [] }) {
   const scope = ["--kubeconfig", kubeconfig, "--namespace", home.name, ...narrowedTo(namespaces)];
-  const gateway = new GatewayProcess((self) => [...scope, ...(Array.isArray(flags) ? flags : flags(self))]);
+  const gateway = new GatewayProcess([...scope, ...flags]);
   gateway.home = home;
   onCleanUp(() => gateway.stop("SIGKILL"));
   await gateway.start();

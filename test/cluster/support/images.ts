@@ -33,18 +33,18 @@ export async function gatewayImage() {
 
 /** This machine's gunicorn, on port 8080. Its argument is `healthy:app`, or `broken:app` for a syntax error. */
 export async function gunicornImage() {
-  const name = "dev.local/gunicorn:1";
+  const name = `dev.local/gunicorn:${await digest(["test/scenarios/wsgi/healthy.py", "test/scenarios/wsgi/broken.py"])}`;
   const python = await realpath("/usr/bin/python3");
   await provide(name, [python, "-m", "gunicorn", "--bind=0.0.0.0:8080", "--chdir=/app"], async (rootfs) => {
-    const find = "import os, gunicorn, packaging\nfor m in os, gunicorn, packaging: print(os.path.dirname(m.__file__))";
+    // Which of the last two gunicorn needs depends on its version.
+    const find = `import os, sys, gunicorn.util
+for name in "os", "gunicorn", "packaging", "pkg_resources":
+  if name in sys.modules: print(os.path.dirname(sys.modules[name].__file__))`;
     const folders = (await run([python, "-c", find])).trim().split("\n");
     await run(["cp", "-r", "--parents", python, ...folders, rootfs]);
     const modules = await Array.fromAsync(new Bun.Glob("lib-dynload/*.so").scan({ cwd: folders[0], absolute: true }));
     await copyLibraries([python, ...modules], rootfs);
-    const healthy = 'def app(environ, respond):\n    respond("200 OK", [])\n    return [b"ok"]\n';
-    await mkdir(join(rootfs, "app"));
-    await writeFile(join(rootfs, "app/healthy.py"), healthy);
-    await writeFile(join(rootfs, "app/broken.py"), healthy.replace("):", ")"));
+    await run(["cp", "-r", "test/scenarios/wsgi", join(rootfs, "app")]);
   });
   return name;
 }

@@ -1,8 +1,5 @@
+import { envOf } from "../../support/workload.ts";
 import { appImage } from "./images.ts";
-
-export function envList(env) {
-  return Object.entries(env).map(([name, value]) => ({ name, value: String(value) }));
-}
 
 /** A Deployment or StatefulSet of the test workload, labelled `app=NAME`. `container` and `pod` add fields. */
 export async function workload(
@@ -23,7 +20,7 @@ export async function workload(
         spec: {
           automountServiceAccountToken: false,
           containers: [
-            { name: "app", image: container?.image ?? (await appImage()), ports, env: envList(env), ...container },
+            { name: "app", image: container?.image ?? (await appImage()), ports, env: envOf(env), ...container },
           ],
           ...pod,
         },
