@@ -35,8 +35,9 @@ export class Http2Connection extends Connection {
     this.#openedAtMs = nowMs;
   }
 
+  /** Some servers (Go's) let one unread upload use up the connection's window. New requests then go elsewhere. */
   get hasRoom(): boolean {
-    return this.streams.size < this.streamLimit && !this.#retired && !this.finished;
+    return this.streams.size < this.streamLimit && this.sendWindow > 0 && !this.#retired && !this.finished;
   }
 
   nextStreamId(): number {

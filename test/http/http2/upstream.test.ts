@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { Field } from "../../../src/http/field.ts";
 import { upstreamEnd } from "./in-memory.ts";
-import { data, END_HEADERS, END_STREAM, goAway, headers, reset, settings } from "./raw-frames.ts";
+import { data, END_HEADERS, END_STREAM, goAway, headers, reset, settings, windowUpdate } from "./raw-frames.ts";
 
 const status = (code, fields = {}, flags = 0, id = 1) => headers(id, { ":status": code, ...fields }, flags);
 
@@ -100,6 +100,13 @@ test("a connection retires before its resets could look like a flood, and finish
   expect([upstream.wire.reader.hasRoom, upstream.socket]).toEqual([false, "open"]);
   upstream.receive(status(200, {}, END_STREAM));
   expect([survivor.outcome, upstream.socket]).toEqual(["end", "shutdown"]);
+});
+
+test("a connection whose window one upload has used up takes no new request until it reopens", () => {
+  const upstream = upstreamEnd();
+  upstream.request({ method: "POST", bodyLength: -1 }).stream.data(Buffer.alloc(65_535), 0, 65_535);
+  expect(upstream.wire.reader.hasRoom).toBe(false);
+  expect(upstream.receive(windowUpdate(0, 1)).wire.reader.hasRoom).toBe(true);
 });
 
 test("an idle connection closes with GOAWAY after 30 s", async () => {
