@@ -26,7 +26,8 @@ export const sameOriginOnly: MiddlewareHandler = (c, next) => {
 export async function isAuthorized(c: Context, token: string | undefined): Promise<boolean> {
   if (!token) return true;
   const given = /^Bearer +(.+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
-  return given !== undefined && timingSafeEqual(token, given);
+  // A Secret made from a file ends in a newline, which no header can carry.
+  return given !== undefined && timingSafeEqual(token.trim(), given);
 }
 
 /** Not Hono's `bearerAuth`, which turns away every request if the token holds a character such as `!` or `:`. */

@@ -15,6 +15,7 @@ const STEPS: Record<string, string> = {
   DomainAlreadyClaimed: "Remove the other claim to this host, or choose another host.",
   ErrImageNeverPull: "Load the image onto the node, or change imagePullPolicy.",
   ErrImagePull: FIX_IMAGE,
+  FailedMount: FIX_CONTAINER,
   FailedCreate: "Raise the quota or satisfy the admission policy that the message names.",
   ImagePullBackOff: FIX_IMAGE,
   IngressNotConfigured: WAIT,
@@ -39,8 +40,7 @@ const STEPS: Record<string, string> = {
   Unschedulable: "Add node capacity, or lower the pod's resource requests and relax its selectors.",
 };
 
-const CRASHED =
-  "Read the program's last output (standalone: the gateway's; on a cluster: kubectl logs --previous), and fix the crash.";
+const CRASHED = "Read the program's output and fix the crash. On a cluster, kubectl logs --previous has it.";
 
 /** Absent when nothing needs doing. */
 export function nextStep(report: ServiceReport | RevisionReport): string | undefined {

@@ -8,21 +8,25 @@ const EXIT_USAGE = 2;
 
 function describeFailure(error: unknown): string {
   if (error instanceof UserError) return error.message;
-  if (process.env.ROUSE_DEBUG && error instanceof Error && error.stack) return error.stack;
-  return `unexpected error: ${messageOf(error)} (ROUSE_DEBUG=1 shows where)`;
+  const stack = (error instanceof Error && error.stack) || "";
+  if (process.env.ROUSE_DEBUG && stack) return stack;
+  // The innermost frame is often enough to find a fault that will not happen again on request.
+  const place = /^\s+at (.+)/m.exec(stack)?.[1];
+  return `unexpected error${place ? ` in ${place}` : ""}: ${messageOf(error)} (ROUSE_DEBUG=1 shows more)`;
 }
 
-// A reader that has seen enough, as in `rouse get routes | head`, is no failure.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
-});
-
-try {
-  await createProgram().parseAsync();
-} catch (error) {
+/** Exits at once, since listeners that a command opened before it failed would keep the process alive. */
+function fail(error: unknown): never {
   // Commander has already printed its message, or the help that was asked for.
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT_USAGE);
   process.stderr.write(`rouse: ${printableLines(describeFailure(error))}\n`);
-  // Listeners that a command opened before it failed would keep the process alive.
   process.exit(EXIT_FAILURE);
 }
+
+// Lost output must not end a gateway, and a reader that has seen enough (`rouse get routes | head`) is no failure.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") process.exitCode = EXIT_FAILURE;
+});
+process.on("uncaughtException", fail).on("unhandledRejection", fail);
+
+await createProgram().parseAsync().catch(fail);

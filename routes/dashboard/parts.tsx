@@ -11,7 +11,7 @@ export function Badge({ state }: { state: State }): JSX.Element {
 }
 
 /** A link only for web addresses: the text comes from a manifest. */
-export function Url({ url = "" }: { url?: string }): JSX.Element {
+export function Url({ url }: { url: string }): JSX.Element {
   return /^https?:\/\//.test(url) ? (
     <a href={url} target="_blank" rel="noreferrer">
       {url}
@@ -36,6 +36,7 @@ export function Verdict({ report }: { report: Report }): JSX.Element | null {
   );
 }
 
+/** Leaves out the columns that have nothing in them. */
 export function Table({
   title,
   header,
@@ -46,12 +47,13 @@ export function Table({
   rows: Child[][];
 }): JSX.Element | null {
   if (rows.length === 0) return null;
+  const isUsed = (_: Child, column: number): boolean => rows.some((row) => row[column] !== undefined);
   return (
     <table>
       <caption>{title}</caption>
       <thead>
         <tr>
-          {header.map((name) => (
+          {header.filter(isUsed).map((name) => (
             <th scope="col">{name}</th>
           ))}
         </tr>
@@ -59,7 +61,7 @@ export function Table({
       <tbody>
         {rows.map((row) => (
           <tr>
-            {row.map((cell) => (
+            {row.filter(isUsed).map((cell) => (
               <td>{cell}</td>
             ))}
           </tr>

@@ -2,14 +2,17 @@ import type { JSX } from "hono/jsx/dom/jsx-runtime";
 import type { RevisionHistory, RevisionReport } from "../../src/model/report.ts";
 import type { RouteReport } from "../route-report.ts";
 import { describeMatch, formatTime } from "../wording.ts";
+import { serverNowMs } from "./api.ts";
 import { Chart } from "./chart.tsx";
 import { ColdStarts } from "./cold-starts.tsx";
 import { Badge, Conditions, Table, Verdict } from "./parts.tsx";
+import { lastSeconds } from "./seconds.ts";
 import { keyOf } from "./store.ts";
 import { usePoll } from "./use-poll.ts";
 
 const LIVE_MS = 1_000;
 const ROUTES_MS = 10_000;
+const CHART_SECONDS = 120;
 const RECENT = 5;
 const NO_HISTORY: RevisionHistory = { decisions: [], coldStarts: [], samples: [] };
 
@@ -18,8 +21,8 @@ export function Revision({ listed }: { listed: RevisionReport }): JSX.Element {
   // Load changes with every request, which is too often for events.
   const revision = usePoll<RevisionReport>(`${path}?kind=${listed.kind}`, LIVE_MS) ?? listed;
   const history = usePoll<RevisionHistory>(`${path}/history?kind=${listed.kind}`, LIVE_MS) ?? NO_HISTORY;
-  const { samples } = history;
   const { scale, instances } = revision;
+  const samples = lastSeconds(CHART_SECONDS, history, scale, serverNowMs());
   const decisions = history.decisions.slice(-RECENT).reverse();
   return (
     <section class="card" aria-label={`${revision.kind} ${revision.name}`}>
@@ -43,7 +46,7 @@ export function Revision({ listed }: { listed: RevisionReport }): JSX.Element {
           samples={samples}
           series={[
             ["concurrency", "at once"],
-            ["requests", "a second"],
+            ["requests", "per second"],
           ]}
         />
         <Chart title="Queue" samples={samples} series={[["queued", "waiting"]]} />

@@ -11,7 +11,7 @@ export function Service({ service, store }: { service: ServiceReport; store: Sto
     </span>,
     revisionName,
     tag,
-    <Url url={url} />,
+    url && <Url url={url} />,
   ]);
   return (
     <div>

@@ -5,6 +5,8 @@ import type { LogLevel } from "./log-levels.ts";
 import { printable } from "./printable.ts";
 
 const STDERR = 2;
+/** While writes fail, lines beyond this are dropped. */
+const MAX_UNWRITTEN_BYTES = 4 * 1024 * 1024;
 const DIM = 2;
 const LEVEL_STYLES: Record<LogLevel, number> = { debug: DIM, info: 36, warn: 33, error: 31 };
 
@@ -22,7 +24,7 @@ export function createLogger({ level }: { level: LogLevel }): Logger {
       hooks: { streamWrite: (line) => `${format(line.trimEnd())}\n` },
     },
     // Synchronous, so that the last lines before an exit are never lost.
-    pino.destination({ fd: STDERR, sync: true }).on("error", ignoreWriteError),
+    pino.destination({ fd: STDERR, sync: true, maxLength: MAX_UNWRITTEN_BYTES }).on("error", ignoreWriteError),
   );
   return {
     debug: (message, fields = {}) => log.debug(fields, message),

@@ -1,5 +1,7 @@
 // What an operator sees of a real standalone gateway.
 import { expect, test } from "bun:test";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { HistorySchema, RevisionSchema, ServiceSchema } from "../../routes/schemas.ts";
 import { cli } from "../cli/support.ts";
 import { eventually } from "../support/eventually.ts";
@@ -64,7 +66,7 @@ test.concurrent("explain names the route without waking it, and fails where ther
   });
 });
 
-test.concurrent("the event stream tells of a new service, and of its revision sleeping and waking", async () => {
+test.concurrent("the event stream follows a service from its creation through a wake-up to its removal", async () => {
   await using gateway = await serve([sleeper("first")]);
   const response = await fetch(`http://${gateway.addressOf("admin")}/v1/events`);
   let text = "";
@@ -77,6 +79,12 @@ test.concurrent("the event stream tells of a new service, and of its revision sl
   await eventually(() => expect(text).toMatch(/"type":"revision".*"name":"second-00001".*"state":"asleep"/));
   await gateway.request("second", "/");
   await eventually(() => expect(text).toMatch(/"state":"waking".*"state":"serving"/s));
+
+  const { kind } = await gateway.service("second");
+  rmSync(join(gateway.folder.path, "second.yaml"));
+  await eventually(() =>
+    expect(text).toContain(`"type":"removed","kind":"${kind}","namespace":"default","name":"second"}`),
+  );
 });
 
 test.concurrent("the access log and the trace both tell the cold start from the workload's time", async () => {

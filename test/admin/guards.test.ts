@@ -22,6 +22,11 @@ test.each(GUARDED)("%s needs the token", async (path) => {
   expect((await admin.get(path, { headers: { authorization: `bearer ${token}` } })).status).not.toBe(401);
 });
 
+test("a token may end in a newline, as one read from a file does", async () => {
+  await using admin = serveState({ token: "abc\n" });
+  expect((await admin.get("/metrics", { headers: { authorization: "Bearer abc" } })).status).toBe(200);
+});
+
 test.each(["/healthz", "/readyz"])("%s stays open", async (path) => {
   await using admin = serveState({ token });
   expect((await admin.get(path)).status).toBe(200);

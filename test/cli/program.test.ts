@@ -39,6 +39,21 @@ test("a failure is one line and status 1", async () => {
   });
 });
 
+test("a fault in a callback is one line too, and a trace only on request", async () => {
+  const main = JSON.stringify(`${import.meta.dir}/../../src/main.ts`);
+  const script = `
+    process.argv = ["bun", "check", "-f", "-"];
+    process.on("newListener", (name) => name === "uncaughtException" && setTimeout(function tick() { throw new Error("boom"); }));
+    await import(${main});`;
+  const stderrWith = async (env) => {
+    const child = Bun.spawn([process.execPath, "-e", script], { env, stdin: "pipe", stderr: "pipe" });
+    expect(await child.exited).toBe(1);
+    return child.stderr.text();
+  };
+  expect(await stderrWith({})).toMatch(/^rouse: unexpected error in tick .*: boom .*\n$/);
+  expect(await stderrWith({ ROUSE_DEBUG: "1" })).toMatch(/boom\n +at tick/);
+});
+
 test("starting loads none of the heavy libraries", () => {
   const script = `await import("../../src/cli/program.ts"); console.log(Object.keys(require.cache).join("\\n"))`;
   const loaded = String(Bun.spawnSync([process.execPath, "-e", script], { cwd: import.meta.dir }).stdout);
