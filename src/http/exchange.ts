@@ -31,8 +31,11 @@ export type AbortReason =
   | "failed";
 
 interface Sink {
-  /** `bytes` never change afterwards, so the sink may keep them. The range is not empty. */
-  data(bytes: Buffer, start: number, end: number): void;
+  /**
+   * The range is not empty. Returns true if it is sent or copied, and the caller may then free `bytes`.
+   * Otherwise the sink may keep them, and they never change.
+   */
+  data(bytes: Buffer, start: number, end: number): boolean;
   end(trailers?: Field[]): void;
   /** `resetCode` carries the code of an HTTP/2 RST_STREAM across. */
   abort(reason: AbortReason, resetCode?: number): void;

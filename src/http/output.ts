@@ -1,5 +1,5 @@
 /** Below this, a loop copies faster than a call into the runtime. */
-const SHORT_COPY = 48;
+const SHORT_COPY = 32;
 
 /** Bytes being put together. An encoder calls `reserve` once, then the `put` methods or `bytes[length++] = …`. */
 export class Output {
@@ -30,9 +30,10 @@ export class Output {
     this.length = length;
   }
 
-  /** Appends a range of any size, with no need to reserve. */
-  write(source: Buffer, start: number, end: number): void {
+  /** Appends a range of any size, with no need to reserve. Returns whether it is done with `source`. */
+  write(source: Buffer, start: number, end: number): boolean {
     this.reserve(end - start);
     this.put(source, start, end);
+    return true;
   }
 }

@@ -19,7 +19,7 @@ export const KEEP_ALIVE_PROBE_MS = 60_000;
 
 /** The protocol that runs on a wire. */
 export interface WireReader {
-  /** The reader may keep `bytes`. */
+  /** The reader owns `bytes`: it may keep them, or free them. */
   received(bytes: Buffer): void;
   /** The other end will send no more. The wire stays open until someone closes it. */
   ended(): void;
@@ -36,6 +36,7 @@ interface Unsent {
 }
 
 const BUFFER_BYTES = 128 * 1024;
+const LARGE_READ_BYTES = 16 * 1024;
 const MAX_LENT_BUFFERS = 64;
 const NO_BUFFER = Buffer.alloc(0);
 
@@ -91,15 +92,15 @@ export class Wire extends Output {
     flushScheduled = true;
   }
 
-  /** A large range is sent from where it is, and must not change afterwards. */
-  override write(source: Buffer, start: number, end: number): void {
+  /** A large range is sent from where it is, and what the socket does not take is kept there. */
+  override write(source: Buffer, start: number, end: number): boolean {
     if (end - start <= (this.length > 0 ? BUFFER_BYTES - this.length : BUFFER_BYTES / 8)) {
-      super.write(source, start, end);
-      return;
+      return super.write(source, start, end);
     }
     this.flush();
     const sentTo = this.#send(source, start, end);
     if (sentTo < end) this.#keep(source, sentTo, end);
+    return sentTo === end;
   }
 
   /** Sends now what would be sent at the end of this turn. */
@@ -196,6 +197,16 @@ export class Wire extends Output {
       this.transportClosed(false);
     }
   }
+}
+
+/**
+ * Frees a large read that nothing refers to any more, which leaves it with a length of 0. The next read then gets the
+ * same memory while it is still in the cache, instead of new pages until the next collection.
+ */
+export function freeRead(bytes: Buffer): void {
+  if (bytes.length < LARGE_READ_BYTES) return;
+  const memory = bytes.buffer as ArrayBuffer;
+  if (memory.byteLength === bytes.length) memory.transfer(0);
 }
 
 interface WiredSocket {

@@ -69,8 +69,8 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     else this.#takeOver(head, takeHandoff(head, openHandoff));
   }
 
-  data(bytes: Buffer, start: number, end: number): void {
-    this.#relay.requestData(bytes, start, end);
+  data(bytes: Buffer, start: number, end: number): boolean {
+    return this.#relay.requestData(bytes, start, end);
   }
 
   end(trailers?: Field[]): void {

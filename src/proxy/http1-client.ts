@@ -4,7 +4,7 @@ import { isBodiless, type RequestHead, type ResponseHead, UNKNOWN_LENGTH } from 
 import { encodeChunk, encodeLastChunk, encodeResponseHead } from "../http/http1/encoder.ts";
 import type { DecodeError, MessageListener } from "../http/http1/message-decoder.ts";
 import { RequestDecoder } from "../http/http1/request-decoder.ts";
-import type { Wire } from "../http/wire.ts";
+import { freeRead, type Wire } from "../http/wire.ts";
 import type { Client, ClientProtocol } from "./client.ts";
 import { ReadAhead } from "./read-ahead.ts";
 
@@ -50,6 +50,8 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
   #draining = false;
   #paused = false;
   #decoding = false;
+  /** Whether the current read is all body, and passed on. */
+  #readIsSpent = false;
 
   constructor(client: Client) {
     this.#client = client;
@@ -120,7 +122,7 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
   /** With no exchange, the response came early and the rest of the body is dropped. */
   onData(bytes: Buffer, start: number, end: number): void {
     this.#awaitsContinue = false;
-    this.#exchange?.data(bytes, start, end);
+    this.#readIsSpent = this.#exchange?.data(bytes, start, end) === true && end - start === bytes.length;
   }
 
   onEnd(trailers: Field[] | undefined): void {
@@ -150,10 +152,12 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
     }
   }
 
-  data(bytes: Buffer, start: number, end: number): void {
-    if (this.#framing === "chunked") encodeChunk(this.#wire, bytes, start, end);
-    else if (this.#framing !== "none") this.#wire.write(bytes, start, end);
-    if (this.#wire.congested) this.#exchange?.pause();
+  data(bytes: Buffer, start: number, end: number): boolean {
+    if (this.#framing === "none") return true;
+    const wire = this.#wire;
+    const done = this.#framing === "chunked" ? encodeChunk(wire, bytes, start, end) : wire.write(bytes, start, end);
+    if (wire.congested) this.#exchange?.pause();
+    return done;
   }
 
   end(trailers?: Field[]): void {
@@ -212,9 +216,11 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
       if (this.#reading === Reading.Idle) this.#enter(Reading.Head);
       if (this.#reading !== Reading.Tunnel) unread.advanceTo(this.#decoder.decode(bytes, unread.start));
       else {
-        this.#exchange?.data(bytes, unread.start, bytes.length);
+        this.onData(bytes, unread.start, bytes.length);
         unread.advanceTo(bytes.length);
       }
+      if (this.#readIsSpent) freeRead(bytes);
+      this.#readIsSpent = false;
     }
     this.#decoding = false;
     this.#throttle();

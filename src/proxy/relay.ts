@@ -77,19 +77,21 @@ export class Relay implements ResponseSink {
 
   // From the client.
 
-  requestData(bytes: Buffer, start: number, end: number): void {
-    if (this.#stopped) return;
+  requestData(bytes: Buffer, start: number, end: number): boolean {
+    if (this.#stopped) return true;
     this.moved = true;
     this.#body ??= new RequestBody();
     if (this.#flowing) {
       this.#body.passed(bytes, start, end);
-      this.#upstream?.data(bytes, start, end);
+      const kept = this.#body.replayable;
+      const done = this.#upstream?.data(bytes, start, end) === true;
       if (this.#upstreamCongested) this.#account(this.#requestBytes + end - start, this.#responseBytes);
-      return;
+      return done && !kept;
     }
     this.#body.hold(bytes, start, end);
     if (this.clientHasWindow || this.#body.length >= HELD_BYTES) this.#pauseClient();
     this.#account(this.#body.length, 0);
+    return true;
   }
 
   requestEnd(trailers: Field[] | undefined): void {
@@ -127,12 +129,14 @@ export class Relay implements ResponseSink {
     this.#client.head(head);
   }
 
-  data(bytes: Buffer, start: number, end: number): void {
+  data(bytes: Buffer, start: number, end: number): boolean {
     this.moved = true;
-    this.#client.data(bytes, start, end);
-    if (!this.#clientCongested || this.#stopped) return;
-    this.#upstream?.pause();
-    this.#account(this.#requestBytes, this.#responseBytes + end - start);
+    const done = this.#client.data(bytes, start, end);
+    if (this.#clientCongested) {
+      this.#upstream?.pause();
+      this.#account(this.#requestBytes, this.#responseBytes + end - start);
+    }
+    return done;
   }
 
   end(trailers?: Field[]): void {

@@ -4,7 +4,7 @@ import { type RequestHead, type ResponseHead, UNKNOWN_LENGTH } from "../http/hea
 import { encodeChunk, encodeLastChunk, encodeRequestHead } from "../http/http1/encoder.ts";
 import type { MessageListener } from "../http/http1/message-decoder.ts";
 import { ResponseDecoder } from "../http/http1/response-decoder.ts";
-import type { Wire } from "../http/wire.ts";
+import { freeRead, type Wire } from "../http/wire.ts";
 import type { Dialer } from "./dial.ts";
 
 export interface ConnectionOwner {
@@ -28,6 +28,8 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
   #heardBack = false;
   /** What the wire had sent before this exchange. */
   #sentBefore = 0;
+  /** Whether the current read is all body, and passed on. */
+  #readIsSpent = false;
   #chunked = false;
   #tunnel = false;
   #requestEnded = false;
@@ -55,11 +57,11 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
     encodeRequestHead(wire, head);
   }
 
-  data(bytes: Buffer, start: number, end: number): void {
+  data(bytes: Buffer, start: number, end: number): boolean {
     const wire = this.#wire as Wire;
-    if (this.#chunked) encodeChunk(wire, bytes, start, end);
-    else wire.write(bytes, start, end);
+    const done = this.#chunked ? encodeChunk(wire, bytes, start, end) : wire.write(bytes, start, end);
     if (wire.congested) this.response?.pause();
+    return done;
   }
 
   end(trailers?: Field[]): void {
@@ -109,8 +111,10 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
       return;
     }
     this.#heardBack = true;
-    const reached = this.#decoder.decode(bytes, 0);
-    if (this.#responseEnded) this.#finish(reached === bytes.length);
+    const nothingLeftOver = this.#decoder.decode(bytes, 0) === bytes.length;
+    if (this.#readIsSpent) freeRead(bytes);
+    this.#readIsSpent = false;
+    if (this.#responseEnded) this.#finish(nothingLeftOver);
   }
 
   ended(): void {
@@ -143,7 +147,7 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
   }
 
   onData(bytes: Buffer, start: number, end: number): void {
-    this.response?.data(bytes, start, end);
+    this.#readIsSpent = this.response?.data(bytes, start, end) === true && end - start === bytes.length;
   }
 
   onEnd(trailers: Field[] | undefined): void {

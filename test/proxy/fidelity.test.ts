@@ -196,9 +196,12 @@ test("a cut response reaches an HTTP/1.0 client as a reset", async () => {
   expect(client.error).toBe("ECONNRESET");
 });
 
-test("a large body streams both ways at once, intact", async () => {
+test.each(["chunks", "a length"])("a large body streams both ways at once, intact, with %s", async (framing) => {
   await using rig = await Rig.start();
-  await rig.app((incoming, response) => incoming.pipe(response));
+  await rig.app((incoming, response) => {
+    if (framing === "a length") response.setHeader("Content-Length", incoming.headers["content-length"]);
+    incoming.pipe(response);
+  });
   const body = randomBytes(24 * 1024 * 1024);
   const response = await fetch(`http://127.0.0.1:${rig.port}/`, { method: "POST", body, headers: { Host: HOST } });
   const digest = (bytes) => createHash("sha256").update(bytes).digest("hex");

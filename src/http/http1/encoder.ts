@@ -55,12 +55,14 @@ export function encodeResponseHead(
   out.putText("\r\n");
 }
 
-export function encodeChunk(out: Output, bytes: Buffer, start: number, end: number): void {
+/** Returns whether it is done with `bytes`. */
+export function encodeChunk(out: Output, bytes: Buffer, start: number, end: number): boolean {
   out.reserve(OWN_BYTES);
   putLine(out, "", (end - start).toString(16));
-  out.write(bytes, start, end);
+  const done = out.write(bytes, start, end);
   out.reserve(2);
   out.putText("\r\n");
+  return done;
 }
 
 export function encodeLastChunk(out: Output, trailers: readonly Field[] = []): void {
