@@ -43,7 +43,7 @@ export class ClientConnection implements Client, WireReader {
     this.#openedAtMs = shared.clock.nowMs();
   }
 
-  /** What finished responses have left for the client to take. An open exchange answers for its own. */
+  /** Bytes in memory that no open exchange counts: what finished responses left, large heads, and read-ahead. */
   get leftoverBytes(): number {
     return this.#leftOnWire + (this.#protocol?.leftoverBytes ?? 0);
   }

@@ -17,7 +17,7 @@ export interface Client {
 
 /** A protocol serving one client connection. It gets every byte from the first, a preface included. */
 export interface ClientProtocol extends WireReader {
-  /** Bytes of finished responses that the protocol itself holds back, beside the wire's backlog. */
+  /** What it keeps in memory that no open exchange counts as body, beside the wire's backlog. */
   readonly leftoverBytes?: number;
   /** Called a few times a second, to enforce the connection's time limits. Exchanges have their own. */
   sweep(nowMs: number): void;

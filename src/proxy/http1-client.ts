@@ -15,6 +15,8 @@ const LINGER_MS = 2_000;
  * Another replica's pool gives a connection up sooner than this.
  */
 const DRAIN_IDLE_MS = 2_000;
+/** The limit on connections bounds this much, so that an ordinary request is never dropped to save memory. */
+const ORDINARY_HEAD_BYTES = 8 * 1024;
 /** HTTP/2 ends an empty body without stating its length. */
 const NO_CONTENT = Field.of("Content-Length", "0");
 
@@ -87,6 +89,11 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
   }
 
   // From the proxy.
+
+  get leftoverBytes(): number {
+    const bytes = this.#unread.length + (this.#reading === Reading.Idle ? 0 : this.#decoder.heldBytes);
+    return bytes > ORDINARY_HEAD_BYTES ? bytes : 0;
+  }
 
   sweep(nowMs: number): void {
     if (this.#exchange !== undefined || this.#wire.congested) return;

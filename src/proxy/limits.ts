@@ -7,7 +7,7 @@ export interface Limits {
   connections: number;
   /** Requests and tunnels that are open on one revision, waiting or running. */
   revisionRequests: number;
-  /** Body bytes held in memory: uploads that wait for an instance, and what slow readers have not taken. */
+  /** Bytes held in memory: uploads that wait for an instance, what slow readers have not taken, and large heads. */
   bufferedBytes: number;
   revisionBufferedBytes: number;
   /** From a request's first byte to the end of its head, and from a connection's start to its first byte. */

@@ -11,8 +11,12 @@ export class ReadAhead {
   #later: Buffer[] | undefined;
   #laterBytes = 0;
 
+  get length(): number {
+    return this.bytes === undefined ? 0 : this.bytes.length - this.start + this.#laterBytes;
+  }
+
   get full(): boolean {
-    return this.bytes !== undefined && this.bytes.length - this.start + this.#laterBytes >= LIMIT_BYTES;
+    return this.length >= LIMIT_BYTES;
   }
 
   add(bytes: Buffer): void {

@@ -3,7 +3,8 @@ import { spawn } from "node:child_process";
 import { createServer } from "node:http";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { GET, HOST, Rig, request, until } from "./support/rig.ts";
+import { eventually } from "../support/eventually.ts";
+import { GET, HOST, OK, Rig, request, until } from "./support/rig.ts";
 
 const MIB = 1024 * 1024;
 
@@ -61,8 +62,10 @@ test("a client that pipelines without reading is not read either, and is dropped
   client.socket.pause();
   client.send("GET / HTTP/1.1\r\nHost: nowhere\r\n\r\n".repeat(200_000));
   while (rig.proxy.counters().bufferedBytes === 0) await rig.clock.advance(200);
-  expect(rig.proxy.counters().bufferedBytes).toBeLessThan(MIB);
-  while (rig.proxy.counters().connections > 0) await rig.clock.advance(200);
+  while (rig.proxy.counters().connections > 0) {
+    expect(rig.proxy.counters().bufferedBytes).toBeLessThan(MIB);
+    await rig.clock.advance(200);
+  }
   expect(rig.proxy.counters().errors["no-route"]).toBeLessThan(200_000);
 });
 
@@ -91,6 +94,19 @@ test.each([
   rig.client().send(upload.replace(HOST, "other"));
   await until(() => rig.proxy.counters().bufferedBytes === 30_000);
   expect([rig.queue.queued, other.queued]).toEqual([2, 1]);
+});
+
+test("large unfinished heads count as buffered, and over the limit only such connections are dropped", async () => {
+  await using rig = await Rig.start({ limits: { bufferedBytes: 100_000 } });
+  const large = Array.from({ length: 3 }, () => rig.client().send(`GET / HTTP/1.1\r\nA: ${"x".repeat(60_000)}`));
+  const { client, upstream } = await rig.forward();
+  await eventually(async () => {
+    await rig.clock.advance(200);
+    expect(rig.proxy.counters()).toMatchObject({ connections: 2, bufferedBytes: 60_019 });
+  });
+  await until(() => large.filter(({ closed }) => closed).length === 2);
+  upstream.send(OK);
+  await client.take(OK);
 });
 
 test("a revision's open requests are limited", async () => {

@@ -69,6 +69,7 @@ export abstract class MessageDecoder<Head> {
   #fields: Field[] | undefined;
   /** How many more bytes the lines of this head, chunk header or trailer section may take. */
   #allowance = MAX_HEAD_BYTES;
+  #headBytes = 0;
   #remaining = 0;
   #splitLine: Output | undefined;
   #empty = false;
@@ -96,6 +97,11 @@ export abstract class MessageDecoder<Head> {
   /** Whether the end of the connection is the proper end of the message being read. */
   get endsAtClose(): boolean {
     return this.#state === State.UntilClose;
+  }
+
+  /** The bytes of the latest head, its trailers and an unfinished line, which stay in memory while the message is open. */
+  get heldBytes(): number {
+    return this.#headBytes + (this.#splitLine?.length ?? 0);
   }
 
   /** No more events, from now on. A listener may call it. */
@@ -176,6 +182,8 @@ export abstract class MessageDecoder<Head> {
 
   #tookLine(length: number): void {
     this.#allowance -= length;
+    if (this.#state <= State.Headers) this.#headBytes = MAX_HEAD_BYTES - this.#allowance;
+    else if (this.#state === State.Trailers) this.#headBytes += length;
     switch (this.#state) {
       case State.Headers:
       case State.Trailers:
