@@ -4,19 +4,32 @@ import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
 import { sleep } from "../model/clock.ts";
 import { NO_PEERS } from "../model/peers.ts";
 import { createKubernetesPlatform } from "../platform/kubernetes/platform.ts";
+import { Replica } from "../replicas.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createLogger } from "../telemetry/logger.ts";
-import { planSettings, runGateway } from "./serve-lifecycle.ts";
+import { bindable, type Hosting, planSettings, runGateway } from "./serve-lifecycle.ts";
 import type { ClusterOptions, GatewayOptions } from "./serve-options.ts";
 
 /** How long a stopping pod goes on accepting, while its Service's endpoints are updated on every node. */
 const ENDPOINT_LAG_MS = 5_000;
+
+type Role = Pick<Hosting, "replicas" | "start" | "leave" | "stop">;
+
+/** Outside a pod there is no list of replicas to be on, so the gateway takes itself for the only one. */
+const ALONE: Role = {
+  replicas: { peers: NO_PEERS, routesChanged: () => {}, servedByPeers: () => true },
+  async start({ controller }) {
+    controller.setLeader(true);
+    await controller.start();
+  },
+};
 
 /** Serves a Kubernetes cluster until a signal ends it. */
 export async function serveCluster(options: GatewayOptions & ClusterOptions): Promise<void> {
   const logger = createLogger({ level: options.logLevel });
   const ownNamespace = options.namespace;
   const platform = createKubernetesPlatform({ ...options, ownNamespace, clock, logger });
+  const pod = process.env.POD_NAME;
   await runGateway(options, {
     logger,
     settings: {
@@ -26,14 +39,27 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
     },
     platform,
     planners: [...(options.knative ? KNATIVE_PLANNERS : []), ...INGRESS_PLANNERS, ...GATEWAY_API_PLANNERS],
-    replicas: { peers: NO_PEERS, routesChanged: () => {}, servedByPeers: () => true },
     apiErrors: () => platform.api.errors,
-    async start({ controller }) {
-      controller.setLeader(true);
-      await controller.start();
+    ...(pod ? asReplica(new Replica(platform, ownNamespace, pod)) : ALONE),
+  });
+}
+
+function asReplica(replica: Replica): Role {
+  const { group } = replica;
+  return {
+    replicas: {
+      peers: group,
+      routesChanged: (source, routes) => group.routesChanged(source, routes),
+      servedByPeers: (source, routes) => group.servedByPeers(source, routes),
+    },
+    async start(gateway) {
+      await gateway.controller.start();
+      await replica.join(gateway, bindable({ host: "", port: 0 }).host);
     },
     async leave() {
-      if (process.env.POD_IP) await sleep(clock, ENDPOINT_LAG_MS);
+      replica.leave();
+      await sleep(clock, ENDPOINT_LAG_MS);
     },
-  });
+    stop: () => replica.stop(),
+  };
 }

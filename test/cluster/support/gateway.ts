@@ -67,7 +67,11 @@ class GatewayProcess extends Listeners {
   }
 
   async start() {
-    const child = Bun.spawn(this.#command, { stdout: "pipe", stderr: "pipe" });
+    const child = Bun.spawn(this.#command, {
+      env: { ...process.env, ROUSE_DEBUG: "1" },
+      stdout: "pipe",
+      stderr: "pipe",
+    });
     this.#child = child;
     process.once("exit", () => child.kill("SIGKILL"));
     const output = Promise.all([this.#collect(child.stdout), this.#collect(child.stderr)]);

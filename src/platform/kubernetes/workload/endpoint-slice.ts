@@ -11,7 +11,7 @@ export interface EndpointSlice extends ApiObject {
   endpoints?:
     | {
         addresses: string[];
-        conditions?: { ready?: boolean; terminating?: boolean };
+        conditions?: { ready?: boolean; serving?: boolean; terminating?: boolean };
         targetRef?: { name?: string; uid?: string };
       }[]
     | null;
@@ -21,10 +21,15 @@ export function serviceKey({ metadata: { namespace = "", labels } }: EndpointSli
   return ownerKey({ kind: "Service", namespace, name: labels?.[SERVICE_NAME_LABEL] ?? "" });
 }
 
+/** IPv4 first. Slices of host names are left out. */
+export function slicesByFamily(slices: readonly EndpointSlice[]): EndpointSlice[] {
+  return ["IPv4", "IPv6"].flatMap((type) => slices.filter(({ addressType }) => addressType === type));
+}
+
 /** One instance for each pod, though it may be in several slices: by address family, by port, or while it moves. */
 export function instancesOf(slices: readonly EndpointSlice[], revisionPorts: readonly RevisionPort[]): Instance[] {
   const instances = new Map<string, Instance>();
-  for (const slice of ["IPv4", "IPv6"].flatMap((type) => slices.filter(({ addressType }) => addressType === type))) {
+  for (const slice of slicesByFamily(slices)) {
     const ports = portsOf(slice, revisionPorts);
     for (const { addresses, conditions, targetRef } of slice.endpoints ?? []) {
       const [host] = addresses;

@@ -1,0 +1,164 @@
+// A connection between two replicas, carrying one JSON value a line. Each side opens with a hello that holds a nonce.
+// Every later line is signed with a key made from the shared key and both hellos, and numbered, so it cannot be forged,
+// replayed or sent back. The first signed line is empty: it proves that its sender has the key. Nothing is encrypted.
+
+import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import type { Socket } from "node:net";
+import type { Cancel, Clock } from "../model/clock.ts";
+import { messageOf } from "../model/errors.ts";
+import { helloSchema, SILENCE_MS, VERSIONS } from "./protocol.ts";
+
+const STRANGER_LINE_LIMIT = 1_024;
+const LINE_LIMIT = 64 * 1024 * 1024;
+const SIGNATURE_LENGTH = 64;
+
+export interface Self {
+  name: string;
+  clock: Clock;
+  key(): Buffer;
+}
+
+/** `refused`: nothing listens there. `rejected`: the other side has the wrong key, name or version, or spoke nonsense. */
+export interface Closure {
+  kind: "refused" | "rejected" | "lost";
+  detail: string;
+}
+
+export interface ChannelListener {
+  /** The other side has proved that it is this replica. Throw to reject it. */
+  opened(name: string): void;
+  received(value: unknown): void;
+  /** Called once, also for a channel that never opened. */
+  closed(closure: Closure): void;
+}
+
+class Signer {
+  readonly #key: Buffer;
+  #count = 0;
+
+  constructor(sharedKey: Buffer, senderHello: string, receiverHello: string) {
+    this.#key = createHmac("sha256", sharedKey).update(`${senderHello}\n${receiverHello}`).digest();
+  }
+
+  next(text: string): string {
+    return createHmac("sha256", this.#key)
+      .update(`${this.#count++} ${text}`)
+      .digest("hex");
+  }
+}
+
+export class Channel {
+  #state: "greeting" | "proving" | "open" | "closed" = "greeting";
+  readonly #socket: Socket;
+  readonly #self: Self;
+  readonly #dials: boolean;
+  readonly #listener: ChannelListener;
+  readonly #hello: string;
+  #other: { name: string; outgoing: Signer; incoming: Signer } | undefined;
+  #unread = "";
+  #cancelSilence: Cancel | undefined;
+
+  constructor(socket: Socket, self: Self, dials: boolean, listener: ChannelListener) {
+    this.#socket = socket;
+    this.#self = self;
+    this.#dials = dials;
+    this.#listener = listener;
+    this.#hello = JSON.stringify({
+      versions: VERSIONS,
+      name: self.name,
+      dials,
+      nonce: randomBytes(16).toString("hex"),
+    });
+    socket.setNoDelay(true).setEncoding("utf8");
+    socket.on("data", (text: string) => this.#read(text));
+    socket.on("error", ({ code, message }: NodeJS.ErrnoException) =>
+      this.close({ kind: code === "ECONNREFUSED" ? "refused" : "lost", detail: message }),
+    );
+    socket.on("close", () => this.close({ kind: "lost", detail: "the connection closed" }));
+    socket.write(`${this.#hello}\n`);
+    this.#expectMore();
+  }
+
+  get open(): boolean {
+    return this.#state === "open";
+  }
+
+  /** Does nothing unless the channel is open. */
+  send(json: string): void {
+    if (this.open) this.#write(json);
+  }
+
+  /** Resolves once the other side has read all that was sent, or has fallen silent. */
+  async finish(): Promise<void> {
+    if (this.open) await new Promise((resolve) => this.#socket.end().once("close", resolve));
+    this.close();
+  }
+
+  close(closure: Closure = { kind: "lost", detail: "closed here" }): void {
+    if (this.#state === "closed") return;
+    this.#state = "closed";
+    this.#cancelSilence?.();
+    this.#socket.destroy();
+    this.#listener.closed(closure);
+  }
+
+  #write(text: string): void {
+    if (this.#socket.writable) this.#socket.write(`${this.#other?.outgoing.next(text)}${text}\n`);
+  }
+
+  #expectMore(): void {
+    this.#cancelSilence?.();
+    this.#cancelSilence = this.#self.clock.after(SILENCE_MS, () =>
+      this.close({ kind: "lost", detail: "it is silent" }),
+    );
+  }
+
+  #read(text: string): void {
+    const lines = text.split("\n");
+    lines[0] = this.#unread + lines[0];
+    this.#unread = lines.pop() ?? "";
+    try {
+      for (const line of lines) this.#take(line);
+      if (this.#unread.length > (this.open ? LINE_LIMIT : STRANGER_LINE_LIMIT)) throw new Error("a line is too long");
+    } catch (error) {
+      this.close({ kind: "rejected", detail: messageOf(error) });
+    }
+  }
+
+  #take(line: string): void {
+    if (this.#state === "closed") return;
+    if (!this.#other) {
+      this.#greet(line);
+      return;
+    }
+    const text = line.slice(SIGNATURE_LENGTH);
+    if (!sameSecret(line.slice(0, SIGNATURE_LENGTH), this.#other.incoming.next(text))) {
+      throw new Error("it does not have the shared key");
+    }
+    this.#expectMore();
+    if (this.open) this.#listener.received(JSON.parse(text));
+    else {
+      this.#state = "open";
+      this.#listener.opened(this.#other.name);
+    }
+  }
+
+  #greet(line: string): void {
+    const { data: hello } = helloSchema.safeParse(line.startsWith("{") && JSON.parse(line));
+    if (!hello || hello.dials === this.#dials) throw new Error("it does not speak the peer protocol");
+    if (!hello.versions.some((version) => VERSIONS.includes(version))) {
+      throw new Error(`it speaks versions ${hello.versions} of the peer protocol, and this replica ${VERSIONS}`);
+    }
+    const key = this.#self.key();
+    const [outgoing, incoming] = [new Signer(key, this.#hello, line), new Signer(key, line, this.#hello)];
+    this.#other = { name: hello.name, outgoing, incoming };
+    this.#state = "proving";
+    this.#write("");
+  }
+}
+
+/** In constant time. */
+export function sameSecret(given: string, expected: string): boolean {
+  const [one, other] = [Buffer.from(given), Buffer.from(expected)];
+  return one.length === other.length && timingSafeEqual(one, other);
+}

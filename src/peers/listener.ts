@@ -1,0 +1,60 @@
+import { once } from "node:events";
+import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
+import { messageOf, UserError } from "../model/errors.ts";
+import { Channel, type Self } from "./channel.ts";
+import type { Peer } from "./peer.ts";
+import { reportSchema } from "./protocol.ts";
+
+/** Of the connections that have yet to prove themselves. The oldest makes way, so idle ones keep no peer out. */
+const STRANGER_LIMIT = 64;
+
+/** Takes the other replicas' reports. */
+export class PeerListener {
+  readonly #self: Self;
+  readonly #find: (name: string) => Peer | undefined;
+  readonly #server: Server = createServer((socket) => this.#accept(socket));
+  readonly #strangers = new Set<Channel>();
+
+  constructor(self: Self, find: (name: string) => Peer | undefined) {
+    this.#self = self;
+    this.#find = find;
+  }
+
+  /** Returns the bound port. */
+  async listen({ host, port }: { host: string; port: number }): Promise<number> {
+    await once(this.#server.listen({ host, port }), "listening").catch((error) => {
+      throw new UserError(`cannot listen on ${host}:${port} for other replicas: ${messageOf(error)}`);
+    });
+    // Failing to accept, for want of descriptors, must not end the process. The peer dials again.
+    this.#server.on("error", () => {});
+    return (this.#server.address() as AddressInfo).port;
+  }
+
+  stop(): void {
+    this.#server.close();
+    for (const channel of this.#strangers) channel.close();
+  }
+
+  #accept(socket: Socket): void {
+    let name = "";
+    const channel: Channel = new Channel(socket, this.#self, false, {
+      opened: (proved) => {
+        name = proved;
+      },
+      received: (value) => {
+        const peer = this.#find(name);
+        // It may only be that we have yet to hear of its pod. It will dial again.
+        if (!peer) throw new Error(`${name} is not among the gateway's pods`);
+        this.#strangers.delete(channel);
+        channel.send("{}");
+        peer.take(channel, reportSchema.parse(value));
+      },
+      closed: () => {
+        this.#strangers.delete(channel);
+        this.#find(name)?.lost(channel);
+      },
+    });
+    this.#strangers.add(channel);
+    if (this.#strangers.size > STRANGER_LIMIT) this.#strangers.values().next().value?.close();
+  }
+}

@@ -1,0 +1,59 @@
+import { randomBytes } from "node:crypto";
+import type { Labels } from "../../model/object.ts";
+import { KINDS } from "../../model/object.ts";
+import type { ReplicaAddress } from "../../model/replica.ts";
+import { type ApiClient, hasStatus } from "./api/client.ts";
+import { Mirror } from "./api/mirror.ts";
+import { resourcePath } from "./api/paths.ts";
+import { type EndpointSlice, SERVICE_NAME_LABEL, slicesByFamily } from "./workload/endpoint-slice.ts";
+
+/** The name of both the headless Service that lists the gateway's pods and the Secret that holds their key. */
+const PEERS = "rouse-peers";
+
+/** Reports all of the gateway's pods that have an address, terminating ones too, whenever they change. */
+export function followReplicas(
+  api: ApiClient,
+  namespace: string,
+  report: (replicas: ReplicaAddress[]) => void,
+): Mirror<EndpointSlice, EndpointSlice> {
+  const changed = (): void => report(replicasIn([...mirror.cache.values()]));
+  const mirror: Mirror<EndpointSlice, EndpointSlice> = new Mirror(api, {
+    resource: KINDS.EndpointSlice,
+    namespace,
+    selectors: { labelSelector: `${SERVICE_NAME_LABEL}=${PEERS}` },
+    keep: (slice) => slice,
+    changed,
+    removed: changed,
+  });
+  return mirror;
+}
+
+function replicasIn(slices: EndpointSlice[]): ReplicaAddress[] {
+  const replicas = new Map<string, ReplicaAddress>();
+  for (const { ports, endpoints } of slicesByFamily(slices)) {
+    const port = ports?.find(({ name }) => name === "peers")?.port;
+    for (const { addresses, conditions, targetRef } of endpoints ?? []) {
+      const [name, host] = [targetRef?.name, addresses[0]];
+      // The Service publishes addresses that are not ready, which makes `ready` always true.
+      if (name && host && port && !replicas.has(name))
+        replicas.set(name, { name, host, port, ready: conditions?.serving ?? true });
+    }
+  }
+  return [...replicas.values()];
+}
+
+/** The key that replicas know each other by. The first to ask makes it, so it is in no manifest. */
+export async function loadPeerKey(api: ApiClient, namespace: string, labels: Labels): Promise<Buffer> {
+  type Secret = { data?: { key?: string } };
+  const read = (): Promise<Secret> => api.json({ path: resourcePath(KINDS.Secret, namespace, PEERS) });
+  const create = (): Promise<Secret> => {
+    const body = { metadata: { name: PEERS, labels }, data: { key: randomBytes(32).toString("base64") } };
+    return api.json({ method: "POST", path: resourcePath(KINDS.Secret, namespace), body });
+  };
+  const secret = await read()
+    .catch((error) => (hasStatus(error, 404) ? create() : Promise.reject(error)))
+    .catch((error) => (hasStatus(error, 409) ? read() : Promise.reject(error)));
+  const key = Buffer.from(secret.data?.key ?? "", "base64");
+  if (key.length < 16) throw new Error(`the Secret ${namespace}/${PEERS} needs a "key" of at least 16 bytes`);
+  return key;
+}

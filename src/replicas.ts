@@ -1,0 +1,116 @@
+import { randomBytes } from "node:crypto";
+import type { Gateway } from "./gateway.ts";
+import { sleep } from "./model/clock.ts";
+import { messageOf, UserError } from "./model/errors.ts";
+import { PeerGroup } from "./peers/peer-group.ts";
+import { Election } from "./platform/kubernetes/election.ts";
+import { APP_LABELS } from "./platform/kubernetes/install/values.ts";
+import { followReplicas, loadPeerKey } from "./platform/kubernetes/membership.ts";
+import type { KubernetesPlatform } from "./platform/kubernetes/platform.ts";
+
+/** The ports that `rouse install` declares. */
+const PEER_PORT = 7070;
+const HANDOFF_PORT = 7071;
+/** A new replica waits this long to meet the others, and then serves without them. */
+const MEETING_MS = 5_000;
+const REJECTION_PAUSE_MS = 5_000;
+
+/** Makes a gateway pod one of several: joins the Lease, the list of pods and the peer protocol to the gateway. */
+export class Replica {
+  readonly group: PeerGroup;
+  readonly #platform: KubernetesPlatform;
+  readonly #namespace: string;
+  readonly #election: Election;
+  readonly #met = Promise.withResolvers<void>();
+  #key: Buffer = Buffer.alloc(0);
+  #phase: "starting" | "meeting" | "serving" | "leaving" = "starting";
+  #leading = false;
+  #rejectedAtMs = Number.NEGATIVE_INFINITY;
+  #stopFollowing: (() => void) | undefined;
+
+  constructor(platform: KubernetesPlatform, namespace: string, name: string) {
+    const { api } = platform;
+    const identity = `${name}_${randomBytes(6).toString("hex")}`;
+    this.#platform = platform;
+    this.#namespace = namespace;
+    this.#election = new Election(api, namespace, APP_LABELS, {
+      identity,
+      // With no successor, a leader that is stopping goes on scaling for the requests that it still holds.
+      wanted: () => this.#phase === "serving" || !this.group.standings().some(({ phase }) => phase === "serving"),
+      knownTerm: () => this.group.reign.term,
+      changed: () => this.group.review(),
+    });
+    const { clock, logger } = api;
+    this.group = new PeerGroup({ name, identity, clock, logger, election: this.#election, key: () => this.#key });
+    platform.writeOnlyIf(() => this.#election.leading());
+  }
+
+  /** Call once the gateway has its routes. Resolves when the others know of it, so that no drain leaves it out. */
+  async join(gateway: Gateway, host: string): Promise<void> {
+    const { api } = this.#platform;
+    await this.#loadKey().catch((error) => {
+      throw new UserError(`cannot get the key that replicas share: ${messageOf(error)}`);
+    });
+    await gateway.proxy.listenToPeers({ host, port: HANDOFF_PORT }, (handoff) => this.group.handoff.open(handoff));
+    await this.group.start({ host, port: PEER_PORT }, HANDOFF_PORT, {
+      shared: (revision) => gateway.supervisors.shared(revision),
+      roleChanged: () => this.#roleChanged(gateway),
+      peerRoutesChanged: () => gateway.controller.peersChanged(),
+      standingsChanged: () => this.#standingsChanged(),
+      rejected: (peer, detail) => this.#rejected(peer, detail),
+    });
+    const pods = followReplicas(api, this.#namespace, (replicas) => this.group.setReplicas(replicas));
+    this.#stopFollowing = () => pods.stop();
+    const refusal = await pods.loaded;
+    if (refusal) throw new UserError(`cannot list the gateway's replicas: ${refusal.message}`);
+
+    if (this.#phase === "starting") this.#phase = "meeting";
+    if (!this.group.acquainted()) await Promise.race([this.#met.promise, sleep(api.clock, MEETING_MS)]);
+    if (this.#phase !== "meeting") return;
+    this.#phase = "serving";
+    this.group.setPhase("serving");
+    await this.#election.poll();
+  }
+
+  /** Hands the Lease over, if anyone can take it. */
+  leave(): void {
+    const serving = this.#phase === "serving";
+    this.#phase = "leaving";
+    this.group.setPhase("leaving");
+    if (serving) void this.#election.poll();
+  }
+
+  /** Call once the last request has ended. */
+  async stop(): Promise<void> {
+    this.#stopFollowing?.();
+    await this.#election.stop();
+    await this.group.stop();
+  }
+
+  #roleChanged({ controller, supervisors }: Gateway): void {
+    const leading = this.group.leading();
+    if (leading !== this.#leading) this.#platform.api.logger.info(leading ? "became the leader" : "stopped leading");
+    this.#leading = leading;
+    controller.setLeader(leading);
+    supervisors.roleChanged();
+  }
+
+  #standingsChanged(): void {
+    if (this.#phase === "meeting" && this.group.acquainted()) this.#met.resolve();
+    const vacant = this.group.standings().some(({ released }) => released);
+    if (this.#phase === "serving" && vacant && !this.#leading) void this.#election.poll();
+  }
+
+  /** The usual cause is that the key has been replaced. */
+  #rejected(peer: string, detail: string): void {
+    const { clock, logger } = this.#platform.api;
+    if (clock.nowMs() < this.#rejectedAtMs + REJECTION_PAUSE_MS) return;
+    this.#rejectedAtMs = clock.nowMs();
+    logger.warn("rejected a replica; reading the shared key again", { peer, why: detail });
+    this.#loadKey().catch((error) => logger.warn("cannot read the shared key", { error: messageOf(error) }));
+  }
+
+  async #loadKey(): Promise<void> {
+    this.#key = await loadPeerKey(this.#platform.api, this.#namespace, APP_LABELS);
+  }
+}

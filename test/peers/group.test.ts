@@ -1,0 +1,222 @@
+import { expect, onTestFinished, test } from "bun:test";
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { NO_REIGN } from "../../src/model/replica.ts";
+import { Channel } from "../../src/peers/channel.ts";
+import { PeerGroup } from "../../src/peers/peer-group.ts";
+import { eventually } from "../support/eventually.ts";
+import { SimulatedClock } from "../support/simulated-clock.ts";
+
+const KEY = Buffer.from("the key that replicas share");
+const WEB = "Deployment/default/web";
+const HOST = "127.0.0.1";
+const IDLE = { concurrency: 0, requests: 0, active: 0, queued: 0, forwarding: false, inFlight: {} };
+const BUSY = { ...IDLE, concurrency: 2, requests: 9, active: 2, inFlight: { pod: 2 } };
+
+/** Real sockets, and a clock that stands still: nothing falls silent because the machine is busy. */
+function world() {
+  const clock = new SimulatedClock();
+  const until = (check) =>
+    eventually(async () => {
+      await clock.advance(0);
+      return check();
+    });
+
+  async function replica(name, { key = KEY, port = 0, onRole } = {}) {
+    const election = { reign: NO_REIGN, released: false, leading: () => election.reign.holder === name };
+    const logger = { info() {}, warn() {} };
+    const group = new PeerGroup({ name, identity: name, clock, logger, election, key: () => key });
+    const rejections = [];
+    const observer = {
+      shared() {},
+      roleChanged: () => onRole?.(group),
+      peerRoutesChanged() {},
+      standingsChanged() {},
+      rejected: (_, detail) => rejections.push(detail),
+    };
+    const address = { name, host: HOST, port: await group.start({ host: HOST, port }, 7071, observer), ready: true };
+    group.setPhase("serving");
+    onTestFinished(() => void group.stop());
+    const elect = (term) => {
+      election.reign = { term, holder: name };
+      group.review();
+    };
+    return { group, address, rejections, elect };
+  }
+
+  async function meet(...replicas) {
+    for (const { group } of replicas) group.setReplicas(replicas.map(({ address }) => address));
+    await until(() => expect(replicas.map(({ group }) => group.acquainted())).not.toContain(false));
+  }
+
+  /** Speaks to `target` as the replica "b", with the key. */
+  async function speakTo(target) {
+    target.group.setReplicas([{ name: "b", host: HOST, port: await listen(() => {}), ready: true }]);
+    const socket = connect(target.address.port, HOST);
+    const sent = [];
+    const write = socket.write.bind(socket);
+    socket.write = (text) => sent.push(text) && write(text);
+    const opened = Promise.withResolvers();
+    const self = { name: "b", clock, key: () => KEY };
+    const channel = new Channel(socket, self, true, { opened: opened.resolve, received() {}, closed() {} });
+    await opened.promise;
+    const standing = { identity: "b", phase: "serving", reign: NO_REIGN, released: false };
+    const report = (shares, more) => channel.send(JSON.stringify({ standing, shares, routes: {}, ...more }));
+    return { socket, sent, report };
+  }
+  return { clock, until, replica, meet, speakTo };
+}
+
+async function listen(onSocket) {
+  const server = createServer((socket) => onSocket(socket.on("error", () => {})));
+  await once(server.listen(0, HOST), "listening");
+  onTestFinished(() => void server.close());
+  return server.address().port;
+}
+
+function closedAfter(port, text) {
+  const socket = connect(port, HOST).on("error", () => {});
+  socket.resume().write(text);
+  return new Promise((resolve) => socket.on("close", resolve));
+}
+
+test("a new peer gets every share, then each change: urgent ones at once, others with the heartbeat", async () => {
+  const { clock, until, replica, meet } = world();
+  const [a, b] = [await replica("a"), await replica("b")];
+  a.group.publish(WEB, BUSY, false);
+  await meet(a, b);
+  expect([b.group.count(), b.group.allHeard(), b.group.shares(WEB)]).toEqual([1, true, [BUSY]]);
+
+  a.group.publish(WEB, { ...BUSY, queued: 5 }, true);
+  await until(() => expect(b.group.shares(WEB)).toMatchObject([{ queued: 5 }]));
+  a.group.publish(WEB, undefined, false);
+  await clock.advance(500);
+  await until(() => expect(b.group.shares(WEB)).toEqual([]));
+});
+
+test("a silent peer still counts, and holds its slots for a while, until its pod is gone", async () => {
+  const { clock, until, replica, speakTo } = world();
+  const a = await replica("a");
+  (await speakTo(a)).report({ [WEB]: BUSY });
+  await until(() => expect(a.group.shares(WEB)).toEqual([BUSY]));
+
+  await clock.advance(3_000);
+  expect([a.group.count(), a.group.allHeard()]).toEqual([1, false]);
+  expect(a.group.shares(WEB)).toMatchObject([{ requests: 0, inFlight: { pod: 2 } }]);
+  await clock.advance(10_000);
+  expect([a.group.allHeard(), a.group.shares(WEB)]).toEqual([false, [IDLE]]);
+  a.group.setReplicas([]);
+  expect([a.group.count(), a.group.allHeard(), a.group.shares(WEB)]).toEqual([0, true, []]);
+});
+
+test("a pod stops counting when it says goodbye, or when it both refuses connections and is not ready", async () => {
+  const { until, replica, meet } = world();
+  const [a, b] = [await replica("a"), await replica("b")];
+  await meet(a, b);
+  await b.group.stop();
+  await until(() => expect(a.group.count()).toBe(0));
+
+  const empty = { ...b.address, name: "c" };
+  a.group.setReplicas([{ ...empty, ready: false }]);
+  await until(() => expect(a.group.count()).toBe(0));
+  a.group.setReplicas([empty]);
+  expect([a.group.count(), a.group.allHeard()]).toEqual([1, false]);
+});
+
+test("a route is served once every replica that takes traffic has the same one", async () => {
+  const { until, replica, meet } = world();
+  const [a, b] = [await replica("a"), await replica("b")];
+  await meet(a, b);
+  const to = (revision) => [{ host: "a.test", path: { value: "/" }, targets: [{ weight: 1, backend: { revision } }] }];
+  expect(a.group.servedByPeers("source", to("v1"))).toBe(false);
+  b.group.routesChanged("source", to("v1"));
+  await until(() => expect(a.group.servedByPeers("source", to("v1"))).toBe(true));
+  expect(a.group.servedByPeers("source", to("v2"))).toBe(false);
+  b.group.setPhase("leaving");
+  await until(() => expect(a.group.servedByPeers("source", to("v2"))).toBe(true));
+});
+
+test("a new leader admits only once it knows what the old one still has in flight", async () => {
+  const { until, replica, meet } = world();
+  const knownOnAdmitting = [];
+  const a = await replica("a", {
+    onRole: (group) => group.reign.term === 1 && group.publish(WEB, BUSY, true),
+  });
+  const b = await replica("b", {
+    onRole: (group) => group.admission().kind === "here" && knownOnAdmitting.push(group.shares(WEB)),
+  });
+  const kinds = () => [a, b].map(({ group }) => group.admission().kind);
+  await meet(a, b);
+  expect(kinds()).toEqual(["wait", "wait"]);
+  a.elect(0);
+  await until(() => expect(kinds()).toEqual(["here", "forward"]));
+  const endpoint = b.group.admission().endpoint(WEB, "a, b");
+  expect(a.group.handoff.open(endpoint.handoff)).toEqual({ revision: WEB, port: "a, b" });
+  expect(b.group.handoff.open(endpoint.handoff)).toBeUndefined();
+
+  b.elect(1);
+  expect([kinds(), endpoint.retired]).toEqual([["here", "wait"], true]);
+  await until(() => expect(kinds()).toEqual(["forward", "here"]));
+  expect(knownOnAdmitting).toEqual([[BUSY]]);
+});
+
+test("requests wait while the leader is silent, and its successor does not wait for it", async () => {
+  const { clock, until, replica, speakTo } = world();
+  const a = await replica("a");
+  const reign = { term: 4, holder: "b" };
+  const standing = { identity: "b", phase: "serving", reign, released: false, admits: { port: 1, token: "t" } };
+  (await speakTo(a)).report({}, { standing });
+  await until(() => expect(a.group.admission().kind).toBe("forward"));
+  await clock.advance(3_000);
+  expect(a.group.admission().kind).toBe("wait");
+  a.elect(5);
+  expect(a.group.admission().kind).toBe("here");
+});
+
+test("a replica with another key is told nothing and believed in nothing", async () => {
+  const { until, replica } = world();
+  const [a, b] = [await replica("a"), await replica("b", { key: Buffer.from("another key") })];
+  for (const { group } of [a, b]) {
+    group.publish(WEB, BUSY, true);
+    group.setReplicas([a.address, b.address]);
+  }
+  await until(() => expect([...a.rejections, ...b.rejections]).toContain("it does not have the shared key"));
+  expect([a, b].map(({ group }) => [group.allHeard(), group.shares(WEB)])).toEqual(Array(2).fill([false, []]));
+});
+
+test("a report cannot be repeated, on its own connection or another", async () => {
+  const { until, replica, speakTo } = world();
+  const a = await replica("a");
+  const { socket, sent, report } = await speakTo(a);
+  report({ [WEB]: BUSY });
+  const recording = [...sent];
+  report({ [WEB]: null });
+  await until(() => expect([a.group.allHeard(), a.group.shares(WEB)]).toEqual([true, []]));
+  await closedAfter(a.address.port, recording.join(""));
+  socket.write(recording.at(-1));
+  await until(() => expect(a.group.allHeard()).toBe(false));
+  expect(a.group.shares(WEB)).toEqual([]);
+});
+
+test.each([
+  ["an HTTP request", "POST / HTTP/1.1\r\nHost: a\r\n\r\n"],
+  ["an endless line", "x".repeat(2_000)],
+  ["an unsigned report", `{"versions":[1],"name":"b","dials":true,"nonce":""}\n{"shares":{}}\n`],
+])("%s ends its connection and disturbs no peer", async (_, text) => {
+  const { replica, meet } = world();
+  const [a, b] = [await replica("a"), await replica("b")];
+  await meet(a, b);
+  await closedAfter(a.address.port, text);
+  expect(a.group.acquainted()).toBe(true);
+});
+
+test("fields that a later release adds are ignored, and a release with no version in common is named", async () => {
+  const { until, replica, speakTo } = world();
+  const a = await replica("a");
+  (await speakTo(a)).report({ [WEB]: { ...BUSY, added: 1 } }, { added: 2 });
+  await until(() => expect(a.group.shares(WEB)).toEqual([BUSY]));
+
+  const port = await listen((socket) => socket.write(`{"versions":[7,8],"name":"c","dials":false,"nonce":""}\n`));
+  a.group.setReplicas([{ name: "c", host: HOST, port, ready: true }]);
+  await until(() => expect(a.rejections).toEqual(["it speaks versions 7,8 of the peer protocol, and this replica 1"]));
+});
