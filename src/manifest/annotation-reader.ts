@@ -30,7 +30,11 @@ export class AnnotationReader {
   }
 
   choice<T extends string>(name: string, choices: readonly T[]): T | undefined {
-    return this.#read(name, `one of ${choices.join(", ")}`, (text) => choices.find((choice) => choice === text));
+    return this.#read(
+      name,
+      () => `one of ${choices.join(", ")}`,
+      (text) => choices.find((choice) => choice === text),
+    );
   }
 
   flag(name: string): boolean {
@@ -40,17 +44,21 @@ export class AnnotationReader {
   /** A number, or a duration in milliseconds. */
   amount(name: keyof typeof RANGES): number | undefined {
     const range = RANGES[name];
-    return this.#read(name, describeRange(range), (text) => {
-      const value = parseAmount(text, range);
-      return value !== undefined && value >= range.min && value <= range.max ? value : undefined;
-    });
+    return this.#read(
+      name,
+      () => describeRange(range),
+      (text) => {
+        const value = parseAmount(text, range);
+        return value !== undefined && value >= range.min && value <= range.max ? value : undefined;
+      },
+    );
   }
 
-  #read<T>(name: string, expected: string, parse: (text: string) => T | undefined): T | undefined {
+  #read<T>(name: string, expected: () => string, parse: (text: string) => T | undefined): T | undefined {
     const text = this.text(name);
     if (text === undefined) return undefined;
     const value = parse(text);
-    if (value === undefined) this.field(name).error(`${quote(text)} is not valid; write ${expected}`);
+    if (value === undefined) this.field(name).error(`${quote(text)} is not valid; write ${expected()}`);
     return value;
   }
 

@@ -58,8 +58,13 @@ export const ANNOTATIONS = {
   httpsRedirect: "rouse.dev/https-redirect",
 } as const;
 
+const LEGACY_SPELLINGS = new Map<string, string>(
+  Object.values(ANNOTATIONS)
+    .filter((name) => name.includes("knative.dev/"))
+    .map((name) => [name, name.replace(/-([a-z])/g, (_, letter: string) => letter.toUpperCase())]),
+);
+
 /** Knative's older spelling of a dashed annotation: `min-scale` was `minScale`. */
 export function legacySpelling(name: string): string {
-  if (name.startsWith(ROUSE_PREFIX)) return name;
-  return name.replace(/-([a-z])/g, (_, letter: string) => letter.toUpperCase());
+  return LEGACY_SPELLINGS.get(name) ?? name;
 }

@@ -37,6 +37,7 @@ const HOMES_BY_SPELLING = new Map(
   Object.entries(HOMES).flatMap(([name, home]) => [[name, home] as const, [legacySpelling(name), home] as const]),
 );
 
+const KNOWN = new Set<string>(Object.values(ANNOTATIONS));
 const VISIBILITY_LABELS: string[] = [LABELS.visibility, LABELS.legacyVisibility];
 const STAYS_PUBLIC = "does not make the Service private here; move it to the Service's own metadata.labels";
 
@@ -56,7 +57,7 @@ export function checkPlacement(annotations: Draft<Labels> | undefined, place: Pl
     } else if (VISIBILITY_LABELS.includes(name)) {
       field.at(name).warn(STAYS_PUBLIC);
     } else if (home === undefined) {
-      checkUnknown(name, field.at(name));
+      if (!KNOWN.has(name)) checkUnknown(name, field.at(name));
     } else if (!home.places.includes(place)) {
       field.at(name).warn(`has no effect here; ${home.advice}`);
     }
@@ -66,7 +67,7 @@ export function checkPlacement(annotations: Draft<Labels> | undefined, place: Pl
 /** Reports labels that were meant as settings. */
 export function checkLabels(labels: Draft<Labels> | undefined, place: Place, field: Field): void {
   for (const name of Object.keys(labels ?? {})) {
-    const hint = didYouMean(name, VISIBILITY_LABELS);
+    const hint = name.includes("/vis") ? didYouMean(name, VISIBILITY_LABELS) : undefined;
     if (HOMES_BY_SPELLING.has(name)) field.at(name).warn("has no effect as a label; make it an annotation");
     else if (hint && place !== "service") field.at(name).warn(STAYS_PUBLIC);
     else if (hint && !VISIBILITY_LABELS.includes(name))

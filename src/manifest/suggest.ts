@@ -6,6 +6,7 @@ const MAX_TYPOS = 2;
 export function didYouMean(word: string, known: readonly string[]): string | undefined {
   const plain = (text: string): string => text.toLowerCase().replace(/[-_\s]/g, "");
   const [nearest] = known
+    .filter((candidate) => Math.abs(candidate.length - word.length) <= 2 * MAX_TYPOS)
     .map((candidate) => ({ candidate, typos: distance(plain(word), plain(candidate)) }))
     .filter(({ candidate, typos }) => typos <= Math.min(MAX_TYPOS, candidate.length / 2))
     .sort((a, b) => a.typos - b.typos);

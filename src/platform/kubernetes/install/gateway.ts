@@ -23,7 +23,7 @@ function serveArguments(values: Values): string[] {
 }
 
 function container(values: Values): object {
-  const podFields = { POD_NAME: "metadata.name", POD_NAMESPACE: "metadata.namespace", POD_IP: "status.podIP" };
+  const podFields = { POD_NAME: "metadata.name", POD_NAMESPACE: "metadata.namespace" };
   const get = (path: string): object => ({ httpGet: { path, port: "admin" }, timeoutSeconds: 5 });
   return {
     name: "rouse",
