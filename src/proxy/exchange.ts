@@ -25,6 +25,7 @@ const MAX_RESENDS = 3;
 export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, OpenExchange {
   readonly arrivedAtMs: number;
   readonly fromPeer: boolean;
+  port = "";
   openIndex = -1;
   readonly #shared: Shared;
   readonly #origin: Origin;
@@ -34,7 +35,6 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   #head: RequestHead | undefined;
   #target: Target | undefined;
   #queue: RevisionQueue | undefined;
-  #port = "";
   /** Whether it is in the queue's count, as all but requests for no-wake paths are. */
   #counted = false;
   #slot: Slot | undefined;
@@ -93,12 +93,11 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   // From the queue.
 
   admitted(slot: Slot): void {
-    const endpoint = slot.endpoints[this.#port];
+    const endpoint = slot.endpoints[this.port] as Endpoint;
     this.#slot = slot;
     this.#endpoint = endpoint;
     this.#sentAtMs = this.#waited ? this.#shared.clock.nowMs() : this.arrivedAtMs;
-    if (endpoint === undefined) this.upstreamFailed("failed", undefined);
-    else this.#send(endpoint);
+    this.#send(endpoint);
   }
 
   refused(why: Refusal): void {
@@ -187,13 +186,13 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
       return;
     }
     applyTarget(head, destination.target, destination.path);
-    this.#port = destination.port;
+    this.port = destination.port;
     this.#enter(destination.queue, head);
   }
 
   #takeOver(head: RequestHead, handoff: Handoff | undefined): void {
     const queue = handoff && this.#shared.queues.get(handoff.revision);
-    this.#port = handoff?.port ?? "";
+    this.port = handoff?.port ?? "";
     if (queue === undefined) this.fail(handoff === undefined ? "no-route" : "revision-failed");
     else this.#enter(queue, head);
   }
@@ -215,7 +214,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
 
   #forwardUncounted(queue: RevisionQueue): void {
     const slot = queue.peek();
-    if (slot !== undefined) this.admitted(slot);
+    if (slot?.endpoints[this.port] !== undefined) this.admitted(slot);
     else this.#answer(textAnswer(200, [], "Asleep.\n", this.#head, this.arrivedAtMs));
   }
 

@@ -171,9 +171,14 @@ test("a no-wake path gets 200 while asleep, is forwarded while awake, and is nev
   expect(rig.queue.load.take(rig.clock.nowMs()).requests).toBe(1);
 });
 
-test("an instance without the route's port gives 502", async () => {
-  await using rig = await Rig.start({ target: { backend: { revision: "app", port: "other" } } });
-  await rig.rawApp();
-  expect(await rig.client().send(GET).take()).toStartWith("HTTP/1.1 502 ");
-  await rig.settled();
+test("while no instance serves the route's port, a request is held and a no-wake path is asleep", async () => {
+  const target = { backend: { revision: "app", port: "other" } };
+  await using rig = await Rig.start({ target, settings: { noWakePaths: ["/healthz"] } });
+  const app = await rig.rawApp();
+  await rig
+    .client()
+    .send(request("GET /healthz") + GET)
+    .take("Asleep.\n");
+  await until(() => rig.queue.queued === 1);
+  expect(app.peers).toHaveLength(0);
 });
