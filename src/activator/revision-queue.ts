@@ -10,6 +10,8 @@ export type Refusal = "queue-full" | "revision-failed";
 /** A request. After `enter` it gets one of these calls, at once or later, unless it leaves first. */
 export interface Claimant {
   readonly arrivedAtMs: number;
+  /** A `RevisionPort.name`. It is admitted only to a slot that has an endpoint for this. */
+  readonly port: string;
   /** Another replica handed it over, and counts its response. */
   readonly fromPeer?: boolean;
   admitted(slot: Slot): void;
@@ -22,7 +24,7 @@ export interface QueueWatcher {
   /** A request has to wait, or is the first since `idle` was set. */
   demand(): void;
   /** A connection to the endpoint could not be made. The slot is already closed. */
-  unreachable(slot: Slot): void;
+  unreachable(slot: Slot, port: string): void;
   /** A request on a closed slot has ended. */
   released(slot: Slot): void;
   /** An instance began its response with this status, or failed to (502). Heard only while `watchResponses` is set. */
@@ -56,7 +58,9 @@ export class RevisionQueue {
   /** When the proxy must cut this revision's open requests and streams, after it has lost its traffic. */
   cutAtMs = Number.POSITIVE_INFINITY;
 
-  readonly #waiting = new WaitList<Claimant>();
+  /** By port, so that requests for one that is not ready hold up no others. An empty list is removed. */
+  readonly #waiting = new Map<string, WaitList<Claimant>>();
+  #queued = 0;
   readonly #room: WaitingRoom;
   readonly #watcher: QueueWatcher;
   #open: Slot[] = [];
@@ -74,7 +78,7 @@ export class RevisionQueue {
   }
 
   get queued(): number {
-    return this.#waiting.size;
+    return this.#queued;
   }
 
   /** Whether any instance takes requests. A request that waits while none does is waiting for a cold start. */
@@ -84,14 +88,11 @@ export class RevisionQueue {
 
   enter(claimant: Claimant): void {
     this.load.arrived(claimant.arrivedAtMs);
-    const slot = this.#waiting.size === 0 ? this.#take() : undefined;
+    const slot = this.#queued > 0 && this.#waiting.has(claimant.port) ? undefined : this.#take(claimant.port);
     if (slot) claimant.admitted(slot);
     else if (this.#failing && !this.awake) claimant.refused("revision-failed");
     else if (this.queued >= this.settings.queueLimit || !this.#room.admits(this.queued)) claimant.refused("queue-full");
-    else {
-      this.#waiting.append(claimant);
-      this.#room.waiting++;
-    }
+    else this.#join(claimant).append(claimant);
     if (!slot || this.idle) this.#watcher.demand();
   }
 
@@ -111,12 +112,11 @@ export class RevisionQueue {
 
   /** The connection to `endpoint` failed before a byte was sent: the request gives up its slot and is first in line. */
   retry(claimant: Claimant, slot: Slot, endpoint: Endpoint): void {
-    this.#waiting.insert(claimant, (other) => claimant.arrivedAtMs <= other.arrivedAtMs);
-    this.#room.waiting++;
+    this.#join(claimant).insert(claimant, (other) => claimant.arrivedAtMs <= other.arrivedAtMs);
     // A late failure from before a restart says nothing about the instance as it is now.
     if (!endpoint.retired && slot.open) {
       this.close(slot);
-      this.#watcher.unreachable(slot);
+      this.#watcher.unreachable(slot, claimant.port);
     }
     this.#release(slot);
     if (this.#failing && !this.awake) this.#refuseAll();
@@ -154,19 +154,31 @@ export class RevisionQueue {
     if (this.#dispatching) return;
     this.#dispatching = true;
     try {
-      for (let claimant = this.#waiting.first; claimant; claimant = this.#waiting.first) {
-        const slot = this.#take();
-        if (!slot) break;
-        this.#dequeue(claimant);
-        claimant.admitted(slot);
-      }
+      while (this.#admitNext());
     } finally {
       this.#dispatching = false;
     }
   }
 
+  #admitNext(): boolean {
+    for (const claimant of this.#firsts()) {
+      const slot = this.#take(claimant.port);
+      if (!slot) continue;
+      this.#dequeue(claimant);
+      claimant.admitted(slot);
+      return true;
+    }
+    return false;
+  }
+
+  /** The first in line for each port, oldest first. */
+  #firsts(): Claimant[] {
+    const firsts = Array.from(this.#waiting.values(), (list) => list.first as Claimant);
+    return firsts.sort((one, other) => one.arrivedAtMs - other.arrivedAtMs);
+  }
+
   /** Takes a place on the least loaded instance. Ties go round, so that idle instances share the work. */
-  #take(): Slot | undefined {
+  #take(port: string): Slot | undefined {
     const open = this.#open;
     let best: Slot | undefined;
     let fewest = this.settings.containerConcurrency || Number.POSITIVE_INFINITY;
@@ -175,7 +187,7 @@ export class RevisionQueue {
       const index = (start + step) % open.length;
       const slot = open[index] as Slot;
       const load = slot.limited ? slot.inFlight + slot.elsewhere : 0;
-      if (load >= fewest) continue;
+      if (load >= fewest || slot.endpoints[port] === undefined) continue;
       best = slot;
       fewest = load;
       this.#nextIndex = index + 1;
@@ -186,16 +198,29 @@ export class RevisionQueue {
 
   #release(slot: Slot): void {
     slot.inFlight--;
-    if (this.#waiting.size > 0) this.dispatch();
+    if (this.#queued > 0) this.dispatch();
     if (!slot.open) this.#watcher.released(slot);
   }
 
+  /** Counts a request as waiting, and returns the list to put it in. */
+  #join({ port }: Claimant): WaitList<Claimant> {
+    const list = this.#waiting.get(port) ?? new WaitList<Claimant>();
+    this.#waiting.set(port, list);
+    this.#queued++;
+    this.#room.waiting++;
+    return list;
+  }
+
   #dequeue(claimant: Claimant): void {
-    if (this.#waiting.remove(claimant)) this.#room.waiting--;
+    const list = this.#waiting.get(claimant.port);
+    if (!list?.remove(claimant)) return;
+    if (list.size === 0) this.#waiting.delete(claimant.port);
+    this.#queued--;
+    this.#room.waiting--;
   }
 
   #refuseAll(): void {
-    for (let claimant = this.#waiting.first; claimant; claimant = this.#waiting.first) {
+    for (let [claimant] = this.#firsts(); claimant; [claimant] = this.#firsts()) {
       this.#dequeue(claimant);
       claimant.refused("revision-failed");
     }

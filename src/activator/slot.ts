@@ -7,7 +7,7 @@ export class Slot {
   inFlight = 0;
   /** Requests that another replica still has on the instance, which count against a hard limit. */
   elsewhere = 0;
-  /** By `RevisionPort.name`. Meaningful while the slot is open. */
+  /** The ports that are ready, by `RevisionPort.name`. */
   endpoints: Readonly<Record<string, Endpoint>> = {};
 
   constructor(

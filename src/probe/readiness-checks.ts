@@ -1,7 +1,7 @@
 import type { Clock } from "../model/clock.ts";
 import type { Instance } from "../model/instance.ts";
 import type { Probe } from "../model/pod.ts";
-import type { Protocol, RevisionPort, RevisionSpec } from "../model/revision.ts";
+import type { Protocol, RevisionPort } from "../model/revision.ts";
 import type { ProbeResult, ProbeStrategy, ProbeTarget } from "./strategy.ts";
 
 /** The ways to ask an instance something. Tests of decisions put simulated ones here. */
@@ -32,7 +32,7 @@ export class ReadinessChecks {
   constructor(
     readonly prober: Prober,
     readonly clock: Clock,
-    readonly spec: () => Pick<RevisionSpec, "ports" | "probe">,
+    readonly strategy: () => string,
   ) {}
 
   /** After a crash, an open port is no longer proof enough. */
@@ -40,50 +40,35 @@ export class ReadinessChecks {
     this.#verdicts.clear();
   }
 
-  /** Whether a connection is all that this instance has to accept. */
-  proven(instance: Instance): boolean {
-    return (
-      instance.readinessProbe === undefined &&
-      this.#portsOf(instance).every((port) => this.#verdicts.has(verdictKey(instance, port)))
-    );
+  /** Whether a connection is all that this port has to accept. A declared probe is run on every instance. */
+  proven(instance: Instance, port: RevisionPort): boolean {
+    return instance.readinessProbe === undefined && this.#verdicts.has(verdictKey(instance, port));
   }
 
-  /** Whether every port accepts a connection. */
-  async connect(instance: Instance, signal: AbortSignal): Promise<ProbeResult> {
-    const ports = this.#portsOf(instance);
-    if (ports.length === 0) {
-      return { ok: false, detail: `no container has the port ${this.spec().ports[0]?.target}` };
-    }
-    const targets = ports.map((port) => this.#target(instance, instance.ports[port.name], CONNECT_TIMEOUT_MS, signal));
-    const results = await Promise.all(targets.map((target) => this.#run("tcp", target)));
-    return results.find((result) => !result.ok) ?? { ok: true };
+  /** Whether the port accepts a connection. */
+  connect(instance: Instance, port: RevisionPort, signal: AbortSignal): Promise<ProbeResult> {
+    return this.#run("tcp", this.#target(instance, instance.ports[port.name], CONNECT_TIMEOUT_MS, signal));
   }
 
-  /** Whether it passes its declared probe, and answers on every port. */
-  async answer(instance: Instance, signal: AbortSignal): Promise<ProbeResult> {
+  /** Whether the instance passes its declared probe, and answers on the port. */
+  async answer(instance: Instance, port: RevisionPort, signal: AbortSignal): Promise<ProbeResult> {
+    const number = instance.ports[port.name];
+    const strategy = this.strategy();
     const probe = instance.readinessProbe;
-    const probedPort = Number(probe?.httpGet?.port ?? probe?.grpc?.port ?? probe?.tcpSocket?.port);
-    let declared: ProbeResult | undefined;
+    let result: ProbeResult | undefined;
     if (probe) {
+      const probedPort = Number(probe.httpGet?.port ?? probe.grpc?.port ?? probe.tcpSocket?.port);
       const timeoutMs = Math.max(ANSWER_TIMEOUT_MS, (probe.timeoutSeconds ?? 0) * 1000);
-      declared = await this.prober.declared(probe, this.#target(instance, probedPort, timeoutMs, signal));
+      const declared = await this.prober.declared(probe, this.#target(instance, probedPort, timeoutMs, signal));
       if (!declared.ok) return declared;
+      if (strategy === "auto" && probedPort === number && declared.protocol) result = declared;
     }
-    for (const port of this.#portsOf(instance)) {
-      const number = instance.ports[port.name];
-      const strategy = this.spec().probe;
-      const result =
-        strategy === "auto" && number === probedPort && declared?.ok && declared.protocol
-          ? declared
-          : await this.#run(
-              strategy === "auto" ? STRATEGY_FOR[port.protocol] : strategy,
-              this.#target(instance, number, ANSWER_TIMEOUT_MS, signal),
-            );
-      if (!result.ok || signal.aborted) return result;
-      const key = verdictKey(instance, port);
-      if (!this.#verdicts.has(key)) this.#verdicts.set(key, { protocol: result.protocol });
-    }
-    return { ok: true };
+    const name = strategy === "auto" ? STRATEGY_FOR[port.protocol] : strategy;
+    result ??= await this.#run(name, this.#target(instance, number, ANSWER_TIMEOUT_MS, signal));
+    const key = verdictKey(instance, port);
+    if (result.ok && !signal.aborted)
+      this.#verdicts.set(key, { ...this.#verdicts.get(key), protocol: result.protocol });
+    return result;
   }
 
   /** With no answer to go by (`rouse.dev/probe: tcp`, or a backend that we only route to), HTTP/1 is assumed. */
@@ -107,11 +92,6 @@ export class ReadinessChecks {
       return "http1";
     });
     return verdict.forGrpc;
-  }
-
-  /** A port that the instance does not have must not keep its other ports out of service. */
-  #portsOf(instance: Instance): RevisionPort[] {
-    return this.spec().ports.filter((port) => instance.ports[port.name] !== undefined);
   }
 
   #target(instance: Instance, port: number | undefined, timeoutMs: number, signal?: AbortSignal): ProbeTarget {

@@ -1,5 +1,6 @@
 import type { Cancel } from "../model/clock.ts";
 import type { Instance } from "../model/instance.ts";
+import type { RevisionPort } from "../model/revision.ts";
 import { repeatUntilPass } from "./readiness-attempts.ts";
 import { ANSWER_TIMEOUT_MS, type ReadinessChecks } from "./readiness-checks.ts";
 import type { ProbeResult } from "./strategy.ts";
@@ -38,7 +39,7 @@ const EARLY_PERIOD_MS = 1_000;
 /** After a failure, the owner's "ready" may describe a container that has since been replaced. */
 const OWNER_LAG_MS = 3_000;
 
-/** The readiness of one run of one instance, on either platform. A restart makes a new one. */
+/** The readiness of one port of one run of an instance, on either platform. A restart makes a new one. */
 export class Readiness {
   state: ReadinessState = { kind: "pending" };
   /** Why the latest probe failed. */
@@ -47,6 +48,7 @@ export class Readiness {
   lostAtMs: number | undefined;
 
   readonly #context: ReadinessContext;
+  readonly #port: RevisionPort;
   readonly #work: Work;
   #instance: Instance;
   #ownerHasSpoken = false;
@@ -54,7 +56,8 @@ export class Readiness {
   #hurried = false;
   #cancel: Cancel | undefined;
 
-  constructor(instance: Instance, context: ReadinessContext, work: Work) {
+  constructor(instance: Instance, port: RevisionPort, context: ReadinessContext, work: Work) {
+    this.#port = port;
     this.#work = work;
     this.#instance = instance;
     this.#context = context;
@@ -64,7 +67,9 @@ export class Readiness {
   update(instance: Instance = this.#instance): void {
     this.#instance = instance;
     this.#ownerHasSpoken ||= instance.ownerReady;
-    if (!this.#mayServe()) {
+    if (instance.running && instance.ports[this.#port.name] === undefined) {
+      this.detail = `no container has the port ${this.#port.target}`;
+    } else if (!this.#mayServe()) {
       if (this.state.kind === "ready")
         this.#lose(instance.running ? "its readiness probe is failing" : "a container has stopped");
       if (this.#nowMs() >= this.#distrustOwnerUntilMs) this.#enter({ kind: "pending" });
@@ -112,20 +117,20 @@ export class Readiness {
           pauseMs: () => pauseMs() * 4,
           overlapMs: (open) => (this.#context.limited() ? ANSWER_TIMEOUT_MS : 125 * 2 ** open),
         },
-        (signal) => checks.answer(this.#instance, signal),
+        (signal) => checks.answer(this.#instance, this.#port, signal),
         (result) => this.#heard(result, () => this.#passed()),
       );
     };
     const connected = (): void => {
       // An open port has misled us once already if the instance was lost.
-      const enough = unmanaged || (checks.proven(this.#instance) && this.lostAtMs === undefined);
+      const enough = unmanaged || (checks.proven(this.#instance, this.#port) && this.lostAtMs === undefined);
       if (enough && !this.#context.vigilant()) this.#passed();
       else askForAnswer();
     };
     this.#cancel = repeatUntilPass(
       checks.clock,
       { pauseMs, overlapMs: (open) => pauseMs() * Math.ceil(open / 8) },
-      (signal) => checks.connect(this.#instance, signal),
+      (signal) => checks.connect(this.#instance, this.#port, signal),
       (result) => this.#heard(result, connected),
     );
   }
@@ -160,7 +165,7 @@ export class Readiness {
     const cancelTimer = checks.clock.after(vigilant ? VIGILANT_PERIOD_MS : EARLY_PERIOD_MS, async () => {
       const startedAtMs = this.#nowMs();
       const occupied = this.#context.limited() && this.#work.inFlight > 0 && !this.#instance.readinessProbe;
-      const result = await checks[occupied ? "connect" : "answer"](this.#instance, controller.signal);
+      const result = await checks[occupied ? "connect" : "answer"](this.#instance, this.#port, controller.signal);
       if (controller.signal.aborted || this.state.kind !== "ready") return;
       if (result.ok) {
         this.state = { ...this.state, confirmedAtMs: startedAtMs };

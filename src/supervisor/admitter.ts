@@ -40,8 +40,7 @@ export class Admitter {
     let anyReady = false;
     for (const member of members) {
       member.slot.elsewhere = shares.reduce((sum, share) => sum + (share.inFlight[member.instance.id] ?? 0), 0);
-      if (member.ready) member.prepareSlot(ports);
-      else member.retireEndpoints();
+      member.prepareSlot();
       anyReady ||= member.ready;
       const usable = member.ready && member.drainToken === undefined && admission.kind === "here";
       if (usable) this.#queue.open(member.slot);

@@ -1,6 +1,7 @@
 import type { Problem } from "../model/condition.ts";
 import type { Crash } from "../model/instance.ts";
 import type { WorkloadState } from "../model/platform.ts";
+import type { RevisionPort } from "../model/revision.ts";
 import type { ReadinessContext } from "../probe/readiness.ts";
 import type { Findings } from "./health.ts";
 import { Member } from "./member.ts";
@@ -43,19 +44,18 @@ export class Fleet {
     return [...this.members.values()].filter((member) => !member.instance.terminating);
   }
 
-  sync(state: WorkloadState | undefined): void {
+  sync(state: WorkloadState | undefined, ports: readonly RevisionPort[]): void {
     const present = new Set<string>();
     for (const instance of state?.instances ?? []) {
       present.add(instance.id);
       const member = this.members.get(instance.id) ?? new Member(instance, this.#context);
       this.members.set(instance.id, member);
-      member.update(instance);
       const crash = instance.lastCrash;
       // A crash from before we started is old news if the instance runs again.
       const news = crash && crash.id !== member.crashId && (this.#seenBefore || !instance.running);
       member.crashId = crash?.id ?? member.crashId;
       if (news && !instance.terminating) this.#crashed(member, crash);
-      member.readiness.update(instance);
+      member.update(instance, ports);
     }
     this.#seenBefore ||= state !== undefined;
     for (const [id, member] of this.members) if (!present.has(id)) this.#remove(member);
@@ -68,9 +68,9 @@ export class Fleet {
     this.nextCheckAtMs = Number.POSITIVE_INFINITY;
     const live = this.live();
     for (const member of live) {
-      const { state: readiness, lostAtMs } = member.readiness;
+      const { state: readiness, lostAtMs } = member.readiness ?? {};
       this.#countBlocked(member, member.instance.blocked, found, nowMs);
-      if (readiness.kind === "ready") {
+      if (readiness?.kind === "ready") {
         found.ready++;
         const stableAtMs = readiness.sinceMs + minReadyMs;
         const stable = this.#context.vigilant()
@@ -99,7 +99,7 @@ export class Fleet {
     this.#faults.push({ problem: { reason: crash.reason, message: crash.message }, failedStart: !member.wasStable });
     member.wasStable = false;
     // News of a crash can come after the next run has answered, which must then prove itself like any other.
-    member.restart();
+    member.forget();
     this.#watcher.crashed(member, crash);
   }
 
@@ -121,7 +121,7 @@ export class Fleet {
 
   #remove(member: Member): void {
     this.members.delete(member.instance.id);
-    member.stop();
+    member.forget();
     this.#watcher.gone(member);
   }
 }

@@ -6,12 +6,17 @@ import type { InstanceReport, InstanceState } from "../model/report.ts";
 import type { RevisionPort } from "../model/revision.ts";
 import { Readiness, type ReadinessContext } from "../probe/readiness.ts";
 
-type OwnEndpoint = Endpoint & { retired: boolean };
+/** Each port is ready on its own, so that a route to a wrong one harms no other route. */
+interface MemberPort {
+  port: RevisionPort;
+  readiness: Readiness;
+  /** Present while it is ready. */
+  endpoint?: Endpoint & { retired: boolean };
+}
 
 /** One instance with what the gateway knows of it: its readiness, its slot in the queue, and its faults. */
 export class Member {
   readonly slot: Slot;
-  readiness: Readiness;
   /** Set while it is being emptied for a scale-down. Names that drain, so a late acknowledgement matches no other. */
   drainToken: string | undefined;
   /** It has stayed ready for `min-ready` since it last crashed. */
@@ -22,7 +27,8 @@ export class Member {
   blocked: { sinceMs: number; counted: number } | undefined;
 
   readonly #context: ReadinessContext;
-  #endpoints: Record<string, OwnEndpoint> | undefined;
+  /** By everything that, when it changes, makes what we knew of the port void. */
+  readonly #ports = new Map<string, MemberPort>();
 
   constructor(
     public instance: Instance,
@@ -30,80 +36,80 @@ export class Member {
   ) {
     this.#context = context;
     this.slot = new Slot(instance.id, instance.name);
-    this.readiness = new Readiness(instance, context, this.slot);
   }
 
   get ready(): boolean {
-    return this.readiness.state.kind === "ready";
+    return this.readiness?.state.kind === "ready";
   }
 
-  update(instance: Instance): void {
-    const before = this.instance;
+  /** That of the port which says most about the instance: a ready one, else one that was. */
+  get readiness(): Readiness | undefined {
+    return this.#best()?.readiness;
+  }
+
+  /** Takes the platform's latest word, and any change in the revision. */
+  update(instance: Instance, ports: readonly RevisionPort[]): void {
     this.instance = instance;
-    if (instance === before) return;
-    if (instance.incarnation !== before.incarnation || instance.host !== before.host || !samePorts(instance, before)) {
-      this.restart();
-    }
-  }
-
-  /** Forgets what was known of its containers. */
-  restart(): void {
-    this.stop();
-    this.readiness = new Readiness(this.instance, this.#context, this.slot);
-  }
-
-  /** Gives the slot somewhere to connect to. Endpoints last as long as the readiness that they were made under. */
-  prepareSlot(ports: readonly RevisionPort[]): void {
-    if (this.#endpoints) return;
-    const { instance } = this;
-    const { checks } = this.#context;
-    this.#endpoints = {};
-    for (const port of ports) {
-      const number = instance.ports[port.name];
-      if (number === undefined || instance.host === undefined) continue;
-      const protocol = checks.protocolOf(instance, port);
-      const mayAlsoSpeakH2c = port.protocol === "detect" && protocol === "http1";
-      this.#endpoints[port.name] = {
-        host: instance.host,
-        port: number,
-        protocol,
-        protocolForGrpc: mayAlsoSpeakH2c ? () => checks.protocolForGrpc(instance, port) : undefined,
-        retired: false,
+    const keyOf = ({ name, protocol }: RevisionPort): string =>
+      `${instance.incarnation} ${instance.host} ${instance.ports[name]} ${name} ${protocol}`;
+    const wanted = new Map(ports.map((port) => [keyOf(port), port]));
+    for (const key of this.#ports.keys()) if (!wanted.has(key)) this.#drop(key);
+    for (const [key, port] of wanted) {
+      const known = this.#ports.get(key) ?? {
+        port,
+        readiness: new Readiness(instance, port, this.#context, this.slot),
       };
+      this.#ports.set(key, known);
+      known.readiness.update(instance);
     }
-    this.slot.endpoints = this.#endpoints;
   }
 
-  retireEndpoints(): void {
-    for (const endpoint of Object.values(this.#endpoints ?? {})) endpoint.retired = true;
-    this.#endpoints = undefined;
+  unreachable(portName: string): void {
+    for (const known of this.#ports.values()) {
+      if (known.port.name !== portName) continue;
+      known.readiness.unreachable();
+      retire(known);
+    }
   }
 
-  stop(): void {
-    this.readiness.stop();
-    this.retireEndpoints();
+  /** Gives the slot an endpoint for each ready port. One lasts only as long as the readiness that it was made under. */
+  prepareSlot(): void {
+    const endpoints: Record<string, Endpoint> = {};
+    for (const known of this.#ports.values()) {
+      if (known.readiness.state.kind === "ready") {
+        known.endpoint ??= this.#endpointOf(known.port);
+        endpoints[known.port.name] = known.endpoint;
+      } else {
+        retire(known);
+      }
+    }
+    this.slot.endpoints = endpoints;
+  }
+
+  /** Stops probing, and forgets what was known of its containers. */
+  forget(): void {
+    for (const key of this.#ports.keys()) this.#drop(key);
   }
 
   /** Why it is not ready, when there is something to say. */
   waitingFor(): Problem | undefined {
-    if (this.ready || this.instance.terminating) return undefined;
-    const { detail } = this.readiness;
-    const probe = detail && {
-      reason: "ProbeFailed",
-      message: `Instance ${this.instance.name} is not ready: ${detail}`,
-    };
-    return this.instance.blocked ?? (probe || undefined);
+    const { name, terminating, blocked } = this.instance;
+    if (this.ready || terminating) return undefined;
+    const detail = this.readiness?.detail;
+    return (
+      blocked ?? (detail ? { reason: "ProbeFailed", message: `Instance ${name} is not ready: ${detail}` } : undefined)
+    );
   }
 
-  report(ports: readonly RevisionPort[]): InstanceReport {
-    const { name, host, restarts } = this.instance;
-    const portName = ports[0]?.name ?? "";
-    const port = this.instance.ports[portName];
+  report(): InstanceReport {
+    const { name, host, ports, restarts } = this.instance;
+    const best = this.#best();
+    const port = best && ports[best.port.name];
     return {
       name,
       address: host === undefined || !port ? "" : `${host.includes(":") ? `[${host}]` : host}:${port}`,
       state: this.#state(),
-      protocol: this.#endpoints?.[portName]?.protocol ?? "unknown",
+      protocol: best?.endpoint?.protocol ?? "unknown",
       restarts,
       inFlight: this.slot.inFlight + this.slot.elsewhere,
     };
@@ -111,10 +117,41 @@ export class Member {
 
   #state(): InstanceState {
     if (this.instance.terminating) return "terminating";
-    return this.drainToken === undefined ? this.readiness.state.kind : "draining";
+    return this.drainToken === undefined ? (this.readiness?.state.kind ?? "pending") : "draining";
+  }
+
+  #best(): MemberPort | undefined {
+    const all = [...this.#ports.values()];
+    return (
+      all.find(({ readiness }) => readiness.state.kind === "ready") ??
+      all.find(({ readiness }) => readiness.lostAtMs !== undefined) ??
+      all[0]
+    );
+  }
+
+  #endpointOf(port: RevisionPort): Endpoint & { retired: boolean } {
+    const { instance } = this;
+    const { checks } = this.#context;
+    const protocol = checks.protocolOf(instance, port);
+    const mayAlsoSpeakH2c = port.protocol === "detect" && protocol === "http1";
+    return {
+      host: instance.host ?? "",
+      port: instance.ports[port.name] ?? 0,
+      protocol,
+      protocolForGrpc: mayAlsoSpeakH2c ? () => checks.protocolForGrpc(instance, port) : undefined,
+      retired: false,
+    };
+  }
+
+  #drop(key: string): void {
+    const known = this.#ports.get(key) as MemberPort;
+    this.#ports.delete(key);
+    known.readiness.stop();
+    retire(known);
   }
 }
 
-function samePorts(one: Instance, other: Instance): boolean {
-  return JSON.stringify(one.ports) === JSON.stringify(other.ports);
+function retire(known: MemberPort): void {
+  if (known.endpoint) known.endpoint.retired = true;
+  known.endpoint = undefined;
 }

@@ -1,5 +1,4 @@
 import { RevisionQueue } from "../activator/revision-queue.ts";
-import type { Slot } from "../activator/slot.ts";
 import type { ScaleDecision } from "../autoscaler/autoscaler.ts";
 import { keyOf, type ObjectRef } from "../model/object.ts";
 import { NO_PEERS } from "../model/peers.ts";
@@ -90,7 +89,6 @@ export class Supervisor implements RevisionInspector {
       const old = this.#workload;
       this.#workload = this.#openWorkload();
       old.close();
-      for (const member of this.#fleet.members.values()) member.retireEndpoints();
     }
     this.#standing.remember(spec.memory, this.#context.peers.leading());
     this.#limitStreams();
@@ -141,7 +139,7 @@ export class Supervisor implements RevisionInspector {
     this.#sharing.refresh();
     this.#demand.hear(this.#sharing.shares, nowMs);
 
-    this.#fleet.sync(state);
+    this.#fleet.sync(state, this.spec.ports);
     const found = this.#fleet.findings(state, this.spec.minReadyMs, nowMs);
     if (this.#managed) this.#judge(found, nowMs);
     const sampled = this.#decide(found, nowMs);
@@ -170,7 +168,7 @@ export class Supervisor implements RevisionInspector {
       inFlight: this.#sharing.inFlight(this.#admitter.forwarding),
       queued: this.#sharing.queued,
       scale: { ...this.#decision(), ready: this.status.ready },
-      instances: [...this.#fleet.members.values()].map((member) => member.report(this.spec.ports)),
+      instances: [...this.#fleet.members.values()].map((member) => member.report()),
     });
   }
 
@@ -194,7 +192,7 @@ export class Supervisor implements RevisionInspector {
     // A revision that has just become Ready is about to get its traffic.
     if (!wasReady && this.#standing.health.wasReady && found.ready > 0) this.#demand.stir(nowMs);
     // Being judged may have made it vigilant.
-    for (const member of this.#fleet.members.values()) member.readiness.update();
+    for (const member of this.#fleet.members.values()) member.update(member.instance, this.spec.ports);
   }
 
   #decide({ replicas, ready }: Findings, nowMs: number): boolean {
@@ -301,8 +299,8 @@ export class Supervisor implements RevisionInspector {
         if (dueAtMs <= nowMs) this.changed();
         else this.#alarm.bringForward(dueAtMs);
       },
-      unreachable: (slot: Slot) => {
-        if (slot.limited) this.#fleet.members.get(slot.id)?.readiness.unreachable();
+      unreachable: (slot, port) => {
+        if (slot.limited) this.#fleet.members.get(slot.id)?.unreachable(port);
         else this.#admitter.leaderUnreachable(clock.nowMs());
         this.changed();
       },
@@ -320,7 +318,7 @@ export class Supervisor implements RevisionInspector {
     const { clock, prober } = this.#context;
     return new Fleet(
       {
-        checks: new ReadinessChecks(prober, clock, () => this.spec),
+        checks: new ReadinessChecks(prober, clock, () => this.spec.probe),
         unmanaged: !this.#managed,
         limited: () => this.spec.containerConcurrency > 0,
         hurried: () => this.queue.queued > 0,

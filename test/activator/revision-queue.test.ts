@@ -8,10 +8,11 @@ function setUp(settings = {}, room = new WaitingRoom(1_000)) {
   const watcher = { demand() {}, released() {}, responded() {}, unreachable: (slot) => unreachable.push(slot.name) };
   const queue = new RevisionQueue({ containerConcurrency: 0, queueLimit: 1_000, ...settings }, room, watcher);
   let arrivals = 0;
-  const send = (count = 1, onAdmitted = () => {}) =>
+  const send = (count = 1, onAdmitted = () => {}, port = "http") =>
     Array.from({ length: count }, () => {
       const request = {
         arrivedAtMs: arrivals++,
+        port,
         admitted(slot) {
           request.slot = slot;
           onAdmitted(request);
@@ -25,7 +26,7 @@ function setUp(settings = {}, room = new WaitingRoom(1_000)) {
       return request;
     });
   const open = (...names) => {
-    const slots = names.map((name) => new Slot(name, name));
+    const slots = names.map((name) => Object.assign(new Slot(name, name), { endpoints: { http: {} } }));
     for (const slot of slots) queue.open(slot);
     queue.dispatch();
     return slots;
@@ -63,6 +64,16 @@ test("another replica's requests count against the limit", () => {
   const { send, open } = setUp({ containerConcurrency: 2 });
   open("a")[0].elsewhere = 1;
   expect(placesOf(send(2))).toEqual(["a", "waiting"]);
+});
+
+test("requests for a port that is not ready hold up no others, and keep their turn", () => {
+  const { queue, send, open } = setUp({ containerConcurrency: 1 });
+  const [slot] = open("a");
+  const requests = [...send(1, undefined, "grpc"), ...send(2)];
+  expect(placesOf(requests)).toEqual(["waiting", "a", "waiting"]);
+  slot.endpoints = { http: {}, grpc: {} };
+  requests[1].end();
+  expect([placesOf(requests), queue.queued]).toEqual([["a", "a", "waiting"], 1]);
 });
 
 test("a full queue refuses, and a client that leaves frees its place", () => {

@@ -96,6 +96,16 @@ test("a request that arrives while the write of zero is on its way is served", a
   expect(second).toMatchObject({ outcomes: [200], pod: { id: "pod-2" } });
 });
 
+test("a route to a port that the instances lack does not disturb the other", async () => {
+  const { clock, gateway } = asleep({ replicas: 1 });
+  await clock.advance(1_000);
+  const { spec } = gateway.supervisor;
+  gateway.supervisor.update({ ...spec, ports: [{ name: "typo", target: "typo", protocol: "detect" }, ...spec.ports] });
+  const request = gateway.send();
+  await clock.advance(10);
+  expect([request.outcomes, gateway.status.ready]).toEqual([[200], 1]);
+});
+
 test("nothing shrinks in mid-rollout", async () => {
   const { clock, workload, gateway } = asleep({ replicas: 4, scaling: { windowMs: 6_000, minScale: 1 } });
   workload.rollingOut = true;

@@ -73,6 +73,7 @@ export class SimulatedGateway {
     };
     const request = {
       arrivedAtMs: clock.nowMs(),
+      port: "http",
       outcomes: [],
       refused: end,
       cut: () => end(502),
