@@ -1,5 +1,5 @@
 import { MAX_HEAD_BYTES } from "../head.ts";
-import type { Wire, WireReader } from "../wire.ts";
+import { freeRead, type Wire, type WireReader } from "../wire.ts";
 import { type FrameHandler, FrameReader, type PeerSettings } from "./frame-reader.ts";
 import { FrameWriter } from "./frame-writer.ts";
 import { ConnectionError, DEFAULT_WINDOW_BYTES, ErrorCode, MAX_WINDOW_BYTES, PREFACE, Setting } from "./frames.ts";
@@ -39,6 +39,7 @@ export abstract class Connection implements WireReader, FrameHandler {
   readonly #decoder = new HpackDecoder();
   #unacknowledgedBytes = 0;
   #queuedReplies = 0;
+  #readIsKept = false;
   #sweptStreamId = 0;
   #idleSinceMs = 0;
   #finishedAtMs = 0;
@@ -69,8 +70,10 @@ export abstract class Connection implements WireReader, FrameHandler {
   received(bytes: Buffer): void {
     if (this.finished) return;
     if (!this.wire.congested) this.#queuedReplies = 0;
+    this.#readIsKept = false;
     try {
       this.reader.feed(bytes);
+      if (!this.#readIsKept) freeRead(bytes);
     } catch (error) {
       if (!(error instanceof ConnectionError)) throw error;
       this.fail(error);
@@ -154,6 +157,11 @@ export abstract class Connection implements WireReader, FrameHandler {
     if (increment === 0) stream.reject(ErrorCode.protocol);
     else if (!stream.growSendWindow(increment)) stream.reject(ErrorCode.flowControl);
     else while (stream.sendQueued());
+  }
+
+  /** Something still refers to the bytes being read, so they must not be freed. */
+  keepRead(): void {
+    this.#readIsKept = true;
   }
 
   resetStream(id: number, code: number): void {

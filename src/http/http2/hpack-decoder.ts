@@ -1,6 +1,7 @@
 import { Field, nameAt } from "../field.ts";
-import { COLON, FIELD_VALUE, LOWER_CASE, SPACE, TARGET, TOKEN } from "../grammar.ts";
+import { COLON, SPACE } from "../grammar.ts";
 import { Output } from "../output.ts";
+import { BYTE_TRAITS, Trait } from "./byte-traits.ts";
 import { ConnectionError, ErrorCode } from "./frames.ts";
 import { type Entry, HpackTable, MAX_TABLE_BYTES, PSEUDO_HEADERS, Role, SensitiveField } from "./hpack-table.ts";
 import { decodeHuffman, huffmanRoom } from "./huffman.ts";
@@ -22,7 +23,6 @@ class Slab extends Output {
   }
 }
 
-const LOWER_CASE_TOKEN = TOKEN.map((allowed, byte) => (LOWER_CASE[byte] === byte ? allowed : 0));
 const NO_INPUT = Buffer.alloc(0);
 const passingText = new Slab(8192);
 
@@ -72,12 +72,13 @@ export class HpackDecoder {
 
     const { bytes, length: nameStart } = text;
     if (named) text.put(named.field.bytes, named.field.nameStart, named.field.nameEnd);
-    else this.#string(text);
+    const nameTraits = named ? 0 : this.#string(text);
     const valueStart = text.length;
-    this.#string(text);
+    const valueTraits = this.#string(text);
 
-    const nameRole = named ? named.nameRole : roleOfName(bytes, nameStart, valueStart);
-    const role = isValue(nameRole, bytes, valueStart, text.length) ? nameRole : Role.Invalid;
+    const nameRole = named ? named.nameRole : roleOfName(bytes, nameStart, valueStart, nameTraits);
+    const valid = !(valueTraits & forbiddenIn(nameRole)) && isTrimmed(bytes, valueStart, text.length);
+    const role = valid ? nameRole : Role.Invalid;
     const id = named ? named.field.id : nameAt(bytes, nameStart, valueStart);
     const field =
       first >> 4 === 1
@@ -118,34 +119,44 @@ export class HpackDecoder {
     return (this.#input[start] as number) & 0x80 ? huffmanRoom(length) : length;
   }
 
-  #string(text: Output): void {
+  /** Appends the string, and returns its traits. */
+  #string(text: Output): number {
     const huffman = (this.#input[this.#at] as number) & 0x80;
     const length = this.#integer(0x7f);
     const start = this.#at;
     this.#at += length;
-    if (huffman) {
-      const decodedTo = decodeHuffman(this.#input, start, this.#at, text.bytes, text.length);
-      if (decodedTo < 0) throw invalid("bad Huffman code");
-      text.length = decodedTo;
-    } else text.put(this.#input, start, this.#at);
+    if (!huffman) return copyPlain(this.#input, start, this.#at, text);
+    const traits = decodeHuffman(this.#input, start, this.#at, text);
+    if (traits < 0) throw invalid("bad Huffman code");
+    return traits;
   }
 }
 
-function roleOfName(bytes: Buffer, start: number, end: number): Role {
+function copyPlain(source: Buffer, start: number, end: number, out: Output): number {
+  const target = out.bytes;
+  let at = out.length;
+  let traits = 0;
+  for (let index = start; index < end; index++) {
+    const byte = source[index] as number;
+    traits |= BYTE_TRAITS[byte] as number;
+    target[at++] = byte;
+  }
+  out.length = at;
+  return traits;
+}
+
+function roleOfName(bytes: Buffer, start: number, end: number, traits: number): Role {
   if (start === end) return Role.Invalid;
   if (bytes[start] === COLON) return PSEUDO_HEADERS.get(bytes.toString("latin1", start, end)) ?? Role.Invalid;
-  return allIn(bytes, start, end, LOWER_CASE_TOKEN) ? Role.Regular : Role.Invalid;
+  return traits & (Trait.notInToken | Trait.upperCase) ? Role.Invalid : Role.Regular;
 }
 
-/** RFC 9113 §8.2.1, which also forbids white space at either end. */
-function isValue(role: Role, bytes: Buffer, start: number, end: number): boolean {
-  if (start === end) return true;
-  if ((bytes[start] as number) <= SPACE || (bytes[end - 1] as number) <= SPACE) return false;
-  return allIn(bytes, start, end, role === Role.Path ? TARGET : role === Role.Method ? TOKEN : FIELD_VALUE);
+function forbiddenIn(role: Role): number {
+  if (role === Role.Path) return Trait.notInTarget;
+  return role === Role.Method ? Trait.notInToken : Trait.notInValue;
 }
 
-function allIn(bytes: Buffer, start: number, end: number, allowed: Uint8Array): boolean {
-  let all = 1;
-  for (let at = start; at < end; at++) all &= allowed[bytes[at] as number] as number;
-  return all === 1;
+/** RFC 9113 §8.2.1 forbids white space at either end of a value. */
+function isTrimmed(bytes: Buffer, start: number, end: number): boolean {
+  return start === end || ((bytes[start] as number) > SPACE && (bytes[end - 1] as number) > SPACE);
 }

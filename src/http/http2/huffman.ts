@@ -1,3 +1,6 @@
+import type { Output } from "../output.ts";
+import { ALL_TRAITS, BYTE_TRAITS } from "./byte-traits.ts";
+
 /** The code length of each byte, then of end-of-string (RFC 7541 appendix B). The codes are canonical. */
 const CODE_LENGTHS = [
   13, 23, 28, 28, 28, 28, 28, 28, 28, 24, 30, 28, 28, 30, 28, 28, 28, 28, 28, 28, 28, 28, 30, 28, 28, 28, 28, 28, 28,
@@ -13,7 +16,7 @@ const CODE_LENGTHS = [
 const END_OF_STRING = 256;
 
 // The decoder steps through the code tree a byte at a time. A step packs, from its low end: how many bytes it decodes
-// (up to two), two flags, the tree node that it leads to, and the decoded bytes.
+// (up to two), two flags, their traits, the tree node that it leads to, and the bytes.
 const COUNT_MASK = 3;
 const MAY_END = 4;
 const INVALID = 8;
@@ -42,6 +45,10 @@ function buildTree(): Int16Array {
   return children;
 }
 
+function withByte(step: number, byte: number): number {
+  return (step | (BYTE_TRAITS[byte] as number) | (byte << (16 + 8 * (step & COUNT_MASK)))) + 1;
+}
+
 function fillSteps(): void {
   const children = buildTree();
   // Padding is up to seven 1 bits.
@@ -50,7 +57,7 @@ function fillSteps(): void {
 
   function follow(index: number, bitsLeft: number, node: number, step: number): void {
     if (node === ~END_OF_STRING) follow(index, bitsLeft, 0, step | INVALID);
-    else if (node < 0) follow(index, bitsLeft, 0, (step | (~node << (16 + 8 * (step & COUNT_MASK)))) + 1);
+    else if (node < 0) follow(index, bitsLeft, 0, withByte(step, ~node));
     else if (bitsLeft === 0) STEPS[index] = step | (node << 8) | (mayEnd[node] as number);
     else
       for (let bit = 0; bit < 2; bit++) follow(2 * index + bit, bitsLeft - 1, children[2 * node + bit] as number, step);
@@ -63,9 +70,11 @@ export function huffmanRoom(encodedBytes: number): number {
   return (((encodedBytes * 8) / 5) | 0) + 2;
 }
 
-/** Decodes a range into `target` from `at`. Returns where it stopped, or -1 if the input is invalid. */
-export function decodeHuffman(source: Buffer, start: number, end: number, target: Buffer, at: number): number {
+/** Appends a decoded range to `out`. Returns the text's traits, or -1 if the input is invalid. */
+export function decodeHuffman(source: Buffer, start: number, end: number, out: Output): number {
   if (STEPS[0] === 0) fillSteps();
+  const target = out.bytes;
+  let at = out.length;
   let step = MAY_END;
   let allSteps = 0;
   for (let index = start; index < end; index++) {
@@ -76,5 +85,6 @@ export function decodeHuffman(source: Buffer, start: number, end: number, target
     target[at + 1] = step >> 24;
     at += step & COUNT_MASK;
   }
-  return step & MAY_END && !(allSteps & INVALID) ? at : -1;
+  out.length = at;
+  return step & MAY_END && !(allSteps & INVALID) ? allSteps & ALL_TRAITS : -1;
 }

@@ -17,14 +17,15 @@ export class SendQueue {
     return this.#ranges[0] as Range;
   }
 
-  push(bytes: Buffer, start: number, end: number): void {
+  /** Returns whether it made a copy, and so keeps no reference to `bytes`. */
+  push(bytes: Buffer, start: number, end: number): boolean {
     const count = end - start;
     let tail = this.#ownTail;
     this.length += count;
     if (count >= MAX_FRAME_BYTES && count * 2 >= bytes.length) {
       this.#ranges.push({ bytes, start, end });
       this.#ownTail = undefined;
-      return;
+      return false;
     }
     // A view of a small part would keep the whole of a large read alive.
     if (!tail || tail.end + count > tail.bytes.length) {
@@ -33,6 +34,7 @@ export class SendQueue {
       this.#ownTail = tail;
     }
     tail.end += bytes.copy(tail.bytes, tail.end, start, end);
+    return true;
   }
 
   /** Drops `count` bytes of the first range. */

@@ -51,19 +51,20 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
     return this.#endsAfterQueue ? (this.#queue?.length ?? 0) : 0;
   }
 
-  data(bytes: Buffer, start: number, end: number): void {
+  data(bytes: Buffer, start: number, end: number): boolean {
     const { connection } = this;
-    if (!connection || this.sentEnd) return;
+    if (!connection || this.sentEnd) return true;
     while (start < end && !this.#queue) {
       const sent = this.#sendFrame(connection, bytes, start, end);
       if (sent === 0) break;
       start += sent;
     }
-    if (start === end) return;
+    if (start === end) return true;
     this.#queue ??= new SendQueue();
-    this.#queue.push(bytes, start, end);
+    const copied = this.#queue.push(bytes, start, end);
     connection.blocked.add(this);
     this.other?.pause();
+    return copied;
   }
 
   end(trailers?: Field[]): void {
@@ -95,7 +96,8 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
       return;
     }
     this.receivedEnd = endStream;
-    if (start < end) this.other?.data(bytes, start, end);
+    const { connection, other } = this;
+    if (start < end && other && !other.data(bytes, start, end)) connection?.keepRead();
     if (endStream) this.receivedAll(undefined);
     else this.#refillWindow();
   }

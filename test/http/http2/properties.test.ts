@@ -166,7 +166,7 @@ describe.each(["request", "response"])("%ss", (side) => {
     forSeeds(1_000, (random) => {
       const { bytes: valid, want } = randomConversation(random, side);
       const bytes = random.mutate(valid);
-      const result = run([bytes], want.length);
+      const result = run([Buffer.from(bytes)], want.length);
       expect(run(random.split(bytes), want.length)).toEqual(result);
       expect(result.sentFrames).toBeLessThan(20 + bytes.length / 4);
       for (const { heads, body, trailers = [], outcome } of result.messages) {

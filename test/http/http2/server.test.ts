@@ -75,6 +75,18 @@ describe("a malformed request gets 400 and a reset, reaches no one, and spares t
   });
 });
 
+test.each([
+  ["a line feed in a value", "00 0161 86 1fffffff91ff"],
+  ["a capital in a name", "00 81 87 0161"],
+  ["a space in a path", "04 83 6141ff"],
+])("Huffman coding does not hide %s", (name, hex) => {
+  const fields = block({ ...GET, ":path": name.endsWith("path") ? undefined : "/" });
+  const server = serverEnd().receive(
+    blockFrames(1, join(fields, Buffer.from(hex.replaceAll(" ", ""), "hex")), END_STREAM),
+  );
+  expect([server.exchanges, server.sent.endings]).toEqual([[], ["RST_STREAM 1 PROTOCOL_ERROR"]]);
+});
+
 test("an invalid field stays invalid when it comes back from the table", () => {
   const request = (id, field) => blockFrames(id, join(block(GET), field), END_STREAM);
   const [byIndex, byName] = [Buffer.of(0xbe), Buffer.of(0x0f, 0x2f, 1, 0x61)];
