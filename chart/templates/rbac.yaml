@@ -204,6 +204,7 @@ rules:
       - httproutes
       - grpcroutes
       - referencegrants
+      - backendtlspolicies
     verbs:
       - list
       - watch
@@ -384,6 +385,7 @@ rules:
       - httproutes
       - grpcroutes
       - referencegrants
+      - backendtlspolicies
     verbs:
       - list
       - watch

@@ -40,7 +40,7 @@ function servingRules(values: Values): Rule[] {
     allow("discovery.k8s.io", ["endpointslices"], WATCH),
     allow("networking.k8s.io", ["ingresses"], WATCH),
     allow("networking.k8s.io", ["ingresses/status"], ["patch"]),
-    allow(GATEWAY_API, [...routes, "referencegrants"], WATCH),
+    allow(GATEWAY_API, [...routes, "referencegrants", "backendtlspolicies"], WATCH),
     allow(GATEWAY_API, subresource("status", routes), ["patch"]),
     ...values.when("knative", [
       { ...KNATIVE_RESOURCES, verbs: [...WATCH, "patch"] },
