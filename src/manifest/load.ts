@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { LineCounter } from "yaml";
 import type { ApiObject } from "../model/object.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import { objectsIn, readObject } from "./files/objects.ts";
@@ -9,6 +10,9 @@ import { Field, type Finding, type Findings, formatPath } from "./findings.ts";
 import type { KnativeService } from "./knative.ts";
 import type { SettingsContext } from "./settings.ts";
 import { type ValidationContext, validateUpdate } from "./validate.ts";
+
+/** For each file, of errors and of warnings. */
+const MAX_LISTED = 1_000;
 
 export interface LoadOptions extends SettingsContext {
   /** The Services are to run as local processes, so each container needs a command. */
@@ -70,8 +74,8 @@ class Loader {
         for (const finding of findings.warnings) warnings.push(place(finding, tree));
       }
     }
-    this.manifests.errors = this.manifests.errors.concat(locate(errors, file, text));
-    this.manifests.warnings = this.manifests.warnings.concat(locate(warnings, file, text));
+    this.manifests.errors.push(...locate(errors, file, text));
+    this.manifests.warnings.push(...locate(warnings, file, text));
   }
 
   /** Returns what is wrong with the object in the light of those before it. */
@@ -109,15 +113,17 @@ function place({ path, message }: Finding, tree: Tree): Placed {
 
 /** Turns offsets into lines and columns, in the order of the file. */
 function locate(placed: Placed[], file: string, text: string): Diagnostic[] {
-  let line = 1;
-  let lineStart = 0;
-  return placed
+  const lines = new LineCounter();
+  lines.addNewLine(0);
+  for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1);
+  const listed = placed
     .sort((a, b) => a.offset - b.offset)
-    .map(({ offset, ...rest }) => {
-      for (let end = text.indexOf("\n", lineStart); end >= 0 && end < offset; end = text.indexOf("\n", lineStart)) {
-        line++;
-        lineStart = end + 1;
-      }
-      return { file, line, column: offset - lineStart + 1, ...rest };
+    .slice(0, MAX_LISTED)
+    .map(({ offset, ...rest }): Diagnostic => {
+      const { line, col } = lines.linePos(offset);
+      return { file, line, column: col, ...rest };
     });
+  return placed.length > MAX_LISTED
+    ? [...listed, { file, message: `${placed.length - MAX_LISTED} more are not listed` }]
+    : listed;
 }

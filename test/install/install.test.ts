@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
 import { V1Container, V1PodSecurityContext, V1PodSpec, V1SecurityContext, V1Volume } from "@kubernetes/client-node";
-import manifest from "../../package.json";
 import { installObjects } from "../../src/platform/kubernetes/install/install.ts";
 import { INSTALL_DEFAULTS } from "../../src/platform/kubernetes/install/values.ts";
 import { install } from "./support.ts";
@@ -50,7 +49,7 @@ test("the CRDs know every pod field that the Kubernetes client knows", () => {
 
 test("the image is built with the pinned Bun", async () => {
   const dockerfile = await Bun.file(new URL("../../Dockerfile", import.meta.url)).text();
-  expect(dockerfile).toContain(`oven/bun:${manifest.dependencies.bun} `);
+  expect(dockerfile).toContain(`oven/bun:${Bun.version} `);
 });
 
 test.concurrent.each([

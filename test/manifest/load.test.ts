@@ -124,9 +124,15 @@ test.each([
   ["aliases that multiply", `a0: &a0 [x]\n${laughs}`, /aliases expand to more than 16 MiB/],
   ["deep brackets", "[".repeat(1_000_000), /nested more than 100 levels/],
   ["deep lists", "- ".repeat(1_000_000), /nested more than 100 levels/],
+  ["little but blank lines", "\n".repeat(1_000_001), /more than a million YAML tokens/],
   ["over 4 MiB", "#".repeat(4 * 2 ** 20 + 1), /^a.yaml: is larger than 4 MiB/],
 ])("a file with %s is refused by name", async (_, content, message) => {
   expect((await load(content)).errors).toEqual([expect.stringMatching(message)]);
+});
+
+test("a flood of mistakes is cut short", async () => {
+  const { errors } = await load(`[${"1,".repeat(1_005)}]`);
+  expect(errors.slice(999)).toEqual([expect.stringMatching(/^a.yaml:1:2000: /), "a.yaml: 5 more are not listed"]);
 });
 
 test("two documents for one Service are kept in order", async () => {

@@ -16,6 +16,8 @@ import { explainSyntaxError } from "./syntax-error.ts";
 import type { Tree } from "./tree.ts";
 
 const MAX_DEPTH = 100;
+/** About what a file of the largest size holds, unless it is all punctuation. */
+const MAX_TOKENS = 1_000_000;
 /** What aliases may add to one file, counted as characters and a fixed cost for each value. */
 const MAX_EXPANSION = 16 * 2 ** 20;
 const VALUE_COST = 32;
@@ -62,10 +64,12 @@ export function parseDocuments(text: string, report: Report): Tree[] {
   return trees.filter((tree) => tree.kind !== "scalar" || tree.value !== null);
 }
 
-/** Drives the parser by hand, to stop at the depth limit before anything recurses. */
+/** Drives the parser by hand, to stop at a limit before anything recurses. */
 function* tokens(text: string): Generator<CST.Token> {
   const parser = new Parser();
+  let count = 0;
   for (const lexeme of new Lexer().lex(text)) {
+    if (++count > MAX_TOKENS) throw new PastLimit(parser.offset, "has more than a million YAML tokens; split the file");
     yield* parser.next(lexeme);
     if (parser.stack.length > MAX_DEPTH + 2) throw new PastLimit(parser.offset, TOO_DEEP);
   }

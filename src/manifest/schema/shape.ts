@@ -33,7 +33,7 @@ export function checkShape<T>(schema: z.ZodType, value: unknown, field: Field, c
   const { errors } = field.findings;
   for (const issue of issues) {
     const path = issue.path as FieldPath;
-    errors.push(...findingsOf(issue, path));
+    for (const finding of findingsOf(issue, path)) errors.push(finding);
     if (issue.code !== "invalid_type" && issue.code !== "invalid_union") continue;
     replaceAt(draft, path, undefined);
     for (let depth = 0; depth <= path.length; depth++) setAside.add(formatPath(path.slice(0, depth)));
@@ -41,7 +41,7 @@ export function checkShape<T>(schema: z.ZodType, value: unknown, field: Field, c
   const shapeErrors = errors.length;
   checkMeaning(draft as T);
   // A sum that lacks its malformed term is not a second mistake.
-  errors.push(...errors.splice(shapeErrors).filter(({ path }) => !setAside.has(formatPath(path))));
+  for (const error of errors.splice(shapeErrors)) if (!setAside.has(formatPath(error.path))) errors.push(error);
 }
 
 /** The paths at which the schema wants text and finds a number or a boolean. */
