@@ -1,12 +1,12 @@
 import { revisionSpecWithDefaults } from "../../manifest/defaults.ts";
 import { ANNOTATIONS, LABELS } from "../../manifest/names.ts";
-import { validateConfiguration } from "../../manifest/validate.ts";
 import { refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import { childName } from "./child-name.ts";
 import { collectRevisions } from "./collection.ts";
 import { failed, invalid, readinessOf, refused, TRUE, type Verdict, waiting } from "./conditions.ts";
+import { findingsOf } from "./findings.ts";
 import { formatProblem, isRolledBack, memoryOf } from "./memory.ts";
 import { authorship, createChild, union, update } from "./metadata.ts";
 import {
@@ -34,7 +34,7 @@ interface Newest {
 
 /** A Configuration makes a Revision of each template, and knows which is the latest to be Ready. */
 export function planConfiguration(configuration: Configuration, view: View): Plan {
-  const findings = validateConfiguration(configuration, view.settings);
+  const findings = findingsOf("Configuration", configuration, view);
   const problem = invalid(findings);
   const newest = problem ? { verdict: failed(problem) } : newestRevision(configuration, view);
   const revisions = view.find(REVISIONS, childrenKey(configuration)).sort((a, b) => generationOf(b) - generationOf(a));

@@ -1,4 +1,3 @@
-import { validateDomainMapping } from "../../manifest/validate.ts";
 import type { Problem } from "../../model/condition.ts";
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
@@ -19,6 +18,7 @@ import {
   waiting,
   withReady,
 } from "./conditions.ts";
+import { findingsOf } from "./findings.ts";
 import { publicUrl } from "./hosts.ts";
 import { stampAuthors } from "./metadata.ts";
 import { type DomainMapping, namespaceOf } from "./objects.ts";
@@ -32,7 +32,7 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
   const ref = refOf("DomainMapping", mapping);
   const host = ref.name.toLowerCase();
   const backends = new Backends(view);
-  const malformed = invalid(validateDomainMapping(mapping, view.settings));
+  const malformed = invalid(findingsOf("DomainMapping", mapping, view));
   const reserved = hostProblem(view, ref.namespace, host);
   const allowed = !malformed && !reserved;
 

@@ -1,12 +1,12 @@
 import { servingPort } from "../../manifest/defaults.ts";
 import { revisionSettings, routeSettings } from "../../manifest/settings.ts";
-import { validateRevision } from "../../manifest/validate.ts";
 import { keyOf, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Probation, RevisionMemory, RevisionSpec } from "../../model/revision.ts";
 import { createdAtMs } from "../backends/objects.ts";
 import { invalid, notOwned, refused } from "./conditions.ts";
 import { createDeployment, type Deployment, deploymentName, pinImages } from "./deployment.ts";
+import { findingsOf } from "./findings.ts";
 import { memoryOf } from "./memory.ts";
 import { type Configuration, isOwnedBy, namespaceOf, ownerName, type Revision } from "./objects.ts";
 import { USER_PORT } from "./pod-spec.ts";
@@ -25,7 +25,7 @@ export function planRevision(revision: Revision, view: View): Plan {
   const memory = { ...stored, probation: probationOf(revision, stored, configuration) };
 
   const foreign = deployment && !isOwnedBy(deployment, revision) ? notOwned("Deployment", workload.name) : undefined;
-  const obstacle = foreign ?? invalid(validateRevision(revision, view.settings));
+  const obstacle = foreign ?? invalid(findingsOf("Revision", revision, view));
   // A revision that runs goes on running when an edit makes it invalid: defaults stand in for the bad values.
   const runs = deployment ? !foreign : !obstacle;
   const { port, protocol } = servingPort(revision.spec);

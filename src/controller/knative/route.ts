@@ -1,11 +1,11 @@
 import { routeSettings } from "../../manifest/settings.ts";
-import { validateRoute } from "../../manifest/validate.ts";
 import type { Problem } from "../../model/condition.ts";
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Route } from "../../model/route.ts";
 import { failed, NO_TLS, NOT_CONFIGURED, refused, saysReady, TRUE, waiting, withReady } from "./conditions.ts";
 import { isMarkedPrivate, planCoreServices } from "./core-service.ts";
+import { findingsOf } from "./findings.ts";
 import { type Address, addressName, addressOf } from "./hosts.ts";
 import { stampAuthors } from "./metadata.ts";
 import { type KnativeRoute, namespaceOf, ownerName, type RouteStatus, type TrafficStatus } from "./objects.ts";
@@ -61,7 +61,7 @@ export function planRoute(route: KnativeRoute, view: View): Plan {
     writes: problem ? [...own, ...core.writes] : [...core.writes, ...own],
     notices: standsAlone
       ? [
-          ...warningNotices("Route", route, validateRoute(route, view.settings), view),
+          ...warningNotices("Route", route, findingsOf("Route", route, view), view),
           ...readinessNotices("Route", route, verdicts.Ready),
         ]
       : [],

@@ -12,7 +12,7 @@ import {
   timestamp,
 } from "./objects.ts";
 
-/** `pending` is a revision that no route names and that has yet to pass or fail its first start. */
+/** `pending` is a revision that no route has ever named, and that has yet to pass or fail its first start. */
 export type RoutingState = "active" | "pending" | "reserve";
 
 const ROUTES_BY_REVISION: Index<KnativeRoute> = {
@@ -45,9 +45,10 @@ export function routingOf(
   const following = configuration && isLatest(revision, configuration) ? routesFollowing(configuration, view) : [];
   const routes = [...new Set([...routeNames(ROUTES_BY_REVISION, revision, view), ...following])].sort();
   const { wasReady, failure } = memoryOf(revision);
-  const marks = routingMarks(routes, wasReady || failure ? "reserve" : "pending", view.nowMs);
-  const state = marks.labels[LABELS.routingState];
   const { labels, annotations } = revision.metadata;
+  const pending = !wasReady && !failure && (labels?.[LABELS.routingState] ?? "pending") === "pending";
+  const marks = routingMarks(routes, pending ? "pending" : "reserve", view.nowMs);
+  const state = marks.labels[LABELS.routingState];
   const since = labels?.[LABELS.routingState] === state ? annotations?.[ANNOTATIONS.routingStateModified] : undefined;
   const writes = update("Revision", revision, {
     labels: union(labels, marks.labels),

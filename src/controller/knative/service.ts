@@ -1,7 +1,6 @@
 import { revisionSpecWithDefaults, trafficWithDefaults } from "../../manifest/defaults.ts";
 import type { RevisionTemplate } from "../../manifest/knative.ts";
 import { ANNOTATIONS, LABELS, legacySpelling } from "../../manifest/names.ts";
-import { validateService } from "../../manifest/validate.ts";
 import { type Labels, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
@@ -19,6 +18,7 @@ import {
   withReady,
 } from "./conditions.ts";
 import { revisionVerdict } from "./configuration.ts";
+import { findingsOf } from "./findings.ts";
 import { routeUrl } from "./hosts.ts";
 import {
   authorship,
@@ -50,7 +50,7 @@ export function planService(service: Service, view: View): Plan {
   const configuration =
     found.configuration && isOwnedBy(found.configuration, service) ? found.configuration : undefined;
   const route = found.route && isOwnedBy(found.route, service) ? found.route : undefined;
-  const findings = validateService(service, view.settings);
+  const findings = findingsOf("KnativeService", service, view);
   const obstacles = {
     configuration:
       invalid(findings) ?? (found.configuration === configuration ? undefined : notOwned("Configuration", name)),

@@ -2,9 +2,9 @@ import { trafficWithDefaults } from "../../manifest/defaults.ts";
 import type { TrafficTarget } from "../../manifest/knative.ts";
 import { LABELS } from "../../manifest/names.ts";
 import { routeSettings } from "../../manifest/settings.ts";
-import { validateRoute } from "../../manifest/validate.ts";
 import type { View } from "../../model/plan.ts";
 import { currentReadiness, failed, invalid, readinessOf, TRUE, type Verdict, waiting, worstOf } from "./conditions.ts";
+import { findingsOf } from "./findings.ts";
 import { isRolledBack, memoryOf } from "./memory.ts";
 import {
   type Configuration,
@@ -34,7 +34,7 @@ interface Resolution {
 }
 
 export function trafficOf(route: KnativeRoute, view: View): Traffic {
-  const problem = invalid(validateRoute(route, view.settings));
+  const problem = invalid(findingsOf("Route", route, view));
   if (problem) return { verdict: failed(problem), served: lastGood(route, view) ?? [] };
 
   const resolved = entriesOf(route).map((entry) => ({

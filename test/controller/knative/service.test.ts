@@ -144,6 +144,13 @@ describe("an update", () => {
     expect(world.get("Revision", "hello-00001").metadata.labels[`${S}/routingState`]).toBe("reserve");
   });
 
+  test("that comes while another is starting lets that one go", async () => {
+    const world = await World.start();
+    await world.release("app:1");
+    for (const image of ["app:2", "app:3"]) await world.apply("KnativeService", "hello", { template: template(image) });
+    expect([1, 2, 3].map((n) => world.spec(`hello-0000${n}`).routed)).toEqual([true, false, true]);
+  });
+
   test("never says anything but Unknown of the new generation before its revision has been tried", async () => {
     for (const first of [{ wasReady: true }, { failure: CRASH }]) {
       const world = await World.start();
