@@ -1,7 +1,7 @@
 import { keyOf, type ObjectKey } from "../model/object.ts";
 import type { Route } from "../model/route.ts";
 import { comparedPath } from "./path.ts";
-import { queryOf, type RouteRequest } from "./request.ts";
+import type { RequestParts } from "./request.ts";
 
 /** A route in the table, with what matching needs worked out once. */
 export class Entry {
@@ -22,16 +22,15 @@ export class Entry {
   }
 
   /** Checks everything but host and path. */
-  accepts(request: RouteRequest): boolean {
+  accepts(parts: RequestParts): boolean {
     const { entrances, method, headers, query } = this.route;
-    if (!entrances.includes(request.entrance)) return false;
-    if (method !== undefined && method !== request.method) return false;
+    if (!entrances.includes(parts.request.entrance)) return false;
+    if (method !== undefined && method !== parts.request.method) return false;
     if (headers !== undefined) {
-      for (const header of headers) if (request.header(header[0]) !== header[1]) return false;
+      for (const header of headers) if (parts.header(header[0]) !== header[1]) return false;
     }
-    if (query === undefined || query.length === 0) return true;
-    const parameters = new URLSearchParams(queryOf(request.target));
-    for (const [name, value] of query) if (parameters.get(name) !== value) return false;
+    if (query === undefined) return true;
+    for (const [name, value] of query) if (parts.parameter(name) !== value) return false;
     return true;
   }
 

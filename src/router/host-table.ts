@@ -1,5 +1,5 @@
 import { byPrecedence, type Entry } from "./entry.ts";
-import type { RouteRequest } from "./request.ts";
+import type { RequestParts } from "./request.ts";
 
 /** The entries for one host pattern. Each list shares a path and is in order of precedence. */
 export class HostTable {
@@ -41,7 +41,7 @@ export class HostTable {
     return entry.route.fallback ? this.#fallbacks : this.#root;
   }
 
-  find(request: RouteRequest, path: string, reach: Reach): Entry | undefined {
+  find(request: RequestParts, path: string, reach: Reach): Entry | undefined {
     if (this.readsPath) {
       const exact = firstAccepting(this.#exact.get(path), request, reach);
       if (exact !== undefined) return exact;
@@ -54,7 +54,7 @@ export class HostTable {
     return firstAccepting(this.#root, request, reach);
   }
 
-  findFallback(request: RouteRequest, reach: Reach): Entry | undefined {
+  findFallback(request: RequestParts, reach: Reach): Entry | undefined {
     return firstAccepting(this.#fallbacks, request, reach);
   }
 
@@ -74,7 +74,7 @@ export interface Reach {
   readonly owner: string | undefined;
 }
 
-function firstAccepting(entries: Entry[] | undefined, request: RouteRequest, reach: Reach): Entry | undefined {
+function firstAccepting(entries: Entry[] | undefined, request: RequestParts, reach: Reach): Entry | undefined {
   if (entries === undefined) return undefined;
   for (const entry of entries) {
     if (reach.manyLabels && entry.route.singleLabelWildcard) continue;

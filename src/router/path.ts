@@ -4,11 +4,13 @@
  */
 import type { PathMatch } from "../model/route.ts";
 
-/** Bounds on the work that one path can cause. A path with more readings is refused. */
+/** Bounds on the work that one path can cause. A path that exceeds one is refused. */
+export const MAX_UNPLAIN_LENGTH = 8 * 1024;
 const MAX_READINGS = 64;
-const MAX_READING_CHARACTERS = 64 * 1024;
+const MAX_READING_CHARACTERS = 32 * 1024;
 
 const NOT_PLAIN = /[%\\;#]|[^!-~]|\/[./]/;
+const ESCAPES = Array.from({ length: 256 }, (_, byte) => `%${byte.toString(16).padStart(2, "0").toUpperCase()}`);
 
 /** Whether every application reads this path the same way. */
 export function isPlain(path: string): boolean {
@@ -17,8 +19,8 @@ export function isPlain(path: string): boolean {
 
 /** One spelling for bytes that no application treats specially: spaces and non-ASCII escaped, hex in upper case. */
 export function canonicalPath(bytes: string): string {
-  return bytes.replace(/%[0-9a-f]{2}|[^!-~]/gi, (found) =>
-    found.length === 1 ? `%${found.charCodeAt(0).toString(16).padStart(2, "0").toUpperCase()}` : found.toUpperCase(),
+  return bytes.replace(/%(?:[a-f][0-9a-fA-F]|[0-9A-F][a-f])|[^!-~]/g, (found) =>
+    found.length === 1 ? (ESCAPES[found.charCodeAt(0)] ?? found) : found.toUpperCase(),
   );
 }
 
@@ -35,7 +37,7 @@ export function comparedPath({ type, value }: PathMatch): string {
 
 /** What servers and frameworks do to a path before they resolve its dot segments, in any order and number. */
 const STEPS: readonly ((path: string) => string)[] = [
-  (path) => path.replace(/%(2[1-9a-f]|[3-6][0-9a-f]|7[0-9a-e])/gi, (_, hex) => String.fromCharCode(Number(`0x${hex}`))),
+  (path) => path.replace(/%(2[1-9a-f]|[3-6][0-9a-f]|7[0-9a-e])/gi, (_, hex) => String.fromCharCode(parseInt(hex, 16))),
   // URL parsers decode the dots of a dot segment, and nothing else.
   (path) => path.replace(/%2e/gi, "."),
   (path) => path.replace(/%2f/gi, "/"),

@@ -23,6 +23,29 @@ export function queryOf(target: string): string {
   return mark < 0 ? "" : target.slice(mark);
 }
 
+/** Reads each part of a request once, however many routes and readings of its path ask for it. */
+export class RequestParts {
+  #headers: Map<string, string | undefined> | undefined;
+  #query: URLSearchParams | undefined;
+  #parameters: Map<string, string | null> | undefined;
+
+  constructor(readonly request: RouteRequest) {}
+
+  header(name: string): string | undefined {
+    this.#headers ??= new Map();
+    if (!this.#headers.has(name)) this.#headers.set(name, this.request.header(name));
+    return this.#headers.get(name);
+  }
+
+  /** The first value. */
+  parameter(name: string): string | undefined {
+    this.#query ??= new URLSearchParams(queryOf(this.request.target));
+    this.#parameters ??= new Map();
+    if (!this.#parameters.has(name)) this.#parameters.set(name, this.#query.get(name));
+    return this.#parameters.get(name) ?? undefined;
+  }
+}
+
 /** Splits a `Host` value. The port is "" when there is none; an IPv6 address keeps its brackets. */
 export function splitHost(host: string): { name: string; port: string } {
   const colon = host.lastIndexOf(":");

@@ -3,8 +3,8 @@ import type { ObjectKey } from "../model/object.ts";
 import type { Conflict, Route } from "../model/route.ts";
 import { Entry } from "./entry.ts";
 import { HostTable, type Reach } from "./host-table.ts";
-import { canonicalPath, isPlain, readingsOf } from "./path.ts";
-import { pathOf, type RouteRequest, splitHost } from "./request.ts";
+import { canonicalPath, isPlain, MAX_UNPLAIN_LENGTH, readingsOf } from "./path.ts";
+import { pathOf, RequestParts, type RouteRequest, splitHost } from "./request.ts";
 
 /** `ambiguous-path`: an application could take the path for one that this route does not cover. */
 export type Unrouted = "no-route" | "ambiguous-path";
@@ -44,16 +44,18 @@ export class Router {
 
   match(request: RouteRequest): Route | Unrouted {
     const reaches = this.#reaches.get(request.host) ?? this.#resolve(request.host);
+    const parts = new RequestParts(request);
     let readsPath = false;
     for (const reach of reaches) readsPath ||= reach.table.readsPath;
     if (!readsPath) {
-      const entry = find(reaches, request, "");
+      const entry = find(reaches, parts, "");
       if (entry === undefined) return "no-route";
       if (!entry.movesPrefix) return entry.route;
     }
     const path = pathOf(request.target);
-    if (isPlain(path)) return find(reaches, request, path)?.route ?? "no-route";
-    return matchEveryReading(reaches, request, canonicalPath(path));
+    if (isPlain(path)) return find(reaches, parts, path)?.route ?? "no-route";
+    if (path.length > MAX_UNPLAIN_LENGTH) return "ambiguous-path";
+    return matchEveryReading(reaches, parts, canonicalPath(path));
   }
 
   /** The routes of this object that lose to another object's. */
@@ -121,7 +123,7 @@ export class Router {
   }
 }
 
-function find(reaches: Reach[], request: RouteRequest, path: string): Entry | undefined {
+function find(reaches: Reach[], request: RequestParts, path: string): Entry | undefined {
   for (const reach of reaches) {
     const entry = reach.table.find(request, path, reach);
     if (entry !== undefined) return entry;
@@ -133,7 +135,7 @@ function find(reaches: Reach[], request: RouteRequest, path: string): Entry | un
   return undefined;
 }
 
-function matchEveryReading(reaches: Reach[], request: RouteRequest, path: string): Route | Unrouted {
+function matchEveryReading(reaches: Reach[], request: RequestParts, path: string): Route | Unrouted {
   const entry = find(reaches, request, path);
   if (entry === undefined) return "no-route";
   // The part that the rule spells out means what its author meant, whatever it contains.

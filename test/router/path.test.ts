@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { posix } from "node:path";
-import { ask, route, routerOf } from "./support.ts";
+import { ask, request, route, routerOf } from "./support.ts";
 
 const moves = { targets: [{ weight: 1, rewrite: { path: { type: "prefix", value: "/tenant" } } }] };
 const router = routerOf(
@@ -59,6 +59,32 @@ test.each([
   ["mixed", "/admin#x"],
   ["mixed", "/public/%73ecret"],
 ])("%s%s is refused", (host, target) => expect(ask(router, host, target)).toBe("ambiguous-path"));
+
+test("a path over 8 KiB is refused only if it needs reading in several ways", () => {
+  const long = `/public/${"a".repeat(8_184)}`;
+  expect(ask(router, "only", `${long.slice(0, -3)}%41`)).toBe("only");
+  expect(ask(router, "only", `${long}%41`)).toBe("ambiguous-path");
+  expect(ask(router, "only", `${long}aaa?b=%41`)).toBe("only");
+  expect(ask(router, "whole", `${long}%41`)).toBe("whole");
+});
+
+test("many routes and many readings do not multiply the work on headers and query", () => {
+  const versions = ["1", "2", "3"].flatMap((value) => [
+    route(`header-${value}`, "h", "/a", { headers: [["version", value]] }),
+    route(`query-${value}`, "h", "/a", { query: [["version", value]] }),
+  ]);
+  const reads = { header: 0, target: 0 };
+  const counted = {
+    ...request("h"),
+    header: () => void reads.header++,
+    get target() {
+      reads.target++;
+      return "/a/b/%41;x//c\\d%2f?version=3";
+    },
+  };
+  expect(routerOf(...versions).match(counted).source.name).toBe("query-3");
+  expect(reads).toEqual({ header: 1, target: 2 });
+});
 
 test("no accepted path leads independent parsers to another route", () => {
   const pieces = ["/", "/", "/", "..", ".", "%2e", "%2f", "%5c", "\\", ";", "a", "public", "admin", "secret", "%25"];
