@@ -125,6 +125,18 @@ test.concurrent("a forbidden kind is reported and does not stop the rest, but fo
   expect(error.message).toMatch(/refuses to list pods.*--namespaces/);
 });
 
+test.concurrent("a watch that keeps failing is reported once, and recovers", async () => {
+  const { namespace, relay, seen, warnings } = await relayed();
+  const faults = [...Array(6).fill({ status: 500 }), { status: 403 }];
+  relay.fault = ({ path }) => path.endsWith("/ingresses") && faults.shift();
+  relay.cut();
+  relay.restore();
+  await namespace.create("Ingress", ingress("added", "a.test"));
+  await eventually(() => expect(faults).toEqual([]));
+  await eventually(() => expect(seen("Ingress", "added")).toBeDefined());
+  expect(warnings.filter(({ message }) => message.includes("keeps failing"))).toHaveLength(1);
+});
+
 test.concurrent("a Secret is known only while it is followed", async () => {
   const { namespace, platform, seen, history } = await relayed();
   const secret = (name, key) => ({ apiVersion: "v1", kind: "Secret", metadata: { name }, stringData: { key } });

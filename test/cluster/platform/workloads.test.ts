@@ -58,12 +58,12 @@ test.concurrent("a workload wakes, shows its own pods only, and goes back to zer
   ]);
 });
 
-test.concurrent("a Deployment loses the pods that were chosen, though others carry an old mark", async () => {
-  const { namespace, web } = await opened({ replicas: 4 });
+test.concurrent("a Deployment loses the pods that were chosen, though another has an old mark that we have yet to see", async () => {
+  const fault = ({ watch, path }) => watch && path.endsWith("/pods") && { lagMs: 500 };
+  const { namespace, web } = await opened({ replicas: 4 }, { fault });
   const [a, b, c, d] = await untilReady(web, 4);
   const annotations = { "controller.kubernetes.io/pod-deletion-cost": "-2147483648" };
   await namespace.patch("Pod", a.name, { metadata: { annotations } });
-  await eventually(() => expect(web.wouldRemove(1, [])).toEqual([a.id]));
   const leaving = web.wouldRemove(2, [d.id, b.id, a.id, c.id]);
   expect(leaving).toEqual([d.id, b.id]);
   await web.scale(2, leaving);

@@ -23,6 +23,8 @@ export interface Call {
   contentType?: string;
   /** For the whole exchange. */
   timeoutMs?: number;
+  /** It is expected to fail at times, so getting no answer is no news of the server. */
+  optional?: boolean;
   signal?: AbortSignal;
   /** Runs at the last moment before each attempt leaves, and throws to stop it. */
   guard?: () => void;
@@ -128,7 +130,7 @@ export class ApiClient {
       return await outcome.promise;
     } catch (error) {
       request.destroy();
-      if (error instanceof ApiError || call.signal?.aborted) throw error;
+      if (error instanceof ApiError || call.signal?.aborted || call.optional) throw error;
       // Whatever silenced or cut this connection has probably done the same to the idle ones.
       for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
       const closedWhileIdle = request.reusedSocket && !answered && (error as { code?: string }).code === "ECONNRESET";

@@ -16,7 +16,9 @@ const CATCH_UP_MS = 250;
 const LONGEST_RETRY_MS = 2_000;
 const LONGEST_DENIED_RETRY_MS = 30_000;
 /** An API server that has just started denies everything for a moment. */
-const DENIALS_TO_BELIEVE = 4;
+const DENIALS_TO_BELIEVE = 5;
+/** The client reports calls with no answer itself. */
+const FAILURES_TO_REPORT = 5;
 
 export interface Source<Raw, T> extends CacheListener<T> {
   resource: Resource;
@@ -91,7 +93,7 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
       const { signal } = this.#stopped;
       page = await this.#api.json<Page<Raw>>({ path: this.#path, query, signal, timeoutMs: LIST_TIMEOUT_MS });
       signal.throwIfAborted();
-      for (const raw of page.items ?? []) this.cache.reported(raw, this.#source.keep(raw));
+      for (const raw of page.items ?? []) this.#take(raw, true);
     } while (page.metadata.continue);
     this.cache.listEnded(page.metadata.resourceVersion);
     this.#setLive(true);
@@ -129,7 +131,22 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
     if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message);
     const { type, object } = event;
     this.cache.position = object.metadata.resourceVersion ?? "";
-    if (type !== "BOOKMARK") this.cache.reported(object, type === "DELETED" ? undefined : this.#source.keep(object));
+    if (type !== "BOOKMARK") this.#take(object, type !== "DELETED");
+  }
+
+  /** One object that we cannot handle must not hide the rest. */
+  #take(raw: Raw, exists: boolean): void {
+    try {
+      this.cache.reported(raw, exists ? this.#source.keep(raw) : undefined);
+    } catch (error) {
+      const { name, namespace } = raw.metadata;
+      this.#api.logger.error("cannot take in an object", {
+        path: this.#path,
+        namespace,
+        name,
+        error: messageOf(error),
+      });
+    }
   }
 
   async #recover(error: unknown): Promise<void> {
@@ -147,11 +164,14 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
     if (denied && ++this.#denials === DENIALS_TO_BELIEVE) {
       this.#api.logger.warn("the Kubernetes API refuses a watch; trying again", fields);
       this.#loaded.resolve(error as ApiError);
-    } else if (error instanceof ApiError) this.#api.logger.debug("a watch failed", fields);
-    else this.#api.logger.error("cannot take in a list of objects", fields);
+    } else if (!denied && ++this.#failures === FAILURES_TO_REPORT && !hasStatus(error, 0)) {
+      this.#api.logger.warn("a watch keeps failing; trying again", fields);
+    }
 
-    const longestMs = denied ? LONGEST_DENIED_RETRY_MS : LONGEST_RETRY_MS;
-    const delayMs = backoffMs(this.#failures++, 100, longestMs) * (0.5 + Math.random() / 2);
+    const pauseMs = denied
+      ? backoffMs(this.#denials, 50, LONGEST_DENIED_RETRY_MS)
+      : backoffMs(this.#failures, 50, LONGEST_RETRY_MS);
+    const delayMs = pauseMs * (0.5 + Math.random() / 2);
     const askedMs = (error instanceof ApiError && error.retryAfterMs) || 0;
     await new Promise<void>((resolve) => {
       this.#cancelTimer = this.#api.clock.after(Math.max(delayMs, askedMs), resolve);

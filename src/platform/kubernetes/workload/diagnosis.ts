@@ -111,7 +111,9 @@ export class Diagnosis {
   async #lastOutput({ metadata }: Pod, { container, previous }: Exit): Promise<string | undefined> {
     const path = `${resourcePath(PODS, metadata.namespace, metadata.name)}/log`;
     const query = { container, previous, tailLines: OUTPUT_LINES, limitBytes: 65_536 };
-    const output = await this.#api.text({ path, query, timeoutMs: EXPLAIN_TIMEOUT_MS }).catch(() => undefined);
+    const output = await this.#api
+      .text({ path, query, timeoutMs: EXPLAIN_TIMEOUT_MS, optional: true })
+      .catch(() => undefined);
     // The kubelet sends this complaint as if it were the log.
     return output?.startsWith("unable to retrieve container logs") ? undefined : output;
   }
@@ -120,7 +122,7 @@ export class Diagnosis {
   async #warnings({ metadata }: Pod, timeoutMs?: number): Promise<Event[]> {
     const query = { fieldSelector: `involvedObject.uid=${metadata.uid},type=Warning` };
     const { items } = await this.#api
-      .json<{ items: Event[] }>({ path: resourcePath(EVENTS, metadata.namespace), query, timeoutMs })
+      .json<{ items: Event[] }>({ path: resourcePath(EVENTS, metadata.namespace), query, timeoutMs, optional: true })
       .catch(() => ({ items: [] }));
     return items.sort((a, b) => (b.lastTimestamp ?? "").localeCompare(a.lastTimestamp ?? ""));
   }

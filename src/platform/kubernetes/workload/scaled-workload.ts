@@ -13,6 +13,7 @@ import { DELETION_COST, instanceOf, ownerKey, type Pod } from "./pod.ts";
 import { LEAVING_COST, ordinalOf, replicaSetOrder, statefulSetOrder } from "./removal-order.ts";
 
 const MARKS_AT_ONCE = 8;
+const MARKING_ROUNDS = 3;
 const MARKS_SEEN_TIMEOUT_MS = 5_000;
 
 type Scalable = ApiObject<
@@ -144,20 +145,27 @@ export class ScaledWorkload implements Workload {
 
   /** Makes the leaving pods the cheapest, and takes the mark off any that an abandoned scale-down left behind. */
   async #mark(leaving: readonly string[]): Promise<void> {
-    const { api, cluster, writer } = this.#context;
-    const wrong = (): Pod[] =>
-      this.#staying().filter(
-        ({ facts, deletionCost }) => leaving.includes(facts.id) !== (deletionCost === LEAVING_COST),
-      );
-    for (const pods = wrong(); pods.length > 0; ) {
-      const cost = (pod: Pod): string | null => (leaving.includes(pod.facts.id) ? String(LEAVING_COST) : null);
-      await Promise.all(pods.splice(0, MARKS_AT_ONCE).map((pod) => writer.annotatePod(pod, DELETION_COST, cost(pod))));
+    const { writer } = this.#context;
+    const leaves = ({ facts }: Pod): boolean => leaving.includes(facts.id);
+    const wrong = (): Pod[] => this.#staying().filter((pod) => leaves(pod) !== (pod.deletionCost === LEAVING_COST));
+    const annotate = (pod: Pod): Promise<void> =>
+      writer.annotatePod(pod, DELETION_COST, leaves(pod) ? String(LEAVING_COST) : null);
+    // An old mark may come to light only while we wait for the new ones, so look again each time.
+    for (let round = 0, pods = wrong(); pods.length > 0; round++, pods = wrong()) {
+      if (round === MARKING_ROUNDS)
+        throw new WriteError("stale", "someone else keeps changing the pods' deletion cost");
+      const ids = new Set(pods.map(({ facts }) => facts.id));
+      while (pods.length > 0) await Promise.all(pods.splice(0, MARKS_AT_ONCE).map(annotate));
+      // The ReplicaSet controller learns of the marks from a watch like ours, and must have them before the new scale.
+      await this.#untilWatchShows(() => !wrong().some(({ facts }) => ids.has(facts.id)));
     }
-    if (wrong().length === 0) return;
+  }
 
-    // The ReplicaSet controller learns of the marks from a watch like ours, and must have them before the new scale.
+  async #untilWatchShows(marked: () => boolean): Promise<void> {
+    if (marked()) return;
+    const { api, cluster } = this.#context;
     const seen = Promise.withResolvers<void>();
-    const unsubscribe = cluster.subscribe(this.#ref, () => wrong().length === 0 && seen.resolve());
+    const unsubscribe = cluster.subscribe(this.#ref, () => marked() && seen.resolve());
     const cancel = api.clock.after(MARKS_SEEN_TIMEOUT_MS, () =>
       seen.reject(new WriteError("unavailable", "the pods' deletion cost has not taken effect")),
     );
