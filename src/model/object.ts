@@ -23,6 +23,11 @@ export const KINDS = {
   HTTPRoute: { apiVersion: "gateway.networking.k8s.io/v1", kind: "HTTPRoute", plural: "httproutes" },
   GRPCRoute: { apiVersion: "gateway.networking.k8s.io/v1", kind: "GRPCRoute", plural: "grpcroutes" },
   ReferenceGrant: { apiVersion: "gateway.networking.k8s.io/v1", kind: "ReferenceGrant", plural: "referencegrants" },
+  BackendTLSPolicy: {
+    apiVersion: "gateway.networking.k8s.io/v1",
+    kind: "BackendTLSPolicy",
+    plural: "backendtlspolicies",
+  },
 } as const;
 
 export type Kind = keyof typeof KINDS;

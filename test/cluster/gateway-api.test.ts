@@ -59,6 +59,25 @@ function listenersShow(name, want) {
   }, want);
 }
 
+/** Stands in for the real CRD, which a cluster may lack, with any fields allowed. */
+async function installBackendTlsPolicies() {
+  if (await isInstalled("BackendTLSPolicy")) return;
+  const name = `backendtlspolicies.${GROUP}`;
+  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+  await applyClusterWide({
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name, annotations: { "api-approved.kubernetes.io": "unapproved, for a test" } },
+    spec: {
+      group: GROUP,
+      scope: "Namespaced",
+      names: { kind: "BackendTLSPolicy", plural: "backendtlspolicies" },
+      versions: [{ name: "v1", served: true, storage: true, schema }],
+    },
+  });
+  await kubectl(["wait", "--for=condition=Established", `customresourcedefinition/${name}`]);
+}
+
 describe.skipIf(!(await isInstalled("HTTPRoute")))("Gateway API (needs its CRDs)", () => {
   beforeAll(async () => {
     [team, other] = await Promise.all([createNamespace("gateway-api"), createNamespace("gateway-api-other")]);
@@ -170,6 +189,30 @@ describe.skipIf(!(await isInstalled("HTTPRoute")))("Gateway API (needs its CRDs)
     await comesToAnswer("green", gateway, "far.test");
     await other.delete("ReferenceGrant", "services");
     await comesToAnswer(500, gateway, "far.test");
+  });
+
+  test.concurrent("a backend gets no plain text while a BackendTLSPolicy covers it", async () => {
+    await installBackendTlsPolicies();
+    const spec = { selector: { app: "red" }, ports: [{ port: 80, targetPort: 8080 }] };
+    await team.create("Service", { metadata: { name: "private" }, spec });
+    const policy = object("BackendTLSPolicy", "private", {
+      targetRefs: [{ group: "", kind: "Service", name: "private" }],
+      validation: { hostname: "private.test", wellKnownCACertificates: "System" },
+    });
+    await team.apply(policy, route("private", [{ backendRefs: [to("private")] }]));
+    await routeShows("private", { ResolvedRefs: "False UnsupportedProtocol" });
+    expect(await whoAnswers(gateway, "private.test")).toBe(500);
+    await team.delete("BackendTLSPolicy", "private");
+    await comesToAnswer("red", gateway, "private.test");
+    await team.delete("HTTPRoute", "private");
+  });
+
+  test.concurrent("a Gateway that moves to a class of nobody's stops saying Programmed", async () => {
+    await team.apply(gatewayOf("moved", [{ ...HTTP, hostname: "moved.test" }]));
+    const conditions = async () => summary((await team.get("Gateway", "moved")).status.conditions);
+    await becomes(conditions, { Programmed: "True Programmed" });
+    await team.patch("Gateway", "moved", { spec: { gatewayClassName: "nobody" } });
+    await becomes(conditions, { Programmed: "Unknown Pending" });
   });
 
   test.concurrent("allowedRoutes follows the labels of namespaces", async () => {

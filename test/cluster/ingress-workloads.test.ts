@@ -6,7 +6,7 @@ import { envOf } from "../support/workload.ts";
 import { cleanUp } from "./support/clean-up.ts";
 import { createNamespace } from "./support/cluster.ts";
 import { startGateway } from "./support/gateway.ts";
-import { comesToAnswer, eventAppears, reachesReplicas } from "./support/routes.ts";
+import { comesToAnswer, eventAppears, plainApp, reachesReplicas } from "./support/routes.ts";
 import { ingress, scaledApp } from "./support/workloads.ts";
 
 /** Stops listening on SIGTERM, and answers what is already on its way over open connections. */
@@ -108,6 +108,32 @@ test.concurrent("a second route to another port of a busy workload disturbs no r
   await comesToAnswer(404, gateway, "second.test");
   await comesToAnswer("two-ports", gateway, "two-ports.test");
   expect(statuses(await load.stop())).toEqual(["200"]);
+});
+
+test.concurrent("a route to a port that never opens leaves a workload's other port able to wake it", async () => {
+  await deploy("wrong-port", { annotations: { "rouse.dev/timeout": "10s" } });
+  const spec = { selector: { app: "wrong-port" }, ports: [{ port: 80, targetPort: 8081 }] };
+  await team.create("Service", { metadata: { name: "closed" }, spec });
+  await team.apply(ingress("closed", "closed.test"));
+  await comesToAnswer(504, gateway, "closed.test");
+  await reachesReplicas(team, "wrong-port", 0);
+  await comesToAnswer("wrong-port", gateway, "wrong-port.test");
+});
+
+test.concurrent("a workload that opted in with no route is told so, and is left alone", async () => {
+  const [deployment] = await scaledApp("routeless");
+  await team.apply(deployment);
+  await eventAppears(team, "routeless", "NoRoute");
+  expect((await team.get("Deployment", "routeless")).metadata.generation).toBe(1);
+});
+
+test.concurrent("the guide's commands take a running Deployment to zero and back", async () => {
+  await team.apply(await plainApp("web"));
+  await team.kubectl("create", "ingress", "web", "--class=rouse", "--rule=web.example.com/*=web:80");
+  await team.kubectl("annotate", "deployment", "web", "rouse.dev/scale=true");
+  await becomes(() => team.get("Deployment", "web"), { spec: { replicas: 0 } }, 150_000);
+  expect((await gateway.request("web.example.com")).json.name).toBe("web");
+  expect((await team.events("web")).filter(({ type }) => type === "Warning")).toEqual([]);
 });
 
 test.concurrent("a HorizontalPodAutoscaler on the same target is reported", async () => {

@@ -123,6 +123,36 @@ test.concurrent("a Service with no selector is routed by its EndpointSlices", as
   await allAnswer("blue", "manual.test");
 });
 
+test.concurrent("a headless Service's port that never opens holds only its own requests", async () => {
+  const ports = [8080, 8081].map((port) => ({ name: `port-${port}`, port }));
+  const spec = { clusterIP: "None", selector: { app: "red" }, ports };
+  await team.create("Service", { metadata: { name: "headless" }, spec });
+  const paths = ports.map(({ name }) => [`/${name}`, backend("headless", { name })]);
+  await team.apply(ingress("headless", "headless.test", paths));
+  await allAnswer("red", "headless.test", "/port-8080");
+  const held = whoAnswers(gateway, "headless.test", "/port-8081");
+  await eventually(async () => {
+    const revisions = await Promise.all((await gateway.replicas()).map((it) => it.revision(team, "headless")));
+    expect(revisions.map(({ queued }) => queued)).toContain(1);
+  });
+  await allAnswer("red", "headless.test", "/port-8080");
+  await team.patch("Service", "headless", { spec: { ports: [ports[0], { ...ports[1], targetPort: 8080 }] } });
+  expect(await held).toBe("red");
+});
+
+test.concurrent("an Ingress that relies on ingress-nginx for authentication is not served without it", async () => {
+  const guarded = (annotations) => ingress("guarded", "guarded.test", [["/admin", backend("red")]], { annotations });
+  await team.apply(
+    guarded({ "nginx.ingress.kubernetes.io/auth-type": "basic" }),
+    ingress("unguarded", "guarded.test", [["/", backend("red")]]),
+  );
+  await allAnswer("red", "guarded.test");
+  await allAnswer(500, "guarded.test", "/admin");
+  await eventAppears(team, "guarded", "UnsupportedAnnotation", "auth-type");
+  await team.apply(guarded({}));
+  await allAnswer("red", "guarded.test", "/admin");
+});
+
 test.concurrent("certificates are chosen by SNI, renewed live, and survive a broken renewal", async () => {
   const [first, second, wild] = [["tls.test"], ["tls.test"], ["*.tls.test"]].map((hosts, index) =>
     makeCertificate(`certificate-${index}`, hosts),

@@ -7,6 +7,7 @@ import type { Route, Target } from "../../model/route.ts";
 import { knativeTargets } from "../knative/targets.ts";
 import { type CoreService, createdAtMs, type ServicePort } from "./objects.ts";
 import { type SelectedWorkload, selectedWorkloads } from "./selected-workloads.ts";
+import { tlsPolicyFor } from "./tls-policies.ts";
 
 /** Names a core Service and one of its ports, by name or number, or a Knative Service. */
 export interface BackendReference {
@@ -83,6 +84,8 @@ export class Backends {
     if (port === undefined) return refuse("BackendNotFound", `has no TCP port ${reference.port}`);
     const declared = declaredProtocol(port);
     if (declared === "tls") return refuse("UnsupportedProtocol", `expects TLS on port ${port.port}; Rouse sends none`);
+    const policy = tlsPolicyFor(this.#view, service, port);
+    if (policy) return refuse("UnsupportedProtocol", `expects TLS (BackendTLSPolicy ${policy}); Rouse sends none`);
 
     const revision = this.#revisionOf(service, port, reference.grpc ? "h2c" : declared);
     this.#revisions.push(revision.spec);

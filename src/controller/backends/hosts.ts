@@ -34,6 +34,22 @@ export function hostProblem(view: View, namespace: string, host: string): Proble
   return { reason: "HostReserved", message: `The host ${host} belongs to namespace ${owner}.` };
 }
 
+/** Those of `wanted` that an object in `namespace` may have, and a problem for each of the rest. */
+export function allowedHosts(
+  view: View,
+  namespace: string,
+  wanted: string[],
+): { hosts: string[]; reserved: Problem[] } {
+  const hosts: string[] = [];
+  const reserved: Problem[] = [];
+  for (const host of new Set(wanted)) {
+    const problem = hostProblem(view, namespace, host);
+    if (problem) reserved.push(problem);
+    else hosts.push(host);
+  }
+  return { hosts, reserved };
+}
+
 function clusterLocalOwner({ settings }: View, host: string): string | undefined {
   return labelBefore(host, `.svc.${settings.cluster?.domain ?? "cluster.local"}`) ?? labelBefore(host, ".svc");
 }

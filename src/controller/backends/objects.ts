@@ -1,5 +1,5 @@
 import type { Problem } from "../../model/condition.ts";
-import type { ApiObject, Labels, ObjectRef } from "../../model/object.ts";
+import { type ApiObject, FIELD_MANAGER, type Labels, type ObjectRef } from "../../model/object.ts";
 import type { Notice } from "../../model/platform.ts";
 import type { PodTemplate } from "../../model/pod.ts";
 
@@ -30,6 +30,12 @@ export type WorkloadObject = ApiObject<{ replicas?: number; template?: Partial<P
 
 export function createdAtMs({ metadata }: ApiObject): number {
   return Date.parse(metadata.creationTimestamp ?? "") || 0;
+}
+
+/** Whether Rouse, and nobody else, has written the object's status. */
+export function statusIsOurs({ metadata }: ApiObject): boolean {
+  const owners = metadata.fieldOwners?.filter((owner) => owner.subresource === "status") ?? [];
+  return owners.length > 0 && owners.every((owner) => owner.manager === FIELD_MANAGER);
 }
 
 export function warnings(about: ObjectRef, { metadata }: ApiObject, problems: readonly Problem[]): Notice[] {

@@ -8,7 +8,7 @@ type Secret = ApiObject & { data?: Record<string, string> };
 export interface TlsSecret {
   /** Present even with a problem, so that the certificate store keeps the last good one instead of dropping it. */
   pem?: { cert: string; key: string };
-  /** The DNS names in a usable certificate. */
+  /** The DNS names in the certificate, if it can be read. */
   names?: string[];
   problem?: Problem;
 }
@@ -29,17 +29,19 @@ export function tlsSecret(view: View, namespace: string, name: string): TlsSecre
 function parse({ metadata, data }: Secret): TlsSecret {
   const decode = (field: string): string => Buffer.from(data?.[field] ?? "", "base64").toString();
   const pem = { cert: decode("tls.crt"), key: decode("tls.key") };
+  let names: string[] | undefined;
   let fault = "tls.crt is not a PEM certificate";
   try {
     const certificate = new X509Certificate(pem.cert);
+    names = dnsNames(certificate);
     fault = "tls.key is not an unencrypted PEM key";
-    if (certificate.checkPrivateKey(createPrivateKey(pem.key))) return { pem, names: dnsNames(certificate) };
+    if (certificate.checkPrivateKey(createPrivateKey(pem.key))) return { pem, names };
     fault = "tls.key is not the certificate's key";
   } catch {
     // `fault` names the step that failed, which says more than the library's message.
   }
   const message = `Secret ${metadata.namespace}/${metadata.name} is unusable: ${fault}.`;
-  return { pem, problem: { reason: "InvalidCertificate", message } };
+  return { pem, names, problem: { reason: "InvalidCertificate", message } };
 }
 
 function dnsNames({ subjectAltName = "" }: X509Certificate): string[] {

@@ -8,6 +8,9 @@ import type { Write } from "../../model/platform.ts";
 import { WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject, warnings } from "./objects.ts";
 import { isKnativeDeployment } from "./selected-workloads.ts";
 
+/** A workload is often written a moment before its route, or before the route is planned again. */
+const ROUTE_PATIENCE_MS = 15_000;
+
 const AUTOSCALERS_BY_TARGET: Index<ApiObject<{ scaleTargetRef: { kind: string; name: string } }>> = {
   kind: "HorizontalPodAutoscaler",
   keys: ({ metadata, spec }) =>
@@ -22,20 +25,34 @@ export const WORKLOAD_PLANNERS: Planner[] = WORKLOAD_KINDS.map(
 function planWorkload(kind: WorkloadKind, workload: WorkloadObject, view: View): Plan {
   if (isKnativeDeployment(workload) || workload.metadata.deletionTimestamp !== undefined) return {};
   const ref = refOf(kind, workload);
-  const notices = warnings(ref, workload, problemsOf(ref, workload, view));
-  if (workload.spec?.replicas !== 0) return notices.length > 0 ? { notices } : {};
+  const scaledByUs = isOptedIn(workload) && view.revisionStatus(keyOf(ref)) !== undefined;
+  const problems = problemsOf(ref, workload, view);
+  const plan: Plan = {};
+  if (isOptedIn(workload) && !scaledByUs && !problems.some(({ reason }) => reason === "InvalidAnnotation")) {
+    const dueMs = editedAtMs(workload) + ROUTE_PATIENCE_MS;
+    const message = `Not scaled until a route of Rouse leads to a Service that selects this ${kind} and no other workload.`;
+    if (view.nowMs < dueMs) plan.againAtMs = dueMs;
+    else problems.push({ reason: "NoRoute", message });
+  }
+  const notices = warnings(ref, workload, problems);
+  if (workload.spec?.replicas !== 0) return notices.length > 0 ? { ...plan, notices } : plan;
 
   // The API server records who set the scale, which tells our sleepers from workloads that their owner stopped.
   const ours = workload.metadata.fieldOwners?.some((owner) => owner.manager === FIELD_MANAGER && owner.ownsReplicas);
-  const scaledByUs = isOptedIn(workload) && view.revisionStatus(keyOf(ref)) !== undefined;
   const scale = (replicas: number): Write[] => [
     { op: "scale", ref, resourceVersion: workload.metadata.resourceVersion, replicas },
   ];
   if (scaledByUs) return { notices, writes: ours ? [] : scale(0) };
-  if (!ours) return { notices };
+  if (!ours) return { ...plan, notices };
   const message = "Scaled to 1, because no request can wake it through Rouse any more.";
   notices.push({ about: ref, uid: workload.metadata.uid, type: "Normal", reason: "Released", message });
-  return { notices, writes: scale(1) };
+  return { ...plan, notices, writes: scale(1) };
+}
+
+/** When the object itself, and not its status or scale, was last written. */
+function editedAtMs({ metadata }: WorkloadObject): number {
+  const edits = (metadata.fieldOwners ?? []).filter(({ subresource }) => !subresource);
+  return Math.max(0, ...edits.map(({ time = "" }) => Date.parse(time) || 0));
 }
 
 function problemsOf(ref: ObjectRef, workload: WorkloadObject, view: View): Problem[] {

@@ -1,6 +1,6 @@
 import type { Problem } from "../../model/condition.ts";
 import type { View } from "../../model/plan.ts";
-import { hostProblem } from "../backends/hosts.ts";
+import { allowedHosts } from "../backends/hosts.ts";
 import { allowsNamespace, supportedKinds } from "./listeners.ts";
 import {
   type Gateway,
@@ -50,12 +50,9 @@ export function attach(
   if (allowing.length === 0) return none("NotAllowedByListeners", `No listener allows a ${kind} from ${namespace}.`);
 
   const listeners = allowing.flatMap((listener) => {
-    const hosts = sharedHosts(listener.hostname ?? "", route.spec?.hostnames ?? []).filter((host) => {
-      const problem = hostProblem(view, namespace, host);
-      if (problem) reserved.push(problem);
-      return problem === undefined;
-    });
-    return hosts.length > 0 ? [{ listener, hosts }] : [];
+    const allowed = allowedHosts(view, namespace, sharedHosts(listener.hostname ?? "", route.spec?.hostnames ?? []));
+    reserved.push(...allowed.reserved);
+    return allowed.hosts.length > 0 ? [{ listener, hosts: allowed.hosts }] : [];
   });
   if (listeners.length === 0)
     return none("NoMatchingListenerHostname", "No listener has any of the route's hostnames.");

@@ -1,5 +1,5 @@
 import type { Header, HeaderEdits, PathRewrite, Target } from "../../model/route.ts";
-import { asSent } from "./matches.ts";
+import { asSent, firstOfEach } from "./matches.ts";
 import type { Filter, HeaderModifier, NameValue, PathModifier } from "./objects.ts";
 
 /** Editing these would let a route break the framing of a connection that others share. */
@@ -66,7 +66,7 @@ function followedBy(
   const replaced = new Set([...set.map(({ name }) => name), ...remove].map((name) => name.toLowerCase()));
   const after = (before: Header[] = [], later: NameValue[]): Header[] => [
     ...before.filter(([name]) => !replaced.has(name.toLowerCase())),
-    ...later.map(({ name, value }): Header => [name, asSent(value.trim())]),
+    ...firstOfEach(later).map(({ name, value }): Header => [name, asSent(value.trim())]),
   ];
   return {
     set: after(earlier?.set, set),

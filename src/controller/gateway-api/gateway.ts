@@ -1,22 +1,26 @@
 import type { Condition, Problem } from "../../model/condition.ts";
+import { refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Certificate } from "../../model/route.ts";
+import { statusIsOurs, warnings } from "../backends/objects.ts";
 import { ownAddresses } from "../backends/own-service.ts";
 import { attachedRoutes } from "./attached-routes.ts";
 import { claimOf } from "./gateway-class.ts";
 import { listenerTls } from "./listener-tls.ts";
 import { listenerProblem, supportedKinds } from "./listeners.ts";
 import { type Gateway, type GatewayAddress, GROUP, type Listener, type ListenerStatus } from "./objects.ts";
-import { stamped, statusWrites, verdict } from "./status.ts";
+import { ignoredFields, stamped, statusWrites, verdict } from "./status.ts";
 
 const NO_CONFLICT: Condition = { type: "Conflicted", status: "False", reason: "NoConflicts", message: "" };
 
 /** Gives a Gateway's certificates and status. Its routes are planned by themselves. */
 export function planGateway(gateway: Gateway, view: View): Plan {
   const claim = claimOf(gateway, view);
-  if (claim === undefined) return {};
+  if (claim === undefined) return disown(gateway, view);
   const certificates: Certificate[] = [];
   const invalid: string[] = [];
+  const ignored = ignoredFields(unreadFields(gateway));
+  const problems = ignored ? [ignored] : [];
 
   const listeners = (gateway.spec?.listeners ?? []).map((listener): ListenerStatus => {
     const { name } = listener;
@@ -25,6 +29,7 @@ export function planGateway(gateway: Gateway, view: View): Plan {
       refusal === undefined && listener.protocol === "HTTPS" ? listenerTls(listener, gateway, view) : undefined;
     const fault = refusal ?? tls?.problem;
     certificates.push(...(tls?.certificates ?? []));
+    problems.push(...(tls?.reserved ?? []));
     if (fault) invalid.push(name);
     const conditions = [
       verdict("Accepted", refusal),
@@ -51,7 +56,28 @@ export function planGateway(gateway: Gateway, view: View): Plan {
     conditions: stamped(conditions, gateway.status?.conditions, gateway, view.nowMs),
     listeners,
   };
-  return { certificates, writes: statusWrites("Gateway", gateway, status) };
+  const notices = warnings(refOf("Gateway", gateway), gateway, problems);
+  return { certificates, writes: statusWrites("Gateway", gateway, status), notices };
+}
+
+/** A Gateway that we no longer serve must not go on saying Programmed, unless another controller says so. */
+function disown(gateway: Gateway, view: View): Plan {
+  if (!statusIsOurs(gateway)) return {};
+  const pending = ["Accepted", "Programmed"].map(
+    (type): Condition => ({ type, status: "Unknown", reason: "Pending", message: "Waiting for a controller." }),
+  );
+  const conditions = stamped(pending, gateway.status?.conditions, gateway, view.nowMs);
+  return { writes: statusWrites("Gateway", gateway, { conditions }) };
+}
+
+function unreadFields({ spec }: Gateway): string[] {
+  const isSet = {
+    "infrastructure.labels": Object.keys(spec?.infrastructure?.labels ?? {}).length > 0,
+    "infrastructure.annotations": Object.keys(spec?.infrastructure?.annotations ?? {}).length > 0,
+    "tls.backend": spec?.tls?.backend !== undefined,
+    allowedListeners: (spec?.allowedListeners?.namespaces?.from ?? "None") !== "None",
+  };
+  return Object.entries(isSet).flatMap(([field, set]) => (set ? field : []));
 }
 
 function gatewayConditions(

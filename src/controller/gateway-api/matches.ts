@@ -1,5 +1,5 @@
-import type { Header, Route } from "../../model/route.ts";
-import type { RuleMatch } from "./objects.ts";
+import type { Route } from "../../model/route.ts";
+import type { NameValue, RuleMatch } from "./objects.ts";
 
 export type Match = Pick<Route, "path" | "method" | "headers" | "query">;
 
@@ -17,9 +17,9 @@ export function matchOf({ path, method, headers = [], queryParams = [] }: RuleMa
   else if (grpc) match.path = { type: "prefix", value: `/${grpc.service}` };
   if (typeof method === "string") match.method = method;
   if (headers.length > 0) {
-    match.headers = firstOfEach(headers.map(({ name, value }) => [name.toLowerCase(), asSent(value)]));
+    match.headers = firstOfEach(headers).map(({ name, value }) => [name.toLowerCase(), asSent(value)]);
   }
-  if (queryParams.length > 0) match.query = firstOfEach(queryParams.map(({ name, value }) => [name, value]));
+  if (queryParams.length > 0) match.query = queryParams.map(({ name, value }) => [name, value]);
   return match;
 }
 
@@ -28,6 +28,8 @@ export function asSent(value: string): string {
   return Buffer.from(value).toString("latin1");
 }
 
-function firstOfEach(pairs: Header[]): Header[] {
-  return pairs.filter(([name], index) => pairs.findIndex(([other]) => other === name) === index);
+/** The API server lets through header names that differ only in case, and the first of them counts. */
+export function firstOfEach(headers: NameValue[]): NameValue[] {
+  const names = headers.map(({ name }) => name.toLowerCase());
+  return headers.filter(({ name }, index) => names.indexOf(name.toLowerCase()) === index);
 }

@@ -45,8 +45,9 @@ export type Gateway = ApiObject<
     gatewayClassName: string;
     listeners: Listener[];
     addresses?: GatewayAddress[];
-    infrastructure?: { parametersRef?: unknown };
-    tls?: { frontend?: unknown };
+    infrastructure?: { parametersRef?: unknown; labels?: Labels; annotations?: Labels };
+    tls?: { frontend?: unknown; backend?: unknown };
+    allowedListeners?: { namespaces?: { from?: string } };
   },
   { addresses?: GatewayAddress[]; conditions?: Condition[]; listeners?: ListenerStatus[] }
 >;

@@ -13,7 +13,7 @@ import { claimOf } from "./gateway-class.ts";
 import { entranceOf, listenerProblem } from "./listeners.ts";
 import type { Gateway, GatewayRoute, ParentReference, ParentStatus, RouteKind } from "./objects.ts";
 import { type CompiledRule, compileRule } from "./rules.ts";
-import { isOurs, joined, stamped, statusWrites, verdict } from "./status.ts";
+import { ignoredFields, isOurs, joined, stamped, statusWrites, verdict } from "./status.ts";
 
 interface Parent extends Attachment {
   parentRef: ParentReference;
@@ -31,7 +31,7 @@ export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Pla
     return rules.flatMap(({ matches, targets }) => matches.map((match): Route => ({ ...shared, ...match, targets })));
   });
 
-  const ignored = ignoredFields(rules);
+  const ignored = ignoredFields(rules.flatMap((rule) => rule.ignored));
   const statuses = parents.map(({ parentRef, problem }): ParentStatus => {
     const before = route.status?.parents?.find((it) => isOurs(it) && Bun.deepEquals(it.parentRef, parentRef));
     const conditions = [...acceptance(problem, rules, ignored), verdict("ResolvedRefs", joined(backends.unresolved))];
@@ -72,12 +72,6 @@ function entrancesByHost(parents: Parent[]): Map<string, Entrance[]> {
     }
   }
   return byHost;
-}
-
-function ignoredFields(rules: CompiledRule[]): Problem | undefined {
-  const fields = rules.flatMap((rule) => rule.ignored);
-  if (fields.length === 0) return undefined;
-  return { reason: "SettingIgnored", message: `Rouse does not support ${fields.join(", ")}, which has no effect.` };
 }
 
 function acceptance(unattached: Problem | undefined, rules: CompiledRule[], ignored: Problem | undefined): Condition[] {

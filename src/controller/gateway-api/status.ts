@@ -15,6 +15,11 @@ export function joined(problems: readonly Problem[]): Problem | undefined {
   return first && { reason: first.reason, message: [...new Set(problems.map(({ message }) => message))].join(" ") };
 }
 
+export function ignoredFields(fields: string[]): Problem | undefined {
+  if (fields.length === 0) return undefined;
+  return { reason: "SettingIgnored", message: `Rouse does not support ${fields.join(", ")}, which has no effect.` };
+}
+
 /** Adds the generation and the time. A condition whose status stays keeps its time. */
 export function stamped(
   conditions: Condition[],

@@ -1,3 +1,4 @@
+import type { Problem } from "../../model/condition.ts";
 import { refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Route, Target } from "../../model/route.ts";
@@ -34,6 +35,17 @@ export function ingressRoutes(ingress: Ingress, hosts: ReadonlySet<string>, view
     routes.push({ ...route(host, { type: "prefix", value: "/" }, defaultBackend), fallback: true });
   }
   return routes;
+}
+
+/** Other controllers take paths such as `/*` and `/api(/|$)(.*)` for patterns. Here they would only give 404. */
+export function patternProblems({ spec }: Ingress): Problem[] {
+  return (spec?.rules ?? [])
+    .flatMap(({ http }) => http?.paths ?? [])
+    .filter(({ path = "", pathType }) => pathType !== "Exact" && /[*(|[?^]|\$$/.test(path))
+    .map(({ path }) => ({
+      reason: "LiteralPath",
+      message: `The path ${path} is matched as a literal prefix; Rouse has no wildcards or regular expressions in paths.`,
+    }));
 }
 
 export function withHttpsRedirect(route: Route): Route[] {

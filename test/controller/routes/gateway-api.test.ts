@@ -84,6 +84,26 @@ describe("rules", () => {
     ]);
   });
 
+  test.each([
+    ["False UnsupportedProtocol", {}, {}],
+    ["False UnsupportedProtocol", { sectionName: "http" }, {}],
+    ["True ResolvedRefs", { sectionName: "metrics" }, {}],
+    ["True ResolvedRefs", { name: "other" }, {}],
+    ["True ResolvedRefs", {}, { namespace: "guest" }],
+  ])("a BackendTLSPolicy's backend gets no plain text: %s, case %#", (want, target, metadata) => {
+    const targetRefs = [{ group: "", kind: "Service", name: "web", ...target }];
+    const result = planRoute(route(), object("BackendTLSPolicy", "tls", { targetRefs }, metadata));
+    expect(routeStatus(result).ResolvedRefs).toBe(want);
+    expect(result.routes[0].targets[0].backend !== undefined).toBe(want.startsWith("True"));
+  });
+
+  test("of header names that differ only in case, the first counts", () => {
+    const headers = ["X-A", "x-a"].map((name) => ({ type: "Exact", name, value: name }));
+    const filters = [{ type: "RequestHeaderModifier", requestHeaderModifier: { set: headers } }];
+    const [first] = planRoute(route({ rules: [{ matches: [{ headers }], filters, backendRefs: [WEB] }] })).routes;
+    expect([first.headers, first.targets[0].requestHeaders.set]).toEqual([[["x-a", "X-A"]], [["X-A", "X-A"]]]);
+  });
+
   const setting = (name, value) => ({
     type: "RequestHeaderModifier",
     requestHeaderModifier: { set: [{ name, value }] },
@@ -169,6 +189,37 @@ describe("Gateway", () => {
   test("certificates on one listener are offered for their own names", () => {
     const { certificates } = planGateway(gateway([https({}, { name: "b" })]));
     expect(certificates.map(({ hosts }) => hosts)).toEqual([["a.test", ""], ["b.test"]]);
+  });
+
+  test.each([
+    ["a.test", [["a.test"]], []],
+    ["a.guest.example.com", [], ["HostReserved"]],
+  ])("a certificate with no host of listener %s does not become the default", (hostname, want, reasons) => {
+    const result = planGateway(gateway([{ ...https({}, { name: "b" }), hostname }]));
+    expect([result.certificates.map(({ hosts }) => hosts), result.reasons]).toEqual([want, reasons]);
+  });
+
+  test("a certificate whose key is broken still names its hosts, which keep the last good one", () => {
+    const broken = secret("b", { ...makeCertificate("b.test"), key: "" });
+    expect(planGateway(gateway([https({}, { name: "b" })]), broken).certificates[1].hosts).toEqual(["b.test"]);
+  });
+
+  test.each([
+    ["infrastructure.annotations", { infrastructure: { annotations: { internal: "true" } } }],
+    ["allowedListeners", { allowedListeners: { namespaces: { from: "All" } } }],
+    ["tls.backend", { tls: { backend: {} } }],
+  ])("%s is reported as having no effect", (field, spec) => {
+    const { notices } = planGateway(gateway([HTTP], spec));
+    expect(notices).toMatchObject([{ reason: "SettingIgnored", message: expect.stringContaining(field) }]);
+  });
+
+  test("one whose class is gone stops saying Programmed, unless another controller has written its status", () => {
+    const writtenBy = (manager, status) =>
+      plan(gateway([HTTP], {}, { status, fieldOwners: [{ manager, subresource: "status" }] }));
+    const served = planGateway(gateway()).status;
+    const { status } = writtenBy("rouse", served);
+    expect(summary(status.conditions)).toEqual({ Accepted: "Unknown Pending", Programmed: "Unknown Pending" });
+    expect([writtenBy("rouse", status).writes, writtenBy("other", served).writes]).toEqual([[], []]);
   });
 
   test("an accepted route counts once, and a later plan writes nothing", () => {

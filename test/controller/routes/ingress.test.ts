@@ -97,7 +97,7 @@ describe("hosts", () => {
   ])("%s gets no route and no certificate", (host, others) => {
     const subject = ingress({ rules: [rule(host)], tls: [{ hosts: [host], secretName: "tls" }] });
     const { routes, certificates, reasons } = plan(subject, [...others, secret("tls", { cert: "", key: "" })]);
-    expect([routes, certificates.flatMap(({ hosts }) => hosts)]).toEqual([[], []]);
+    expect([routes, certificates]).toEqual([[], []]);
     expect(reasons).toContain("HostReserved");
   });
 });
@@ -110,6 +110,15 @@ describe("TLS", () => {
     const { certificates, reasons } = plan(subject, [service("web"), secret("tls", good)]);
     expect([certificates, reasons]).toMatchObject([[{ hosts: ["web.test"], ...good }], []]);
   });
+
+  test.each([[{ rules: [rule(undefined)] }], [{ rules: undefined, defaultBackend: backend() }]])(
+    "a Secret with no hosts covers any host when the Ingress does, case %#",
+    (spec) => {
+      const anyHost = ingress({ ...spec, tls: [{ secretName: "tls" }] });
+      const { certificates, reasons } = plan(anyHost, [service("web"), secret("tls", good)]);
+      expect([certificates.map(({ hosts }) => hosts), reasons]).toEqual([[[""]], []]);
+    },
+  );
 
   test.each([
     [{ ...good, cert: "junk" }, "tls.crt is not"],
@@ -131,9 +140,57 @@ describe("TLS", () => {
 });
 
 test("annotations that will not act are named", () => {
-  const annotations = { ...OPT_IN, "nginx.ingress.kubernetes.io/auth-url": "x", "rouse.dev/https-redirect": "yes" };
+  const annotations = { ...OPT_IN, "nginx.ingress.kubernetes.io/use-regex": "true", "rouse.dev/https-redirect": "yes" };
   const { notices } = plan(ingress({}, { annotations }), [service("web")]);
   expect(notices.map(({ message }) => message.split(/[: ]/)[0]).sort()).toEqual(Object.keys(annotations).sort());
+});
+
+describe("an Ingress written for ingress-nginx", () => {
+  const planWith = (name, value) => {
+    const annotations = { [`nginx.ingress.kubernetes.io/${name}`]: value };
+    return plan(ingress({ defaultBackend: backend() }, { annotations }), [service("web")]);
+  };
+
+  test.each([
+    ["auth-url", "https://sso.test/check"],
+    ["auth-type", "basic"],
+    ["auth-tls-secret", "team/ca"],
+    ["whitelist-source-range", "10.0.0.0/8"],
+    ["allowlist-source-range", "10.0.0.0/8"],
+    ["denylist-source-range", "192.0.2.0/24"],
+    ["ssl-passthrough", "true"],
+    ["backend-protocol", "HTTPS"],
+  ])("is not served without its %s", (name, value) => {
+    const { routes, revisions, reasons, notices } = planWith(name, value);
+    expect(routes.map(({ targets }) => targets)).toEqual(Array(3).fill([{ weight: 1 }]));
+    expect([revisions, new Set(reasons)]).toEqual([[], new Set(["UnsupportedAnnotation"])]);
+    expect(notices[0].message).toContain(name);
+  });
+
+  test.each([
+    ["proxy-body-size", "8m"],
+    ["backend-protocol", "HTTP"],
+    ["ssl-passthrough", "false"],
+    ["auth-url", ""],
+    ["canary", "false"],
+  ])("is served without %s: %j", (name, value) => {
+    const { routes, reasons } = planWith(name, value);
+    expect([routes[0].targets[0].backend.revision, reasons]).toEqual(["Service/team/web", ["SettingIgnored"]]);
+  });
+
+  test("takes no request from the main Ingress if it is a canary", () => {
+    const { routes, reasons } = planWith("canary", "true");
+    expect(routes).toEqual([]);
+    expect(reasons).toContain("UnsupportedAnnotation");
+  });
+
+  test.each([
+    ["/*", ["LiteralPath"]],
+    ["/api(/|$)(.*)", ["LiteralPath"]],
+    ["/v1.0/c++/$metadata", []],
+  ])("with the path %s gets the Events %j", (path, want) => {
+    expect(plan(ingress({ rules: [rule("web.test", path)] }), [service("web")]).reasons).toEqual(want);
+  });
 });
 
 describe("status", () => {
@@ -186,5 +243,14 @@ test.each([
   [{ "rouse.dev/timeout": "soon" }, []],
 ])("a workload with an HPA and %j gets the Events %j", (annotations, want) => {
   const autoscaler = object("HorizontalPodAutoscaler", "cpu", { scaleTargetRef: { kind: "Deployment", name: "web" } });
-  expect(plan(deployment("web", annotations), [autoscaler]).reasons).toEqual(want);
+  expect(plan(deployment("web", annotations), [autoscaler], { revisionStatus: () => ({}) }).reasons).toEqual(want);
+});
+
+test("a workload that opted in is told when no route has come to lead to it", () => {
+  const editedMs = Date.UTC(2026, 0, 1);
+  const subject = deployment("web", OPT_IN, { fieldOwners: [{ manager: "kubectl", time: "2026-01-01T00:00:00Z" }] });
+  const { reasons, againAtMs } = plan(subject, [], { nowMs: editedMs });
+  expect([reasons, againAtMs]).toEqual([[], editedMs + 15_000]);
+  expect(plan(subject, [], { nowMs: againAtMs }).reasons).toEqual(["NoRoute"]);
+  expect(plan(subject, [], { nowMs: againAtMs, revisionStatus: () => ({}) }).reasons).toEqual([]);
 });
