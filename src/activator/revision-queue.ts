@@ -29,6 +29,8 @@ export interface QueueWatcher {
   released(slot: Slot): void;
   /** An instance began its response with this status, or failed to (502). Heard only while `watchResponses` is set. */
   responded(status: number): void;
+  /** A request got `revision-failed`. Heard only while `watchResponses` is set. */
+  refused(): void;
 }
 
 /** The requests that may wait in the whole process, shared by all queues. */
@@ -90,7 +92,7 @@ export class RevisionQueue {
     this.load.arrived(claimant.arrivedAtMs);
     const slot = this.#queued > 0 && this.#waiting.has(claimant.port) ? undefined : this.#take(claimant.port);
     if (slot) claimant.admitted(slot);
-    else if (this.#failing && !this.awake) claimant.refused("revision-failed");
+    else if (this.#failing && !this.awake) this.#refuse(claimant);
     else if (this.queued >= this.settings.queueLimit || !this.#room.admits(this.queued)) claimant.refused("queue-full");
     else this.#join(claimant).append(claimant);
     if (!slot || this.idle) this.#watcher.demand();
@@ -222,7 +224,12 @@ export class RevisionQueue {
   #refuseAll(): void {
     for (let [claimant] = this.#firsts(); claimant; [claimant] = this.#firsts()) {
       this.#dequeue(claimant);
-      claimant.refused("revision-failed");
+      this.#refuse(claimant);
     }
+  }
+
+  #refuse(claimant: Claimant): void {
+    if (this.watchResponses && !claimant.fromPeer) this.#watcher.refused();
+    claimant.refused("revision-failed");
   }
 }

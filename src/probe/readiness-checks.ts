@@ -21,7 +21,9 @@ const STRATEGY_FOR = { detect: "auto", http1: "http1", h2c: "http2" } as const;
 
 /** What has been learned about one port of one pod template. */
 interface Verdict {
-  protocol: Protocol | undefined;
+  protocol?: Protocol;
+  /** It has answered since the last crash. */
+  proven?: boolean;
   forGrpc?: Promise<Protocol>;
 }
 
@@ -35,14 +37,14 @@ export class ReadinessChecks {
     readonly strategy: () => string,
   ) {}
 
-  /** After a crash, an open port is no longer proof enough. */
-  forget(): void {
-    this.#verdicts.clear();
+  /** After a crash, an open port is no longer proof enough. Instances that are ready still need their protocol. */
+  distrust(): void {
+    for (const [key, { protocol }] of this.#verdicts) this.#verdicts.set(key, { protocol });
   }
 
   /** Whether a connection is all that this port has to accept. A declared probe is run on every instance. */
   proven(instance: Instance, port: RevisionPort): boolean {
-    return instance.readinessProbe === undefined && this.#verdicts.has(verdictKey(instance, port));
+    return instance.readinessProbe === undefined && this.#verdicts.get(verdictKey(instance, port))?.proven === true;
   }
 
   /** Whether the port accepts a connection. */
@@ -67,7 +69,7 @@ export class ReadinessChecks {
     result ??= await this.#run(name, this.#target(instance, number, ANSWER_TIMEOUT_MS, signal));
     const key = verdictKey(instance, port);
     if (result.ok && !signal.aborted)
-      this.#verdicts.set(key, { ...this.#verdicts.get(key), protocol: result.protocol });
+      this.#verdicts.set(key, { ...this.#verdicts.get(key), protocol: result.protocol, proven: true });
     return result;
   }
 
@@ -80,7 +82,7 @@ export class ReadinessChecks {
   /** Asks a port that speaks HTTP/1 whether it speaks h2c too. Only a real answer is remembered. */
   protocolForGrpc(instance: Instance, port: RevisionPort): Promise<Protocol> {
     const key = verdictKey(instance, port);
-    const verdict = this.#verdicts.get(key) ?? { protocol: undefined };
+    const verdict = this.#verdicts.get(key) ?? {};
     this.#verdicts.set(key, verdict);
     const target = this.#target(instance, instance.ports[port.name], H2C_TIMEOUT_MS);
     verdict.forGrpc ??= this.prober.forGrpc(target).then((result) => {

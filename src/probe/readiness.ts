@@ -38,6 +38,8 @@ const VIGILANT_PERIOD_MS = 200;
 const EARLY_PERIOD_MS = 1_000;
 /** After a failure, the owner's "ready" may describe a container that has since been replaced. */
 const OWNER_LAG_MS = 3_000;
+/** A changed `detail` goes into status, so it is told no more often than this. */
+const DETAIL_NEWS_MS = 1_000;
 
 /** The readiness of one port of one run of an instance, on either platform. A restart makes a new one. */
 export class Readiness {
@@ -53,7 +55,9 @@ export class Readiness {
   #instance: Instance;
   #ownerHasSpoken = false;
   #distrustOwnerUntilMs = 0;
+  /** A request has waited during this round of probing, which started afresh for it. */
   #hurried = false;
+  #cancelNews: Cancel | undefined;
   #cancel: Cancel | undefined;
 
   constructor(instance: Instance, port: RevisionPort, context: ReadinessContext, work: Work) {
@@ -89,6 +93,7 @@ export class Readiness {
   }
 
   stop(): void {
+    this.#cancelNews?.();
     this.#enter({ kind: "pending" });
   }
 
@@ -108,9 +113,10 @@ export class Readiness {
     // The pause is a small share of the time taken so far, so it adds little to any start, short or long.
     const pauseMs = (): number => {
       const share = (this.#nowMs() - sinceMs) / 100;
-      return this.#hurried ? clamp(share, 4, 100) : clamp(share * 4, 25, 1_000);
+      return this.#context.hurried() ? clamp(share, 4, 100) : clamp(share * 4, 25, 1_000);
     };
     const askForAnswer = (): void => {
+      this.#explain("it accepts connections but has not answered");
       this.#cancel = repeatUntilPass(
         checks.clock,
         {
@@ -208,8 +214,17 @@ export class Readiness {
   }
 
   #noteFailure(detail: string): void {
-    this.detail = detail;
+    this.#explain(detail);
     this.#context.probeFailed();
+  }
+
+  #explain(detail: string): void {
+    if (detail === this.detail) return;
+    this.detail = detail;
+    this.#cancelNews ??= this.#context.checks.clock.after(DETAIL_NEWS_MS, () => {
+      this.#cancelNews = undefined;
+      this.#context.changed();
+    });
   }
 
   #enter(state: ReadinessState): void {

@@ -37,7 +37,7 @@ export class Demand {
   #decideAtMs = 0;
   #urgent = false;
   #stirredAtMs = Number.NEGATIVE_INFINITY;
-  #recovery: { replicas: number; untilMs: number } | undefined;
+  #hold: { replicas: number; why: string; untilMs: number } | undefined;
 
   constructor(meter: LoadMeter) {
     this.#meter = meter;
@@ -97,9 +97,9 @@ export class Demand {
     this.reconsider();
   }
 
-  /** With no measurements of the time before, nothing shrinks for one window. */
-  recover(replicas: number, windowMs: number, nowMs: number): void {
-    this.#recovery = replicas > 0 ? { replicas, untilMs: nowMs + windowMs } : undefined;
+  /** With no measurements that show the load to come, nothing shrinks for one window. */
+  hold(replicas: number, why: string, windowMs: number, nowMs: number): void {
+    this.#hold = replicas > 0 ? { replicas, why, untilMs: nowMs + windowMs } : undefined;
     if (replicas > 0) this.stir(nowMs);
   }
 
@@ -131,14 +131,11 @@ export class Demand {
       this.#autoscaler.estimate(policy.metric === "rps" ? rate : this.active, policy);
     }
 
-    if (this.#recovery && nowMs >= this.#recovery.untilMs) this.#recovery = undefined;
+    if (this.#hold && nowMs >= this.#hold.untilMs) this.#hold = undefined;
     let knowledge: Knowledge = { kind: "measured" };
     if (!health.wasReady && health.attempt) knowledge = { kind: "new" };
     else if (!allHeard) knowledge = { kind: "recovering", replicas, why: "a replica of the gateway is silent" };
-    else if (this.#recovery) {
-      const why = "this gateway has not measured a whole window yet";
-      knowledge = { kind: "recovering", replicas: this.#recovery.replicas, why };
-    }
+    else if (this.#hold) knowledge = { kind: "recovering", ...this.#hold };
 
     const circumstances = { knowledge, routed: spec.routed, idleMs, starting: health.attempt !== undefined };
     this.decision = this.#autoscaler.decide(ready, circumstances, policy, nowMs);

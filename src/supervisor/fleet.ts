@@ -95,7 +95,7 @@ export class Fleet {
   }
 
   #crashed(member: Member, crash: Crash): void {
-    this.#context.checks.forget();
+    this.#context.checks.distrust();
     this.#faults.push({ problem: { reason: crash.reason, message: crash.message }, failedStart: !member.wasStable });
     member.wasStable = false;
     // News of a crash can come after the next run has answered, which must then prove itself like any other.

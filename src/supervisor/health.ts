@@ -39,12 +39,17 @@ export interface Findings {
 export interface HealthRules {
   initialTarget: number;
   progressDeadlineMs: number;
+  minReadyMs: number;
   routed: boolean;
+  /** This replica sets the scale, so retries are its to make. */
+  leading: boolean;
 }
 
 const FAILED_STARTS_TO_REFUSE = 2;
 const FIRST_RETRY_MS = 5_000;
 const LONGEST_RETRY_MS = 300_000;
+/** Time for the probe that ends `min-ready` to be answered. */
+const LAST_PROBE_MS = 10_000;
 
 export function initialHealth(wasReady: boolean, failure: Problem | undefined, nowMs: number): Health {
   const attempt = wasReady || failure ? undefined : { sinceMs: nowMs, failedStarts: 0 };
@@ -52,8 +57,9 @@ export function initialHealth(wasReady: boolean, failure: Problem | undefined, n
 }
 
 export function nextHealth(before: Health, found: Findings, rules: HealthRules, nowMs: number): Health {
-  const needed = before.wasReady ? 1 : rules.initialTarget;
-  if (found.stable >= needed) return initialHealth(true, undefined, nowMs);
+  if (found.stable >= needed(before, rules)) return initialHealth(true, undefined, nowMs);
+  // An attempt that the leader is not making would only time out, and hide the true reason.
+  if (!rules.leading && found.replicas === 0) return initialHealth(before.wasReady, before.failure, nowMs);
 
   let health = afterFaults(before, found);
   // A wake-up of a sound revision does not wait for `min-ready`.
@@ -64,8 +70,13 @@ export function nextHealth(before: Health, found: Findings, rules: HealthRules, 
 }
 
 /** When `nextHealth` will change its mind with no other news. */
-export function nextHealthCheckAtMs({ attempt, retryAtMs }: Health, rules: HealthRules): number {
-  return attempt ? deadlineOf(attempt, rules) : (retryAtMs ?? Number.POSITIVE_INFINITY);
+export function nextHealthCheckAtMs(health: Health, found: Findings, rules: HealthRules): number {
+  const { attempt, retryAtMs = Number.POSITIVE_INFINITY } = health;
+  return attempt ? deadlineOf(health, attempt, found, rules) : retryAtMs;
+}
+
+function needed({ wasReady }: Health, rules: HealthRules): number {
+  return wasReady ? 1 : rules.initialTarget;
 }
 
 function afterFaults(before: Health, found: Findings): Health {
@@ -88,38 +99,44 @@ function afterAttemptTime(
   rules: HealthRules,
   nowMs: number,
 ): Health {
-  if (nowMs >= deadlineOf(attempt, rules)) {
-    const failure =
-      found.ready === 0 && attempt.failedStarts > 0 ? health.failure : deadlineProblem(health, found, rules);
+  if (nowMs >= deadlineOf(health, attempt, found, rules)) {
+    const explained = found.ready === 0 && attempt.failedStarts > 0;
+    const failure = (explained && health.failure) || deadlineProblem(health, found, rules);
     return { ...health, failure, refusing: true, attempt: undefined };
   }
   // A new revision that is still wanted gets its whole deadline: what it depends on may be starting too.
   const patient = !health.wasReady && rules.routed;
-  const givenUp = !patient && attempt.failedStarts > 0 && health.refusing;
-  return givenUp ? { ...health, attempt: undefined } : health;
+  if (patient || attempt.failedStarts === 0 || !health.refusing) return health;
+  // Giving up always leaves a failure, since that is what brings a retry.
+  const failure = health.failure ?? found.faults.at(-1)?.problem ?? found.waitingFor;
+  return failure ? { ...health, failure, attempt: undefined } : health;
 }
 
 function betweenAttempts(health: Health, found: Findings, rules: HealthRules, nowMs: number): Health {
   const attempt = { sinceMs: nowMs, failedStarts: 0 };
-  if (found.replicas > 0) return health.refusing ? health : { ...health, attempt, retryAtMs: undefined };
+  if (found.replicas > 0 && !health.refusing) return { ...health, attempt, retryAtMs: undefined };
 
   // At zero the next request gets one fresh start, since the fault may have been mended.
-  const asleep = { ...health, refusing: false };
-  if (!health.failure || !rules.routed) return { ...asleep, retryAtMs: undefined };
+  const resting = { ...health, refusing: found.replicas > 0 };
+  // While enough instances exist, it is the platform that tries them again.
+  const ours = rules.leading && rules.routed && found.replicas < needed(health, rules);
+  if (!health.failure || !ours) return { ...resting, retryAtMs: undefined };
   const retryAtMs = health.retryAtMs ?? nowMs + backoffMs(health.retries, FIRST_RETRY_MS, LONGEST_RETRY_MS);
-  if (nowMs < retryAtMs) return { ...asleep, retryAtMs };
-  return { ...asleep, attempt, retries: health.retries + 1, retryAtMs: undefined };
+  if (nowMs < retryAtMs) return { ...resting, retryAtMs };
+  return { ...resting, attempt, retries: health.retries + 1, retryAtMs: undefined };
 }
 
-function deadlineOf(attempt: Attempt, rules: HealthRules): number {
-  return attempt.sinceMs + (rules.progressDeadlineMs || Number.POSITIVE_INFINITY);
+/** Instances that answered in time get to finish `min-ready`. */
+function deadlineOf(health: Health, attempt: Attempt, found: Findings, rules: HealthRules): number {
+  const graceMs = found.ready >= needed(health, rules) ? rules.minReadyMs + LAST_PROBE_MS : 0;
+  return attempt.sinceMs + (rules.progressDeadlineMs || Number.POSITIVE_INFINITY) + graceMs;
 }
 
 function deadlineProblem(health: Health, { ready, waitingFor }: Findings, rules: HealthRules): Problem {
   if (ready === 0 && waitingFor && waitingFor.reason !== "ProbeFailed") return waitingFor;
   const within = `within ${Math.round(rules.progressDeadlineMs / 1000)}s`;
-  const summary = health.wasReady
-    ? `No instance became ready and stayed up ${within}`
-    : `Initial scale was never achieved: ${ready} of ${rules.initialTarget} instances were ready ${within}`;
+  let summary = `Initial scale was never achieved: ${ready} of ${rules.initialTarget} instances were ready ${within}`;
+  if (ready >= needed(health, rules)) summary = `Its instances answered ${within}, but not throughout min-ready`;
+  else if (health.wasReady) summary = `No instance became ready ${within}`;
   return { reason: "ProgressDeadlineExceeded", message: waitingFor ? `${summary}; ${waitingFor.message}` : summary };
 }

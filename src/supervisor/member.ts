@@ -93,12 +93,17 @@ export class Member {
 
   /** Why it is not ready, when there is something to say. */
   waitingFor(): Problem | undefined {
-    const { name, terminating, blocked } = this.instance;
+    const { name, ports, running, terminating, blocked, lastCrash } = this.instance;
     if (this.ready || terminating) return undefined;
-    const detail = this.readiness?.detail;
-    return (
-      blocked ?? (detail ? { reason: "ProbeFailed", message: `Instance ${name} is not ready: ${detail}` } : undefined)
-    );
+    if (blocked) return blocked;
+    const best = this.#best();
+    if (lastCrash && !running && best?.readiness.lostAtMs === undefined) {
+      const { reason, message } = lastCrash;
+      return { reason, message: `Instance ${name} crashed with ${reason}. ${message}` };
+    }
+    if (!best?.readiness.detail) return undefined;
+    const where = ports[best.port.name] ? ` on port ${ports[best.port.name]}` : "";
+    return { reason: "ProbeFailed", message: `Instance ${name} is not ready${where}: ${best.readiness.detail}` };
   }
 
   report(): InstanceReport {

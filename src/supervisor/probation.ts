@@ -7,7 +7,11 @@ export interface Trial {
   failed: number;
   /** Crashes that came during or just after a request. */
   crashes: number;
+  /** From the first of them to the last. */
+  crashSpanMs: number;
   lastCrash?: Problem;
+  /** What is wrong with the revision now, if anything. */
+  failure?: Problem;
   /** Since its first response. */
   elapsedMs: number;
 }
@@ -15,15 +19,19 @@ export interface Trial {
 /** Counted from the first response, so that a revision which sleeps through it is not passed untried. */
 export const PROBATION_MS = 300_000;
 const FEWEST_FAILURES = 5;
-const FEWEST_CRASHES = 2;
+/** One bad request can crash several runs in a row, because the proxy sends it again when its connection is lost. */
+const ONE_INCIDENT_MS = 30_000;
 
-export function judgeProbation({ total, failed, crashes, lastCrash, elapsedMs }: Trial): Probation {
+export function judgeProbation(trial: Trial): Probation {
+  const { total, failed, crashes, crashSpanMs, lastCrash, failure, elapsedMs } = trial;
   const fail = (message: string): Probation => ({ kind: "failed", problem: { reason: "RolledBack", message } });
-  if (crashes >= FEWEST_CRASHES) {
-    return fail(`It crashed ${crashes} times under requests, last with ${lastCrash?.reason}: ${lastCrash?.message}`);
+  const times = crashes === 1 ? "once" : `${crashes} times`;
+  const crashed = `crashed ${times} under requests, last with ${lastCrash?.reason}: ${lastCrash?.message}`;
+  if (crashSpanMs >= ONE_INCIDENT_MS) return fail(`It ${crashed}`);
+  if (failed >= FEWEST_FAILURES && failed * 2 > total) {
+    const cause = crashes > 0 ? crashed : failure && `failed with ${failure.reason}: ${failure.message}`;
+    return fail(`${failed} of its first ${total} responses were 5xx${cause ? `, and it ${cause}` : ""}`);
   }
-  if (failed >= FEWEST_FAILURES && failed * 2 > total)
-    return fail(`${failed} of its first ${total} responses were 5xx`);
   return { kind: elapsedMs >= PROBATION_MS ? "passed" : "open" };
 }
 
@@ -31,6 +39,8 @@ export function judgeProbation({ total, failed, crashes, lastCrash, elapsedMs }:
 export class TrialRecord {
   readonly outcomes = { total: 0, failed: 0 };
   #crashes = 0;
+  #firstCrashAtMs: number | undefined;
+  #crashSpanMs = 0;
   #lastCrash: Problem | undefined;
   #startedAtMs: number | undefined;
 
@@ -44,12 +54,18 @@ export class TrialRecord {
     if (status >= 500) this.outcomes.failed++;
   }
 
-  crashedUnderRequests(crash: Problem): void {
+  crashedUnderRequests(crash: Problem, nowMs: number): void {
+    this.#firstCrashAtMs ??= nowMs;
+    this.#crashSpanMs = nowMs - this.#firstCrashAtMs;
     this.#crashes++;
     this.#lastCrash = crash;
   }
 
-  judge(elsewhere: readonly { total: number; failed: number }[], nowMs: number): Probation {
+  judge(
+    elsewhere: readonly { total: number; failed: number }[],
+    failure: Problem | undefined,
+    nowMs: number,
+  ): Probation {
     const all = [this.outcomes, ...elsewhere];
     const total = all.reduce((sum, part) => sum + part.total, 0);
     if (total > 0) this.#startedAtMs ??= nowMs;
@@ -57,7 +73,9 @@ export class TrialRecord {
       total,
       failed: all.reduce((sum, part) => sum + part.failed, 0),
       crashes: this.#crashes,
+      crashSpanMs: this.#crashSpanMs,
       lastCrash: this.#lastCrash,
+      failure,
       elapsedMs: nowMs - (this.#startedAtMs ?? nowMs),
     });
   }

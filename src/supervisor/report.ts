@@ -20,7 +20,8 @@ export function buildReport({ ref }: RevisionSpec, status: RevisionStatus, figur
 
 const STATE_OF = { active: "serving", activating: "waking", inactive: "asleep" } as const;
 
-function readyCondition({ failure, wasReady, waitingFor }: RevisionStatus): Condition {
+function readyCondition({ failure, probation, wasReady, waitingFor }: RevisionStatus): Condition {
+  if (probation.kind === "failed") return { type: "Ready", status: "False", ...probation.problem };
   if (failure) return { type: "Ready", status: "False", ...failure };
   if (wasReady) return { type: "Ready", status: "True" };
   return { type: "Ready", status: "Unknown", reason: "Deploying", message: waitingFor?.message };

@@ -22,9 +22,11 @@ export class Standing {
   nextCheckAtMs = Number.POSITIVE_INFINITY;
 
   readonly #journal: Journal;
+  readonly #leading: () => boolean;
   #stored: RevisionMemory;
 
-  constructor(stored: RevisionMemory, journal: Journal, nowMs: number) {
+  constructor(stored: RevisionMemory, journal: Journal, leading: () => boolean, nowMs: number) {
+    this.#leading = leading;
     this.#stored = stored;
     this.#journal = journal;
     this.health = initialHealth(stored.wasReady, stored.failure, nowMs);
@@ -32,26 +34,31 @@ export class Standing {
   }
 
   /** The leader knows better than the store, which only echoes it. A follower learns from the store. */
-  remember(stored: RevisionMemory, leading: boolean): void {
+  remember(stored: RevisionMemory): void {
     const failureChanged = stored.failure?.reason !== this.#stored.failure?.reason;
     if (stored.wasReady && !this.health.wasReady) this.health = { ...this.health, wasReady: true };
-    if (!leading && failureChanged) this.health = { ...this.health, failure: stored.failure };
+    if (!this.#leading() && failureChanged) this.health = { ...this.health, failure: stored.failure };
     if (stored.probation.kind !== this.#stored.probation.kind) this.probation = stored.probation;
     this.#stored = stored;
   }
 
   /** Returns whether the change bears on the scale. */
   advance(spec: RevisionSpec, found: Findings, shares: readonly RevisionShare[], nowMs: number): boolean {
-    const rules: HealthRules = { ...spec, initialTarget: initialTarget(spec.scaling) };
+    const rules: HealthRules = { ...spec, initialTarget: initialTarget(spec.scaling), leading: this.#leading() };
     const before = this.health;
     this.health = nextHealth(before, found, rules, nowMs);
     this.#announce(before.failure, this.health.failure, found);
 
     this.trial = this.probation.kind === "open" ? (this.trial ?? new TrialRecord()) : undefined;
     const elsewhere = shares.flatMap((share) => share.outcomes ?? []);
-    this.probation = this.trial?.judge(elsewhere, nowMs) ?? this.probation;
-    const trialEndsAtMs = this.probation.kind === "open" ? this.trial?.endsAtMs : undefined;
-    this.nextCheckAtMs = Math.min(nextHealthCheckAtMs(this.health, rules), trialEndsAtMs ?? Number.POSITIVE_INFINITY);
+    // A follower only counts: with a verdict of its own it would stop telling the leader.
+    const judged = rules.leading ? this.trial : undefined;
+    this.probation = judged?.judge(elsewhere, this.health.failure, nowMs) ?? this.probation;
+    const trialEndsAtMs = this.probation.kind === "open" ? judged?.endsAtMs : undefined;
+    this.nextCheckAtMs = Math.min(
+      nextHealthCheckAtMs(this.health, found, rules),
+      trialEndsAtMs ?? Number.POSITIVE_INFINITY,
+    );
     return before.wasReady !== this.health.wasReady || !before.attempt !== !this.health.attempt;
   }
 

@@ -61,7 +61,7 @@ export class Supervisor implements RevisionInspector {
     this.#journal = new Journal(context, () => this.spec);
     this.queue = this.#makeQueue();
     this.#fleet = this.#makeFleet();
-    this.#standing = new Standing(spec.memory, this.#journal, context.clock.nowMs());
+    this.#standing = new Standing(spec.memory, this.#journal, () => context.peers.leading(), context.clock.nowMs());
     this.#demand = new Demand(this.queue.load);
     this.#scaler = this.#makeScaler();
     this.#admitter = new Admitter(this.#key, this.queue);
@@ -90,7 +90,7 @@ export class Supervisor implements RevisionInspector {
       this.#workload = this.#openWorkload();
       old.close();
     }
-    this.#standing.remember(spec.memory, this.#context.peers.leading());
+    this.#standing.remember(spec.memory);
     this.#limitStreams();
     this.#demand.reconsider();
     this.step();
@@ -187,10 +187,15 @@ export class Supervisor implements RevisionInspector {
   }
 
   #judge(found: Findings, nowMs: number): void {
-    const wasReady = this.#standing.health.wasReady;
+    const before = this.#standing.health;
     if (this.#standing.advance(this.spec, found, this.#sharing.shares, nowMs)) this.#demand.reconsider();
-    // A revision that has just become Ready is about to get its traffic.
-    if (!wasReady && this.#standing.health.wasReady && found.ready > 0) this.#demand.stir(nowMs);
+    const { wasReady, failure } = this.#standing.health;
+    if (wasReady && !before.wasReady) {
+      this.#demand.hold(found.ready, "it is new, and its traffic is yet to come", this.spec.scaling.windowMs, nowMs);
+    } else if (before.failure && !failure) {
+      // The other replicas must see it stay up too, and the clients that were refused will be back.
+      this.#demand.stir(nowMs);
+    }
     // Being judged may have made it vigilant.
     for (const member of this.#fleet.members.values()) member.update(member.instance, this.spec.ports);
   }
@@ -206,7 +211,8 @@ export class Supervisor implements RevisionInspector {
       const inControl = this.#leading && allHeard;
       if (!this.#wasInControl) {
         this.#scaler.pacing.excuseForeignWrites();
-        if (inControl && health.wasReady) this.#demand.recover(replicas, this.spec.scaling.windowMs, nowMs);
+        const why = "this gateway has not measured a whole window yet";
+        if (inControl && health.wasReady) this.#demand.hold(replicas, why, this.spec.scaling.windowMs, nowMs);
       }
       this.#wasInControl = inControl;
     }
@@ -305,6 +311,10 @@ export class Supervisor implements RevisionInspector {
         this.changed();
       },
       released: this.changed,
+      refused: () => {
+        this.#standing.trial?.responded(503);
+        this.changed();
+      },
       responded: (status) => {
         this.#standing.trial?.responded(status);
         if (status >= 500) this.changed();
@@ -332,7 +342,7 @@ export class Supervisor implements RevisionInspector {
           this.stats.crashes++;
           this.#journal.crashed(instance.name, crash);
           const underRequests = this.#demand.requestIdleMs(clock.nowMs()) < CRASH_LAG_MS;
-          if (underRequests) this.#standing.trial?.crashedUnderRequests(crash);
+          if (underRequests) this.#standing.trial?.crashedUnderRequests(crash, clock.nowMs());
         },
         blocked: (problem) => this.#journal.blocked(problem),
         gone: ({ slot }) => this.queue.close(slot),

@@ -18,6 +18,8 @@ const PEER_WAKE_MS = 5_000;
 export class WritePacing {
   #known: number | undefined;
   #writing: number | undefined;
+  /** The scale of a write that failed, and may have taken effect all the same. */
+  #doubtful: number | undefined;
   #foreign: { atMs: number; from: number } | undefined;
   #conflicts = 0;
   #conflictAtMs = 0;
@@ -34,7 +36,8 @@ export class WritePacing {
     const before = this.#known;
     this.#known = replicas;
     if (before === undefined || before === replicas || replicas === this.#writing) return undefined;
-    this.#foreign = { atMs: nowMs, from: before };
+    if (replicas !== this.#doubtful) this.#foreign = { atMs: nowMs, from: before };
+    this.#doubtful = undefined;
     return before;
   }
 
@@ -66,12 +69,14 @@ export class WritePacing {
 
   succeeded(): void {
     this.#known = this.#writing;
+    this.#doubtful = undefined;
     this.#writing = undefined;
     this.#failures = 0;
   }
 
   /** Returns how many writes in a row have failed. */
   failed(nowMs: number): number {
+    this.#doubtful = this.#writing;
     this.#writing = undefined;
     this.#retryAtMs = nowMs + backoffMs(this.#failures, 25, 2_000);
     return ++this.#failures;

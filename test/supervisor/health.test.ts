@@ -192,10 +192,15 @@ describe("probation", () => {
     ["a few early errors are too few to judge", { total: 4, failed: 4 }, "open"],
     ["half is not most", { total: 20, failed: 10 }, "open"],
     ["mostly 5xx fails it", { total: 9, failed: 5 }, "failed"],
-    ["a second crash under requests fails it", { total: 100, failed: 2, crashes: 2 }, "failed"],
+    [
+      "the crashes of one request that was sent again are forgiven",
+      { total: 9, crashes: 4, crashSpanMs: 12_000 },
+      "open",
+    ],
+    ["a later crash under requests fails it", { total: 100, failed: 2, crashes: 2, crashSpanMs: 30_000 }, "failed"],
     ["it passes when its time is up", { total: 1, elapsedMs: PROBATION_MS }, "passed"],
   ])("%s", (_, trial, kind) =>
-    expect(judgeProbation({ failed: 0, crashes: 0, elapsedMs: 0, ...trial }).kind).toBe(kind),
+    expect(judgeProbation({ failed: 0, crashes: 0, crashSpanMs: 0, elapsedMs: 0, ...trial }).kind).toBe(kind),
   );
 
   test("its time runs from the first response", async () => {

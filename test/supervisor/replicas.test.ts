@@ -125,3 +125,26 @@ test("either replica reports the figures of both", async () => {
     expect(supervisor.report()).toMatchObject({ inFlight: 5, instances: [{ inFlight: 5 }], scale: { desired: 1 } });
   }
 });
+
+test("errors that only a follower has seen fail the probation", async () => {
+  const { clock, leader, follower } = pair({ memory: { wasReady: true, probation: { kind: "open" } } });
+  for (let count = 0; count < 6; count++) {
+    follower.send({ status: 500 });
+    await clock.advance(100);
+  }
+  await clock.advance(3_000);
+  expect(leader.status.probation.kind).toBe("failed");
+});
+
+test("a follower keeps the true reason while the leader waits to retry, and sees the recovery", async () => {
+  const { clock, workload, leader, follower } = pair({ progressDeadlineMs: 10_000, scaling: { windowMs: 6_000 } });
+  workload.behave = () => ({ crashAfterMs: 100 });
+  leader.send();
+  await clock.advance(200_000);
+  follower.restart();
+  await clock.advance(100_000);
+  expect([...new Set(follower.statuses.flatMap(({ failure }) => failure?.reason ?? []))]).toEqual(["ExitCode1"]);
+  workload.behave = () => ({});
+  await clock.advance(400_000);
+  expect([leader.status.failure, follower.status.failure, workload.replicas]).toEqual([undefined, undefined, 0]);
+});

@@ -174,3 +174,15 @@ test("a revision that no plan names any more still serves what it holds, and wri
   expect(scalesOf(workload)).toEqual([1]);
   expect(clock.pendingTimers).toBe(0);
 });
+
+test("a write of ours that timed out but took effect is no conflict", async () => {
+  const { clock, workload, gateway } = asleep();
+  workload.failWrite = () => {
+    if (workload.writes.length > 1) return false;
+    clock.after(10, () => workload.setReplicas(1));
+    return true;
+  };
+  gateway.send();
+  await clock.advance(100_000);
+  expect([scalesOf(workload), gateway.notices]).toEqual([[1, 0], []]);
+});

@@ -13,18 +13,21 @@ test.each(SEEDS)("random crashes, probe results, requests and restarts break no 
   const queueLimit = oneOf(5, 50);
   const maxScale = 1 + below(5);
   const needsOwnerReady = random() < 0.3;
+  const initialScale = Math.min(maxScale, oneOf(1, 1, 3));
+  const minScale = oneOf(0, 0, 1);
   const troubles = [
     { crashAfterMs: 100 },
     { crashAfterMs: 2_000 },
     { blocked: { reason: "ErrImagePull", message: "" } },
+    { blocked: { reason: "Unschedulable", message: "" } },
   ];
   const start = () => ({ needsOwnerReady, startMs: below(1_500) });
   const { clock, workload, gateway } = simulate({
-    replicas: 1,
+    replicas: initialScale,
     containerConcurrency: limit,
     queueLimit,
     progressDeadlineMs: 15_000,
-    scaling: { target: limit || 4, maxScale, windowMs: 6_000, panicWindowMs: 1_000 },
+    scaling: { target: limit || 4, initialScale, minScale, maxScale, windowMs: 6_000, panicWindowMs: 1_000 },
     behave: () => ({ ...start(), ...(random() < 0.3 ? oneOf(...troubles) : {}) }),
   });
   workload.lagMs = oneOf(0, 50, 800);
@@ -60,13 +63,18 @@ test.each(SEEDS)("random crashes, probe results, requests and restarts break no 
     await clock.advance(random() < 0.05 ? 10_000 : below(600));
   }
 
-  // Once the trouble ends, it must find its own way back to Ready and to zero.
+  // Once the trouble ends, it must find its own way back to Ready and to its minimum.
   workload.behave = start;
+  for (const pod of workload.live) {
+    if (pod.blocked) workload.start(pod);
+    else pod.ownerReady ||= pod.listening;
+  }
+  workload.publish();
   await clock.advance(400_000);
   expect(violations).toEqual([]);
   expect(gateway.requests.filter((request) => request.outcomes.length !== 1)).toEqual([]);
   expect(gateway.requests.some((request) => request.outcomes[0] === 200)).toBe(true);
   expect(workload.writes.filter((write) => write.replicas > maxScale || write.busyRemoved > 0)).toEqual([]);
-  expect(gateway.status).toMatchObject({ wasReady: true, failure: undefined, activity: "inactive" });
-  expect([workload.pods.length, gateway.supervisor.queue.load.active, clock.pendingTimers]).toEqual([0, 0, 0]);
+  expect(gateway.status).toMatchObject({ wasReady: true, failure: undefined, desired: minScale, ready: minScale });
+  expect([workload.pods.length, gateway.supervisor.queue.load.active, clock.pendingTimers]).toEqual([minScale, 0, 0]);
 });
