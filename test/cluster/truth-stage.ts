@@ -5,12 +5,9 @@ import { appImage, gunicornImage } from "./support/images.ts";
 
 /** The stage of test/scenarios, in a new namespace with a gateway of its own. Status is read from the API server. */
 export async function clusterStage({ gunicorn = false } = {}) {
+  const [image, pythonImage] = await Promise.all([appImage(), gunicorn && gunicornImage()]);
   const namespace = await createNamespace("truth");
-  const [gateway, image, pythonImage] = await Promise.all([
-    startGateway({ namespaces: [namespace] }),
-    appImage(),
-    gunicorn && gunicornImage(),
-  ]);
+  const gateway = await startGateway({ namespaces: [namespace] });
   const hostOf = (name) => `${name}.${namespace.name}.localhost`;
 
   async function statusOf(kind, name) {
@@ -48,6 +45,7 @@ export async function clusterStage({ gunicorn = false } = {}) {
   return {
     namespace,
     gateway,
+    startsAtOnce: 7,
     patienceMs: 90_000,
     bun: "/bun",
     app: (env, fields) => ({ image, env: envOf(env), ...fields }),

@@ -9,18 +9,21 @@ const TRIALS = 20;
 export function crashLoops(stage) {
   const { until, revisionIs, serviceIs, release } = stepsOn(stage);
 
-  /** Runs twenty Services at once, with the default `min-ready`, and counts those that were ever Ready. */
+  /** Runs twenty Services, with the default `min-ready`, and counts those that were ever Ready. */
   async function countReady(prefix, container, settle) {
-    const verdicts = await times(TRIALS, async (index) => {
-      const name = `${prefix}-${index}`;
-      await stage.apply(knativeService(name, { containers: [container] }));
-      await settle(name, `${name}-00001`);
-      // This name never goes back, so it would show even a moment of readiness.
-      const { latestReadyRevisionName } = await stage.service(name);
-      await stage.remove(name);
-      return Boolean(latestReadyRevisionName);
+    let started = 0;
+    let ready = 0;
+    await times(stage.startsAtOnce, async () => {
+      while (started < TRIALS) {
+        const name = `${prefix}-${started++}`;
+        await stage.apply(knativeService(name, { containers: [container] }));
+        await using _ = { [Symbol.asyncDispose]: async () => stage.remove(name) };
+        await settle(name, `${name}-00001`);
+        // This name never goes back, so it would show even a moment of readiness.
+        if ((await stage.service(name)).latestReadyRevisionName) ready++;
+      }
     });
-    return verdicts.filter(Boolean).length;
+    return ready;
   }
 
   const crashed = (count, reason, text) => async (name, revision) => {

@@ -11,6 +11,7 @@
  *   history(revision)      from the admin API
  *   events(name)           [{ reason, message }] about a Service or Revision
  *   crashLines(revision)   the gateway's log lines for its crashes
+ *   startsAtOnce           how many instances a suite may start together
  *   patienceMs             how long a wait may last before it counts as a hang
  */
 import { expect } from "bun:test";

@@ -14,6 +14,7 @@ export async function standaloneStage() {
   const about = (name) => (line) => line.name === name || line.revision === `default/${name}`;
   return {
     ...gateway,
+    startsAtOnce: 20,
     patienceMs: 30_000,
     bun: process.execPath,
     app: localApp,
