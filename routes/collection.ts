@@ -1,6 +1,8 @@
 // What the resources share: filters, paging, and finding one object by its name.
 import { z } from "@hono/zod-openapi";
+import type { Context, TypedResponse } from "hono";
 import { HTTPException } from "hono/http-exception";
+import { inSlices, mapInSlices, sortInSlices, streamOf } from "../src/telemetry/slices.ts";
 import { ErrorSchema, json } from "./schemas.ts";
 
 interface Named {
@@ -49,23 +51,51 @@ export function matches(object: Named, filter: Partial<Named>): boolean {
  * Sorts by namespace and name, and cuts out one page. The token is the last item's place in that order, not its number,
  * so objects that come and go between pages cause no other to be skipped or repeated.
  */
-export function pageOf<T>(items: readonly T[], query: z.infer<typeof ListQuery>, named: (item: T) => Named): Page<T> {
+export async function pageOf<T>(
+  items: readonly T[],
+  query: z.infer<typeof ListQuery>,
+  named: (item: T) => Named,
+): Promise<Page<T>> {
   const after = Buffer.from(query.continue ?? "", "base64url").toString();
   const repeats = new Map<string, number>();
-  const placed: { place: string; item: T }[] = [];
-  for (const item of items) {
-    const object = named(item);
-    if (!matches(object, query)) continue;
-    // One object may have many routes, which keep their order.
-    const key = `${object.namespace} ${object.name} ${object.kind} `;
-    const repeat = repeats.get(key) ?? 0;
-    repeats.set(key, repeat + 1);
-    const place = key + String(repeat).padStart(6, "0");
-    if (place > after) placed.push({ place, item });
+  const placed = new Map<string, T>();
+  for await (const slice of inSlices(items)) {
+    for (const item of slice) {
+      const object = named(item);
+      if (!matches(object, query)) continue;
+      // One object may have many routes, which keep their order.
+      const key = `${object.namespace} ${object.name} ${object.kind} `;
+      const repeat = repeats.get(key) ?? 0;
+      repeats.set(key, repeat + 1);
+      const place = key + String(repeat).padStart(6, "0");
+      if (place > after) placed.set(place, item);
+    }
   }
-  const page = placed.sort((a, b) => (a.place < b.place ? -1 : 1)).slice(0, query.limit);
-  const last = page.length < placed.length ? page.at(-1) : undefined;
-  return { items: page.map(({ item }) => item), continue: last && Buffer.from(last.place).toString("base64url") };
+  const places = (await sortInSlices([...placed.keys()])).slice(0, query.limit);
+  const last = places.length < placed.size ? places.at(-1) : undefined;
+  return {
+    items: await mapInSlices(places, (place) => placed.get(place) as T),
+    continue: last && Buffer.from(last).toString("base64url"),
+  };
+}
+
+/** Sends a page a few items at a time: the JSON of thousands at once would hold up requests. */
+export function sendPage<T, Shown>(
+  c: Context,
+  page: Page<T>,
+  show: (item: T) => Shown,
+): Response & TypedResponse<Page<Shown>, 200, "json"> {
+  async function* pieces(): AsyncGenerator<string> {
+    yield '{"items":[';
+    let separator = "";
+    for await (const slice of inSlices(page.items)) {
+      yield separator + JSON.stringify(slice.map(show)).slice(1, -1);
+      separator = ",";
+    }
+    yield page.continue ? `],"continue":"${page.continue}"}` : "]}";
+  }
+  // Hono's types know only JSON that is sent in one piece.
+  return c.body(streamOf(pieces()), 200, { "Content-Type": "application/json" }) as never;
 }
 
 export function findOne<T>(noun: string, items: readonly T[], filter: Partial<Named>, named: (item: T) => Named): T {

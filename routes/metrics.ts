@@ -1,6 +1,7 @@
 import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
 import type { Inspector } from "../src/model/report.ts";
 import { METRICS_CONTENT_TYPE, scrape } from "../src/telemetry/metrics.ts";
+import { streamOf } from "../src/telemetry/slices.ts";
 
 const metrics = createRoute({
   method: "get",
@@ -11,16 +12,5 @@ const metrics = createRoute({
 });
 
 export function addMetrics(app: OpenAPIHono, inspector: Inspector): void {
-  app.openapi(metrics, (c) => {
-    const pieces = scrape(inspector);
-    const body = new ReadableStream({
-      async pull(controller) {
-        let piece = await pieces.next();
-        while (piece.value === "") piece = await pieces.next();
-        if (piece.done) controller.close();
-        else controller.enqueue(Buffer.from(piece.value));
-      },
-    });
-    return c.body(body, 200, { "Content-Type": METRICS_CONTENT_TYPE });
-  });
+  app.openapi(metrics, (c) => c.body(streamOf(scrape(inspector)), 200, { "Content-Type": METRICS_CONTENT_TYPE }));
 }

@@ -1,7 +1,17 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Inspector, RevisionInspector } from "../src/model/report.ts";
 import { mapInSlices } from "../src/telemetry/slices.ts";
-import { BAD_QUERY, findOne, ListQuery, listOf, matches, NOT_ONE_OBJECT, ONE_OBJECT, pageOf } from "./collection.ts";
+import {
+  BAD_QUERY,
+  findOne,
+  ListQuery,
+  listOf,
+  matches,
+  NOT_ONE_OBJECT,
+  ONE_OBJECT,
+  pageOf,
+  sendPage,
+} from "./collection.ts";
 import { HistorySchema, json, REVISION_STATES, RevisionSchema, TRUTHS } from "./schemas.ts";
 
 const listRevisions = createRoute({
@@ -43,8 +53,8 @@ export function addRevisions(app: OpenAPIHono, inspector: Inspector): void {
     const wanted = all.filter(
       ({ ready, state }) => ready === (query.ready ?? ready) && state === (query.state ?? state),
     );
-    const page = pageOf(wanted, query, (report) => report);
-    return c.json(page, 200);
+    const page = await pageOf(wanted, query, (report) => report);
+    return sendPage(c, page, (report) => report);
   });
 
   app.openapi(getRevision, (c) => c.json(find({ ...c.req.valid("param"), ...c.req.valid("query") }).report(), 200));

@@ -1,7 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Inspector, RouteQuestion } from "../src/model/report.ts";
-import { mapInSlices } from "../src/telemetry/slices.ts";
-import { BAD_QUERY, ListQuery, listOf, pageOf } from "./collection.ts";
+import { BAD_QUERY, ListQuery, listOf, pageOf, sendPage } from "./collection.ts";
 import { RouteSchema, reportRoute } from "./route-report.ts";
 import { ErrorSchema, json } from "./schemas.ts";
 
@@ -47,8 +46,8 @@ export function addRoutes(app: OpenAPIHono, inspector: Inspector): void {
       .routes()
       .filter((route) => host === undefined || route.host === host.toLowerCase())
       .filter((route) => !revision || route.targets.some(({ backend }) => backend?.revision === revision));
-    const page = pageOf(routes, query, (route) => route.source);
-    return c.json({ ...page, items: await mapInSlices(page.items, reportRoute) }, 200);
+    const page = await pageOf(routes, query, (route) => route.source);
+    return sendPage(c, page, reportRoute);
   });
 
   app.openapi(explainRoute, (c) => {

@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Inspector } from "../src/model/report.ts";
-import { BAD_QUERY, findOne, ListQuery, listOf, NOT_ONE_OBJECT, ONE_OBJECT, pageOf } from "./collection.ts";
+import { BAD_QUERY, findOne, ListQuery, listOf, NOT_ONE_OBJECT, ONE_OBJECT, pageOf, sendPage } from "./collection.ts";
 import { json, ServiceSchema, TRUTHS } from "./schemas.ts";
 
 const listServices = createRoute({
@@ -22,11 +22,11 @@ const getService = createRoute({
 });
 
 export function addServices(app: OpenAPIHono, inspector: Inspector): void {
-  app.openapi(listServices, (c) => {
+  app.openapi(listServices, async (c) => {
     const query = c.req.valid("query");
     const services = inspector.services().filter(({ ready }) => ready === (query.ready ?? ready));
-    const page = pageOf(services, query, (service) => service);
-    return c.json(page, 200);
+    const page = await pageOf(services, query, (service) => service);
+    return sendPage(c, page, (service) => service);
   });
 
   app.openapi(getService, (c) => {

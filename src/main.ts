@@ -1,6 +1,7 @@
 import { CommanderError } from "commander";
 import { createProgram } from "./cli/program.ts";
 import { messageOf, UserError } from "./model/errors.ts";
+import { LineWriter } from "./telemetry/line-writer.ts";
 import { printableLines } from "./telemetry/printable.ts";
 
 const EXIT_FAILURE = 1;
@@ -19,7 +20,7 @@ function describeFailure(error: unknown): string {
 function fail(error: unknown): never {
   // Commander has already printed its message, or the help that was asked for.
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT_USAGE);
-  process.stderr.write(`rouse: ${printableLines(describeFailure(error))}\n`);
+  new LineWriter(process.stderr).write(`rouse: ${printableLines(describeFailure(error))}`);
   process.exit(EXIT_FAILURE);
 }
 

@@ -1,30 +1,31 @@
-import { isatty } from "node:tty";
 import pino from "pino";
 import type { LogFields, Logger } from "../model/logger.ts";
+import { LineWriter } from "./line-writer.ts";
 import type { LogLevel } from "./log-levels.ts";
 import { printable } from "./printable.ts";
 
-const STDERR = 2;
-/** While writes fail, lines beyond this are dropped. */
-const MAX_UNWRITTEN_BYTES = 4 * 1024 * 1024;
 const DIM = 2;
 const LEVEL_STYLES: Record<LogLevel, number> = { debug: DIM, info: 36, warn: 33, error: 31 };
 
 type Entry = LogFields & { level: LogLevel; time: string; msg: string };
 
+/** One for all loggers, so that their lines stay whole and in order. */
+let stderr: LineWriter | undefined;
+
 /** Writes to standard error: readable lines on a terminal, and otherwise one JSON object a line. */
 export function createLogger({ level }: { level: LogLevel }): Logger {
-  const format = isatty(STDERR) ? (json: string) => readable(JSON.parse(json)) : printable;
+  const format = process.stderr.isTTY ? (json: string) => readable(JSON.parse(json)) : printable;
+  stderr ??= new LineWriter(process.stderr, (lines) =>
+    format(JSON.stringify({ level: "warn", time: new Date(), lines, msg: "log lines dropped" })),
+  );
   const log = pino(
     {
       level,
       base: undefined,
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
-      hooks: { streamWrite: (line) => `${format(line.trimEnd())}\n` },
     },
-    // Synchronous, so that the last lines before an exit are never lost.
-    pino.destination({ fd: STDERR, sync: true, maxLength: MAX_UNWRITTEN_BYTES }).on("error", ignoreWriteError),
+    { write: (line) => stderr?.write(format(line.trimEnd())) },
   );
   return {
     debug: (message, fields = {}) => log.debug(fields, message),
@@ -33,9 +34,6 @@ export function createLogger({ level }: { level: LogLevel }): Logger {
     error: (message, fields = {}) => log.error(fields, message),
   };
 }
-
-/** A full disk or a closed terminal must not stop the traffic, and there is nowhere left to report it. */
-function ignoreWriteError(): void {}
 
 function readable({ level, time, msg, ...fields }: Entry): string {
   return [

@@ -97,6 +97,24 @@ describe("lists", () => {
     expect(second.continue).toBeUndefined();
   });
 
+  test("a long list comes whole and sorted, and other work goes on while it is sent", async () => {
+    await using admin = serveState();
+    const names = Array.from({ length: 5_000 }, (_, index) => `r${(index * 7_919) % 5_000}`);
+    let turn = 0;
+    const turns = new Set();
+    for (const name of names) {
+      const toJSON = () => turns.add(turn) && { name };
+      admin.state.addRevision(name, { toJSON });
+    }
+    let ticker = setImmediate(function tick() {
+      turn++;
+      ticker = setImmediate(tick);
+    });
+    const { items } = await admin.json("/v1/revisions").finally(() => clearImmediate(ticker));
+    expect(items.map(({ name }) => name)).toEqual(names.toSorted());
+    expect(turns.size).toBeGreaterThanOrEqual(25);
+  });
+
   test("paging goes through the many routes of one object", async () => {
     await using admin = serveState();
     const hosts = Array.from({ length: 12 }, (_, index) => `host-${index}`);
