@@ -5,7 +5,7 @@ import { quick, stepsOn } from "./stage.ts";
 export const WITH_ROLLBACK = { metadata: { annotations: { "rouse.dev/rollback": "true" } } };
 
 export function rollback(stage) {
-  const { until, serviceIs, hasEvent, release } = stepsOn(stage);
+  const { until, revisionIs, serviceIs, hasEvent, release } = stepsOn(stage);
 
   async function releaseTwo(name, env, fields = WITH_ROLLBACK) {
     await release(quick(name, stage.app({ NAME: "v1" }), fields));
@@ -37,10 +37,12 @@ export function rollback(stage) {
     );
 
     test.concurrent("one bad request among good ones changes nothing", async () => {
-      await releaseTwo("blip", {});
+      await releaseTwo("blip", {}, { ...WITH_ROLLBACK, scaling: { "min-scale": 1 } });
       expect((await stage.request("blip", "/?status=500")).status).toBe(500);
-      expect((await stage.request("blip", "/crash", { method: "POST" })).status).toBe(502);
+      // A GET on a pooled connection is sent again, so this one request may crash it twice.
+      expect((await stage.request("blip", "/crash")).status).toBeGreaterThanOrEqual(502);
       await hasEvent("blip-00002", { reason: "ExitCode1" });
+      await revisionIs("blip-00002", { ready: "True", instances: [{ state: "ready" }] });
       const answers = await times(20, () => stage.request("blip"));
       expect(tally(answers.map(({ json }) => json?.name))).toEqual({ v2: 20 });
       await serviceIs("blip", { ready: "True", latestReadyRevisionName: "blip-00002" });
