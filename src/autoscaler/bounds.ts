@@ -32,7 +32,9 @@ export function idleLimitMs(policy: ScalePolicy, routed: boolean): number {
 export function applyBounds(byLoad: Decision, circumstances: Circumstances, policy: ScalePolicy): Decision {
   const { knowledge, routed, idleMs } = circumstances;
   const limitMs = idleLimitMs(policy, routed);
-  let { desired, reason } = idleMs >= limitMs ? { desired: 0, reason: `no request for ${seconds(limitMs)}` } : byLoad;
+  const idle = Number.isFinite(idleMs) ? `no request for ${seconds(limitMs)}` : "no request yet";
+  let { desired, reason } =
+    idleMs >= limitMs ? { desired: 0, reason: routed ? idle : `no route names it; ${idle}` } : byLoad;
   const atLeast = (floor: number, why: string): void => {
     if (floor <= desired) return;
     desired = floor;

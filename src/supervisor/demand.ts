@@ -139,6 +139,10 @@ export class Demand {
 
     const circumstances = { knowledge, routed: spec.routed, idleMs, starting: health.attempt !== undefined };
     this.decision = this.#autoscaler.decide(ready, circumstances, policy, nowMs);
+    if (health.failure && asleepInMs <= 0) {
+      const what = health.attempt ? "trying again after" : "it failed with";
+      this.decision.reason = `${what} ${health.failure.reason}; ${this.decision.reason}`;
+    }
     if (this.#urgent) this.hurriedAtMs = nowMs;
     this.#urgent = false;
     this.#decideAtMs = this.sampling ? nowMs + Math.min(DECISION_MS, asleepInMs) : Number.POSITIVE_INFINITY;

@@ -5,7 +5,9 @@ import type { RevisionSpec, RevisionStatus } from "../model/revision.ts";
 type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances">;
 
 /** A revision as the admin API shows it. */
-export function buildReport({ ref }: RevisionSpec, status: RevisionStatus, figures: Figures): RevisionReport {
+export function buildReport({ ref, workload }: RevisionSpec, seen: RevisionStatus, figures: Figures): RevisionReport {
+  // Nobody will wake a backend that we only route to.
+  const status = workload.kind === "Service" && seen.ready === 0 ? { ...seen, failure: NO_ENDPOINTS } : seen;
   const ready = readyCondition(status);
   return {
     ...ref,
@@ -18,6 +20,10 @@ export function buildReport({ ref }: RevisionSpec, status: RevisionStatus, figur
   };
 }
 
+const NO_ENDPOINTS = {
+  reason: "NoEndpoints",
+  message: "The Service has no ready endpoint, and Rouse does not scale it",
+};
 const STATE_OF = { active: "serving", activating: "waking", inactive: "asleep" } as const;
 
 function readyCondition({ failure, probation, wasReady, waitingFor }: RevisionStatus): Condition {
@@ -27,9 +33,9 @@ function readyCondition({ failure, probation, wasReady, waitingFor }: RevisionSt
   return { type: "Ready", status: "Unknown", reason: "Deploying", message: waitingFor?.message };
 }
 
-function activeCondition({ activity, waitingFor }: RevisionStatus): Condition {
+function activeCondition({ activity, failure, waitingFor }: RevisionStatus): Condition {
   const base = { type: "Active", severity: "Info" };
   if (activity === "active") return { ...base, status: "True" };
   if (activity === "inactive") return { ...base, status: "False", reason: "NoTraffic" };
-  return { ...base, status: "Unknown", reason: "Queued", message: waitingFor?.message };
+  return { ...base, status: "Unknown", reason: "Queued", message: failure ? undefined : waitingFor?.message };
 }

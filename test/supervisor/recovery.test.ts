@@ -15,6 +15,14 @@ describe("the progress deadline", () => {
     expect([gateway.status.wasReady, failuresOf(gateway)]).toEqual([true, []]);
   });
 
+  test("is named in the scale-down that follows it", async () => {
+    const { clock, gateway } = simulate({ replicas: 1, progressDeadlineMs: 10_000, behave: () => ({ silent: true }) });
+    await clock.advance(11_000);
+    expect(gateway.supervisor.history().decisions).toMatchObject([
+      { to: 0, reason: expect.stringContaining("failed with ProgressDeadlineExceeded") },
+    ]);
+  });
+
   test("still ends a revision whose instance hangs on its first request", async () => {
     const behave = () => ({ oneAtATime: true });
     const { clock, gateway } = simulate({ replicas: 1, progressDeadlineMs: 10_000, behave });
@@ -107,6 +115,27 @@ test("a crash makes the next instance answer again, and leaves the protocol know
   expect(checks.proven(instance, port)).toBe(true);
   checks.distrust();
   expect([checks.proven(instance, port), checks.protocolOf(instance, port)]).toEqual([false, "h2c"]);
+});
+
+test("the scale's reasons name a retry, and a lost route", async () => {
+  const memory = { ...WAS_READY, failure: { reason: "ExitCode1", message: "boom" } };
+  const { clock, gateway } = simulate({ memory, behave: () => ({ crashAfterMs: 1_000 }) });
+  await clock.advance(5_500);
+  gateway.supervisor.update({ ...gateway.supervisor.spec, routed: false });
+  await clock.advance(5_000);
+  expect(gateway.supervisor.history().decisions.map(({ reason }) => reason)).toEqual([
+    "trying again after ExitCode1; an instance is starting",
+    "it failed with ExitCode1; no route names it; no request yet",
+  ]);
+});
+
+test("a backend that we only route to is failing while it has no endpoint", async () => {
+  const service = { kind: "Service", namespace: "default", name: "web" };
+  const { clock, workload, gateway } = simulate({ memory: WAS_READY, workload: service });
+  expect(gateway.supervisor.report()).toMatchObject({ state: "failing", ready: "False", reason: "NoEndpoints" });
+  workload.setReplicas(1);
+  await clock.advance(2_000);
+  expect(gateway.supervisor.report()).toMatchObject({ state: "serving", ready: "True" });
 });
 
 describe("probation", () => {

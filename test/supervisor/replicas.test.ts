@@ -75,6 +75,9 @@ test("a follower's wake-up is no conflict, and zero follows its last request", a
   expect(workload.writes.at(-1).replicas).toBe(0);
   expect(workload.writes.at(-1).atMs - request.endedAtMs).toBeWithin(60_000, 62_000);
   expect([leader.notices, clock.pendingTimers]).toEqual([[], 0]);
+  for (const { supervisor } of [leader, follower]) {
+    expect(supervisor.history().decisions).toMatchObject([{ to: 1 }, { to: 0 }]);
+  }
 });
 
 test("a follower's growing queue reaches the leader at once", async () => {

@@ -35,11 +35,17 @@ test.each(SEEDS)("random crashes, probe results, requests and restarts break no 
 
   const violations = [];
   const check = (holds, promise) => holds || violations.push(`${promise} at ${clock.nowMs()}`);
-  const told = workload.open(() => {});
+  const runOf = (instance) => `${instance?.id} ${instance?.incarnation}`;
+  // What the present gateway has been told: a restarted one knows only the latest.
+  const calledReady = new Set();
+  const told = workload.open(() => {
+    for (const instance of told.state().instances) if (instance.ownerReady) calledReady.add(runOf(instance));
+  });
   gateway.onAdmit = (slot, pod) => {
     const known = told.state().instances.find(({ id }) => id === slot.id);
     check(known?.running && !known.terminating, "only a running instance is chosen");
     check(known?.ownerReady || !needsOwnerReady, "the owner's word is waited for");
+    check(known?.ownerReady || !calledReady.has(runOf(known)), "the owner's later no is heeded");
     check(!limit || (pod?.requests.size ?? 0) < limit, "the concurrency limit holds");
   };
 
@@ -54,7 +60,11 @@ test.each(SEEDS)("random crashes, probe results, requests and restarts break no 
       workload.publish();
     }),
     () => oneOf(...gateway.requests.slice(-10))?.abandon(),
-    () => random() < 0.3 && gateway.restart(),
+    () => {
+      if (random() >= 0.3) return;
+      calledReady.clear();
+      gateway.restart();
+    },
   ];
   for (let step = 0; step < 150; step++) {
     const queuedBefore = gateway.supervisor.queue.queued;
