@@ -32,7 +32,7 @@ export class ObjectCache {
     if (object) objects.set(key, object);
     else objects.delete(key);
 
-    const topics = [key];
+    const topics = isSameGeneration(old, object) ? [key] : [key, specTopic(key)];
     for (const [index, state] of this.#indexes) {
       if (index.kind !== kind) continue;
       const before = keysOf(index, old);
@@ -54,6 +54,10 @@ export class ObjectCache {
   }
 }
 
+export function specTopic(key: ObjectKey): string {
+  return `spec ${key}`;
+}
+
 function topicOf(state: IndexState, key: string): string {
   return `index ${state.id} ${key}`;
 }
@@ -64,6 +68,11 @@ function isSameVersion(old: ApiObject | undefined, next: ApiObject | undefined):
   return (
     resourceVersion !== undefined && resourceVersion === next.metadata.resourceVersion && uid === next.metadata.uid
   );
+}
+
+function isSameGeneration(old: ApiObject | undefined, next: ApiObject | undefined): boolean {
+  const { generation, uid } = old?.metadata ?? {};
+  return generation !== undefined && generation === next?.metadata.generation && uid === next.metadata.uid;
 }
 
 function keysOf(index: Index, object: ApiObject | undefined): string[] {

@@ -2,7 +2,7 @@ import { type ApiObject, type Kind, keyOf, type ObjectKey } from "../model/objec
 import type { Index, PlanSettings, View } from "../model/plan.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { Effects } from "./effects.ts";
-import type { ObjectCache } from "./object-cache.ts";
+import { type ObjectCache, specTopic } from "./object-cache.ts";
 
 /** The topics besides those of the cache. */
 export const TOPICS = {
@@ -32,6 +32,11 @@ export function recordingView(
       const key = keyOf({ kind, namespace, name });
       topics.add(key);
       return cache.get(kind, key) as T | undefined;
+    },
+    getSpec(kind, namespace, name) {
+      const key = keyOf({ kind, namespace, name });
+      topics.add(specTopic(key));
+      return cache.get(kind, key)?.spec;
     },
     find<T extends ApiObject>(index: Index<T>, key: string): T[] {
       const { topic, objects } = cache.find(index, key);

@@ -36,6 +36,8 @@ export interface View {
   readonly nowMs: number;
   /** Reading a Secret is what makes the platform follow it, so the first read finds nothing. */
   get<T extends ApiObject>(kind: Kind, namespace: string, name: string): T | undefined;
+  /** For an object that many plans read: they are made again for a new generation, not for new status or metadata. */
+  getSpec<T extends ApiObject>(kind: Kind, namespace: string, name: string): T["spec"] | undefined;
   find<T extends ApiObject>(index: Index<T>, key: string): T[];
   /** Absent until the revision, as some plan named it, is being supervised. */
   revisionStatus(revision: RevisionKey): RevisionStatus | undefined;

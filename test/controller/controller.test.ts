@@ -79,6 +79,25 @@ describe("planning", () => {
     expect(clock.pendingTimers).toBe(0);
   });
 
+  test("a reader of a spec is planned again only when its object comes, goes or has a new generation", async () => {
+    const { controller, seen, put, run } = setUp((_, view) => ({
+      routes: [view.getSpec("Gateway", "ns", "edge") ?? "none"],
+    }));
+    const change = (uid, generation, spec) => {
+      controller.changed("Gateway", { metadata: { namespace: "ns", name: "edge", uid, generation }, spec });
+      return run();
+    };
+    put("a");
+    await controller.start();
+    await change("u", 1, "first");
+    expect(await change("u", 1, "first")).toEqual([]);
+    await change("u", 2, "edited");
+    await change("v", 2, "replaced");
+    controller.removed(ref("edge", "Gateway"));
+    await run();
+    expect(seen.calls).toEqual(["none", "first", "edited", "replaced", "none"].map((spec) => `routes ${spec}`));
+  });
+
   test("an index follows objects that join it, leave it and break its key function", async () => {
     const byTeam = { kind: "Service", keys: ({ spec }) => [spec.team.toLowerCase()] };
     const { controller, seen, put, run } = setUp((_, view) => ({

@@ -1,6 +1,6 @@
 import { CONTROLLER_NAME } from "../../manifest/names.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
-import { refOf } from "../../model/object.ts";
+import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import type { Entrance, Route } from "../../model/route.ts";
@@ -53,7 +53,10 @@ export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Pla
 /** Absent unless the parent is a Gateway of ours. Keeps only the listeners that serve. */
 function parentOf(kind: RouteKind, route: GatewayRoute, parentRef: ParentReference, view: View): Parent | undefined {
   if (parentName(route, parentRef) === undefined) return undefined;
-  const gateway = view.get<Gateway>("Gateway", parentRef.namespace ?? route.metadata.namespace ?? "", parentRef.name);
+  const { name, namespace = route.metadata.namespace ?? "" } = parentRef;
+  // A Gateway's status counts its routes, so reading it would plan them all again for each one that comes or goes.
+  const spec = view.getSpec<Gateway>("Gateway", namespace, name);
+  const gateway = spec && { ...KINDS.Gateway, metadata: { namespace, name }, spec };
   const claim = gateway && claimOf(gateway, view);
   if (gateway === undefined || claim === undefined) return undefined;
   const { listeners, problem, reserved } = attach(kind, route, parentRef, gateway, view);

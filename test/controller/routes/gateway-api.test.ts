@@ -51,6 +51,12 @@ describe("attachment", () => {
     if (reason !== "Accepted") expect(result.revisions).toEqual([]);
   });
 
+  test("a route's plan does not depend on its Gateway's status, which changes with every other route", () => {
+    const { routes, seen } = planRoute(route());
+    expect(routes).toHaveLength(1);
+    expect([...seen].map(({ kind }) => kind)).not.toContain("Gateway");
+  });
+
   test("another controller's status is kept, and ours leaves with its parent", () => {
     const theirs = { parentRef: parent({ name: "theirs" }), controllerName: "other", conditions: [] };
     const { status } = planRoute(route({}, { status: { parents: [theirs] } }));

@@ -28,7 +28,7 @@ export function deployment(name, annotations, { labels = { app: name }, replicas
   return object("Deployment", name, { replicas, template: { metadata: { labels } } }, { annotations, ...metadata });
 }
 
-/** Plans `subject` among `others`. `seen` holds every object that the plan read. */
+/** Plans `subject` among `others`. `seen` holds every object that the plan read whole. */
 export function plan(subject, others = [], overrides = {}) {
   const cache = new ObjectCache();
   for (const it of [subject, ...others]) cache.set(it.kind, keyOf(refOf(it.kind, it)), it);
@@ -38,6 +38,7 @@ export function plan(subject, others = [], overrides = {}) {
     settings: SETTINGS,
     nowMs: Date.UTC(2026, 0, 1),
     get: (kind, namespace, name) => see(cache.get(kind, keyOf({ kind, namespace, name }))),
+    getSpec: (kind, namespace, name) => cache.get(kind, keyOf({ kind, namespace, name }))?.spec,
     find: (index, key) => cache.find(index, key).objects.map(see),
     revisionStatus: () => undefined,
     conflicts: () => [],
