@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { LineCounter } from "yaml";
 import type { ApiObject } from "../model/object.ts";
 import type { Diagnostic } from "./diagnostic.ts";
-import { objectsIn, readObject } from "./files/objects.ts";
+import { isForeign, objectsIn, readObject } from "./files/objects.ts";
 import { describeFailure, listFiles, readText } from "./files/read.ts";
 import { nearest, type Tree } from "./files/tree.ts";
 import { parseDocuments } from "./files/yaml.ts";
@@ -29,6 +29,8 @@ export interface Manifests {
   warnings: Diagnostic[];
   /** The absolute path of every file that was found. */
   files: string[];
+  /** Those of `files` that lie in a folder and were taken for something other than manifests. */
+  foreign: string[];
 }
 
 /** Reads files and folders. Whatever is wrong with them is in the result, never thrown. */
@@ -39,7 +41,7 @@ export async function loadManifests(paths: readonly string[], options: LoadOptio
 }
 
 class Loader {
-  readonly manifests: Manifests = { services: [], others: [], errors: [], warnings: [], files: [] };
+  readonly manifests: Manifests = { services: [], others: [], errors: [], warnings: [], files: [], foreign: [] };
   readonly #context: ValidationContext;
   readonly #latest = new Map<string, { service: KnativeService; file: string }>();
 
@@ -53,9 +55,7 @@ class Loader {
       if (files.includes(resolve(file))) continue;
       files.push(resolve(file));
       const text = await readText(file).catch((error) => this.#unreadable(file, error));
-      // An application's own JSON files, such as package.json, often lie beside its manifest.
-      const foreign = file !== path && /\.json$/i.test(file) && !text?.includes('"apiVersion"');
-      if (text !== undefined && !foreign) this.#addFile(file, text);
+      if (text !== undefined) this.#addFile(file, text, file !== path);
     }
   }
 
@@ -63,11 +63,22 @@ class Loader {
     this.manifests.errors.push({ file, message: describeFailure(error) });
   }
 
-  #addFile(file: string, text: string): void {
+  #addFile(file: string, text: string, inFolder: boolean): void {
+    // An application's own files, such as package.json and compose.yaml, often lie beside its manifest.
+    if (inFolder && /\.json$/i.test(file) && !text.includes('"apiVersion"')) {
+      this.manifests.foreign.push(resolve(file));
+      return;
+    }
     const errors: Placed[] = [];
     const warnings: Placed[] = [];
     const documents = parseDocuments(text, (offset, message) => errors.push({ offset, message }));
-    for (const tree of documents.flatMap(objectsIn)) {
+    const trees = documents.flatMap(objectsIn);
+    if (inFolder && errors.length === 0 && trees.length > 0 && trees.every(isForeign)) {
+      this.manifests.foreign.push(resolve(file));
+      this.manifests.warnings.push({ file, message: "is skipped: it has no apiVersion, kind, metadata or spec" });
+      return;
+    }
+    for (const tree of trees) {
       const { object, ...own } = readObject(tree, this.#context);
       for (const findings of object ? [own, this.#addObject(object, file)] : [own]) {
         for (const finding of findings.errors) errors.push(place(finding, tree));

@@ -35,6 +35,7 @@ export function checkPod(spec: Spec, field: Field, runs: Runs): void {
   checkVolumes(spec, field, all);
   for (const [container, at] of all) {
     checkProgram(container, at, runs);
+    checkShellHabits(container, at);
     checkVariables(container, at, container === serving);
     for (const name of PROBE_FIELDS) {
       const probe = container[name];
@@ -99,6 +100,21 @@ function checkProgram({ image, command }: Draft<Container>, field: Field, runs: 
     field.at("image").warn("is a reference for ko; deploy it with ko apply, which replaces it with an image");
   } else if (!isImageReference(image)) {
     field.at("image").error(`${quote(image)} is not an image; write [REGISTRY/]NAME[:TAG] with the name in lower case`);
+  }
+}
+
+/** No shell reads a command, so what one would split or replace reaches the program as written. */
+function checkShellHabits({ command, args }: Draft<Container>, field: Field): void {
+  const program = command?.[0];
+  if (!program) return;
+  if (/^[^\s/]+\s+\S/.test(program)) {
+    field.at("command", 0).warn(`${quote(program)} is taken as one program's name; make each word an item of the list`);
+  }
+  for (const [word, at] of [...field.at("command").items(command), ...field.at("args").items(args)]) {
+    // A word with spaces is most likely a script for a shell.
+    if (!/\s/.test(word) && /\$(PORT\b|\{PORT\})/.test(word)) {
+      at.warn(`${quote(word)} is passed as written, since no shell reads it; write $(PORT)`);
+    }
   }
 }
 

@@ -164,6 +164,30 @@ test("a folder is read in the order of names, without what is not a manifest", a
   expect(warnings).toEqual([expect.stringMatching(/^c.YML:4:3: .*a.yaml defines this Service too/)]);
 });
 
+test("other YAML in a folder is skipped with a warning, unless it is named or may be a manifest", async () => {
+  const files = { "a.yaml": HELLO, "compose.yaml": "services: {db: {image: db}}" };
+  expect(await loadFolder(files)).toMatchObject({
+    items: [{ name: "hello" }],
+    errors: [],
+    warnings: [expect.stringMatching(/^compose.yaml: is skipped/)],
+  });
+  expect((await load(HELLO.split("\n").slice(2).join("\n"))).errors).toHaveLength(2);
+  await using folder = await folderOf(files);
+  const named = await loadManifests([join(folder.path, "compose.yaml")], { ...CONTEXT, standalone: false });
+  expect(named.errors.map(({ field }) => field)).toEqual(["apiVersion", "kind"]);
+});
+
+test.each([
+  ["[node server.js]", [/command\[0\]: "node server.js" is taken as one program's name/]],
+  ["[app, --port=$PORT]", [/command\[1\]: .* write \$\(PORT\)/]],
+  ["[app, --port, $(PORT), $PORTAL]", []],
+  ['[sh, -c, "app --port $PORT"]', []],
+  ["[/opt/My App/run]", []],
+])("what only a shell would understand gets a warning: %s", async (command, expected) => {
+  const { errors, warnings } = await load(`${HELLO}          command: ${command}\n`);
+  expect([errors, warnings]).toEqual([[], expected.map((pattern) => expect.stringMatching(pattern))]);
+});
+
 test("a file that is named twice is read once, and a missing one is one line", async () => {
   await using folder = await folderOf({ "a.yaml": HELLO });
   const paths = ["", "a.yaml", "missing.yaml"].map((name) => join(folder.path, name));

@@ -34,6 +34,11 @@ export function objectsIn(document: Tree): Tree[] {
   return items.items.flatMap(objectsIn);
 }
 
+/** A mapping with none of an object's own fields, and so not a manifest with a mistake. */
+export function isForeign(tree: Tree): boolean {
+  return tree.kind === "map" && !["apiVersion", "kind", "metadata", "spec"].some((name) => tree.entries.has(name));
+}
+
 /** Validates one object. `object` is absent if it has errors, or is of a kind that does not concern us. */
 export function readObject(tree: Tree, context: ValidationContext): Findings & { object?: ApiObject } {
   const field = new Field();
