@@ -29,17 +29,19 @@ export class FileWatcher {
     this.#seen = await this.#look();
   }
 
-  watch(onChange: () => Promise<void>, periodMs = MIN_PERIOD_MS): void {
+  /** Calls back after each look that finds the files at rest. */
+  watch(onLook: (changed: boolean) => Promise<void>, periodMs = MIN_PERIOD_MS): void {
     if (this.#stopped) return;
     this.#cancel = this.#clock.after(periodMs, async () => {
       const startedAtMs = this.#clock.nowMs();
       const found = await this.#look();
       const nextPeriodMs = (this.#clock.nowMs() - startedAtMs) * PERIODS_PER_LOOK;
-      if (found !== this.#seen && (await this.#staysAt(found)) && !this.#stopped) {
+      const changed = found !== this.#seen;
+      if ((!changed || (await this.#staysAt(found))) && !this.#stopped) {
         this.#seen = found;
-        await onChange();
+        await onLook(changed);
       }
-      this.watch(onChange, Math.min(MAX_PERIOD_MS, Math.max(MIN_PERIOD_MS, nextPeriodMs)));
+      this.watch(onLook, Math.min(MAX_PERIOD_MS, Math.max(MIN_PERIOD_MS, nextPeriodMs)));
     });
   }
 

@@ -1,16 +1,17 @@
 import { statSync } from "node:fs";
 import { dirname, resolve, sep } from "node:path";
 import { type Diagnostic, formatDiagnostic } from "../../manifest/diagnostic.ts";
-import { listFiles, STANDARD_INPUT } from "../../manifest/files/read.ts";
+import { listFiles, readText, STANDARD_INPUT } from "../../manifest/files/read.ts";
 import { describeFindings } from "../../manifest/findings.ts";
 import type { KnativeService } from "../../manifest/knative.ts";
-import { loadManifests } from "../../manifest/load.ts";
+import { loadManifests, type Manifests } from "../../manifest/load.ts";
 import { validateUpdate } from "../../manifest/validate.ts";
 import type { Clock } from "../../model/clock.ts";
 import { messageOf, UserError } from "../../model/errors.ts";
 import type { Logger } from "../../model/logger.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import { FileWatcher } from "./file-watcher.ts";
+import { nameOf, ServedServices } from "./served-services.ts";
 
 export type ManifestSettings = Pick<PlanSettings, "progressDeadlineMs" | "probeStrategies">;
 
@@ -25,7 +26,9 @@ export class ManifestSource {
   readonly #settings: ManifestSettings;
   readonly #logger: Logger;
   readonly #watcher: FileWatcher;
+  readonly #served: ServedServices;
   #services: ServicesByFile = new Map();
+  #refusedWords = new Set<string>();
   #warned = new Set<string>();
 
   constructor(paths: readonly string[], settings: ManifestSettings, clock: Clock, logger: Logger) {
@@ -34,6 +37,7 @@ export class ManifestSource {
     this.#watched = paths.filter((path) => !isStream(path));
     this.#settings = settings;
     this.#logger = logger;
+    this.#served = new ServedServices(clock, logger);
     this.#watcher = new FileWatcher(async () => {
       const lists = await Promise.all(this.#watched.map((path) => listFiles(path).catch(() => [path])));
       return lists.flat();
@@ -47,15 +51,16 @@ export class ManifestSource {
     const errors = await this.#load(this.#paths, []);
     if (errors.length > 0) throw new UserError(errors.map(formatDiagnostic).join("\n"));
     if (this.#services.size === 0) this.#logger.warn("no Knative Service found yet", { paths: this.#paths.join(", ") });
-    onServices([...this.#services.values()].flat());
+    this.#follow();
+    onServices(this.#served.documents);
 
-    this.#watcher.watch(async () => {
-      const before = this.#services;
+    this.#watcher.watch(async (changed) => {
       try {
-        for (const error of await this.#load(this.#watched, this.#streams)) this.#refuse(formatDiagnostic(error));
-        if (Bun.deepEquals([...before], [...this.#services])) return;
-        this.#logger.info("manifests reloaded");
-        onServices([...this.#services.values()].flat());
+        if (changed) await this.#reload();
+        else if (!this.#served.lingering) return;
+        if (this.#follow() === "same") return;
+        if (changed) this.#logger.info("manifests reloaded");
+        onServices(this.#served.documents);
       } catch (error) {
         this.#refuse(messageOf(error));
       }
@@ -66,13 +71,24 @@ export class ManifestSource {
     this.#watcher.stop();
   }
 
+  #follow(): "changed" | "same" {
+    return this.#served.follow([...this.#services.values()].flat(), this.#refusedWords);
+  }
+
+  async #reload(): Promise<void> {
+    const errors = await this.#load(this.#watched, this.#streams);
+    for (const error of errors) this.#refuse(formatDiagnostic(error));
+    const texts = await Promise.all([...new Set(errors.map(({ file }) => file))].map(textOf));
+    this.#refusedWords = new Set(texts.flatMap((text) => text?.match(/[\w-]+/g) ?? []));
+  }
+
   async #load(paths: readonly string[], skipped: readonly string[]): Promise<Diagnostic[]> {
     const { progressDeadlineMs, probeStrategies } = this.#settings;
     const loaded = await loadManifests(paths, { progressDeadlineMs, probeStrategies, standalone: true });
     const found: ServicesByFile = new Map(loaded.files.map((file) => [file, []]));
     for (const { service, file } of loaded.services)
       found.get(file)?.push(withWorkingDirs(service, this.#folderOf(file)));
-    const errors = [...loaded.errors, ...[...found].flatMap(([file, services]) => this.#judgeEdit(file, services))];
+    const errors = [...loaded.errors, ...(await this.#gutted(found, loaded)), ...this.#invalidUpdates(found)];
     const kept = [...skipped, ...errors.map(({ file }) => file)].map((path) => resolve(path) + sep);
 
     const next: ServicesByFile = new Map();
@@ -85,17 +101,28 @@ export class ManifestSource {
     return errors;
   }
 
-  /** What is wrong with a file only in the light of what it held before. */
-  #judgeEdit(file: string, services: readonly KnativeService[]): Diagnostic[] {
-    const before = this.#services.get(file);
-    if (!before) return [];
-    // `generate > service.yaml` empties the file long before it fills it.
-    if (Bun.file(file).size === 0) return [{ file, message: "the file is empty; to remove its Services, delete it" }];
-    const earlier = Map.groupBy(before, nameOf);
-    return services.flatMap((service) => {
-      const errors = (earlier.get(nameOf(service)) ?? []).flatMap((old) => validateUpdate(old, service).errors);
-      return errors.length > 0 ? [{ file, message: describeFindings(errors.slice(0, 1)) }] : [];
-    });
+  /** Files that held Services and now hold no manifest at all, as while `generate > service.yaml` runs. */
+  async #gutted(found: ServicesByFile, { foreign }: Manifests): Promise<Diagnostic[]> {
+    const errors: Diagnostic[] = [];
+    for (const file of this.#services.keys()) {
+      if (found.get(file)?.length !== 0) continue;
+      const empty = (await textOf(file))?.trim() === "";
+      if (empty || foreign.includes(file)) {
+        const state = empty ? "is empty" : "has no apiVersion";
+        errors.push({ file, message: `the file ${state}; to remove its Services, delete it` });
+      }
+    }
+    return errors;
+  }
+
+  #invalidUpdates(found: ServicesByFile): Diagnostic[] {
+    const earlier = Map.groupBy(this.#served.documents, nameOf);
+    return [...found].flatMap(([file, services]) =>
+      services.flatMap((service) => {
+        const errors = (earlier.get(nameOf(service)) ?? []).flatMap((old) => validateUpdate(old, service).errors);
+        return errors.length > 0 ? [{ file, message: describeFindings(errors.slice(0, 1)) }] : [];
+      }),
+    );
   }
 
   #folderOf(file: string): string {
@@ -122,8 +149,9 @@ function isStream(path: string): boolean {
   }
 }
 
-function nameOf({ metadata }: KnativeService): string {
-  return `${metadata.namespace}/${metadata.name}`;
+/** Nothing if it cannot be read, which the loader has reported. */
+function textOf(file: string): Promise<string | undefined> {
+  return readText(file).catch(() => undefined);
 }
 
 function withWorkingDirs(original: KnativeService, folder: string): KnativeService {

@@ -46,6 +46,7 @@ test.concurrent.each([
   ["bad YAML", (rig) => rig.write("a.yaml", "spec: ["), "a.yaml:1"],
   ["one bad document of two", (rig) => rig.write("a.yaml", `${yaml("a", "v2")}---\n${yaml("Bad", "v1")}`), "name"],
   ["an emptied file", (rig) => rig.write("a.yaml", ""), "is empty"],
+  ["a file of blank lines", (rig) => rig.write("a.yaml", "\n \n"), "is empty"],
   ["a deleted file that was named", (rig) => rmSync(join(rig.folder, "a.yaml")), "no such file"],
   [
     "a new template under an old name",
@@ -63,6 +64,41 @@ test.concurrent.each([
   expect(rig.objects.get("KnativeService/default/a")).toBe(before);
   rig.write("a.yaml", yaml("a", "v3"));
   await holds(rig, "a", "v3");
+});
+
+test.concurrent.each([
+  ["JSON that is cut short", "a.json", "{"],
+  ["other YAML", "a.yaml", "error: the generator failed"],
+])("a file in a folder that becomes %s is reported, and keeps its Service", async (_, name, text) => {
+  await using rig = await startPlatform({
+    files: { [name]: JSON.stringify(service("a", "v1")), "b.yaml": yaml("b", "v1") },
+  });
+  rig.write(name, text);
+  expect(await refusal(rig)).toContain("has no apiVersion");
+  rmSync(join(rig.folder, "b.yaml"));
+  await holds(rig, "b", undefined);
+  await holds(rig, "a", "v1");
+});
+
+test.concurrent("a Service that moves to a file with a mistake stays as it was", async () => {
+  await using rig = await startPlatform({ files: { "a.yaml": yaml("moved", "v1"), "b.yaml": yaml("gone", "v1") } });
+  rig.write("c.yaml", yaml("moved", "v2").replace("command:", "comand:"));
+  for (const name of ["a.yaml", "b.yaml"]) rmSync(join(rig.folder, name));
+  await holds(rig, "gone", undefined);
+  expect(containerOf(rig, "moved").command).toEqual(["v1"]);
+  rig.write("c.yaml", yaml("moved", "v2"));
+  await holds(rig, "moved", "v2");
+});
+
+test.concurrent("a folder that is swapped as the kubelet swaps a ConfigMap's is followed", async () => {
+  await using rig = await startPlatform();
+  symlinkSync("..data/a.yaml", join(rig.folder, "a.yaml"));
+  for (const version of ["v1", "v2"]) {
+    rig.write(`..${version}/a.yaml`, yaml("a", version));
+    symlinkSync(`..${version}`, join(rig.folder, "..next"));
+    renameSync(join(rig.folder, "..next"), join(rig.folder, "..data"));
+    await holds(rig, "a", version);
+  }
 });
 
 test.concurrent("each document for a Service waits until the one before has been observed", async () => {
