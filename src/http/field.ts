@@ -8,6 +8,7 @@ export enum Name {
   ContentType,
   Cookie,
   Expect,
+  Trailer,
   Connection,
   KeepAlive,
   ProxyConnection,
@@ -44,6 +45,7 @@ const WHOLE_NAMES = spellings({
   "content-type": Name.ContentType,
   cookie: Name.Cookie,
   expect: Name.Expect,
+  trailer: Name.Trailer,
   connection: Name.Connection,
   "keep-alive": Name.KeepAlive,
   "proxy-connection": Name.ProxyConnection,
@@ -67,6 +69,9 @@ const PREFIXES = spellings({
   "x-forwarded_": Name.XForwardedOther,
   "x_forwarded-": Name.XForwardedOther,
   x_forwarded_: Name.XForwardedOther,
+  "x-real_ip": Name.XRealIp,
+  "x_real-ip": Name.XRealIp,
+  x_real_ip: Name.XRealIp,
   "rouse-peer-": Name.Peer,
 });
 
@@ -182,4 +187,9 @@ export function findField(fields: readonly Field[], id: Name): Field | undefined
 /** Whether the field describes one connection, and so is never forwarded (RFC 9110 §7.6.1). */
 export function isHopByHop(id: Name): boolean {
   return id >= Name.Connection && id <= Name.Http2Settings;
+}
+
+/** Whether the field may be passed on as a trailer: it neither frames nor routes a message (RFC 9110 §6.5.1). */
+export function suitsTrailers({ id }: Field): boolean {
+  return !isHopByHop(id) && id !== Name.Host && id !== Name.ContentLength;
 }

@@ -18,8 +18,10 @@ import { identify } from "./request-ids.ts";
 import { send } from "./send.ts";
 import type { OpenExchange, Shared } from "./shared.ts";
 
-/** How often a request is sent again to an instance that dropped or refused it unprocessed. */
+/** How often a request is sent again to an instance that dropped it. */
 const MAX_RESENDS = 3;
+/** A refused request was not processed. A busy server that recycles its connections may refuse one several times. */
+const MAX_REFUSALS = 16;
 
 /** One request's life: routed, held for an instance, forwarded, and counted once however it ends. */
 export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, OpenExchange {
@@ -44,6 +46,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   #sentAtMs = 0;
   #movedAtMs = 0;
   #resends = 0;
+  #refusals = 0;
   /** Of the final response, once it has started. */
   #status = 0;
 
@@ -120,7 +123,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     const endpoint = this.#endpoint as Endpoint;
     const resendable = this.#relay.canResend(reason, (this.#head as RequestHead).method);
     if (resendable && reason === "unreachable") this.#requeue(endpoint);
-    else if (resendable && this.#resends++ < MAX_RESENDS) {
+    else if (resendable && (reason === "refused" ? this.#refusals++ < MAX_REFUSALS : this.#resends++ < MAX_RESENDS)) {
       this.#shared.retries++;
       this.#send(endpoint);
     } else if (reason === "exhausted") {
@@ -146,6 +149,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   sweep(nowMs: number): void {
     const queue = this.#queue;
     if (queue === undefined) return;
+    this.#shared.replayRoomBytes -= this.#relay.limitReplay(this.#shared.replayRoomBytes);
     if (this.#relay.moved) this.#movedAtMs = nowMs;
     this.#relay.moved = false;
     const { requestMs, responseStartMs, idleMs } = queue.settings.timeouts;

@@ -6,6 +6,7 @@ import type { DecodeError, MessageListener } from "../http/http1/message-decoder
 import { RequestDecoder } from "../http/http1/request-decoder.ts";
 import { freeRead, type Wire } from "../http/wire.ts";
 import type { Client, ClientProtocol } from "./client.ts";
+import { ORDINARY_HEAD_BYTES } from "./limits.ts";
 import { ReadAhead } from "./read-ahead.ts";
 
 /** Closing with bytes unread would reset the connection, and the client could lose the response (RFC 9112 §9.6). */
@@ -15,8 +16,6 @@ const LINGER_MS = 2_000;
  * Another replica's pool gives a connection up sooner than this.
  */
 const DRAIN_IDLE_MS = 2_000;
-/** The limit on connections bounds this much, so that an ordinary request is never dropped to save memory. */
-const ORDINARY_HEAD_BYTES = 8 * 1024;
 /** HTTP/2 ends an empty body without stating its length. */
 const NO_CONTENT = Field.of("Content-Length", "0");
 
@@ -73,8 +72,10 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
   ended(): void {
     if (this.#reading === Reading.Tunnel) this.#endTunnel("request");
     else {
+      const cutsUnframedBody = this.#exchange !== undefined && this.#framing === "close";
       this.#cancel();
-      this.#wire.close();
+      if (cutsUnframedBody) this.#wire.reset();
+      else this.#wire.close();
     }
   }
 
@@ -238,8 +239,10 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
     return this.#reading !== Reading.Ahead && this.#reading !== Reading.Nothing;
   }
 
+  /** Once a request is complete there is no body to hold back, and reading on shows if the client leaves. */
   #throttle(): void {
-    if (this.#reading !== Reading.Nothing && (this.#paused || this.#unread.full)) this.#wire.pause();
+    const paused = this.#paused && this.#reading !== Reading.Ahead;
+    if (this.#reading !== Reading.Nothing && (paused || this.#unread.full)) this.#wire.pause();
     else this.#wire.resume();
   }
 

@@ -3,6 +3,7 @@ import { ConnectionError, ErrorCode, MAX_STREAM_ID } from "../http/http2/frames.
 import type { HeaderList } from "../http/http2/header-list.ts";
 import type { Client, ClientProtocol } from "./client.ts";
 import { ClientStream } from "./http2-stream.ts";
+import { ORDINARY_HEAD_BYTES } from "./limits.ts";
 
 /** A reset stream costs us work and the client no slot, so resets are rationed. Each new stream earns half of one. */
 export const RESET_BURST = 1_000;
@@ -19,6 +20,7 @@ type Phase = { kind: "serving" } | { kind: "warned"; atMs: number } | { kind: "c
 
 /** Serves HTTP/2 on one client connection. */
 export class Http2Client extends Connection implements ClientProtocol {
+  declare readonly streams: Map<number, ClientStream>;
   readonly #client: Client;
   #phase: Phase = { kind: "serving" };
   #resetsLeft = RESET_BURST;
@@ -30,10 +32,12 @@ export class Http2Client extends Connection implements ClientProtocol {
     this.#client = client;
   }
 
-  /** What finished responses have left waiting for the client's flow control. */
+  /** What finished responses have left waiting for the client's flow control, and large heads. */
   get leftoverBytes(): number {
     let bytes = 0;
-    for (const stream of this.blocked) bytes += stream.leftoverBytes;
+    for (const { leftoverBytes, headBytes } of this.streams.values()) {
+      bytes += leftoverBytes + (headBytes > ORDINARY_HEAD_BYTES ? headBytes : 0);
+    }
     return bytes;
   }
 
@@ -68,10 +72,7 @@ export class Http2Client extends Connection implements ClientProtocol {
       this.fail(new ConnectionError(ErrorCode.enhanceYourCalm, "head timeout"));
       return;
     }
-    for (const stream of this.blocked) {
-      stream.stalledSinceMs ||= nowMs;
-      if (nowMs - stream.stalledSinceMs >= stalledClientMs) stream.cut(ErrorCode.cancel);
-    }
+    for (const stream of this.streams.values()) stream.sweep(nowMs, stalledClientMs);
     if (this.idleMs(nowMs) >= idleConnectionMs) this.drain();
     if (this.#phase.kind === "warned" && nowMs - this.#phase.atMs >= GOAWAY_ROUND_TRIP_MS) this.#stopAccepting();
   }

@@ -8,13 +8,22 @@ import { Stream } from "../http/http2/stream.ts";
 import type { Client } from "./client.ts";
 
 const GRPC_UNAVAILABLE = [Field.of("grpc-status", "14"), Field.of("grpc-message", "The stream was cut.")];
+/** RFC 9113 §8.1 allows a reset right after an early response, but some clients (curl 7) then drop the response. */
+export const UNWANTED_UPLOAD_MS = 500;
+const NUDGE = Buffer.alloc(8);
 
 /** A client's request, and the way back for its response. */
 export class ClientStream extends Stream<RequestSink> implements ResponseSink {
+  /** Of the request's head, which stays in memory while the stream is open. */
+  headBytes = 0;
   #malformed = false;
   #request: RequestHead | undefined;
   /** A 200 has started, and trailers may end it at any point. */
   #streaming = false;
+  /** The whole response is sent, and the rest of the request is dropped. */
+  #answered = false;
+  /** When a sweep first saw it answered, or 0. */
+  #answeredAtMs = 0;
 
   start(connection: Connection, id: number, client: Client, list: HeaderList, endStream: boolean): void {
     this.open(connection, id);
@@ -26,14 +35,19 @@ export class ClientStream extends Stream<RequestSink> implements ResponseSink {
       connection.peerWastedStream();
       return;
     }
-    this.expectedBytes = head.bodyLength;
+    this.expectedBytes = endStream ? 0 : list.contentLength;
     this.#request = head;
+    this.headBytes = list.sizeBytes;
     this.other = client.open(this);
     this.other.head(head);
     if (endStream) this.receivedAll(undefined);
   }
 
   head(head: ResponseHead): void {
+    // Interim responses are outside flow control, so nothing else would bound them.
+    if (head.status < 200 && this.connection?.wire.congested) return;
+    // A client that is turned down may give up its upload. It gets the rest of the response; the workload gets no end.
+    this.mayEndShort = head.status >= 300;
     this.#streaming = head.status === 200 && head.bodyLength === UNKNOWN_LENGTH;
     this.sentEnd = head.status >= 200 && head.bodyLength === 0;
     this.connection?.writer.response(this.id, head, this.sentEnd);
@@ -41,6 +55,7 @@ export class ClientStream extends Stream<RequestSink> implements ResponseSink {
 
   override end(trailers?: Field[]): void {
     this.detach();
+    this.mayEndShort = true;
     super.end(trailers);
     // A client may finish its upload before it reads, so take the rest while the response is queued.
     this.resume();
@@ -62,15 +77,31 @@ export class ClientStream extends Stream<RequestSink> implements ResponseSink {
     this.onTrailers(list, endStream);
   }
 
-  protected receivedAll(trailers: Field[] | undefined): void {
-    this.other?.end(this.#request?.bodyLength === 0 ? undefined : trailers);
+  /** Limits what outlasts the exchange. While that is open, only its own time limits apply. */
+  sweep(nowMs: number, stalledMs: number): void {
+    if (this.#answered) {
+      this.#answeredAtMs ||= nowMs;
+      if (nowMs - this.#answeredAtMs >= UNWANTED_UPLOAD_MS) this.reset(ErrorCode.none);
+    } else if (this.leftoverBytes > 0) {
+      this.stalledSinceMs ||= nowMs;
+      if (nowMs - this.stalledSinceMs >= stalledMs) this.cut(ErrorCode.cancel);
+    }
   }
 
-  /** RFC 9113 §8.1: a reset with no error asks the client to stop sending, and keep the response. */
+  protected receivedAll(trailers: Field[] | undefined): void {
+    if (this.#answered) {
+      // curl 7 notices that its own last frame has closed the stream only when it next reads something.
+      this.connection?.writer.ping(NUDGE, false);
+      this.close();
+    } else if (this.expectedBytes <= 0) this.other?.end(this.#request?.bodyLength === 0 ? undefined : trailers);
+  }
+
+  /** A reset with no error asks the client to stop sending, and keep the response. gRPC clients expect it at once. */
   protected sentAll(): void {
     if (this.#malformed) this.reset(ErrorCode.protocol);
     else if (this.receivedEnd) this.close();
-    else this.reset(ErrorCode.none);
+    else if (this.#request && isGrpc(this.#request)) this.reset(ErrorCode.none);
+    else this.#answered = true;
   }
 
   protected reasonFor(): AbortReason {

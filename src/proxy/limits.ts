@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 
 const MIB = 1024 * 1024;
+/** The limits on connections and requests bound this much, so an ordinary request is never dropped to save memory. */
+export const ORDINARY_HEAD_BYTES = 8 * 1024;
 
 export interface Limits {
   /** Client connections, on all listeners together. */
@@ -10,6 +12,8 @@ export interface Limits {
   /** Bytes held in memory: uploads that wait for an instance, what slow readers have not taken, and large heads. */
   bufferedBytes: number;
   revisionBufferedBytes: number;
+  /** Request bodies that are sent, and kept in case they must be sent again. */
+  replayBytes: number;
   /** From a request's first byte to the end of its head, and from a connection's start to its first byte. */
   headMs: number;
   /** A client connection with no request. */
@@ -34,6 +38,7 @@ export const DEFAULT_LIMITS: Limits = {
   revisionRequests: 25_000,
   bufferedBytes: 256 * MIB,
   revisionBufferedBytes: 128 * MIB,
+  replayBytes: 64 * MIB,
   headMs: 30_000,
   idleConnectionMs: 75_000,
   stalledClientMs: 60_000,

@@ -151,6 +151,7 @@ export class ProxyServer {
     const { clock, open, pools, budget, limits } = this.#shared;
     const nowMs = clock.nowMs();
     this.#cancelSweep = undefined;
+    this.#shared.replayRoomBytes = limits.replayBytes;
     open.sweep(nowMs);
     this.#leftoverBytes = 0;
     for (const connection of this.#connections) {

@@ -41,6 +41,7 @@ export class Relay implements ResponseSink {
   #upstreamCongested = false;
   #clientCongested = false;
   #clientPaused = false;
+  #replayBytes = 0;
   #requestBytes = 0;
   #responseBytes = 0;
 
@@ -55,10 +56,18 @@ export class Relay implements ResponseSink {
     return reason === "unreachable" || reason === "refused" || (reason === "stale" && isIdempotent(method));
   }
 
+  /** Gives up the copy of a sent body unless it fits in `roomBytes`. Returns the memory that it still takes. */
+  limitReplay(roomBytes: number): number {
+    const body = this.#flowing ? this.#body : undefined;
+    if (body !== undefined && body.memoryBytes > roomBytes) body.forget();
+    return body?.memoryBytes ?? 0;
+  }
+
   send(pool: Pool, head: RequestHead): void {
     if (this.#stopped) return;
     const upstream = pool.open(this);
     this.#upstream = upstream;
+    this.#replayBytes = pool.replayBytes;
     this.#upstreamCongested = false;
     upstream.head(head);
     if (this.#upstream !== upstream) return;
@@ -82,7 +91,7 @@ export class Relay implements ResponseSink {
     this.moved = true;
     this.#body ??= new RequestBody();
     if (this.#flowing) {
-      this.#body.passed(bytes, start, end);
+      this.#body.passed(bytes, start, end, this.#replayBytes);
       const kept = this.#body.replayable;
       const done = this.#upstream?.data(bytes, start, end) === true;
       if (this.#upstreamCongested) this.#account(this.#requestBytes + end - start, this.#responseBytes);
@@ -162,7 +171,7 @@ export class Relay implements ResponseSink {
     this.moved = true;
     if (!this.#flowing) {
       this.#flowing = true;
-      this.#body?.sendTo(upstream);
+      this.#body?.sendTo(upstream, this.#replayBytes);
       if (this.#requestEnded && this.#upstream === upstream) upstream.end(this.#trailers);
       if (this.#upstreamCongested || this.#upstream !== upstream) return;
     }

@@ -1,8 +1,5 @@
 import type { RequestSink } from "../http/exchange.ts";
 
-/** A body up to this size is kept after it is sent, in case it must be sent again. */
-const REPLAY_BYTES = 64 * 1024;
-
 /** The part of a request's body that is not sent yet, or may have to be sent again. */
 export class RequestBody {
   /** Whether every byte so far is still here. */
@@ -15,6 +12,11 @@ export class RequestBody {
 
   get length(): number {
     return this.#end - this.#start;
+  }
+
+  /** With the rest of the buffer that it keeps alive. */
+  get memoryBytes(): number {
+    return this.#bytes?.length ?? 0;
   }
 
   /** Keeps bytes that cannot be sent yet. They are copied, lest a few of them keep a large read alive for long. */
@@ -32,9 +34,9 @@ export class RequestBody {
   }
 
   /** Notes bytes that were sent as they came. */
-  passed(bytes: Buffer, start: number, end: number): void {
+  passed(bytes: Buffer, start: number, end: number, replayBytes: number): void {
     if (!this.replayable) return;
-    if (this.length + end - start > REPLAY_BYTES) this.forget();
+    if (this.length + end - start > replayBytes) this.forget();
     else if (this.#bytes !== undefined) this.hold(bytes, start, end);
     else {
       this.#bytes = bytes;
@@ -44,11 +46,11 @@ export class RequestBody {
   }
 
   /** Sends all that is kept. */
-  sendTo(sink: RequestSink): void {
+  sendTo(sink: RequestSink, replayBytes: number): void {
     const bytes = this.#bytes;
     const start = this.#start;
     const end = this.#end;
-    if (this.length > REPLAY_BYTES) this.forget();
+    if (this.length > replayBytes) this.forget();
     if (bytes !== undefined) sink.data(bytes, start, end);
   }
 

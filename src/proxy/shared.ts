@@ -65,6 +65,8 @@ export class Shared implements RouteTables {
   readonly open = new OpenExchanges();
   readonly errors = Object.fromEntries(ERROR_CODES.map((code) => [code, 0])) as Record<ErrorCode, number>;
   retries = 0;
+  /** What is left of `limits.replayBytes` during a sweep. */
+  replayRoomBytes = 0;
   readonly #logger: Logger;
   readonly #warnedAtMs = new Map<string, number>();
 

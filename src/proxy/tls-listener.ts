@@ -45,7 +45,7 @@ export function bindTls(certificates: CertificateStore, clock: Clock): Bind {
       serverName: (_: unknown, name: string): unknown => certificates.contextFor(name)?.context,
       handshake(socket: Socket<Wire | undefined>, succeeded: boolean): void {
         if (!forget(socket)) return;
-        if (succeeded) socket.data = accept(socket, socket.remoteAddress, socket.alpnProtocol || undefined);
+        if (succeeded) socket.data = accept(socket, socket.remoteAddress ?? "", socket.alpnProtocol || undefined);
         else socket.close();
       },
       end(socket: Socket<Wire | undefined>): void {

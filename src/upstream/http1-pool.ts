@@ -9,6 +9,7 @@ import type { Pool } from "./pool.ts";
 const IDLE_MS = 1_500;
 
 export class Http1Pool implements Pool, ConnectionOwner {
+  readonly replayBytes = 64 * 1024;
   readonly #endpoint: Endpoint;
   readonly #clock: Clock;
   readonly #all = new Set<Http1Connection>();

@@ -12,6 +12,8 @@ function ignore(): void {}
 
 /** Fills each connection to its stream limit before it opens another: fewer connections mean fewer system calls. */
 export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
+  /** Refusing streams is how a healthy server recycles a connection, and by then a window or two of each has gone. */
+  readonly replayBytes = 1024 * 1024;
   readonly #endpoint: Endpoint;
   readonly #clock: Clock;
   #connections: Http2Connection[] = [];

@@ -186,12 +186,12 @@ test.each([
   await rig.settled();
 });
 
-test("a cut response reaches an HTTP/1.0 client as a reset", async () => {
+test.each(["upstream", "client"])("a response that the %s cuts reaches an HTTP/1.0 client as a reset", async (side) => {
   await using rig = await Rig.start();
   const { client, upstream } = await rig.forward(`GET / HTTP/1.0\r\nHost: ${HOST}\r\n\r\n`);
   upstream.send("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n");
   await client.take("half");
-  upstream.socket.end();
+  ({ client, upstream })[side].socket.end();
   await until(() => client.closed);
   expect(client.error).toBe("ECONNRESET");
 });

@@ -11,6 +11,7 @@ const CLAIMS = request(
   "X-Forwarded-Prefix: /evil",
   "X_Forwarded_For: evil",
   "X-Real-IP: 203.0.113.7",
+  "X_Real_IP: evil",
   "Forwarded: for=203.0.113.7",
   "Rouse-Peer-Anything: evil",
 );

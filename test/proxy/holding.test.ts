@@ -61,6 +61,7 @@ test("a held upload is not buffered whole, and arrives intact past an instance t
 test.each([
   ["no body", GET],
   ["part of its body sent", `${request("POST /", "Content-Length: 9")}half`],
+  ["a complete body of 64 KiB", request("POST /", "Content-Length: 65536") + "x".repeat(65_536)],
   ["another request behind it", GET + GET],
 ])("a client that leaves while held with %s frees its place", async (_, sent) => {
   await using rig = await Rig.start();

@@ -7,7 +7,7 @@ import http2 from "node:http2";
 import https from "node:https";
 import net from "node:net";
 import { promisify } from "node:util";
-import { END_STREAM, FrameLog, goAway, headers, reset, settings } from "../http/http2/raw-frames.ts";
+import { END_STREAM, FrameLog, goAway, headers, reset, settings, windowUpdate } from "../http/http2/raw-frames.ts";
 import { http2Request, http2Session, outcomeOf, roundTrip } from "../support/http2.ts";
 import { tally, times } from "../support/request.ts";
 import { HOST, request, until } from "./support/rig.ts";
@@ -137,7 +137,7 @@ test("towards HTTP/1.1, cookies are joined and the authority becomes Host; hop-b
     `host: ${HOST}:80`,
     "cookie: a=1; b=2",
   ]);
-  upstream.send("HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n");
+  upstream.send("HTTP/1.1 103 Early Hints\r\nLink: </a>\r\nContent-Length: 0\r\n\r\n");
   upstream.send("HTTP/1.1 200 OK\r\nConnection: X-Hop\r\nX-Hop: 1\r\nKeep-Alive: 5\r\nContent-Length: 2\r\n\r\nok");
   const { interim, headers: received, text } = await answer;
   expect([interim, Object.keys(received), text]).toEqual([[103], [":status", "content-length"], "ok"]);
@@ -208,7 +208,7 @@ describe("a workload that turns a stream away", () => {
     const server = net.createServer((socket) => {
       const log = new FrameLog();
       let answered = 0;
-      socket.on("error", () => {}).write(settings());
+      socket.on("error", () => {}).write(Buffer.concat([settings({ window: 2 ** 20 }), windowUpdate(0, 2 ** 20)]));
       socket.on("data", (bytes) => {
         log.feed(bytes);
         for (const { id } of log
@@ -227,7 +227,7 @@ describe("a workload that turns a stream away", () => {
   test.each([
     ["once by REFUSED_STREAM gets the POST again", (id) => reset(id, "REFUSED_STREAM"), 1, 200, 2],
     ["once by GOAWAY gets it on a new connection", () => goAway(0), 1, 200, 2],
-    ["every time gets it four times", (id) => reset(id, "REFUSED_STREAM"), 99, 502, 4],
+    ["every time gets it 17 times", (id) => reset(id, "REFUSED_STREAM"), 99, 502, 17],
     ["by another reset never gets it again", (id) => reset(id, "INTERNAL_ERROR"), 1, 502, 1],
   ])("%s", async (_, refusal, refusals, status, sends) => {
     await using rig = await startRig();
@@ -237,6 +237,17 @@ describe("a workload that turns a stream away", () => {
     using session = rig.session();
     expect((await http2Request(session, TO_APP, "body")).status).toBe(status);
     expect(bodies).toEqual(Array(sends).fill("body"));
+  });
+
+  test("gets a body of several windows again", async () => {
+    await using rig = await startRig();
+    const body = randomBytes(250_000).toString("hex");
+    const bodies = await scriptedApp(rig, (id, count) =>
+      count === 1 ? goAway(0) : headers(id, { ":status": 200 }, END_STREAM),
+    );
+    using session = rig.session();
+    expect((await http2Request(session, TO_APP, body)).status).toBe(200);
+    expect(bodies.map((got) => got === body)).toEqual([true, true]);
   });
 });
 
@@ -291,6 +302,13 @@ describe.each(["http1", "h2c"])("command-line clients reach %s", (protocol) => {
     await rig.start(protocol, (_, response) => response.end(TEXT));
     const flags = ["-sSk", "--noproxy", "*", flag, "-H", `Host: ${HOST}`, "-w", " %{http_version}"];
     expect(await run("curl", ...flags, rig.urls[scheme])).toBe(`${TEXT} ${version}`);
+  });
+
+  test.skipIf(!Bun.which("curl"))("curl shows a refusal that comes in the middle of its HTTP/2 upload", async () => {
+    await using rig = await startRig();
+    await rig.start(protocol, (_, response) => response.writeHead(413).end("too large"));
+    const flags = ["-sS", "--noproxy", "*", "--http2-prior-knowledge", "-H", `Host: ${HOST}`, "-T", process.execPath];
+    expect(await run("curl", ...flags, `${rig.urls.http}/upload`)).toBe("too large");
   });
 
   test.skipIf(!Bun.which("nghttp")).each(["http", "https"])(

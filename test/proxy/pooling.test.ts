@@ -41,6 +41,20 @@ test.each([
   expect(app.peers).toHaveLength(1);
 });
 
+test.each([
+  [1_000_000, 200],
+  [1_000, 502],
+])("with %d bytes for the copies of sent bodies, a slow PUT that is dropped gives %d", async (replayBytes, want) => {
+  await using rig = await Rig.start({ limits: { replayBytes } });
+  const { app, client, upstream } = await warmUp(rig);
+  client.send(withBody("PUT", 10_000));
+  await upstream.take("$");
+  await rig.clock.advance(200);
+  upstream.socket.destroy();
+  if (want === 200) (await app.next()).send(OK);
+  expect(await client.take()).toStartWith(`HTTP/1.1 ${want} `);
+});
+
 test("a request that a new connection drops is not sent again", async () => {
   await using rig = await Rig.start();
   const { app, client, upstream } = await rig.forward();

@@ -2,7 +2,7 @@
 // parsed where they arrived; only a line that is split between two reads is copied. A line is judged once it is
 // complete, so any split of the same bytes gives the same events.
 
-import { Field, isHopByHop, Name, nameAt } from "../field.ts";
+import { Field, nameAt, suitsTrailers } from "../field.ts";
 import { COLON, CR, FIELD_VALUE, LF, SPACE, TAB, TOKEN } from "../grammar.ts";
 import { MAX_HEAD_BYTES, MAX_HEAD_FIELDS } from "../head.ts";
 import { Output } from "../output.ts";
@@ -211,7 +211,7 @@ export abstract class MessageDecoder<Head> {
       this.#startBody(this.finishHead(fields ?? [], this.#listener));
       return;
     }
-    const trailers = fields?.filter(({ id }) => !isHopByHop(id) && id !== Name.Host && id !== Name.ContentLength);
+    const trailers = fields?.filter(suitsTrailers);
     this.#complete(trailers?.length ? trailers : undefined);
   }
 

@@ -1,6 +1,6 @@
-import { type Field, Name } from "../field.ts";
+import type { Field } from "../field.ts";
 import { FIELD_VALUE, SPACE } from "../grammar.ts";
-import { isBodiless, type RequestHead, type ResponseHead, UNKNOWN_LENGTH } from "../head.ts";
+import { isBodiless, type RequestHead, type ResponseHead, UNKNOWN_LENGTH, withoutFalseLength } from "../head.ts";
 import { ConnectionFields, listOf } from "./connection-fields.ts";
 import {
   afterLineEnd,
@@ -60,8 +60,6 @@ export class ResponseDecoder extends MessageDecoder<ResponseHead> {
     let framing = connection.framing;
     if (framing === INVALID || (framing === CHUNKED && !modern)) return INVALID;
     if (status === 101 && !this.#offered(connection.upgrade)) return INVALID;
-    // A length that these statuses cannot have would make some clients wait for a body.
-    const falseLength = framing > 0 && (status < 200 || status === 204);
     if (status === 101) framing = UNTIL_CLOSE;
     else if (status < 200) framing = INTERIM;
     else if (isBodiless(this.#method, status)) framing = 0;
@@ -69,7 +67,7 @@ export class ResponseDecoder extends MessageDecoder<ResponseHead> {
     listener.onHead({
       status,
       reason: this.#reason,
-      fields: falseLength ? fields.filter((field) => field.id !== Name.ContentLength) : fields,
+      fields: withoutFalseLength(status, fields),
       bodyLength: framing === CHUNKED || framing === UNTIL_CLOSE ? UNKNOWN_LENGTH : Math.max(0, framing),
       upgrade: status === 101 ? connection.upgrade : undefined,
     });

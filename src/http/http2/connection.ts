@@ -110,7 +110,7 @@ export abstract class Connection implements WireReader, FrameHandler {
 
   onHeaders(id: number, endStream: boolean, bytes: Buffer, start: number, end: number): void {
     // Even a block that is dropped changes the table.
-    const list = new HeaderList();
+    const list = new HeaderList(this.side === "client");
     this.#decoder.decode(bytes, start, end, list);
     const stream = this.streams.get(id);
     if (stream) stream.onHeaders(list, endStream);
@@ -120,8 +120,9 @@ export abstract class Connection implements WireReader, FrameHandler {
   onReset(id: number, code: number): void {
     const stream = this.#stream(id);
     if (!stream) return;
+    const wasted = !stream.sentEnd;
     stream.lost(code);
-    this.peerWastedStream();
+    if (wasted) this.peerWastedStream();
   }
 
   onSettings({ headerTableSize, initialWindowSize }: PeerSettings): void {

@@ -1,5 +1,5 @@
-import { type Field, isHopByHop, Name } from "../field.ts";
-import { isAuthority } from "../grammar.ts";
+import { Field, isHopByHop, Name, suitsTrailers } from "../field.ts";
+import { isAuthority, SPACE } from "../grammar.ts";
 import {
   isBodiless,
   MAX_HEAD_BYTES,
@@ -7,16 +7,18 @@ import {
   type RequestHead,
   type ResponseHead,
   UNKNOWN_LENGTH,
+  withoutFalseLength,
 } from "../head.ts";
 import { ConnectionError, ErrorCode, MAX_HEADER_BLOCK_BYTES } from "./frames.ts";
 import type { FieldSink } from "./hpack-decoder.ts";
-import { Role, sizeOf } from "./hpack-table.ts";
+import { Role, SensitiveField, sizeOf } from "./hpack-table.ts";
 
 const bit = (role: Role): number => 1 << role;
 const STATUS = /^[1-9]\d\d$/;
 
 /** The fields of one header block, and the rules of RFC 9113 §8 that make a message of them. */
 export class HeaderList implements FieldSink {
+  sizeBytes = 0;
   #fields: Field[] = [];
   #method = "";
   #scheme = "";
@@ -28,19 +30,29 @@ export class HeaderList implements FieldSink {
   #acceptsTrailers = false;
   /** One bit for each role that has appeared. */
   #roles = 0;
-  #sizeBytes = 0;
   #cookies = 0;
   #malformed = false;
+  #announcesTrailers = false;
+  readonly #trims: boolean;
+
+  /** With `trims`, a padded value is mended and not refused. gRPC servers send any error text as it is. */
+  constructor(trims: boolean) {
+    this.#trims = trims;
+  }
 
   /** A browser sends each cookie as a field, but they count as the one that they would be in HTTP/1.1. */
   get tooLarge(): boolean {
-    return this.#sizeBytes > MAX_HEAD_BYTES || this.#fields.length - Math.max(0, this.#cookies - 1) > MAX_HEAD_FIELDS;
+    return this.sizeBytes > MAX_HEAD_BYTES || this.#fields.length - Math.max(0, this.#cookies - 1) > MAX_HEAD_FIELDS;
   }
 
   add(field: Field, role: Role): void {
-    this.#sizeBytes += sizeOf(field);
-    if (this.#sizeBytes > MAX_HEADER_BLOCK_BYTES) {
+    this.sizeBytes += sizeOf(field);
+    if (this.sizeBytes > MAX_HEADER_BLOCK_BYTES) {
       throw new ConnectionError(ErrorCode.enhanceYourCalm, "header list too large");
+    }
+    if (role === Role.Padded && this.#trims) {
+      field = trimmed(field);
+      role = Role.Regular;
     }
     if (role !== Role.Regular) this.#addPseudoHeader(field, role);
     else if (field.id === Name.Other || this.#noteKnown(field)) this.#fields.push(field);
@@ -70,7 +82,7 @@ export class HeaderList implements FieldSink {
       secure,
       acceptsTrailers: this.#acceptsTrailers,
       fields: this.#fields,
-      bodyLength: endStream ? 0 : this.#contentLength,
+      bodyLength: endStream ? 0 : this.#bodyLength,
       upgrade: undefined,
     };
   }
@@ -84,14 +96,20 @@ export class HeaderList implements FieldSink {
     const bodiless = interim || isBodiless(requestMethod, status);
     if (!this.#isSound(endStream && !bodiless) || status === 101 || (interim && endStream)) return undefined;
     // A length of 0 would promise that no trailers follow.
-    const bodyLength = bodiless || endStream ? 0 : this.#contentLength || UNKNOWN_LENGTH;
-    return { status, reason: undefined, fields: this.#fields, bodyLength, upgrade: undefined };
+    const bodyLength = bodiless || endStream ? 0 : this.#bodyLength || UNKNOWN_LENGTH;
+    return {
+      status,
+      reason: undefined,
+      fields: withoutFalseLength(status, this.#fields),
+      bodyLength,
+      upgrade: undefined,
+    };
   }
 
-  /** Nothing if they are malformed. Fields that only a head may carry are dropped (RFC 9110 §6.5.1). */
+  /** Nothing if they are malformed. */
   asTrailers(): Field[] | undefined {
     if (!this.#isSound(false) || (this.#roles & ~bit(Role.Regular)) !== 0) return undefined;
-    return this.#fields.filter((field) => field.id === Name.Other);
+    return this.#fields.filter(suitsTrailers);
   }
 
   /** What the body must add up to. */
@@ -99,12 +117,17 @@ export class HeaderList implements FieldSink {
     return this.#contentLength;
   }
 
+  /** HTTP/1.1 can carry trailers only in chunks, so they win over a length. */
+  get #bodyLength(): number {
+    return this.#announcesTrailers ? UNKNOWN_LENGTH : this.#contentLength;
+  }
+
   #isSound(bodyIsEmpty: boolean): boolean {
     return !this.#malformed && !this.tooLarge && !(bodyIsEmpty && this.#contentLength > 0);
   }
 
   #addPseudoHeader(field: Field, role: Role): void {
-    if (role === Role.Invalid || this.#roles & (bit(role) | bit(Role.Regular))) this.#malformed = true;
+    if (role >= Role.Padded || this.#roles & (bit(role) | bit(Role.Regular))) this.#malformed = true;
     else if (role === Role.Method) this.#method = field.value;
     else if (role === Role.Scheme) this.#scheme = field.value;
     else if (role === Role.Authority) this.#authority = field.value;
@@ -116,6 +139,7 @@ export class HeaderList implements FieldSink {
   #noteKnown(field: Field): boolean {
     const { id } = field;
     if (id === Name.Cookie) this.#cookies++;
+    else if (id === Name.Trailer) this.#announcesTrailers = true;
     else if (id === Name.Host) {
       if (this.#host !== undefined) this.#malformed = true;
       this.#host = field.value;
@@ -130,4 +154,13 @@ export class HeaderList implements FieldSink {
     }
     return true;
   }
+}
+
+function trimmed(field: Field): Field {
+  const { id, bytes, nameStart, nameEnd } = field;
+  let { valueStart, valueEnd } = field;
+  while (valueStart < valueEnd && (bytes[valueStart] as number) <= SPACE) valueStart++;
+  while (valueStart < valueEnd && (bytes[valueEnd - 1] as number) <= SPACE) valueEnd--;
+  const Kind = field instanceof SensitiveField ? SensitiveField : Field;
+  return new Kind(id, bytes, nameStart, nameEnd, valueStart, valueEnd);
 }

@@ -77,8 +77,8 @@ export class HpackDecoder {
     const valueTraits = this.#string(text);
 
     const nameRole = named ? named.nameRole : roleOfName(bytes, nameStart, valueStart, nameTraits);
-    const valid = !(valueTraits & forbiddenIn(nameRole)) && isTrimmed(bytes, valueStart, text.length);
-    const role = valid ? nameRole : Role.Invalid;
+    let role = valueTraits & forbiddenIn(nameRole) ? Role.Invalid : nameRole;
+    if (!isTrimmed(bytes, valueStart, text.length)) role = role === Role.Regular ? Role.Padded : Role.Invalid;
     const id = named ? named.field.id : nameAt(bytes, nameStart, valueStart);
     const field =
       first >> 4 === 1
@@ -156,7 +156,6 @@ function forbiddenIn(role: Role): number {
   return role === Role.Method ? Trait.notInToken : Trait.notInValue;
 }
 
-/** RFC 9113 §8.2.1 forbids white space at either end of a value. */
 function isTrimmed(bytes: Buffer, start: number, end: number): boolean {
   return start === end || ((bytes[start] as number) > SPACE && (bytes[end - 1] as number) > SPACE);
 }

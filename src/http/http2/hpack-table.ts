@@ -8,6 +8,8 @@ export enum Role {
   Authority,
   Path,
   Status,
+  /** A regular field but for white space at an end of its value, which RFC 9113 §8.2.1 forbids. */
+  Padded,
   /** It breaks the grammar, or is an unknown pseudo-header. It still takes its place in the table. */
   Invalid,
 }

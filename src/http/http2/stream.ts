@@ -17,15 +17,18 @@ const LARGEST_WINDOW_BYTES = 1024 * 1024;
 export abstract class Stream<Other extends RequestSink | ResponseSink = RequestSink | ResponseSink> {
   id = 0;
   /** When a sweep first saw queued data that has not moved since, or 0. */
-  stalledSinceMs = 0;
+  protected stalledSinceMs = 0;
   /** The other side of the exchange, until the exchange is over. */
   protected other: Other | undefined;
   /** Set while the stream is open. */
   protected connection: Connection | undefined;
-  protected sentEnd = false;
+  /** Our side of the stream has ended. */
+  sentEnd = false;
   protected receivedEnd = false;
   /** What the body being received still lacks of its declared length. */
   protected expectedBytes = UNKNOWN_LENGTH;
+  /** Whether it may end short of that. The subclass then sees `expectedBytes` above 0 in `receivedAll`. */
+  protected mayEndShort = false;
   #sendWindow = 0;
   #receiveWindow = 0;
   #receiveWindowSize = 0;
@@ -193,7 +196,8 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
     if (this.#receiveWindow < 0) return ErrorCode.flowControl;
     if (this.expectedBytes === UNKNOWN_LENGTH) return ErrorCode.none;
     this.expectedBytes -= bodyBytes;
-    return this.expectedBytes < 0 || (endStream && this.expectedBytes > 0) ? ErrorCode.protocol : ErrorCode.none;
+    const short = endStream && this.expectedBytes > 0 && !this.mayEndShort;
+    return this.expectedBytes < 0 || short ? ErrorCode.protocol : ErrorCode.none;
   }
 
   /** Returns how many bytes it sent. */

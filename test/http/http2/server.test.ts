@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { Field } from "../../../src/http/field.ts";
+import { UNWANTED_UPLOAD_MS } from "../../../src/proxy/http2-stream.ts";
 import { DEFAULT_LIMITS } from "../../../src/proxy/limits.ts";
 import { responseHead, serverEnd } from "./in-memory.ts";
 import {
@@ -166,6 +167,13 @@ describe("limits", () => {
     expect([server.sent.endings, server.exchanges.length]).toEqual([[], 1]);
   });
 
+  test("only a large head counts as buffered, and only while its stream is open", () => {
+    const server = serverEnd().receive(get(1, { a: "x".repeat(30_000) }), get(3));
+    expect(server.wire.reader.leftoverBytes).toBeWithin(30_000, 30_500);
+    respond(server.exchanges[0]);
+    expect(server.wire.reader.leftoverBytes).toBe(0);
+  });
+
   test("cookies count as one field", () => {
     const fields = [...Object.entries(GET), ...times(300, (index) => ["cookie", `c${index}=1`])];
     expect(serverEnd().receive(headers(1, fields, END_STREAM)).exchanges[0].heads[0].fields).toHaveLength(300);
@@ -232,7 +240,24 @@ describe("limits", () => {
     expect([server.sent.endings.at(-1), server.socket]).toEqual(["GOAWAY 1 NO_ERROR", "shutdown"]);
   });
 
-  test("a response whose window stays shut is counted, then reset", async () => {
+  test("interim responses do not pile up for a client that reads nothing", () => {
+    const server = serverEnd().receive(get(1));
+    server.reading = false;
+    const hint = responseHead(103, 0, [["link", "x".repeat(1_000)]]);
+    for (let count = 0; count < 2_000; count++) server.exchanges[0].stream.head(hint);
+    expect(server.wire.backlogBytes).toBeLessThan(256 * 1024);
+  });
+
+  test("an open response waits for a paused reader as long as its exchange allows", async () => {
+    const server = serverEnd({ window: 0 }).receive(get(1));
+    server.exchanges[0].stream.head(responseHead());
+    write(server.exchanges[0], "hello");
+    await server.sweepAfter(10 * DEFAULT_LIMITS.stalledClientMs);
+    server.receive(windowUpdate(1, 5));
+    expect([server.sent.endings, `${server.sent.of("DATA")[0].payload}`]).toEqual([[], "hello"]);
+  });
+
+  test("a finished response whose window stays shut is counted, then reset", async () => {
     const server = serverEnd({ window: 0 }).receive(get(1));
     respond(server.exchanges[0], "hello");
     expect(server.wire.reader.leftoverBytes).toBe(5);
@@ -313,11 +338,61 @@ describe("flow control", () => {
   });
 });
 
-test("a response that ends in mid-upload asks the client to stop", () => {
-  const server = serverEnd().receive(post(1));
-  respond(server.exchanges[0], "no");
-  server.receive(data(1, "more"), headers(1, { a: "b" }, END_STREAM));
-  expect([server.sent.of("DATA")[0].flags, server.sent.endings]).toEqual([END_STREAM, ["RST_STREAM 1 NO_ERROR"]]);
+describe("after a response that ends in mid-upload", () => {
+  function answered(fields) {
+    const server = serverEnd().receive(post(1, fields));
+    respond(server.exchanges[0], "no");
+    expect(server.sent.of("DATA")[0].flags).toBe(END_STREAM);
+    return server;
+  }
+
+  test("the upload is dropped for a while, and then the client is asked to stop", async () => {
+    const server = answered().receive(times(8, () => data(1, FULL_FRAME)));
+    await server.sweepAfter(UNWANTED_UPLOAD_MS - 1);
+    expect(server.sent.endings).toEqual([]);
+    await server.sweepAfter(1);
+    server.receive(data(1, "more"), headers(1, { a: "b" }, END_STREAM));
+    expect([server.sent.endings, server.exchanges[0].body]).toEqual([["RST_STREAM 1 NO_ERROR"], ""]);
+  });
+
+  test("the client may end its upload short of its length", () => {
+    const server = answered({ "content-length": 9 }).receive(data(1, "a", END_STREAM));
+    expect([server.sent.endings, server.wire.reader.streams.size]).toEqual([[], 0]);
+  });
+
+  test("a gRPC client is asked to stop at once", () => {
+    expect(answered({ "content-type": "application/grpc" }).sent.endings).toEqual(["RST_STREAM 1 NO_ERROR"]);
+  });
+
+  test("the client's own reset is no part of a flood", () => {
+    const server = serverEnd();
+    for (const id of times(3_000, (id) => id)) {
+      respond(server.receive(post(id)).exchanges.at(-1));
+      server.receive(reset(id, "CANCEL"));
+    }
+    expect(server.sent.endings).toEqual([]);
+  });
+});
+
+test.each([
+  [413, [], undefined],
+  [200, ["RST_STREAM 1 PROTOCOL_ERROR"], "cancelled"],
+])("an upload that ends short during a %d never looks whole", (status, endings, outcome) => {
+  const server = serverEnd().receive(post(1, { "content-length": 9 }));
+  server.exchanges[0].stream.head(responseHead(status));
+  server.receive(data(1, "a", END_STREAM));
+  expect([server.sent.endings, server.exchanges[0].outcome]).toEqual([endings, outcome]);
+});
+
+test("a request that announces trailers has no length to pass on, but must still keep to it", () => {
+  const fields = { "content-length": 2, trailer: "sum" };
+  const trailers = (id) => headers(id, { sum: "1" }, END_STREAM);
+  const server = serverEnd().receive(post(1, fields), data(1, "ab"), trailers(1));
+  server.receive(post(3, fields), data(3, "a"), trailers(3));
+  expect(server.exchanges).toMatchObject([
+    { heads: [{ bodyLength: -1 }], trailers: [["sum", "1"]] },
+    { outcome: "cancelled" },
+  ]);
 });
 
 test.each([

@@ -38,6 +38,12 @@ test.each([
     [status(200, { "content-length": 0 }), headers(1, { a: 1 }, END_STREAM)],
     [-1],
   ],
+  [
+    "a length and announced trailers",
+    "GET",
+    [status(200, { "content-length": 1, trailer: "a" }), data(1, "a"), headers(1, { a: 1 }, END_STREAM)],
+    [-1],
+  ],
   ["a length for HEAD", "HEAD", [status(200, { "content-length": 5 }), data(1, "", END_STREAM)], [0]],
   ["a length on 304", "GET", [status(304, { "content-length": 5 }, END_STREAM)], [0]],
   ["a reset after its end", "GET", [status(200, {}, END_STREAM), reset(1, "NO_ERROR")], [0]],
@@ -115,4 +121,24 @@ test("an idle connection closes with GOAWAY after 30 s", async () => {
   expect(upstream.socket).toBe("open");
   await upstream.sweepAfter(1);
   expect([upstream.sent.endings, upstream.socket]).toEqual([["GOAWAY 0 NO_ERROR"], "shutdown"]);
+});
+
+test("trailers keep all but framing fields, and white space around a value is trimmed", () => {
+  const upstream = upstreamEnd();
+  const exchange = upstream.request();
+  const trailers = { "grpc-message": "not found: ", "x-request-id": "7", "content-length": 1, blank: " \t" };
+  upstream.receive(status(200, { a: "\t b" }), headers(1, trailers, END_STREAM));
+  expect(exchange.heads[0].fields).toEqual([["a", "b"]]);
+  expect(Object.fromEntries(exchange.trailers)).toEqual({
+    "grpc-message": "not found:",
+    "x-request-id": "7",
+    blank: "",
+  });
+});
+
+test("a 1xx and a 204 lose a length that they cannot have", () => {
+  const upstream = upstreamEnd();
+  const exchange = upstream.request();
+  upstream.receive(status(100, { "content-length": 0 }), status(204, { "content-length": 5 }, END_STREAM));
+  expect(exchange.heads.map(({ fields }) => fields)).toEqual([[], []]);
 });

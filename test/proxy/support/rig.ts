@@ -97,6 +97,7 @@ export class Rig {
       {
         demand: () => {},
         released: () => {},
+        refused: () => {},
         unreachable: (slot) => this.heard.push(`unreachable ${slot.name}`),
         responded: (status) => this.heard.push(`responded ${status}`),
       },
