@@ -49,11 +49,12 @@ export async function runGateway(options: GatewayOptions, hosting: Hosting): Pro
     maxWaiting: options.maxWaiting,
     setCertificates: (source, changed) => certificates.replace(source, changed),
   });
-  const signalled = nextSignal(logger);
+  const stopping = new AbortController();
+  const signalled = nextSignal(logger).then(() => stopping.abort());
   let admin: AdminServer | undefined;
   try {
     admin = startAdmin({ address: options.admin, inspector: gateway, clock, logger, token: options.adminToken });
-    await Promise.race([open(gateway, options, hosting, admin.address, certificates), signalled]);
+    await Promise.race([open(gateway, options, hosting, admin.address, certificates, stopping.signal), signalled]);
     await signalled;
     logger.info("shutting down", { openRequests: gateway.proxy.counters().openRequests });
     gateway.serving = false;
@@ -68,12 +69,14 @@ export async function runGateway(options: GatewayOptions, hosting: Hosting): Pro
   process.exit(0);
 }
 
+/** Goes no further once `stopping` fires: a gateway that is shutting down must not open ports or call itself ready. */
 async function open(
   gateway: Gateway,
   options: GatewayOptions,
   hosting: Hosting,
   admin: Address,
   certificates: CertificateStore,
+  stopping: AbortSignal,
 ): Promise<void> {
   const { logger, platform, settings } = hosting;
   const wanted = { http: options.listen, https: options.listenTls, internal: options.listenInternal };
@@ -97,9 +100,14 @@ async function open(
   await listen((address) => address.port === 0 || !isFree(bindable(address)));
   const http = bound.get("http") ?? options.listen;
   if (!settings.cluster && http.port !== 80) settings.publicPort = http.port;
-  await platform.start(gateway.controller);
-  await hosting.start(gateway);
-  await listen(() => true);
+  for (const step of [
+    () => platform.start(gateway.controller),
+    () => hosting.start(gateway),
+    () => listen(() => true),
+  ]) {
+    await step();
+    if (stopping.aborted) return;
+  }
 
   gateway.serving = true;
   for (const [listener, address] of [...bound, ["admin", admin] as const]) {

@@ -42,7 +42,7 @@ export function addGatewayOptions(command: Command): Command {
     parsed("--admin <host:port>", "where to serve the admin API and dashboard", parseAddress, "127.0.0.1:9090"),
     new Option("--admin-token <token>", "a bearer token that the admin API requires"),
     parsed("--domain <domain>", "Services are reached at NAME.NAMESPACE.DOMAIN", parseDomain, "localhost"),
-    parsed("--progress-deadline <duration>", "for revisions that set none", parseTime, "600s"),
+    parsed("--progress-deadline <duration>", "for revisions that set none", parseDeadline, "600s"),
     parsed("--trusted-proxies <cidr,...>", "whose X-Forwarded-* and Forwarded headers are kept", parseList),
     parsed("--max-connections <count>", "client connections that may be open at once", parseCount),
     parsed("--max-waiting <count>", "requests that may wait, for all revisions together", parseCount, "50000"),
@@ -71,9 +71,10 @@ export function addClusterOptions(command: Command): Command {
 export function addOptions(command: Command, options: Option[]): Command {
   for (const option of options) {
     const variable = `ROUSE_${option.name().toUpperCase().replaceAll("-", "_")}`;
-    // Commander takes any value of a switch's variable for "on", "false" included.
-    const switchedOff = !option.required && /^(|0|false|no|off)$/i.test(process.env[variable] ?? "unset");
-    command.addOption(switchedOff ? option : option.env(variable));
+    // Commander takes an empty variable for a value, and any value of a switch's for "on", "false" included.
+    const value = process.env[variable];
+    const unset = value === "" || (!option.required && /^(0|false|no|off)$/i.test(value ?? ""));
+    command.addOption(unset ? option : option.env(variable));
   }
   return command;
 }
@@ -91,6 +92,12 @@ function parseTime(text: string): number {
   const durationMs = parseDuration(text);
   if (durationMs === undefined || durationMs < 0)
     throw new InvalidArgumentError("Expected a duration such as 90s or 5m.");
+  return durationMs;
+}
+
+function parseDeadline(text: string): number {
+  const durationMs = parseTime(text);
+  if (durationMs === 0) throw new InvalidArgumentError("Expected a duration above zero, or no revision could start.");
   return durationMs;
 }
 

@@ -4,6 +4,7 @@ import { NO_PEERS } from "../model/peers.ts";
 import type { Planner } from "../model/plan.ts";
 import { LocalPlatform, type LocalPlatformOptions } from "../platform/local/local-platform.ts";
 import { systemClock as clock } from "../system-clock.ts";
+import { LineWriter } from "../telemetry/line-writer.ts";
 import { createLogger } from "../telemetry/logger.ts";
 import { type Address, formatAddress } from "./address.ts";
 import { planSettings, runGateway } from "./serve-lifecycle.ts";
@@ -11,8 +12,6 @@ import type { GatewayOptions } from "./serve-options.ts";
 
 /** More Services than this are listed by `rouse get services` instead. */
 const MOST_LISTED = 20;
-/** While nobody reads our output, instances' lines past this much are dropped and not kept in memory. */
-const MOST_UNREAD_BYTES = 8 * 1024 * 1024;
 
 /** Serves local processes until a signal ends it. */
 export async function serveStandalone(
@@ -22,6 +21,8 @@ export async function serveStandalone(
 ): Promise<void> {
   const logger = createLogger({ level: options.logLevel });
   const settings = planSettings(options);
+  const stdout = new LineWriter(process.stdout);
+  const output = (line: string): void => stdout.write(line);
   await runGateway(options, {
     logger,
     settings,
@@ -37,10 +38,6 @@ export async function serveStandalone(
     },
     serving: (gateway, listen, admin) => output(welcome(gateway, listen, admin)),
   });
-}
-
-function output(line: string): void {
-  if (process.stdout.writableLength < MOST_UNREAD_BYTES) process.stdout.write(`${line}\n`);
 }
 
 function welcome(gateway: Gateway, listen: Address, admin: Address): string {

@@ -1,4 +1,4 @@
-import { type Command, Option } from "commander";
+import { Command, Option } from "commander";
 import {
   addClusterOptions,
   addGatewayOptions,
@@ -22,9 +22,18 @@ export function registerServe(program: Command): void {
     if (options.kubernetes) {
       await (await import("./serve-cluster.ts")).serveCluster(options);
     } else if (options.file) {
+      refuseClusterFlags(command);
       await (await import("./serve-standalone.ts")).serveStandalone(options, { paths: options.file });
     } else {
       command.error("error: nothing to serve; give -f FILE_OR_FOLDER or --kubernetes");
     }
   });
+}
+
+/** Variables are let be, since one environment may serve both platforms. */
+function refuseClusterFlags(command: Command): void {
+  for (const option of addClusterOptions(new Command()).options) {
+    if (command.getOptionValueSource(option.attributeName()) !== "cli") continue;
+    command.error(`error: ${option.long} has no effect with -f; it goes with --kubernetes`);
+  }
 }

@@ -68,6 +68,38 @@ test.concurrent("a program that is not installed fails its revision with a plain
   expect(gateway.lines.join("\n")).not.toMatch(/\.ts:\d+/);
 });
 
+test.concurrent("a signal during the start ends the gateway before it calls itself ready", async () => {
+  using folder = manifestFolder();
+  const stubborn = { command: ["sh", "-c", "trap '' TERM; kill $PPID; sleep 1"] };
+  const others = Array.from({ length: 300 }, (_, index) => sleeper(`other-${index}`, localApp()));
+  folder.write("app.yaml", toYaml(knativeService("app", { containers: [stubborn] }), ...others));
+  const { logs, exited } = rouse(["serve", "-f", folder.path, ...ANY_PORTS]);
+  expect(await exited).toBe(0);
+  const messages = logs.map(({ msg }) => msg);
+  expect(messages.slice(messages.indexOf("shutting down"))).not.toContain("listening");
+});
+
+test.concurrent.each(["--namespaces=a", "--no-knative"])("%s is refused standalone", async (flag) => {
+  const { lines, exited } = rouse(["serve", "-f", "absent.yaml", flag]);
+  expect([await exited, lines]).toEqual([2, [expect.stringContaining("goes with --kubernetes")]]);
+});
+
+test.concurrent("a progress deadline of zero is refused", async () => {
+  const { lines, exited } = rouse(["serve", "-f", "absent.yaml", "--progress-deadline", "0s"]);
+  expect([await exited, lines]).toEqual([2, [expect.stringContaining("above zero")]]);
+});
+
+test.concurrent("a variable stands for its flag, and an empty one is unset", async () => {
+  const env = { ROUSE_DOMAIN: "example.test", ROUSE_LISTEN_TLS: "", ROUSE_PROGRESS_DEADLINE: "" };
+  await using gateway = await serve([sleeper("app", localApp())], { env });
+  await becomes(() => gateway.service("app"), { url: expect.stringContaining("http://app.default.example.test:") });
+});
+
+test.concurrent("a warning about a manifest reaches the log", async () => {
+  await using gateway = await serve([sleeper("habit", { command: ["app", "--port=$PORT"] })]);
+  expect(gateway.logs.find(({ msg }) => msg === "manifest warning").detail).toMatch(/habit.yaml:\d+.*write \$\(PORT\)/);
+});
+
 test.concurrent("a missing file gives one line", () =>
   expectOneLine(["-f", "absent.yaml"], "absent.yaml: no such file"));
 
