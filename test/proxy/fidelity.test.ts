@@ -103,6 +103,13 @@ test("100 Continue is relayed before the body is sent", async () => {
   expect(await client.take("ok")).toBe(OK);
 });
 
+test("an interim response loses its length, for which HTTP/2 clients would refuse it", async () => {
+  await using rig = await Rig.start();
+  const { client, upstream } = await rig.forward();
+  upstream.send("HTTP/1.1 100 Continue\r\nContent-Length: 0\r\n\r\n");
+  expect(await client.take()).toBe("HTTP/1.1 100 Continue\r\n\r\n");
+});
+
 test("a request refused before its 100 Continue closes the connection", async () => {
   await using rig = await Rig.start();
   const { client, upstream } = await rig.forward(request("PUT /", "Expect: 100-continue", "Content-Length: 2"));

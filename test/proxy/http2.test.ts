@@ -137,7 +137,7 @@ test("towards HTTP/1.1, cookies are joined and the authority becomes Host; hop-b
     `host: ${HOST}:80`,
     "cookie: a=1; b=2",
   ]);
-  upstream.send("HTTP/1.1 103 Early Hints\r\nLink: </a>\r\nContent-Length: 0\r\n\r\n");
+  upstream.send("HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n");
   upstream.send("HTTP/1.1 200 OK\r\nConnection: X-Hop\r\nX-Hop: 1\r\nKeep-Alive: 5\r\nContent-Length: 2\r\n\r\nok");
   const { interim, headers: received, text } = await answer;
   expect([interim, Object.keys(received), text]).toEqual([[103], [":status", "content-length"], "ok"]);
