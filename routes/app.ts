@@ -14,6 +14,9 @@ import { addRevisions } from "./revisions.ts";
 import { addRoutes } from "./routes.ts";
 import { addServices } from "./services.ts";
 
+/** These need TLS, which the admin port lacks: a browser would only complain of them. */
+const WITHOUT_TLS = { strictTransportSecurity: false, crossOriginOpenerPolicy: false, originAgentCluster: false };
+
 export interface AdminOptions {
   /** An empty host stands for all addresses, and port 0 for any free port. */
   address: { host: string; port: number };
@@ -33,7 +36,7 @@ export function createApp({ address, inspector, clock, logger, token }: AdminOpt
     },
   });
 
-  app.use(secureHeaders({ strictTransportSecurity: false }), sameOriginOnly);
+  app.use(secureHeaders(WITHOUT_TLS), sameOriginOnly);
   if (isLoopback(address.host)) app.use(loopbackHostsOnly);
   app.use(async (c, next) => {
     c.header("Cache-Control", "no-store");

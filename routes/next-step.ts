@@ -6,9 +6,9 @@ const FIX_IMAGE = "Check the image's name and tag, that it was pushed, and that 
 const FIX_CONTAINER = "Check that the Secrets, ConfigMaps, keys and command that the container names exist.";
 const WAIT = "Wait: this normally passes by itself. If it lasts, read the gateway's log.";
 
-const STEPS: Record<string, string> = {
+/** A test keeps these reasons in step with the manual's. */
+export const STEPS: Record<string, string> = {
   ConfigurationMissing: "Create the Configuration that the traffic block names, or correct the name.",
-  ContainerMissing: FIX_IMAGE,
   CreateContainerConfigError: FIX_CONTAINER,
   CreateContainerError: FIX_CONTAINER,
   Deploying: "Wait for the first instance. If it lasts, check that the program listens on $PORT.",
@@ -20,6 +20,7 @@ const STEPS: Record<string, string> = {
   ImagePullBackOff: FIX_IMAGE,
   IngressNotConfigured: WAIT,
   InvalidImageName: FIX_IMAGE,
+  NoEndpoints: 'Check the Service\'s selector and pods, or let Rouse wake its workload: rouse.dev/scale: "true".',
   NotOwned: "Delete or rename the object that the message names: it has a name that this service needs.",
   OOMKilled: "Raise the container's memory limit, or lower containerConcurrency so that it does less at once.",
   OutOfDate: WAIT,
@@ -36,6 +37,7 @@ const STEPS: Record<string, string> = {
   RolloutInProgress: "Wait: traffic is moving to the new revision in steps.",
   ScaleConflict: "Something else sets this workload's replicas. Remove that autoscaler or the manifest's replicas.",
   SchedulingGated: "Wait for the controller that set the pod's scheduling gate to lift it, or remove the gate.",
+  ScaleFailed: "Check that the API server is up and that the gateway's role may write the scale subresource.",
   TrafficNotMigrated: WAIT,
   Unschedulable: "Add node capacity, or lower the pod's resource requests and relax its selectors.",
 };

@@ -10,6 +10,9 @@ export const COLD_START_STEPS = [
   ["firstByteAtMs", "first byte"],
 ] as const satisfies [keyof ColdStart, string][];
 
+export const FOLLOWER_NOTE =
+  "This replica is not the leader. It has only its own wake-ups and cold starts; the leader has the other scale decisions.";
+
 export function formatDuration(durationMs: number): string {
   return durationMs < 999.5 ? `${Math.round(durationMs)} ms` : `${(durationMs / 1000).toFixed(2)} s`;
 }

@@ -1,8 +1,10 @@
 const TOKEN_KEY = "rouse-token";
+/** Three of the event stream's heartbeats. A frozen gateway or a dead tunnel closes nothing: it only falls silent. */
+const SILENCE_MS = 15_000;
 
 export class Unauthorized extends Error {}
 
-let serverAheadMs = 0;
+let answeredAtMs = Date.now();
 
 export function hasToken(): boolean {
   return sessionStorage.getItem(TOKEN_KEY) !== null;
@@ -13,9 +15,9 @@ export function setToken(token: string): void {
   sessionStorage.setItem(TOKEN_KEY, token);
 }
 
-/** The gateway's time, by which its samples are dated. */
+/** The gateway's time at its last answer. Charts end there, so that a gateway that is away does not look idle. */
 export function serverNowMs(): number {
-  return Date.now() + serverAheadMs;
+  return answeredAtMs;
 }
 
 /** Paths are relative, so that the page also works behind a prefix such as that of `kubectl proxy`. */
@@ -23,13 +25,20 @@ async function request(path: string, signal: AbortSignal): Promise<Response> {
   const token = sessionStorage.getItem(TOKEN_KEY);
   // No header can carry it, so no gateway has it.
   if (token && /[^ -~]/.test(token)) throw new Unauthorized();
-  const response = await fetch(path, { signal, headers: token ? { authorization: `Bearer ${token}` } : {} });
+  const response = await inTime(fetch(path, { signal, headers: token ? { authorization: `Bearer ${token}` } : {} }));
   if (response.status === 401) throw new Unauthorized();
   if (!response.ok) throw new Error(`${path} answered ${response.status}`);
   // The header counts whole seconds, so only a large difference is a difference of clocks.
   const aheadMs = Date.parse(response.headers.get("date") ?? "") - Date.now();
-  serverAheadMs = Math.abs(aheadMs) > 5_000 ? aheadMs : 0;
+  answeredAtMs = Date.now() + (Math.abs(aheadMs) > 5_000 ? aheadMs : 0);
   return response;
+}
+
+function inTime<T>(answer: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error("the gateway is silent")), SILENCE_MS);
+    answer.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }
 
 export async function getJson<T>(path: string, signal: AbortSignal): Promise<T> {
@@ -45,7 +54,7 @@ async function* eventsOf<T>({ body }: Response): AsyncGenerator<T> {
   if (!body) return;
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+  for (let chunk = await inTime(reader.read()); !chunk.done; chunk = await inTime(reader.read())) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop() ?? "";
     for (const line of lines) if (line.startsWith("data: ")) yield JSON.parse(line.slice("data: ".length));

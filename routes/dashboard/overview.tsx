@@ -1,9 +1,12 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
+import { FOLLOWER_NOTE } from "../wording.ts";
 import { type Entry, List } from "./list.tsx";
 import { Revision, RoutesTo } from "./revision.tsx";
 import { Service } from "./service.tsx";
 import { keyOf, type Store } from "./store.ts";
+import { usePoll } from "./use-poll.ts";
 
+const HEALTH_MS = 5_000;
 const TABS = ["services", "revisions"] as const;
 type Tab = (typeof TABS)[number];
 
@@ -20,17 +23,33 @@ export function Overview({ store, hash }: { store: Store; hash: string }): JSX.E
         <div class="tabs">
           {TABS.map((name) => (
             <a href={`#${name}`} aria-current={name === tab ? "true" : "false"}>
-              {name} <span class="muted">{store[name].size}</span>
+              {name} <span class="muted">{store[name].size}</span>{" "}
+              {name === tab ? null : <Failing count={entriesOf(store, name).filter(isFailing).length} />}
             </a>
           ))}
         </div>
         <List entries={entries} selected={selected} />
       </nav>
       <main>
+        <FollowerNote />
         <Detail key={selected} store={store} tab={tab} objectKey={selected?.slice(`#${tab}/`.length)} />
       </main>
     </div>
   );
+}
+
+/** A failing Deployment has no service, and would otherwise go unseen behind the other tab. */
+function Failing({ count }: { count: number }): JSX.Element | null {
+  return count > 0 ? <span class="badge failing">{count} failing</span> : null;
+}
+
+function isFailing({ state }: Entry): boolean {
+  return state === "failing";
+}
+
+function FollowerNote(): JSX.Element | null {
+  const health = usePoll<{ leader: boolean }>("healthz", HEALTH_MS);
+  return health?.leader === false ? <p class="card muted">{FOLLOWER_NOTE}</p> : null;
 }
 
 function Detail({ store, tab, objectKey = "" }: { store: Store; tab: Tab; objectKey?: string }): JSX.Element {

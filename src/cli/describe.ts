@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import { nextStep } from "../../routes/next-step.ts";
-import { revisionNamesOf } from "../../routes/wording.ts";
+import type { RouteReport } from "../../routes/route-report.ts";
+import { FOLLOWER_NOTE, revisionNamesOf } from "../../routes/wording.ts";
 import { UserError } from "../model/errors.ts";
 import type { RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
-import { addClientOptions, ask, type ClientOptions, list, show } from "./admin-client.ts";
+import { addClientOptions, ask, type ClientOptions, list, type Query, show } from "./admin-client.ts";
 import { type DescribedRevision, revisionText, serviceText } from "./describe-text.ts";
 
 interface DescribeOptions extends ClientOptions {
@@ -36,15 +37,19 @@ async function describe(path: string, options: DescribeOptions): Promise<void> {
   if (service) return describeService(service, options);
 
   const report = onlyOne(await list<RevisionReport>(options, "revisions", filter));
-  if (!report) throw new UserError(`no service or revision is named ${path}; "rouse get services" lists them`);
+  if (!report) throw new UserError(`no service or revision is named ${path}; ${await whereElse(filter, options)}`);
   const revision = await withHistory(report, options);
-  show(options, revision, () => revisionText(revision));
+  await showDescribed(options, revision, revisionText(revision));
 }
 
 async function describeService(report: ServiceReport, options: ClientOptions): Promise<void> {
   const revisions: DescribedRevision[] = [];
   for (const name of revisionNamesOf(report)) {
-    const found = await list<RevisionReport>(options, "revisions", { namespace: report.namespace, name });
+    const found = await list<RevisionReport>(options, "revisions", {
+      namespace: report.namespace,
+      name,
+      kind: "Revision",
+    });
     for (const revision of found) revisions.push(await withHistory(revision, options));
   }
   // A service fails because a revision does, and the revision knows better what to do.
@@ -54,7 +59,20 @@ async function describeService(report: ServiceReport, options: ClientOptions): P
     nextStep: (report.reason === "RevisionFailed" && cause?.nextStep) || nextStep(report),
     revisions,
   };
-  show(options, service, () => serviceText(service));
+  await showDescribed(options, service, serviceText(service));
+}
+
+async function showDescribed(options: ClientOptions, answer: object, lines: string[]): Promise<void> {
+  const { leader } = await ask<{ leader: boolean }>(options, "/healthz");
+  show(options, answer, () => (leader ? lines : [...lines, "", FOLLOWER_NOTE]));
+}
+
+/** On a cluster the name that comes to mind is often an Ingress's or an HTTPRoute's. */
+async function whereElse(filter: Query, options: ClientOptions): Promise<string> {
+  const [route] = await list<RouteReport>(options, "routes", { ...filter, limit: "1" });
+  return route
+    ? `${route.kind} ${route.namespace}/${route.name} is, and "rouse get routes ${route.name}" shows where it leads`
+    : '"rouse get services" and "rouse get revisions" list them';
 }
 
 async function withHistory(report: RevisionReport, options: ClientOptions): Promise<DescribedRevision> {

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { nextStep } from "../../routes/next-step.ts";
 import type { RouteReport } from "../../routes/route-report.ts";
 import { describeMatch, describeTarget } from "../../routes/wording.ts";
 import type { RevisionReport } from "../model/report.ts";
@@ -12,6 +13,7 @@ interface ExplainOptions extends ClientOptions {
 }
 
 type Target = RouteReport["targets"][number];
+type ReportedTarget = Target & { report?: RevisionReport };
 
 const EXAMPLES = `
 Examples:
@@ -37,20 +39,38 @@ async function explain(url: string, options: ExplainOptions): Promise<void> {
     header,
     internal: internal ? "true" : undefined,
   });
-  const rows = await Promise.all(route.targets.map((target) => targetRow(target, options)));
+  const targets = await Promise.all(route.targets.map((target) => withReport(target, options)));
   show(options, route, () => [
     ...fields({
       Route: `${route.kind} ${route.namespace}/${route.name}`,
       Host: route.host || "(any)",
       Match: describeMatch(route),
+      "Next step": [...new Set(targets.flatMap((target) => stepFor(route, target) ?? []))].join("\n"),
     }),
-    ...section("Targets", ["PERCENT", "TARGET", "TAG", "STATE", "CHANGES"], rows),
+    ...section("Targets", ["PERCENT", "TARGET", "TAG", "STATE", "CHANGES"], targets.map(targetRow)),
   ]);
 }
 
-async function targetRow(target: Target, options: ClientOptions): Promise<Row> {
-  const [revision] = target.revision ? await list<RevisionReport>(options, "revisions", target.revision) : [];
-  return [`${target.percent}%`, describeTarget(target), target.tag ?? "", revision?.state ?? "", changesOf(target)];
+async function withReport(target: Target, options: ClientOptions): Promise<ReportedTarget> {
+  const [report] = target.revision ? await list<RevisionReport>(options, "revisions", target.revision) : [];
+  return { ...target, report };
+}
+
+function targetRow(target: ReportedTarget): Row {
+  return [
+    `${target.percent}%`,
+    describeTarget(target),
+    target.tag ?? "",
+    target.report?.state ?? "",
+    changesOf(target),
+  ];
+}
+
+function stepFor({ kind, namespace, name }: RouteReport, target: ReportedTarget): string | undefined {
+  const { report, revision, redirect } = target;
+  if (!revision && !redirect) return `Ask why it has no backend: kubectl -n ${namespace} describe ${kind} ${name}`;
+  const step = report && nextStep(report);
+  return step && `${report.name}: ${step}`;
 }
 
 function changesOf({ redirect, rewrite }: Target): string {

@@ -46,6 +46,9 @@ const LISTERS = {
   ),
 };
 
+/** So that an empty list does not look like an empty gateway. */
+const ONLY_KNATIVE = ' These are Knative Services; "rouse get revisions" lists existing workloads too.';
+
 const EXAMPLES = `
 Examples:
   rouse get services
@@ -70,7 +73,8 @@ function lister<T>(resource: string, header: Row, rowOf: (item: T) => Row): List
   return async (name, options) => {
     const items = await list<T>(options, resource, { name, namespace: options.namespace });
     if (items.length === 0 && name) throw new UserError(`no ${resource} are named ${name}`);
-    if (items.length === 0 && options.output === "text") process.stderr.write(`No ${resource} found.\n`);
+    if (items.length === 0 && options.output === "text")
+      process.stderr.write(`No ${resource} found.${resource === "services" ? ONLY_KNATIVE : ""}\n`);
     else show(options, { items }, () => table([header, ...items.map(rowOf)]));
   };
 }

@@ -121,6 +121,27 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
     await shows(page, "main", "No route leads here.");
   });
 
+  test("the first look shows a failing workload that has no service, and that this replica does not lead", async () => {
+    await using admin = serveState();
+    admin.state.leader = () => false;
+    admin.state.addService("hello");
+    admin.state.addRevision("web", { kind: "Deployment", state: "failing", ready: "False" });
+    await using page = await open(admin);
+    await shows(page, '.tabs a[href="#revisions"]', "1 failing");
+    await shows(page, "main", "This replica is not the leader.");
+  });
+
+  test("stops saying live when the gateway falls silent without closing anything", async () => {
+    await using admin = serveState({ clock: { after: () => () => {} } });
+    await using page = await browser.newPage();
+    await page.clock.install();
+    await page.goto(`http://${admin.address}/`);
+    await shows(page, "output", "live");
+    await page.route("**/v1/**", () => {});
+    await page.clock.fastForward(16_000);
+    await shows(page, "output", "unreachable");
+  });
+
   test("follows the system's theme until told otherwise, and remembers", async () => {
     await using admin = serveState();
     await using page = await open(admin, { colorScheme: "dark" });

@@ -59,6 +59,34 @@ test("describe asks which one is meant", async () => {
   expect((await ask(admin, "describe", "b/web")).stdout).toMatch(/^Deployment: +b\/web$/m);
 });
 
+test("describe says when it has asked a replica that does not lead", async () => {
+  await using admin = serveState();
+  admin.state.addService("hello");
+  expect((await ask(admin, "describe", "hello")).stdout).not.toContain("leader");
+  admin.state.leader = () => false;
+  expect((await ask(admin, "describe", "hello")).stdout).toContain("This replica is not the leader.");
+});
+
+test("behind an Ingress, each command points to the next place to look", async () => {
+  await using admin = serveState();
+  admin.state.addRevision("empty", { kind: "Service", ready: "False", reason: "NoEndpoints" });
+  const route = {
+    source: { kind: "Ingress", namespace: "default", name: "shop" },
+    entrances: ["http"],
+    host: "shop.test",
+    path: { type: "prefix", value: "/" },
+    targets: [{ weight: 1 }, { weight: 1, backend: { revision: "Service/default/empty" } }],
+  };
+  admin.state.routeList.push(route);
+  admin.state.explain = () => route;
+  expect((await ask(admin, "get", "services")).stderr).toContain('"rouse get revisions" lists existing workloads');
+  expect((await ask(admin, "describe", "shop")).stderr).toContain('"rouse get routes shop"');
+  expect((await ask(admin, "describe", "empty")).stdout).toMatch(/^Next step: +Check the Service's selector/m);
+  expect((await ask(admin, "explain", "shop.test")).stdout).toMatch(
+    /^Next step: .*kubectl -n default describe Ingress shop\n +empty: Check the Service's selector/m,
+  );
+});
+
 test("the address and token come from the environment too, and a proxy there is not used", async () => {
   await using admin = serveState({ token: "right" });
   await using proxy = serveState();

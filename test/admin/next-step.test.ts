@@ -1,0 +1,18 @@
+import { expect, test } from "bun:test";
+import { nextStep, STEPS } from "../../routes/next-step.ts";
+
+const manual = (page) => Bun.file(`${import.meta.dir}/../../docs/${page}.md`).text();
+
+test("every reason in the troubleshooting table has a next step of its own", async () => {
+  const table = (await manual("troubleshooting")).split("\n## ").find((section) => section.startsWith("Reasons"));
+  const firstCells = table.match(/^\| `[^|]+/gm).join("");
+  const reasons = [...firstCells.matchAll(/`([^`]+)`/g)].map(([, reason]) => reason.replace("<N>", "1"));
+  const stepFor = (reason) => nextStep({ ready: "False", reason, conditions: [] });
+  expect(reasons).toContain("ExitCode1");
+  expect(reasons.filter((reason) => stepFor(reason) === stepFor("NeverHeardOf"))).toEqual([]);
+});
+
+test("every reason that has a next step is explained in the manual", async () => {
+  const text = (await manual("troubleshooting")) + (await manual("knative"));
+  expect(Object.keys(STEPS).filter((reason) => !text.includes(`\`${reason}\``))).toEqual([]);
+});
