@@ -17,7 +17,9 @@ export function revisionVerdicts(
 ): Record<string, Verdict> & { Ready: Verdict } {
   const failure = obstacle ?? rollback(observed) ?? observed?.failure;
   const { reason = "Deploying", message } = observed?.waitingFor ?? {};
-  const otherwise = observed?.wasReady && deployed ? TRUE : waiting(reason, message);
+  // A probe that has yet to pass is an ordinary start, not a failure.
+  const otherwise =
+    observed?.wasReady && deployed ? TRUE : waiting(reason === "ProbeFailed" ? "Deploying" : reason, message);
   const ofContainer = failure !== undefined && CONTAINER_REASONS.test(failure.reason);
   return {
     ...withReady({

@@ -57,6 +57,20 @@ describe("a failure", () => {
     expect(world.says("KnativeService", "hello")).toBe("True");
   });
 
+  test.each([
+    ["ProbeFailed", "Deploying"],
+    ["Unschedulable", "Unschedulable"],
+  ])("is not a start that waits for %s", async (reason, shown) => {
+    const world = await World.start();
+    await world.apply("KnativeService", "hello", { template: template() });
+    await world.observe("hello-00001", { waitingFor: { reason, message: "not yet" } });
+    expect(world.condition("Revision", "hello-00001")).toMatchObject({
+      status: "Unknown",
+      reason: shown,
+      message: "not yet",
+    });
+  });
+
   test("is not what a sleeping revision has", async () => {
     const world = await World.start();
     await world.release("app:1");
