@@ -22,6 +22,7 @@ export interface Scope {
 type ObjectMirror = Mirror<RawObject, ApiObject>;
 
 const CLUSTER_SCOPED: Kind[] = ["Namespace", "IngressClass", "GatewayClass"];
+const REFERENCE_GRANTS_BETA = { ...KINDS.ReferenceGrant, apiVersion: "gateway.networking.k8s.io/v1beta1" };
 
 /** What the cluster holds within our scope, kept up to date. */
 export class ClusterState {
@@ -146,6 +147,7 @@ export class ClusterState {
       namespace,
       selectors,
       discovery: custom ? this.#discovery : undefined,
+      fallback: kind === "ReferenceGrant" ? REFERENCE_GRANTS_BETA : undefined,
       keep: (raw) => slim(kind, raw),
       changed: (object, before) => {
         this.#tellWorkloads(refOf(kind, object), before, object);

@@ -1,7 +1,8 @@
 import { afterAll, expect, test } from "bun:test";
 import { eventually } from "../../support/eventually.ts";
+import { times } from "../../support/request.ts";
 import { cleanUp } from "../support/clean-up.ts";
-import { createNamespace } from "../support/cluster.ts";
+import { createNamespace, isInstalled } from "../support/cluster.ts";
 import { startPlatform } from "../support/platform.ts";
 import { startRelay } from "../support/relay.ts";
 import { ingress, service } from "../support/workloads.ts";
@@ -23,7 +24,9 @@ async function relayed(fault) {
 
 test.concurrent("start gives every page of objects, without their bulk, from its own namespaces only", async () => {
   const [namespace, other, home] = await Promise.all(["objects", "other", "home"].map((name) => createNamespace(name)));
-  for (let index = 0; index < 210; index++) await namespace.create("Ingress", ingress(`i${index}`, "a.test"));
+  for (let batch = 0; batch < 7; batch++) {
+    await times(30, (index) => namespace.create("Ingress", ingress(`i${batch}-${index}`, "a.test")));
+  }
   await Promise.all([namespace, other, home].map((each) => each.apply(service("web"), ingress("web", "a.test"))));
 
   const { seen, history } = await startPlatform(namespace, { ownNamespace: home.name });
@@ -136,6 +139,26 @@ test.concurrent("a watch that keeps failing is reported once, and recovers", asy
   await eventually(() => expect(seen("Ingress", "added")).toBeDefined());
   expect(warnings.filter(({ message }) => message.includes("keeps failing"))).toHaveLength(1);
 });
+
+test.concurrent("a custom resource that cannot be listed is reported and does not stop the start", async () => {
+  const { warnings } = await relayed(({ path }) => path.endsWith("/domainmappings") && { status: 500 });
+  await eventually(() => expect(warnings).toMatchObject([{ path: expect.stringContaining("domainmappings") }]));
+});
+
+test.concurrent.if(await isInstalled("ReferenceGrant"))(
+  "ReferenceGrants are found where only v1beta1 is served",
+  async () => {
+    const { namespace, seen } = await relayed(({ path }) => /\/v1\/.*referencegrants$/.test(path) && { status: 404 });
+    const spec = { from: [{ group: "", kind: "Service", namespace: "other" }], to: [{ group: "", kind: "Service" }] };
+    await namespace.apply({
+      apiVersion: "gateway.networking.k8s.io/v1beta1",
+      kind: "ReferenceGrant",
+      metadata: { name: "grant" },
+      spec,
+    });
+    await eventually(() => expect(seen("ReferenceGrant", "grant")?.spec).toEqual(spec));
+  },
+);
 
 test.concurrent("a Secret is known only while it is followed", async () => {
   const { namespace, platform, seen, history } = await relayed();

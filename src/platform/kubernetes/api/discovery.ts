@@ -19,9 +19,15 @@ export class Discovery {
     this.#api = api;
   }
 
-  installed(resource: Resource): Promise<void> {
-    return new Promise((resolve) => {
-      this.#waiters.add({ resource, resolve });
+  /** Resolves once any of these is served. */
+  installed(resources: readonly Resource[]): Promise<void> {
+    return new Promise((found) => {
+      const resolve = (): void => {
+        for (const waiter of waiters) this.#waiters.delete(waiter);
+        found();
+      };
+      const waiters: Waiter[] = resources.map((resource) => ({ resource, resolve }));
+      for (const waiter of waiters) this.#waiters.add(waiter);
       this.#schedule();
     });
   }
@@ -46,9 +52,7 @@ export class Discovery {
       .json<{ resources?: { name: string }[] }>({ path: groupPath(apiVersion) })
       .catch(() => ({ resources: [] }));
     for (const waiter of waiters) {
-      if (!resources?.some(({ name }) => name === waiter.resource.plural)) continue;
-      this.#waiters.delete(waiter);
-      waiter.resolve();
+      if (resources?.some(({ name }) => name === waiter.resource.plural)) waiter.resolve();
     }
   }
 }

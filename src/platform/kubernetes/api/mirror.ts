@@ -13,6 +13,7 @@ const WATCH_SECONDS = 30;
 const WATCH_GRACE_MS = 5_000;
 /** A resumed watch opens before it says that it is too old, or replays what was missed. */
 const CATCH_UP_MS = 250;
+const BROKEN_MS = 10_000;
 const LONGEST_RETRY_MS = 2_000;
 const LONGEST_DENIED_RETRY_MS = 30_000;
 /** An API server that has just started denies everything for a moment. */
@@ -30,6 +31,8 @@ export interface Source<Raw, T> extends CacheListener<T> {
   liveChanged?(): void;
   /** Given for a custom resource, which may not be installed. */
   discovery?: Discovery;
+  /** An earlier version of a custom resource with the same fields, for clusters that serve only that. */
+  fallback?: Resource;
 }
 
 interface Page<Raw> {
@@ -48,9 +51,10 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
   live = false;
   readonly #api: ApiClient;
   readonly #source: Source<Raw, T>;
-  readonly #path: string;
   readonly #stopped = new AbortController();
   readonly #loaded = Promise.withResolvers<ApiError | undefined>();
+  #resource: Resource;
+  #brokenSinceMs: number | undefined;
   #cancelTimer: Cancel | undefined;
   #failures = 0;
   #denials = 0;
@@ -58,7 +62,7 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
   constructor(api: ApiClient, source: Source<Raw, T>) {
     this.#api = api;
     this.#source = source;
-    this.#path = resourcePath(source.resource, source.namespace);
+    this.#resource = source.resource;
     this.cache = new ObjectCache(source);
     void this.#run();
   }
@@ -72,6 +76,10 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
     this.#stopped.abort();
     this.#cancelTimer?.();
     this.#loaded.resolve(undefined);
+  }
+
+  get #path(): string {
+    return resourcePath(this.#resource, this.#source.namespace);
   }
 
   async #run(): Promise<void> {
@@ -150,14 +158,11 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
   }
 
   async #recover(error: unknown): Promise<void> {
-    const { discovery, resource } = this.#source;
+    const { discovery } = this.#source;
     const fields = { path: this.#path, error: messageOf(error) };
     this.#setLive(false);
-    if (discovery && hasStatus(error, 404)) {
-      this.cache.clear();
-      this.#loaded.resolve(undefined);
-      return discovery.installed(resource);
-    }
+    if (discovery && hasStatus(error, 404)) return this.#lookFor(discovery);
+    if (discovery && hasStatus(error, 429, 500)) this.#noteBroken(error as ApiError);
     // 410: our position is too old. 504: it is ahead of the server, as after a restore from backup.
     if (hasStatus(error, 410, 504)) this.cache.position = "";
     const denied = hasStatus(error, 401, 403, 404);
@@ -176,6 +181,23 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
     await new Promise<void>((resolve) => {
       this.#cancelTimer = this.#api.clock.after(Math.max(delayMs, askedMs), resolve);
     });
+  }
+
+  async #lookFor(discovery: Discovery): Promise<void> {
+    const { resource, fallback } = this.#source;
+    const tryFallback = fallback && this.#resource === resource;
+    this.#resource = tryFallback ? fallback : resource;
+    if (tryFallback) return;
+    this.cache.clear();
+    this.#loaded.resolve(undefined);
+    await discovery.installed(fallback ? [resource, fallback] : [resource]);
+  }
+
+  /** A CRD whose conversion webhook is gone fails for good, and must not keep the gateway from starting. */
+  #noteBroken(error: ApiError): void {
+    const nowMs = this.#api.clock.nowMs();
+    this.#brokenSinceMs ??= nowMs;
+    if (nowMs - this.#brokenSinceMs >= BROKEN_MS) this.#loaded.resolve(error);
   }
 
   #setLive(live: boolean): void {
