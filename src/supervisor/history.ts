@@ -12,8 +12,17 @@ export class History implements RevisionHistory {
   readonly samples: LoadSample[] = [];
   /** The wake-up that is under way. */
   waking: ColdStart | undefined;
+  #replicas: number | undefined;
+
+  /** Takes the platform's scale while no write of ours is under way. */
+  observed(to: number, atMs: number): void {
+    const from = this.#replicas ?? to;
+    this.#replicas = to;
+    if (from !== to) this.scaled({ atMs, from, to, reason: "set by another replica of the gateway, or another tool" });
+  }
 
   scaled(record: ScaleRecord): void {
+    this.#replicas = record.to;
     keep(this.decisions, record, KEPT.decisions);
   }
 

@@ -205,11 +205,8 @@ export class Supervisor implements RevisionInspector {
     const allHeard = this.#context.peers.allHeard();
     if (this.#state) {
       const before = this.#scaler.pacing.observe(replicas, nowMs);
-      if (before !== undefined) {
-        const reason = "set by another replica of the gateway, or by another tool";
-        this.#history.scaled({ atMs: nowMs, from: before, to: replicas, reason });
-        this.#demand.reconsider();
-      }
+      if (!this.#scaler.pacing.busy) this.#history.observed(replicas, nowMs);
+      if (before !== undefined) this.#demand.reconsider();
       // Only a wake-up leaves zero, so it counts as activity, whoever wrote it.
       if (before === 0) this.#demand.stir(nowMs);
       const inControl = this.#leading && allHeard;
