@@ -3,6 +3,9 @@ import { createNamespace } from "./support/cluster.ts";
 import { startGateway } from "./support/gateway.ts";
 import { appImage, gunicornImage } from "./support/images.ts";
 
+/** With no request at all, a pod gets next to no CPU on a busy node. */
+const resources = { requests: { cpu: "10m" } };
+
 /** The stage of test/scenarios, in a new namespace with a gateway of its own. Status is read from the API server. */
 export async function clusterStage({ gunicorn = false } = {}) {
   const [image, pythonImage] = await Promise.all([appImage(), gunicorn && gunicornImage()]);
@@ -48,9 +51,9 @@ export async function clusterStage({ gunicorn = false } = {}) {
     startsAtOnce: 7,
     patienceMs: 90_000,
     bun: "/bun",
-    app: (env, fields) => ({ image, env: envOf(env), ...fields }),
+    app: (env, fields) => ({ image, env: envOf(env), resources, ...fields }),
     hasGunicorn: gunicorn,
-    gunicorn: (module) => ({ image: pythonImage, args: [`${module}:app`] }),
+    gunicorn: (module) => ({ image: pythonImage, args: [`${module}:app`], resources }),
     fuse,
     apply,
     remove: (name) => namespace.delete("KnativeService", name),
