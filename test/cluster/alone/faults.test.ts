@@ -19,6 +19,8 @@ const target = (value) => ({ target: value, "target-utilization-percentage": 100
 await Promise.all([
   deploy(gateway, namespace, "warm", { scaling: { ...target(2), "max-scale": 3 } }),
   deploy(gateway, namespace, "limited", { concurrency: 2, scaling: { "min-scale": 1, "max-scale": 1 } }),
+  // A lost leader may leave this one over its limit for a moment, which would stay in its pod's peak.
+  deploy(gateway, namespace, "handed", { concurrency: 2, scaling: { "min-scale": 1, "max-scale": 1 } }),
   deploy(gateway, namespace, "rated", { scaling: { ...target(10), metric: "rps", window: "20s" } }),
   ...["killed", "frozen", "away"].map((name) => deploy(gateway, namespace, `woken-${name}`)),
 ]);
@@ -34,7 +36,7 @@ const untilScale = (replica, name, count) =>
 const post = (replica, name, sleepMs) => replica.request(`${name}.test`, `/?sleep=${sleepMs}`, { method: "POST" });
 /** Keeps nearly five requests open, which takes three pods. */
 const warmLoad = (replica) => steadyLoad(() => post(replica, "warm", 1_500), 5);
-const limitedLoad = (replica) => steadyLoad(() => post(replica, "limited", 50));
+const limitedLoad = (replica, name = "limited") => steadyLoad(() => post(replica, name, 50), 4);
 
 async function expectNoFailure(...loads) {
   for (const answers of await Promise.all(loads.map((load) => load.stop()))) {
@@ -121,6 +123,7 @@ test("when the leader is killed, only its own requests fail, wake-ups go on, and
     viaFollower.push(post(follower, "rated", 0));
     return viaFollower.at(-1);
   });
+  await using handed = limitedLoad(follower, "handed");
   await Bun.sleep(22_000);
   await untilScale(leader, "rated", 4);
   const sinceMs = Date.now();
@@ -136,6 +139,8 @@ test("when the leader is killed, only its own requests fail, wake-ups go on, and
   expect(failures([await woken, await post(follower, "limited", 0)])).toEqual({});
   await Bun.sleep(24_000);
   expect(await scaleWrites("rated", sinceMs)).toEqual([]);
+  // Each client had at most one request in the leader's hands.
+  expect((await handed.stop()).filter(({ status }) => status !== 200).length).toBeLessThanOrEqual(4);
   await rated.stop();
   expect(failures(await Promise.all(viaFollower))).toEqual({});
 });
@@ -143,6 +148,7 @@ test("when the leader is killed, only its own requests fail, wake-ups go on, and
 test("a frozen leader is replaced, and writes nothing once it thaws", async () => {
   const { leader, follower } = await roles(gateway);
   await using warm = warmLoad(follower);
+  await using handed = limitedLoad(follower, "handed");
   await untilScale(leader, "warm", 3);
   await signalPod(leader.pod, "SIGSTOP");
   const frozenAtMs = Date.now();
@@ -162,7 +168,7 @@ test("a frozen leader is replaced, and writes nothing once it thaws", async () =
   const writes = (await writesSince(thawedAtMs)).filter(({ resource }) => resource !== "leases");
   expect(writes.filter(({ pod }) => pod === nameOf(leader))).toEqual([]);
   expect(await scaleWrites("warm", frozenAtMs)).toEqual([]);
-  await expectNoFailure(warm);
+  await expectNoFailure(warm, handed);
 });
 
 test("without the API server for a minute, warm revisions are served, and held requests when it returns", async () => {
