@@ -1,6 +1,7 @@
 import { describeFindings, type Findings } from "../../manifest/findings.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
-import { isObserved, type KnativeObject } from "./objects.ts";
+import type { ApiObject } from "../../model/object.ts";
+import { isLeftover, isObserved, isOwnedBy, type KnativeObject } from "./objects.ts";
 
 /** A condition before it has a type. */
 export type Verdict = Pick<Condition, "status" | "reason" | "message" | "severity">;
@@ -17,16 +18,20 @@ export function waiting(reason?: string, message?: string): Verdict {
   return { status: "Unknown", reason, message };
 }
 
-export function notOwned(kind: string, name: string): Problem {
-  return { reason: "NotOwned", message: `There is an existing ${kind} "${name}" that we do not own.` };
+/** Present when the name that `owner` needs for a child is another's. Tools give up on False, so a leftover is not. */
+export function notOwned(child: ApiObject | undefined, owner: ApiObject): Verdict | undefined {
+  if (!child || isOwnedBy(child, owner)) return undefined;
+  const what = `${child.kind} "${child.metadata.name}"`;
+  if (isLeftover(child, owner)) return waiting("AwaitingDeletion", `The previous ${what} is still being deleted.`);
+  return failed({ reason: "NotOwned", message: `There is an existing ${what} that we do not own.` });
 }
 
-export function invalid({ errors }: Findings): Problem | undefined {
-  return errors.length > 0 ? { reason: "InvalidSpec", message: describeFindings(errors) } : undefined;
+export function invalid({ errors }: Findings): Verdict | undefined {
+  return errors.length > 0 ? failed({ reason: "InvalidSpec", message: describeFindings(errors) }) : undefined;
 }
 
-export function refused(message: string | undefined): Problem | undefined {
-  return message === undefined ? undefined : { reason: "WriteRefused", message };
+export function refused(message: string | undefined): Verdict | undefined {
+  return message === undefined ? undefined : failed({ reason: "WriteRefused", message });
 }
 
 /** The stored Ready condition, whichever generation it describes. */

@@ -5,7 +5,7 @@ import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import { childName } from "./child-name.ts";
 import { collectRevisions } from "./collection.ts";
-import { failed, invalid, readinessOf, refused, TRUE, type Verdict, waiting } from "./conditions.ts";
+import { failed, invalid, notOwned, readinessOf, refused, TRUE, type Verdict, waiting } from "./conditions.ts";
 import { findingsOf } from "./findings.ts";
 import { formatProblem, isRolledBack, memoryOf } from "./memory.ts";
 import { authorship, createChild, union, update } from "./metadata.ts";
@@ -14,7 +14,6 @@ import {
   childrenIndex,
   childrenKey,
   generationOf,
-  isOwnedBy,
   namespaceOf,
   ownerName,
   type Revision,
@@ -29,6 +28,7 @@ interface Newest {
   /** Absent unless it exists and is this template's. */
   revision?: Revision;
   verdict: Verdict;
+  /** Present, even if empty, while the revision is still to be made. */
   writes?: Write[];
 }
 
@@ -36,7 +36,7 @@ interface Newest {
 export function planConfiguration(configuration: Configuration, view: View): Plan {
   const findings = findingsOf("Configuration", configuration, view);
   const problem = invalid(findings);
-  const newest = problem ? { verdict: failed(problem) } : newestRevision(configuration, view);
+  const newest = problem ? { verdict: problem } : newestRevision(configuration, view);
   const revisions = view.find(REVISIONS, childrenKey(configuration)).sort((a, b) => generationOf(b) - generationOf(a));
   const fields = {
     latestCreatedRevisionName: newest.revision?.metadata.name ?? configuration.status?.latestCreatedRevisionName,
@@ -92,11 +92,13 @@ function newestRevision(configuration: Configuration, view: View): Newest {
   const revision = view.get<Revision>("Revision", namespaceOf(configuration), name);
   if (!revision) {
     const refusal = refused(view.refusedWrite(refOf("Configuration", configuration)));
-    return { verdict: refusal ? failed(refusal) : waiting(), writes: [createRevision(configuration, name, view)] };
+    return { verdict: refusal ?? waiting(), writes: [createRevision(configuration, name, view)] };
   }
+  const foreign = notOwned(revision, configuration);
+  if (foreign?.status === "Unknown") return { verdict: foreign, writes: [] };
   const { generation } = configuration.metadata;
   const reused = generationOf(revision) !== generation;
-  if (!isOwnedBy(revision, configuration) || (reused && !madeFrom(configuration, revision))) {
+  if (foreign || (reused && !madeFrom(configuration, revision))) {
     const message = `The revision name "${name}" is taken by another template; choose a new name, or none.`;
     return { verdict: failed({ reason: "RevisionNameTaken", message }) };
   }

@@ -1,9 +1,8 @@
 import { LABELS } from "../../manifest/names.ts";
-import type { Problem } from "../../model/condition.ts";
 import { type ApiObject, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
-import { notOwned } from "./conditions.ts";
+import { notOwned, type Verdict } from "./conditions.ts";
 import { createChild, inheritedAnnotations, union, update } from "./metadata.ts";
 import { childrenIndex, childrenKey, isOwnedBy, type KnativeRoute, namespaceOf } from "./objects.ts";
 
@@ -16,7 +15,7 @@ export function planCoreServices(
   route: KnativeRoute,
   names: readonly string[],
   view: View,
-): { writes: Write[]; problem?: Problem } {
+): { writes: Write[]; problem?: Verdict } {
   const { cluster } = view.settings;
   if (!cluster) return { writes: [] };
   const labels = union(route.metadata.labels, {
@@ -28,7 +27,7 @@ export function planCoreServices(
   const alias = { type: "ExternalName", externalName: `rouse-internal.${cluster.namespace}.svc.${cluster.domain}` };
 
   const writes: Write[] = [];
-  let problem: Problem | undefined;
+  let problem: Verdict | undefined;
   for (const name of names) {
     const service = view.get<CoreService>("Service", namespaceOf(route), name);
     if (!service) {
@@ -44,7 +43,7 @@ export function planCoreServices(
       };
       writes.push(...update("Service", service, content));
     } else {
-      problem ??= notOwned("Kubernetes Service", name);
+      problem ??= notOwned(service, route);
     }
   }
   for (const service of view.find(CORE_SERVICES, childrenKey(route))) {

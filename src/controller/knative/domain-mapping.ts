@@ -48,7 +48,7 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
   let ingress = waiting(NOT_CONFIGURED.reason, "The host is not served.");
   if (allowed && !lost) ingress = saysReady(mapping) || view.servedByPeers(ref, routes) ? TRUE : NOT_CONFIGURED;
   const verdicts = withReady({
-    DomainClaimed: malformed ? failed(malformed) : verdictOf(lost, "DomainAlreadyClaimed"),
+    DomainClaimed: malformed ?? verdictOf(lost, "DomainAlreadyClaimed"),
     ReferenceResolved: allowed ? verdictOf(unresolved, "ResolveFailed") : waiting(),
     CertificateProvisioned: secret?.problem ? failed(secret.problem) : secretName ? OWN_CERTIFICATE : NO_TLS,
     IngressReady: ingress,

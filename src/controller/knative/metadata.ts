@@ -1,5 +1,5 @@
 import { ANNOTATIONS } from "../../manifest/names.ts";
-import { type ApiObject, KINDS, type Kind, type Labels, refOf } from "../../model/object.ts";
+import { type ApiObject, FIELD_MANAGER, KINDS, type Kind, type Labels, refOf } from "../../model/object.ts";
 import type { Write } from "../../model/platform.ts";
 import { mergePatch } from "./merge-patch.ts";
 
@@ -53,6 +53,9 @@ export function update(kind: Kind, object: ApiObject, wanted: Content): Write[] 
 
 /** Who made the object and who last changed its spec. Only a webhook learns the user, so the field manager stands in. */
 export function authorship({ metadata }: ApiObject): Labels {
+  // An exported manifest brings its own. To change them would be to fight the tool that applies it.
+  const stamped = metadata.fieldOwners?.some(({ manager, subresource }) => manager === FIELD_MANAGER && !subresource);
+  if (!stamped && metadata.annotations?.[ANNOTATIONS.lastModifier]) return {};
   const authors = (metadata.fieldOwners ?? [])
     .filter((owner) => owner.ownsSpec && !owner.subresource)
     .sort((a, b) => (a.time ?? "").localeCompare(b.time ?? ""));

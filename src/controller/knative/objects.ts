@@ -71,6 +71,12 @@ export function isOwnedBy(child: ApiObject, owner: ApiObject): boolean {
   );
 }
 
+/** It belonged to an earlier object of the owner's name, and Kubernetes has yet to collect it. */
+export function isLeftover(child: ApiObject, owner: ApiObject): boolean {
+  const former = child.metadata.ownerReferences?.find(({ controller }) => controller);
+  return former?.kind === owner.kind && former.name === owner.metadata.name && former.uid !== owner.metadata.uid;
+}
+
 /** The name of the object of `kind` that controls this one. */
 export function ownerName({ metadata }: ApiObject, kind: Kind): string | undefined {
   const { apiVersion, kind: name } = KINDS[kind];

@@ -12,10 +12,10 @@ const CONTAINER_REASONS = /^(ExitCode|OOMKilled|Probe|RolledBack)/;
 /** A Revision's conditions. `observed` is absent when `obstacle` keeps it from being supervised at all. */
 export function revisionVerdicts(
   observed: RevisionStatus | undefined,
-  obstacle: Problem | undefined,
+  obstacle: Verdict | undefined,
   deployed: boolean,
 ): Record<string, Verdict> & { Ready: Verdict } {
-  const failure = obstacle ?? rollback(observed) ?? observed?.failure;
+  const failure = rollback(observed) ?? observed?.failure;
   const { reason = "Deploying", message } = observed?.waitingFor ?? {};
   // A probe that has yet to pass is an ordinary start, not a failure.
   const otherwise =
@@ -23,7 +23,7 @@ export function revisionVerdicts(
   const ofContainer = failure !== undefined && CONTAINER_REASONS.test(failure.reason);
   return {
     ...withReady({
-      ResourcesAvailable: failure && !ofContainer ? failed(failure) : otherwise,
+      ResourcesAvailable: obstacle ?? (failure && !ofContainer ? failed(failure) : otherwise),
       ContainerHealthy: failure && ofContainer ? failed(failure) : otherwise,
     }),
     Active: { ...activity(observed), severity: "Info" },

@@ -24,7 +24,7 @@ export function planRevision(revision: Revision, view: View): Plan {
   const stored = memoryOf(revision);
   const memory = { ...stored, probation: probationOf(revision, stored, configuration) };
 
-  const foreign = deployment && !isOwnedBy(deployment, revision) ? notOwned("Deployment", workload.name) : undefined;
+  const foreign = notOwned(deployment, revision);
   const obstacle = foreign ?? invalid(findingsOf("Revision", revision, view));
   // A revision that runs goes on running when an edit makes it invalid: defaults stand in for the bad values.
   const runs = deployment ? !foreign : !obstacle;

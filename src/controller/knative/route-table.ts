@@ -24,8 +24,9 @@ export function routeTable(
     ...(publicHost
       ? [wholeHost("Route", route, { host: publicHost, entrances: PUBLIC_ENTRANCES, reserved: true }, targets)]
       : []),
+    // `NAME.NAMESPACE` may also be a public name, such as shop.dev, and so is not the namespace's to keep.
     ...internalHosts.map((host) =>
-      wholeHost("Route", route, { host, entrances: INTERNAL_ENTRANCES, reserved: true }, targets),
+      wholeHost("Route", route, { host, entrances: INTERNAL_ENTRANCES, reserved: host.split(".").length > 2 }, targets),
     ),
   ];
 

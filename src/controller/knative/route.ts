@@ -1,9 +1,18 @@
 import { routeSettings } from "../../manifest/settings.ts";
-import type { Problem } from "../../model/condition.ts";
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Route } from "../../model/route.ts";
-import { failed, NO_TLS, NOT_CONFIGURED, refused, saysReady, TRUE, waiting, withReady } from "./conditions.ts";
+import {
+  failed,
+  NO_TLS,
+  NOT_CONFIGURED,
+  refused,
+  saysReady,
+  TRUE,
+  type Verdict,
+  waiting,
+  withReady,
+} from "./conditions.ts";
 import { isMarkedPrivate, planCoreServices } from "./core-service.ts";
 import { findingsOf } from "./findings.ts";
 import { type Address, addressName, addressOf } from "./hosts.ts";
@@ -37,7 +46,7 @@ export function planRoute(route: KnativeRoute, view: View): Plan {
   const problem =
     lostHost(route, view) ?? core.problem ?? (core.writes.length > 0 ? refused(view.refusedWrite(ref)) : undefined);
   let ingress = TRUE;
-  if (problem) ingress = failed(problem);
+  if (problem) ingress = problem;
   else if (!wanted)
     ingress = route.status?.traffic ? TRUE : waiting("IngressNotConfigured", "The route has no ready revision yet.");
   else if (wanted.annotations)
@@ -75,12 +84,12 @@ function isLive(route: KnativeRoute, main: Address, wanted: RouteStatus, routes:
   return view.servedByPeers(refOf("Route", route), routes);
 }
 
-function lostHost(route: KnativeRoute, view: View): Problem | undefined {
+function lostHost(route: KnativeRoute, view: View): Verdict | undefined {
   const [conflict] = view.conflicts(refOf("Route", route));
   if (!conflict) return undefined;
   const { kind, name } = conflict.winner;
-  return {
+  return failed({
     reason: "HostConflict",
     message: `The host ${conflict.host} is taken by the older ${KINDS[kind].kind} "${name}".`,
-  };
+  });
 }

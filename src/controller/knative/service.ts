@@ -7,7 +7,6 @@ import type { Write } from "../../model/platform.ts";
 import type { ServiceReport } from "../../model/report.ts";
 import {
   currentReadiness,
-  failed,
   invalid,
   notOwned,
   readinessOf,
@@ -52,9 +51,8 @@ export function planService(service: Service, view: View): Plan {
   const route = found.route && isOwnedBy(found.route, service) ? found.route : undefined;
   const findings = findingsOf("KnativeService", service, view);
   const obstacles = {
-    configuration:
-      invalid(findings) ?? (found.configuration === configuration ? undefined : notOwned("Configuration", name)),
-    route: found.route === route ? undefined : notOwned("Route", name),
+    configuration: invalid(findings) ?? notOwned(found.configuration, service),
+    route: notOwned(found.route, service),
   };
 
   const authors = authorship(service);
@@ -67,12 +65,12 @@ export function planService(service: Service, view: View): Plan {
   const refusal = refused(view.refusedWrite(refOf("KnativeService", service)));
   const configurationProblem = obstacles.configuration ?? (configurationWrites.length > 0 ? refusal : undefined);
   const routeProblem = obstacles.route ?? (routeWrites.length > 0 ? refusal : undefined);
-  const ConfigurationsReady = configurationProblem
-    ? failed(configurationProblem)
-    : configurationsReady(changesSpec(configurationWrites) ? undefined : configuration, route, view);
+  const ConfigurationsReady =
+    configurationProblem ??
+    configurationsReady(changesSpec(configurationWrites) ? undefined : configuration, route, view);
   const verdicts = withReady({
     ConfigurationsReady,
-    RoutesReady: routeProblem ? failed(routeProblem) : routesReady(service, route, configuration, ConfigurationsReady),
+    RoutesReady: routeProblem ?? routesReady(service, route, configuration, ConfigurationsReady),
   });
   const fields = {
     url: route?.status?.url ?? routeUrl(service, view.settings),

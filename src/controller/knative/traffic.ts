@@ -35,7 +35,7 @@ interface Resolution {
 
 export function trafficOf(route: KnativeRoute, view: View): Traffic {
   const problem = invalid(findingsOf("Route", route, view));
-  if (problem) return { verdict: failed(problem), served: lastGood(route, view) ?? [] };
+  if (problem) return { verdict: problem, served: lastGood(route, view) ?? [] };
 
   const resolved = entriesOf(route).map((entry) => ({
     entry,

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { makeCertificate } from "../../support/certificate.ts";
-import { World } from "./support.ts";
+import { template, World } from "./support.ts";
 
 const HELLO = { ref: { apiVersion: "serving.knative.dev/v1", kind: "Service", name: "hello" } };
 
@@ -37,6 +37,15 @@ test.each([
   await world.apply("DomainMapping", host, HELLO, { namespace: "other" });
   expect(world.says("DomainMapping", host, "Ready", "other")).toBe(verdict);
   expect([world.split(host), world.split(host, { entrance: "internal" })]).toEqual(before);
+});
+
+test("a Service's short cluster-local name does not take the public host that reads the same", async () => {
+  const world = await World.start();
+  await world.release("app:1");
+  await world.apply("DomainMapping", "shop.dev", HELLO);
+  await world.apply("KnativeService", "shop", { template: template() }, { namespace: "dev" });
+  expect(world.split("shop.dev")).toEqual({ "hello-00001": 100 });
+  expect(world.split("shop.dev", { entrance: "internal" })).toEqual({ "shop-00001": 100 });
 });
 
 test("a mapping offers its Secret's certificate once that exists", async () => {

@@ -109,6 +109,46 @@ describe("a new Service", () => {
     expect(world.says("KnativeService", "hello")).toBe("True");
   });
 
+  test.each([
+    [
+      "Configuration",
+      "hello",
+      "Service",
+      "hello",
+      { template: template("old:1", { metadata: { name: "hello-old" } }) },
+    ],
+    ["Route", "hello", "Service", "hello", { traffic: [{ configurationName: "hello", percent: 100 }] }],
+    ["Service", "hello", "Route", "hello", {}],
+    ["Revision", "hello-00001", "Configuration", "hello", template("old:1").spec],
+    ["Deployment", "hello-00001-deployment", "Revision", "hello-00001", { replicas: 1 }],
+  ])(
+    "waits, and does not fail, while its predecessor's %s is being collected",
+    async (kind, name, ownerKind, ownerName, spec) => {
+      const world = await World.start();
+      await world.apply("Namespace", "former", {});
+      const { uid } = world.get("Namespace", "former").metadata;
+      const ownerReferences = [{ apiVersion: `${S}/v1`, kind: ownerKind, name: ownerName, uid, controller: true }];
+      await world.apply(kind, name, spec, { ownerReferences });
+      await world.apply("KnativeService", "hello", { template: template() });
+      expect(world.condition("KnativeService", "hello").status).toBe("Unknown");
+
+      await world.edit("delete", "Namespace", "former");
+      await world.observe("hello-00001", { wasReady: true });
+      expect(world.says("KnativeService", "hello")).toBe("True");
+      expect(world.notices.filter(({ type }) => type === "Warning")).toEqual([]);
+    },
+  );
+
+  test.each([
+    ["keeps a lastModifier that its manifest brought", [], "admin"],
+    ["renews a lastModifier that Rouse wrote", [{ manager: "rouse", ownsSpec: false }], "flux"],
+  ])("%s", async (_, others, expected) => {
+    const world = await World.start();
+    const annotations = { [`${S}/creator`]: "admin", [`${S}/lastModifier`]: "admin" };
+    await world.release("app:1", { annotations, fieldOwners: [{ manager: "flux", ownsSpec: true }, ...others] });
+    expect(world.service.metadata.annotations).toEqual({ ...annotations, [`${S}/lastModifier`]: expected });
+  });
+
   test("whose Deployment is refused says why, and recovers when it is not", async () => {
     const world = await World.start();
     world.refuse = ({ kind }) => kind === "Deployment" && "exceeded quota";
