@@ -71,6 +71,7 @@ spec:
                               imagePullPolicy:
                                 type: string
                                 enum:
+                                  - ""
                                   - Always
                                   - IfNotPresent
                                   - Never
@@ -148,6 +149,7 @@ spec:
                                     protocol:
                                       type: string
                                       enum:
+                                        - ""
                                         - TCP
                                     hostPort:
                                       type: integer
@@ -432,6 +434,7 @@ spec:
                               imagePullPolicy:
                                 type: string
                                 enum:
+                                  - ""
                                   - Always
                                   - IfNotPresent
                                   - Never
@@ -509,6 +512,7 @@ spec:
                                     protocol:
                                       type: string
                                       enum:
+                                        - ""
                                         - TCP
                                     hostPort:
                                       type: integer
@@ -872,8 +876,8 @@ spec:
                               vsphereVolume: { type: object, x-kubernetes-preserve-unknown-fields: true }
                             required:
                               - name
-                        serviceAccountName: { type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$" }
-                        serviceAccount: { type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$" }
+                        serviceAccountName: { type: string, maxLength: 253, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$" }
+                        serviceAccount: { type: string, maxLength: 253, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$" }
                         imagePullSecrets:
                           type: array
                           items:
@@ -1047,7 +1051,7 @@ spec:
                           additionalProperties: { type: string }
                         generateName: { type: string }
                         creationTimestamp: { type: string }
-                        name: { type: string, maxLength: 63, pattern: "^[a-z]([-a-z0-9]*[a-z0-9])?$" }
+                        name: { type: string, maxLength: 63, pattern: "^([a-z]([-a-z0-9]*[a-z0-9])?)?$" }
                         namespace: { type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" }
                         finalizers:
                           type: array
@@ -1062,13 +1066,13 @@ spec:
                     type: object
                     properties:
                       percent: { type: integer, minimum: 0, maximum: 100, description: This entry's share of the requests. }
-                      tag: { type: string, maxLength: 63, pattern: "^[a-z]([-a-z0-9]*[a-z0-9])?$", description: "Gives this entry a host of its own, TAG-NAME.NAMESPACE.DOMAIN." }
-                      revisionName: { type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$" }
-                      configurationName: { type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$" }
+                      tag: { type: string, maxLength: 63, pattern: "^([a-z]([-a-z0-9]*[a-z0-9])?)?$", description: "Gives this entry a host of its own, TAG-NAME.NAMESPACE.DOMAIN." }
+                      revisionName: { type: string, maxLength: 253, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$" }
+                      configurationName: { type: string, maxLength: 253, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$" }
                       latestRevision: { type: boolean, description: Follows the latest Ready revision. }
                       url: { type: string, description: In status only. }
                     x-kubernetes-validations:
-                      - rule: "!has(self.latestRevision) || self.latestRevision != has(self.revisionName)"
+                      - rule: "!has(self.latestRevision) || self.latestRevision != (has(self.revisionName) && self.revisionName != '')"
                         message: latestRevision must be true without a revisionName, and false with one
                       - rule: "!has(self.url)"
                         message: url is only reported in status
@@ -1078,20 +1082,20 @@ spec:
                   x-kubernetes-validations:
                     - rule: "size(self) == 0 || self.map(t, has(t.percent) ? t.percent : 0).sum() == 100"
                       message: the percents must sum to 100
-                    - rule: self.all(a, !has(a.tag) || self.exists_one(b, has(b.tag) && b.tag == a.tag))
+                    - rule: self.all(a, !(has(a.tag) && a.tag != '') || self.exists_one(b, has(b.tag) && b.tag == a.tag))
                       message: each tag must be unique
               required:
                 - template
               x-kubernetes-validations:
-                - rule: "!has(self.template.metadata) || !has(self.template.metadata.name) || !has(oldSelf.template.metadata) || !has(oldSelf.template.metadata.name) || self.template.metadata.name != oldSelf.template.metadata.name || self.template == oldSelf.template"
+                - rule: "!has(self.template.metadata) || !(has(self.template.metadata.name) && self.template.metadata.name != '') || !has(oldSelf.template.metadata) || !has(oldSelf.template.metadata.name) || self.template.metadata.name != oldSelf.template.metadata.name || self.template == oldSelf.template"
                   message: the template changed but its name did not; give the new revision a new name
                   fieldPath: .template.metadata.name
-                - rule: "!has(self.traffic) || self.traffic.all(t, !has(t.configurationName))"
+                - rule: "!has(self.traffic) || self.traffic.all(t, !(has(t.configurationName) && t.configurationName != ''))"
                   message: configurationName is only for a Route
                   fieldPath: .traffic
             status: { type: object, x-kubernetes-preserve-unknown-fields: true }
           x-kubernetes-validations:
-            - rule: "!has(self.spec.template.metadata) || !has(self.spec.template.metadata.name) || self.spec.template.metadata.name.startsWith(self.metadata.name + '-')"
+            - rule: "!has(self.spec.template.metadata) || !(has(self.spec.template.metadata.name) && self.spec.template.metadata.name != '') || self.spec.template.metadata.name.startsWith(self.metadata.name + '-')"
               message: must begin with the object's own name and a dash
               fieldPath: .spec.template.metadata.name
 ---
@@ -1164,6 +1168,7 @@ spec:
                               imagePullPolicy:
                                 type: string
                                 enum:
+                                  - ""
                                   - Always
                                   - IfNotPresent
                                   - Never
@@ -1241,6 +1246,7 @@ spec:
                                     protocol:
                                       type: string
                                       enum:
+                                        - ""
                                         - TCP
                                     hostPort:
                                       type: integer
@@ -1525,6 +1531,7 @@ spec:
                               imagePullPolicy:
                                 type: string
                                 enum:
+                                  - ""
                                   - Always
                                   - IfNotPresent
                                   - Never
@@ -1602,6 +1609,7 @@ spec:
                                     protocol:
                                       type: string
                                       enum:
+                                        - ""
                                         - TCP
                                     hostPort:
                                       type: integer
@@ -1965,8 +1973,8 @@ spec:
                               vsphereVolume: { type: object, x-kubernetes-preserve-unknown-fields: true }
                             required:
                               - name
-                        serviceAccountName: { type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$" }
-                        serviceAccount: { type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$" }
+                        serviceAccountName: { type: string, maxLength: 253, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$" }
+                        serviceAccount: { type: string, maxLength: 253, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$" }
                         imagePullSecrets:
                           type: array
                           items:
@@ -2140,7 +2148,7 @@ spec:
                           additionalProperties: { type: string }
                         generateName: { type: string }
                         creationTimestamp: { type: string }
-                        name: { type: string, maxLength: 63, pattern: "^[a-z]([-a-z0-9]*[a-z0-9])?$" }
+                        name: { type: string, maxLength: 63, pattern: "^([a-z]([-a-z0-9]*[a-z0-9])?)?$" }
                         namespace: { type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" }
                         finalizers:
                           type: array
@@ -2151,12 +2159,12 @@ spec:
               required:
                 - template
               x-kubernetes-validations:
-                - rule: "!has(self.template.metadata) || !has(self.template.metadata.name) || !has(oldSelf.template.metadata) || !has(oldSelf.template.metadata.name) || self.template.metadata.name != oldSelf.template.metadata.name || self.template == oldSelf.template"
+                - rule: "!has(self.template.metadata) || !(has(self.template.metadata.name) && self.template.metadata.name != '') || !has(oldSelf.template.metadata) || !has(oldSelf.template.metadata.name) || self.template.metadata.name != oldSelf.template.metadata.name || self.template == oldSelf.template"
                   message: the template changed but its name did not; give the new revision a new name
                   fieldPath: .template.metadata.name
             status: { type: object, x-kubernetes-preserve-unknown-fields: true }
           x-kubernetes-validations:
-            - rule: "!has(self.spec.template.metadata) || !has(self.spec.template.metadata.name) || self.spec.template.metadata.name.startsWith(self.metadata.name + '-')"
+            - rule: "!has(self.spec.template.metadata) || !(has(self.spec.template.metadata.name) && self.spec.template.metadata.name != '') || self.spec.template.metadata.name.startsWith(self.metadata.name + '-')"
               message: must begin with the object's own name and a dash
               fieldPath: .spec.template.metadata.name
 ---
@@ -2224,6 +2232,7 @@ spec:
                       imagePullPolicy:
                         type: string
                         enum:
+                          - ""
                           - Always
                           - IfNotPresent
                           - Never
@@ -2301,6 +2310,7 @@ spec:
                             protocol:
                               type: string
                               enum:
+                                - ""
                                 - TCP
                             hostPort:
                               type: integer
@@ -2585,6 +2595,7 @@ spec:
                       imagePullPolicy:
                         type: string
                         enum:
+                          - ""
                           - Always
                           - IfNotPresent
                           - Never
@@ -2662,6 +2673,7 @@ spec:
                             protocol:
                               type: string
                               enum:
+                                - ""
                                 - TCP
                             hostPort:
                               type: integer
@@ -3025,8 +3037,8 @@ spec:
                       vsphereVolume: { type: object, x-kubernetes-preserve-unknown-fields: true }
                     required:
                       - name
-                serviceAccountName: { type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$" }
-                serviceAccount: { type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$" }
+                serviceAccountName: { type: string, maxLength: 253, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$" }
+                serviceAccount: { type: string, maxLength: 253, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$" }
                 imagePullSecrets:
                   type: array
                   items:
@@ -3249,20 +3261,20 @@ spec:
                     type: object
                     properties:
                       percent: { type: integer, minimum: 0, maximum: 100, description: This entry's share of the requests. }
-                      tag: { type: string, maxLength: 63, pattern: "^[a-z]([-a-z0-9]*[a-z0-9])?$", description: "Gives this entry a host of its own, TAG-NAME.NAMESPACE.DOMAIN." }
-                      revisionName: { type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$" }
-                      configurationName: { type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$" }
+                      tag: { type: string, maxLength: 63, pattern: "^([a-z]([-a-z0-9]*[a-z0-9])?)?$", description: "Gives this entry a host of its own, TAG-NAME.NAMESPACE.DOMAIN." }
+                      revisionName: { type: string, maxLength: 253, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$" }
+                      configurationName: { type: string, maxLength: 253, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$" }
                       latestRevision: { type: boolean, description: Follows the latest Ready revision. }
                       url: { type: string, description: In status only. }
                     x-kubernetes-validations:
-                      - rule: "!has(self.latestRevision) || self.latestRevision != has(self.revisionName)"
+                      - rule: "!has(self.latestRevision) || self.latestRevision != (has(self.revisionName) && self.revisionName != '')"
                         message: latestRevision must be true without a revisionName, and false with one
                       - rule: "!has(self.url)"
                         message: url is only reported in status
                   x-kubernetes-validations:
                     - rule: "size(self) == 0 || self.map(t, has(t.percent) ? t.percent : 0).sum() == 100"
                       message: the percents must sum to 100
-                    - rule: self.all(a, !has(a.tag) || self.exists_one(b, has(b.tag) && b.tag == a.tag))
+                    - rule: self.all(a, !(has(a.tag) && a.tag != '') || self.exists_one(b, has(b.tag) && b.tag == a.tag))
                       message: each tag must be unique
               required:
                 - traffic
@@ -3270,7 +3282,7 @@ spec:
                 - rule: size(self.traffic) > 0
                   message: the percents must sum to 100
                   fieldPath: .traffic
-                - rule: "!has(self.traffic) || self.traffic.all(t, has(t.revisionName) != has(t.configurationName))"
+                - rule: "!has(self.traffic) || self.traffic.all(t, (has(t.revisionName) && t.revisionName != '') != (has(t.configurationName) && t.configurationName != ''))"
                   message: each entry needs exactly one of revisionName and configurationName
                   fieldPath: .traffic
             status: { type: object, x-kubernetes-preserve-unknown-fields: true }

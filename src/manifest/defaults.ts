@@ -31,6 +31,7 @@ export function revisionSpecWithDefaults(original: KnativeRevisionSpec): Knative
   spec.containerConcurrency ??= 0;
   spec.timeoutSeconds ||= DEFAULT_TIMEOUT_SECONDS;
   spec.enableServiceLinks ??= false;
+  dropEmpty(spec, "serviceAccountName", "serviceAccount");
 
   const all = [...spec.containers, ...(spec.initContainers ?? [])];
   const taken = new Set(all.map(({ name }) => name));
@@ -43,6 +44,7 @@ export function revisionSpecWithDefaults(original: KnativeRevisionSpec): Knative
     serving.ports = [protocol === "detect" ? { containerPort: port } : { name: protocol, containerPort: port }];
   }
   for (const container of all) {
+    dropEmpty(container, "imagePullPolicy");
     for (const field of PROBE_FIELDS) dropUnsetProbeFields(container[field]);
     if (Bun.deepEquals(container.resources, {})) delete container.resources;
     for (const mount of (container.volumeMounts ?? []) as { name: string; readOnly?: boolean }[]) {
@@ -60,10 +62,15 @@ export function trafficWithDefaults(
 ): (TrafficTarget & { percent: number; latestRevision: boolean })[] {
   if (!traffic?.length) return [{ latestRevision: true, percent: 100 }];
   return traffic.map((target) => ({
-    ...target,
+    ...dropEmpty({ ...target }, "tag", "revisionName", "configurationName"),
     latestRevision: target.latestRevision ?? !target.revisionName,
     percent: target.percent ?? 0,
   }));
+}
+
+function dropEmpty<T extends object>(owner: T, ...names: string[]): T {
+  for (const name of names as (keyof T)[]) if (owner[name] === "") delete owner[name];
+  return owner;
 }
 
 function nameContainers(containers: Container[], base: string, taken: Set<string | undefined>): void {

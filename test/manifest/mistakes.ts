@@ -223,3 +223,14 @@ export const DEMANDING = service({
     },
   ],
 });
+
+/** Names that are left out the way that Helm and Terraform leave them out. */
+export const BLANKS = service({
+  serviceAccountName: "",
+  containers: [{ image, imagePullPolicy: "", ports: [{ containerPort: 8080, protocol: "" }] }],
+  traffic: [
+    { tag: "", revisionName: "", configurationName: "", latestRevision: true, percent: 100 },
+    { tag: "", revisionName: "app-00001" },
+  ],
+});
+BLANKS.spec.template.metadata.name = "";

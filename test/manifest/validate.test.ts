@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { revisionSpecWithDefaults, servingPort, trafficWithDefaults } from "../../src/manifest/defaults.ts";
 import { formatPath } from "../../src/manifest/findings.ts";
 import { validateDomainMapping, validateRoute, validateService, validateUpdate } from "../../src/manifest/validate.ts";
-import { DEMANDING, FOUND_LATER, REFUSED_AT_APPLY, service } from "./mistakes.ts";
+import { BLANKS, DEMANDING, FOUND_LATER, REFUSED_AT_APPLY, service } from "./mistakes.ts";
 import { CONTEXT } from "./support.ts";
 
 const fieldsOf = ({ errors }) => errors.map(({ path }) => formatPath(path));
@@ -13,6 +13,17 @@ for (const [what, object, field] of [...REFUSED_AT_APPLY, ...FOUND_LATER]) {
 
 test("ordinary pod fields need no flag", () => {
   expect(validateService(DEMANDING, CONTEXT)).toEqual({ errors: [], warnings: [] });
+});
+
+test("an empty name means the same as none", () => {
+  expect(validateService(BLANKS, CONTEXT)).toEqual({ errors: [], warnings: [] });
+  expect(revisionSpecWithDefaults(BLANKS.spec.template.spec)).toEqual(
+    revisionSpecWithDefaults(service().spec.template.spec),
+  );
+  expect(trafficWithDefaults(BLANKS.spec.traffic)).toEqual([
+    { latestRevision: true, percent: 100 },
+    { revisionName: "app-00001", latestRevision: false, percent: 0 },
+  ]);
 });
 
 test("host access can be allowed", () => {

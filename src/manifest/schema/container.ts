@@ -35,7 +35,7 @@ export const probe = fields({
 const port = fields({
   containerPort: portNumber,
   name: z.enum(["", "http1", "h2c"], 'write "http1" or "h2c", or leave the name out to have the protocol detected'),
-  protocol: z.enum(["TCP"]),
+  protocol: z.enum(["", "TCP"], "write TCP"),
   hostPort: refused(portNumber, "requests arrive through the gateway; remove it"),
   hostIP: refused(text, "requests arrive through the gateway; remove it"),
 });
@@ -69,7 +69,7 @@ export const SECURITY_FIELDS = {
 export const container = fields({
   name: stored(dnsLabelOrEmpty, ""),
   ...each(text, "image workingDir terminationMessagePath"),
-  imagePullPolicy: z.enum(["Always", "IfNotPresent", "Never"]),
+  imagePullPolicy: z.enum(["", "Always", "IfNotPresent", "Never"], "write Always or IfNotPresent or Never"),
   terminationMessagePolicy: z.enum(["File", "FallbackToLogsOnError"]),
   ...each(z.array(text), "command args"),
   env: z.array(variable),

@@ -4,10 +4,12 @@ import {
   annotations,
   dnsLabel,
   dnsSubdomain,
+  dnsSubdomainOrEmpty,
   each,
   fields,
   flag,
   hostLabel,
+  hostLabelOrEmpty,
   labels,
   opaque,
   stored,
@@ -42,14 +44,14 @@ export const revisionSpec = fields(
 const METADATA_FIELDS = { labels, annotations, ...each(text, "generateName creationTimestamp") };
 
 const template = fields(
-  { metadata: fields({ ...METADATA_FIELDS, name: hostLabel, namespace: dnsLabel, finalizers: z.array(text) }) },
+  { metadata: fields({ ...METADATA_FIELDS, name: hostLabelOrEmpty, namespace: dnsLabel, finalizers: z.array(text) }) },
   { spec: revisionSpec },
 ).describe("The next revision. Any change to it makes a new one.");
 
 export const trafficTarget = fields({
   percent: upTo(100, "This entry's share of the requests."),
-  tag: hostLabel.describe("Gives this entry a host of its own, TAG-NAME.NAMESPACE.DOMAIN."),
-  ...each(dnsSubdomain, "revisionName configurationName"),
+  tag: hostLabelOrEmpty.describe("Gives this entry a host of its own, TAG-NAME.NAMESPACE.DOMAIN."),
+  ...each(dnsSubdomainOrEmpty, "revisionName configurationName"),
   latestRevision: flag.describe("Follows the latest Ready revision."),
   url: text.describe("In status only."),
 });

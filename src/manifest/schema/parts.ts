@@ -35,12 +35,22 @@ export const count = z.int().min(0).max(2_147_483_647);
 /** An object that passes through to Kubernetes, which checks it when the pod is made. */
 export const opaque = z.looseObject({});
 
+const LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const DNS_CHARACTERS = "use lower-case letters, digits and inner dashes";
-export const dnsLabel = pattern(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/, 63, DNS_CHARACTERS);
-export const dnsLabelOrEmpty = pattern(/^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$/, 63, DNS_CHARACTERS);
-export const hostLabel = pattern(/^[a-z]([-a-z0-9]*[a-z0-9])?$/, 63, `${DNS_CHARACTERS}, and begin with a letter`);
-export const dnsSubdomain = pattern(
-  /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/,
+
+/** The name, and the same where it may be left out. Templates write "" for that, which Kubernetes accepts. */
+function nameOf(syntax: string, maxLength: number, fix: string): [name: z.ZodString, orEmpty: z.ZodString] {
+  return [pattern(new RegExp(`^${syntax}$`), maxLength, fix), pattern(new RegExp(`^(${syntax})?$`), maxLength, fix)];
+}
+
+export const [dnsLabel, dnsLabelOrEmpty] = nameOf(LABEL, 63, DNS_CHARACTERS);
+export const [hostLabel, hostLabelOrEmpty] = nameOf(
+  "[a-z]([-a-z0-9]*[a-z0-9])?",
+  63,
+  `${DNS_CHARACTERS}, and begin with a letter`,
+);
+export const [dnsSubdomain, dnsSubdomainOrEmpty] = nameOf(
+  `${LABEL}(\\.${LABEL})*`,
   253,
   "use lower-case letters, digits, and inner dashes and dots",
 );

@@ -1,6 +1,18 @@
 import { z } from "zod";
 import { container, resources, SECURITY_FIELDS } from "./container.ts";
-import { count, dnsLabel, dnsSubdomain, each, fields, flag, opaque, quantity, refused, stored, text } from "./parts.ts";
+import {
+  count,
+  dnsLabel,
+  dnsSubdomainOrEmpty,
+  each,
+  fields,
+  flag,
+  opaque,
+  quantity,
+  refused,
+  stored,
+  text,
+} from "./parts.ts";
 
 /** The API server accepts a rule over a list only if it can bound the rule's cost. */
 const MAX_CONTAINERS = 32;
@@ -37,7 +49,7 @@ const ONE_OF_MANY = "a revision's pods are interchangeable; remove it";
 export const POD_FIELDS = {
   initContainers: z.array(container).max(MAX_CONTAINERS),
   volumes: z.array(volume),
-  ...each(dnsSubdomain, "serviceAccountName serviceAccount"),
+  ...each(dnsSubdomainOrEmpty, "serviceAccountName serviceAccount"),
   imagePullSecrets: z.array(fields({ name: text })),
   enableServiceLinks: stored(flag, false),
   ...each(flag, "automountServiceAccountToken shareProcessNamespace setHostnameAsFQDN"),

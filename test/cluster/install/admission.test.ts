@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { DEMANDING, REFUSED_AT_APPLY, service } from "../../manifest/mistakes.ts";
+import { BLANKS, DEMANDING, REFUSED_AT_APPLY, service } from "../../manifest/mistakes.ts";
 import { hasPublishedManifests, publishedManifests } from "../../manifest/published.ts";
 import { eventually } from "../../support/eventually.ts";
 import { cleanUp, onCleanUp } from "../support/clean-up.ts";
@@ -81,6 +81,12 @@ test("defaults are stored, so a Go client's zero values change nothing", async (
   const containers = [{ ...container, name: "", resources: {}, readinessProbe: { httpGet: { port: 0 } } }];
   const patched = await ns.patch("KnativeService", "plain", { spec: { template: { spec: { containers } } } });
   expect(patched.metadata.generation).toBe(1);
+});
+
+test("an empty name counts as none, so its template can change", async () => {
+  await ns.create("KnativeService", named("blanks", BLANKS));
+  const patched = await ns.patch("KnativeService", "blanks", { spec: { template: { spec: { timeoutSeconds: 5 } } } });
+  expect(patched.metadata.generation).toBe(2);
 });
 
 test("a named template can change only together with its name", async () => {

@@ -16,9 +16,12 @@ interface Rule {
 const KEEP_UNKNOWN = "x-kubernetes-preserve-unknown-fields";
 const DECLARES_PORT = "has(c.ports) && size(c.ports) > 0";
 
+/** An empty name counts as none. */
+const given = (field: string): string => `(has(${field}) && ${field} != '')`;
+
 const RENAMES_CHANGED_TEMPLATE: Rule = {
   rule:
-    "!has(self.template.metadata) || !has(self.template.metadata.name) || " +
+    `!has(self.template.metadata) || !${given("self.template.metadata.name")} || ` +
     "!has(oldSelf.template.metadata) || !has(oldSelf.template.metadata.name) || " +
     "self.template.metadata.name != oldSelf.template.metadata.name || self.template == oldSelf.template",
   message: RENAME_REVISION,
@@ -68,7 +71,7 @@ const RULES: [z.ZodType, Rule[]][] = [
         message: "the percents must sum to 100",
       },
       {
-        rule: "self.all(a, !has(a.tag) || self.exists_one(b, has(b.tag) && b.tag == a.tag))",
+        rule: `self.all(a, !${given("a.tag")} || self.exists_one(b, has(b.tag) && b.tag == a.tag))`,
         message: "each tag must be unique",
       },
     ],
@@ -77,7 +80,7 @@ const RULES: [z.ZodType, Rule[]][] = [
     trafficTarget,
     [
       {
-        rule: "!has(self.latestRevision) || self.latestRevision != has(self.revisionName)",
+        rule: `!has(self.latestRevision) || self.latestRevision != ${given("self.revisionName")}`,
         message: "latestRevision must be true without a revisionName, and false with one",
       },
       { rule: "!has(self.url)", message: "url is only reported in status" },
@@ -85,7 +88,10 @@ const RULES: [z.ZodType, Rule[]][] = [
   ],
   [
     SPECS.Service,
-    [RENAMES_CHANGED_TEMPLATE, everyTarget("!has(t.configurationName)", "configurationName is only for a Route")],
+    [
+      RENAMES_CHANGED_TEMPLATE,
+      everyTarget(`!${given("t.configurationName")}`, "configurationName is only for a Route"),
+    ],
   ],
   [SPECS.Configuration, [RENAMES_CHANGED_TEMPLATE]],
   [
@@ -93,7 +99,7 @@ const RULES: [z.ZodType, Rule[]][] = [
     [
       { rule: "size(self.traffic) > 0", message: "the percents must sum to 100", fieldPath: ".traffic" },
       everyTarget(
-        "has(t.revisionName) != has(t.configurationName)",
+        `${given("t.revisionName")} != ${given("t.configurationName")}`,
         "each entry needs exactly one of revisionName and configurationName",
       ),
     ],
@@ -102,7 +108,7 @@ const RULES: [z.ZodType, Rule[]][] = [
 
 const NAMES_REVISION_AFTER_ITSELF: Rule = {
   rule:
-    "!has(self.spec.template.metadata) || !has(self.spec.template.metadata.name) || " +
+    `!has(self.spec.template.metadata) || !${given("self.spec.template.metadata.name")} || ` +
     "self.spec.template.metadata.name.startsWith(self.metadata.name + '-')",
   message: "must begin with the object's own name and a dash",
   fieldPath: ".spec.template.metadata.name",
