@@ -1,5 +1,5 @@
 import { drive, type Load, type Outcome } from "./load.ts";
-import { type Line, MIB, median, type Row, spread } from "./report.ts";
+import { type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
 import { type Contender, type Settings, Stage } from "./stage.ts";
 
 /** Enough for a JIT compiler to finish and for pools to fill: whichever comes first. */
@@ -55,7 +55,7 @@ export const CPU_ROWS: Record<string, Row> = {
   "10m": row("10 MiB responses, 4 connections", { ...HTTP1, connections: 4, paths: ["/files/10m"] }, { haproxy: 0.8 }),
 };
 
-async function warmUp(load: Load, port: number, folder: string): Promise<void> {
+export async function warmUp(load: Load, port: number, folder: string): Promise<void> {
   for (let seconds = 0, requests = 0; seconds < WARM_UP.seconds && requests < WARM_UP.requests; seconds++) {
     requests += (await drive(load, port, 1, folder)).requests;
   }
@@ -89,7 +89,7 @@ function summarise(samples: Map<string, Sample[]>, seconds: number, targets: Rec
       Proxy: name,
       "CPU µs a request": spread(all("cpuMicros"), 1),
       "Over Rouse's": name === "rouse" ? "" : spread(ratios, 2),
-      Target: target === undefined ? "" : `${target} ${median(ratios) >= target ? "met" : "missed"}`,
+      Target: target === undefined ? "" : verdict(String(target), median(ratios) >= target),
       "Requests/s": (median(all("requests")) / seconds).toFixed(0),
       "p99 ms": median(all("p99Ms")).toFixed(1),
       "Memory MiB": (median(all("residentBytes")) / MIB).toFixed(0),

@@ -1,13 +1,32 @@
+import { writeFileSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
 import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
+import { messageOf } from "../src/model/errors.ts";
+import { chart } from "./chart.ts";
+import { CLUSTER_ROWS } from "./cluster/rows.ts";
 import { CPU_ROWS } from "./cpu.ts";
 import { MEMORY_ROWS } from "./memory.ts";
 import { PEERS } from "./peers.ts";
 import { locate, run } from "./process.ts";
-import { markdownTable, type Row } from "./report.ts";
+import { REPLAY } from "./replay.ts";
+import { type Line, markdownTable, type Row } from "./report.ts";
+import { SLEEPER_ROWS } from "./sleepers.ts";
+import { SOAK } from "./soak.ts";
+import { WAKE } from "./wake.ts";
 
-const ROWS: Record<string, Row> = { ...CPU_ROWS, ...MEMORY_ROWS };
+const ROWS: Record<string, Row> = {
+  ...CPU_ROWS,
+  ...MEMORY_ROWS,
+  wake: WAKE,
+  ...SLEEPER_ROWS,
+  replay: REPLAY,
+  ...CLUSTER_ROWS,
+  soak: SOAK,
+};
+/** These take minutes each, so they run only when they are named. */
+const LONG_ROWS = ["cluster-sleepers", "soak"];
+const USUAL_ROWS = Object.keys(ROWS).filter((name) => !LONG_ROWS.includes(name));
 const ALWAYS_NEEDED = ["nginx", "h2load", "openssl"];
 const ROOT = resolve(import.meta.dir, "..");
 
@@ -32,10 +51,12 @@ async function build(): Promise<string> {
 
 const program = new Command("npm run bench --")
   .description("Measures the compiled executable beside the proxies that are installed.")
-  .option("--rows <names>", "what to measure", namesFrom(ROWS), Object.keys(ROWS))
+  .option("--rows <names>", `what to measure; also ${LONG_ROWS.join(", ")}`, namesFrom(ROWS), USUAL_ROWS)
   .option("--peers <names>", "what to compare with; may be empty", namesFrom(PEERS), Object.keys(PEERS))
   .option("--rounds <count>", "runs of each proxy", count, 5)
   .option("--seconds <count>", "the length of a run", count, 3)
+  .option("--minutes <count>", "the length of the soak", count, 10)
+  .option("--chart <path>", "draw the rows that compare proxies, as SVG")
   .option("--executable <path>", "measure this one instead of building dist/rouse")
   .parse();
 const options = program.opts<{
@@ -43,6 +64,8 @@ const options = program.opts<{
   peers: string[];
   rounds: number;
   seconds: number;
+  minutes: number;
+  chart?: string;
   executable?: string;
 }>();
 
@@ -58,11 +81,24 @@ console.log(`${cpus().length} cores of ${cpus()[0]?.model}; load average ${loada
 console.log(`Medians of ${settings.rounds} rounds of ${settings.seconds} s, with the least and greatest in brackets.`);
 for (const name of options.peers) if (!peers.includes(name)) console.log(`${name} is not installed, and is left out.`);
 
+const compared = new Map<string, Line[]>();
 for (const name of options.rows) {
   const row = ROWS[name] as Row;
-  const missing = row.needs.filter((need) => !locate(need));
+  const missing = row.needs.filter((need) => (need === "root" ? process.getuid?.() !== 0 : !locate(need)));
   console.log(`\n${name}: ${row.title}\n`);
-  console.log(
-    missing.length > 0 ? `Skipped: it needs ${missing.join(", ")}.` : markdownTable(await row.measure(settings)),
-  );
+  if (missing.length > 0) {
+    console.log(`Skipped: it needs ${missing.join(", ")}.`);
+    continue;
+  }
+  const startedAtMs = performance.now();
+  try {
+    const lines = await row.measure(settings);
+    if (name in CPU_ROWS) compared.set(row.title, lines);
+    console.log(`${markdownTable(lines)}\n\nTook ${((performance.now() - startedAtMs) / 1000).toFixed(0)} s.`);
+  } catch (error) {
+    console.log(`Failed: ${messageOf(error)}`);
+    process.exitCode = 1;
+  }
 }
+if (options.chart) writeFileSync(options.chart, chart(compared));
+process.exit();

@@ -5,7 +5,7 @@ import { connect, type Socket } from "node:net";
 import { sleep } from "bun";
 import { BROWSER_HEADERS } from "./cpu.ts";
 import { drive, type Load } from "./load.ts";
-import { KIB, type Line, MIB, median, type Row, spread } from "./report.ts";
+import { KIB, type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
 import { type Contender, type Settings, Stage } from "./stage.ts";
 import { HOST } from "./workload.ts";
 
@@ -72,8 +72,8 @@ async function growth(settings: Settings, occupy: Occupy): Promise<number[]> {
   return rounds;
 }
 
-function verdict(values: number[], limit: number): string {
-  return `under ${limit} ${median(values) < limit ? "met" : "missed"}`;
+function under(values: number[], limit: number): string {
+  return verdict(`under ${limit}`, median(values) < limit);
 }
 
 function eachRow(title: string, occupy: (count: number) => Occupy, limitKib: number): Row {
@@ -81,7 +81,7 @@ function eachRow(title: string, occupy: (count: number) => Occupy, limitKib: num
     const lines: Line[] = [];
     for (const count of COUNTS) {
       const each = (await growth(settings, occupy(count))).map((bytes) => bytes / count / KIB);
-      lines.push({ Count: String(count), "KiB each": spread(each, 1), Target: verdict(each, limitKib) });
+      lines.push({ Count: String(count), "KiB each": spread(each, 1), Target: under(each, limitKib) });
     }
     return lines;
   };
@@ -96,7 +96,7 @@ export const MEMORY_ROWS: Record<string, Row> = {
     needs: ["wrk"],
     async measure(settings) {
       const added = (await growth(settings, stalledReader)).map((bytes) => bytes / MIB);
-      return [{ "MiB added": spread(added, 1), Target: verdict(added, 64) }];
+      return [{ "MiB added": spread(added, 1), Target: under(added, 64) }];
     },
   },
 };

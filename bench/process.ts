@@ -1,9 +1,10 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { availableParallelism } from "node:os";
 import { type Subprocess, sleep, spawn, which } from "bun";
 
 const TICKS_PER_SECOND = 100;
+const PATIENCE_MS = 600_000;
 const CORES = availableParallelism();
 
 /** Debian keeps servers in sbin, which is not on a user's path. */
@@ -31,8 +32,8 @@ export class Server implements AsyncDisposable {
   output = "";
   readonly #child: Subprocess<"ignore", "pipe", "pipe">;
 
-  constructor(command: string[]) {
-    this.#child = spawn(command, { stdin: "ignore", stdout: "pipe", stderr: "pipe" });
+  constructor(command: string[], env?: Record<string, string>) {
+    this.#child = spawn(command, { env: { ...process.env, ...env }, stdin: "ignore", stdout: "pipe", stderr: "pipe" });
     for (const stream of [this.#child.stdout, this.#child.stderr]) void this.#gather(stream);
     process.once("exit", this.#kill);
   }
@@ -43,16 +44,26 @@ export class Server implements AsyncDisposable {
     return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
   }
 
+  async cpuSecondsOf(work: () => Promise<unknown>): Promise<number> {
+    const before = this.cpuSeconds();
+    await work();
+    return this.cpuSeconds() - before;
+  }
+
   residentBytes(): number {
     return Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${this.#child.pid}/status`, "utf8"))?.[1]) * 1024;
   }
 
+  descriptors(): number {
+    return readdirSync(`/proc/${this.#child.pid}/fd`).length;
+  }
+
   /** Waits until `check` gives something. */
-  async until<T>(what: string, check: () => Promise<T | undefined | false>): Promise<T> {
-    for (let tries = 0; tries < 1200 && this.#child.exitCode === null; tries++) {
+  async until<T>(what: string, check: () => Promise<T | undefined | false>, pauseMs = 50): Promise<T> {
+    for (const endMs = performance.now() + PATIENCE_MS; performance.now() < endMs && this.#child.exitCode === null; ) {
       const result = await check().catch(() => undefined);
       if (result) return result;
-      await sleep(50);
+      await sleep(pauseMs);
     }
     throw new Error(`gave up waiting for ${what}. The server said:\n${this.output}`);
   }

@@ -2,6 +2,7 @@
 import { Demand } from "../src/supervisor/demand.ts";
 import { simulate, WAS_READY } from "../test/supervisor/simulated-gateway.ts";
 import { seededRandom } from "../test/support/seeded-random.ts";
+import type { Line, Row } from "./report.ts";
 
 const SECONDS = 900;
 const TICK_MS = 2_000;
@@ -11,13 +12,15 @@ const WORK_MS = 200;
 const CONCURRENCY = 4;
 
 /** Requests a second, at each second. */
-const LOADS = {
+type Rate = (second: number) => number;
+
+const LOADS: Record<string, Rate> = {
   "spiky: 200 rps for 3 s, every 181 s": (second) => (second % 181 < 3 ? 200 : 0),
   "periodic: 0 to 100 rps and back, every 300 s": (second) => 50 - 50 * Math.cos((2 * Math.PI * second) / 300),
   "ramping: 0 to 200 rps in 600 s": (second) => (second < 600 ? second / 3 : 0),
 };
 
-async function replay(rateAt, plainTick) {
+async function replay(rateAt: Rate, plainTick: boolean): Promise<Line> {
   const { clock, workload, gateway } = simulate({
     memory: WAS_READY,
     containerConcurrency: CONCURRENCY,
@@ -47,14 +50,22 @@ async function replay(rateAt, plainTick) {
   const waits = gateway.requests.flatMap(({ sentAtMs, arrivedAtMs }) => (sentAtMs ? [sentAtMs - arrivedAtMs] : []));
   waits.sort((one, other) => one - other);
   const meanMs = waits.reduce((sum, wait) => sum + wait, 0) / waits.length;
-  return [waits.length, meanMs, waits[Math.floor(waits.length * 0.99)], instanceMs / 1000].map(Math.round);
+  return {
+    Requests: String(waits.length),
+    "Mean wait ms": meanMs.toFixed(0),
+    "p99 wait ms": waits[Math.floor(waits.length * 0.99)].toFixed(0),
+    "Instance-seconds": (instanceMs / 1000).toFixed(0),
+  };
 }
 
-console.log("| Load | Decisions | Requests | Mean wait, ms | p99 wait, ms | Instance-seconds |");
-console.log("| --- | --- | --- | --- | --- | --- |");
-for (const [name, rateAt] of Object.entries(LOADS)) {
-  for (const plainTick of [false, true]) {
-    const figures = await replay(rateAt, plainTick);
-    console.log(`| ${name} | ${plainTick ? "2 s tick" : "Rouse"} | ${figures.join(" | ")} |`);
+async function measure(): Promise<Line[]> {
+  const lines: Line[] = [];
+  for (const [name, rateAt] of Object.entries(LOADS)) {
+    for (const plainTick of [false, true]) {
+      lines.push({ Load: name, Decisions: plainTick ? "2 s tick" : "Rouse", ...(await replay(rateAt, plainTick)) });
+    }
   }
+  return lines;
 }
+
+export const REPLAY: Row = { title: "The autoscaler on a simulated clock", needs: [], measure };

@@ -8,7 +8,7 @@ export type Line = Record<string, string>;
 
 export interface Row {
   title: string;
-  /** The programs that it needs beside the workload's. */
+  /** The programs that it needs beside the workload's, and "root" if it needs that. */
   needs: string[];
   measure(settings: Settings): Promise<Line[]>;
 }
@@ -25,6 +25,10 @@ export function spread(values: number[], digits: number): string {
     value.toFixed(digits),
   );
   return values.length > 1 ? `${middle} (${least}-${greatest})` : `${middle}`;
+}
+
+export function verdict(target: string, isMet: boolean): string {
+  return `${target}: ${isMet ? "met" : "missed"}`;
 }
 
 export function markdownTable(lines: Line[]): string {

@@ -11,6 +11,8 @@ export interface Settings {
   peers: string[];
   rounds: number;
   seconds: number;
+  /** The length of the soak. */
+  minutes: number;
 }
 
 export interface Contender {

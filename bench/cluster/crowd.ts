@@ -1,0 +1,62 @@
+// The relay answers no scale call, so a wake-up that waited for another would never make its own.
+import { once } from "node:events";
+import { connect, type Socket } from "node:net";
+import { sleep } from "bun";
+import { createNamespace } from "../../test/cluster/support/cluster.ts";
+import { appService } from "../../test/cluster/support/knative.ts";
+import { startRelay } from "../../test/cluster/support/relay.ts";
+import { times } from "../../test/support/request.ts";
+import { type Line, median, spread, verdict } from "../report.ts";
+import type { Settings } from "../stage.ts";
+import { isScaleWrite, serveNamespace } from "./gateway.ts";
+
+const COUNT = 100;
+/** Less than the time after which the gateway gives up on a call. */
+const LIMIT_MS = 2_000;
+
+async function connected(port: number): Promise<Socket> {
+  const socket = connect(port, "127.0.0.1").on("error", () => {});
+  await once(socket, "connect");
+  return socket;
+}
+
+export async function crowd(settings: Settings): Promise<Line[]> {
+  const namespace = await createNamespace("crowd");
+  const relay = await startRelay();
+  const names = Array.from({ length: COUNT }, (_, index) => `crowd-${index}`);
+  for (const name of names) {
+    await namespace.create("KnativeService", await appService(name, { scaling: { "initial-scale": 0 } }));
+  }
+
+  const rounds: number[][] = [];
+  while (rounds.length < settings.rounds) {
+    await using gateway = await serveNamespace(settings, namespace, relay.kubeconfig);
+    for (const name of names) await gateway.untilReady(name, namespace.name);
+    const sockets = await times(COUNT, () => connected(gateway.port));
+    await sleep(1000);
+    const callsMs = new Map<string, number>();
+    const startedAtMs = performance.now();
+    relay.fault = (call: { method: string; path: string }) => {
+      if (!isScaleWrite(call)) return undefined;
+      if (!callsMs.has(call.path)) callsMs.set(call.path, performance.now() - startedAtMs);
+      return "hang";
+    };
+    for (const [index, socket] of sockets.entries()) {
+      socket.write(`GET / HTTP/1.1\r\nHost: ${names[index]}.${namespace.name}.localhost\r\n\r\n`);
+    }
+    await sleep(LIMIT_MS);
+    rounds.push([...callsMs.values()]);
+  }
+  const fewest = Math.min(...rounds.map(({ length }) => length));
+  return [
+    {
+      "Scale calls open at once": String(fewest),
+      "Middle one left after, ms": spread(rounds.map(median), 0),
+      "Last one left after, ms": spread(
+        rounds.map((calls) => Math.max(...calls)),
+        0,
+      ),
+      Target: verdict(`all ${COUNT}`, fewest === COUNT),
+    },
+  ];
+}

@@ -1,0 +1,18 @@
+import { KUBECONFIG, type Namespace } from "../../test/cluster/support/cluster.ts";
+import { Gateway } from "../gateway.ts";
+import type { Settings } from "../stage.ts";
+
+/** The executable outside the cluster, serving one namespace of it. */
+export function serveNamespace(
+  { executable }: Settings,
+  { name }: Namespace,
+  kubeconfig = KUBECONFIG as string,
+  env?: Record<string, string>,
+): Promise<Gateway> {
+  const flags = ["--kubernetes", "--kubeconfig", kubeconfig, "--namespace", name, "--namespaces", name];
+  return Gateway.start(executable, flags, env);
+}
+
+export function isScaleWrite({ method, path }: { method: string; path: string }): boolean {
+  return method !== "GET" && path.endsWith("/scale");
+}

@@ -1,0 +1,19 @@
+// Runs one row inside the cluster's network, and prints its lines as JSON. What a row leaves goes with the cluster.
+import type { Line } from "../report.ts";
+import type { Settings } from "../stage.ts";
+import { coldStart } from "./cold-start.ts";
+import { crowd } from "./crowd.ts";
+import { footprint, relist, sleepers } from "./size.ts";
+
+const ROWS: Record<string, (settings: Settings) => Promise<Line[]>> = {
+  footprint,
+  "cold-start": coldStart,
+  crowd,
+  relist,
+  "cluster-sleepers": sleepers,
+};
+
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+const [name = "", settings = ""] = process.argv.slice(2);
+console.log(JSON.stringify(await ROWS[name]?.(JSON.parse(settings))));
+process.exit(0);

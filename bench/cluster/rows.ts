@@ -1,0 +1,44 @@
+// The rows that need a cluster. They share one of their own, and each runs as a process in its network.
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { CLUSTER_SH, run } from "../../test/cluster/support/shell.ts";
+import type { Row } from "../report.ts";
+
+const TITLES = {
+  footprint: "Idle memory of an installed gateway",
+  "cold-start": "Cold start on a cluster, beside scaling by hand",
+  crowd: "100 revisions woken at once",
+  relist: "Event-loop stalls while 5,000 pods are listed again under load",
+  "cluster-sleepers": "Sleeping Services on a cluster",
+};
+
+let started: Promise<Record<string, string>> | undefined;
+
+/** Returns the environment that leads to the cluster, which lasts until this process ends. */
+async function startCluster(): Promise<Record<string, string>> {
+  const folder = mkdtempSync("/var/tmp/rouse-bench-");
+  const env = { CLUSTER_DIR: folder, TEST_KUBECONFIG: join(folder, "state/kubeconfig"), TEST_SCRATCH: folder };
+  process.once("exit", () => {
+    const { status } = spawnSync(CLUSTER_SH, ["down"], { env: { ...process.env, ...env }, stdio: "inherit" });
+    if (status === 0) rmSync(folder, { recursive: true, force: true });
+  });
+  await run([CLUSTER_SH, "install"], { env });
+  await run([CLUSTER_SH, "up"], { env });
+  await run([CLUSTER_SH, "exec", process.execPath, "test/cluster/support/prepare.ts"], { env });
+  return env;
+}
+
+function row(name: string, title: string): Row {
+  return {
+    title,
+    needs: ["root", "wrk"],
+    async measure(settings) {
+      started ??= startCluster();
+      const program = [process.execPath, "bench/cluster/main.ts", name, JSON.stringify(settings)];
+      return JSON.parse(await run([CLUSTER_SH, "exec", ...program], { env: await started }));
+    },
+  };
+}
+
+export const CLUSTER_ROWS = Object.fromEntries(Object.entries(TITLES).map(([name, title]) => [name, row(name, title)]));

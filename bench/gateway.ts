@@ -1,0 +1,68 @@
+import { mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { request } from "../test/support/request.ts";
+import { toYaml } from "../test/support/workload.ts";
+import { freePort, pinned, Server } from "./process.ts";
+
+export interface Manifest {
+  metadata: { name: string };
+}
+
+/** A temporary folder with one manifest file for each Service. */
+export class Manifests implements Disposable {
+  readonly path = mkdtempSync(join(tmpdir(), "rouse-bench-"));
+
+  constructor(services: Manifest[]) {
+    this.write(...services);
+  }
+
+  write(...services: Manifest[]): void {
+    for (const service of services) {
+      writeFileSync(join(this.path, ".next"), toYaml(service));
+      renameSync(join(this.path, ".next"), join(this.path, `${service.metadata.name}.yaml`));
+    }
+  }
+
+  [Symbol.dispose](): void {
+    rmSync(this.path, { recursive: true, force: true });
+  }
+}
+
+/** The executable on loopback, with default settings but for the flags that say what to serve. */
+export class Gateway extends Server {
+  readonly port: number;
+  readonly adminPort: number;
+
+  private constructor(command: string[], port: number, adminPort: number, env?: Record<string, string>) {
+    super(pinned("proxy", [...command, "--listen", `127.0.0.1:${port}`, "--admin", `127.0.0.1:${adminPort}`]), env);
+    this.port = port;
+    this.adminPort = adminPort;
+  }
+
+  static async start(executable: string, flags: string[], env?: Record<string, string>): Promise<Gateway> {
+    const gateway = new Gateway([executable, "serve", ...flags], await freePort(), await freePort(), env);
+    await gateway.until("the gateway to be ready", async () => (await gateway.admin("/readyz")).ok);
+    return gateway;
+  }
+
+  /** The body of the host's answer, which must be a 200. */
+  async get(host: string): Promise<string> {
+    const { status, text } = await request(`127.0.0.1:${this.port}`, host);
+    if (status !== 200) throw new Error(`${host} answered ${status}: ${text}`);
+    return text;
+  }
+
+  admin(path: string): Promise<Response> {
+    return fetch(`http://127.0.0.1:${this.adminPort}${path}`);
+  }
+
+  async json<T>(path: string): Promise<T> {
+    return (await this.admin(path)).json() as Promise<T>;
+  }
+
+  async untilReady(service: string, namespace = "default"): Promise<void> {
+    const path = `/v1/services/${namespace}/${service}`;
+    await this.until(`${service} to be Ready`, async () => (await this.json<{ ready: string }>(path)).ready === "True");
+  }
+}

@@ -1,0 +1,118 @@
+// What sleeping Services cost, on either platform.
+import { sleep } from "bun";
+import { knativeService, localApp } from "../test/support/workload.ts";
+import { BROWSER_HEADERS, warmUp } from "./cpu.ts";
+import { Gateway, type Manifest, Manifests } from "./gateway.ts";
+import { drive, type Load } from "./load.ts";
+import { type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
+import type { Settings } from "./stage.ts";
+import { StallMeter } from "./stalls.ts";
+import { HOST } from "./workload.ts";
+
+const COUNTS = [0, 500, 5_000];
+const SETTLE_MS = 5_000;
+const IDLE_SECONDS = 10;
+export const LOAD: Load = {
+  client: "http1",
+  upstream: "http1",
+  connections: 64,
+  paths: ["/"],
+  headers: BROWSER_HEADERS,
+};
+
+/** Where Services are kept, and what runs them. */
+export interface Site {
+  container: object;
+  /** Returns once the gateway has nothing left to write about them. */
+  add(services: Manifest[]): Promise<void>;
+  change(service: Manifest): Promise<void>;
+  start(): Promise<Gateway>;
+}
+
+/** The one Service that takes requests. */
+export function awake(container: object, tag?: string): Manifest {
+  return knativeService("bench", {
+    scaling: { "min-scale": 1, "max-scale": 1 },
+    containers: [container],
+    traffic: [{ latestRevision: true, percent: 100, tag }],
+  });
+}
+
+function sleepers(container: object, from: number, to: number): Manifest[] {
+  return Array.from({ length: to - from }, (_, index) =>
+    knativeService(`sleeper-${from + index}`, { scaling: { "initial-scale": 0 }, containers: [container] }),
+  );
+}
+
+/** From giving the Service a new tag until the tag's host is served. */
+async function changeMs(site: Site, gateway: Gateway, tag: string): Promise<number> {
+  const startedAtMs = performance.now();
+  await site.change(awake(site.container, tag));
+  await gateway.until(`the tag ${tag}`, () => gateway.get(`${tag}-${HOST}`), 10);
+  return performance.now() - startedAtMs;
+}
+
+async function sample(site: Site, count: number, { rounds, seconds }: Settings): Promise<Line> {
+  const startedAtMs = performance.now();
+  await using gateway = await site.start();
+  const loadSeconds = (performance.now() - startedAtMs) / 1000;
+  await gateway.untilReady("bench");
+  await sleep(SETTLE_MS);
+  const idlePercent = (100 * (await gateway.cpuSecondsOf(() => sleep(IDLE_SECONDS * 1000)))) / IDLE_SECONDS;
+  const residentMib = gateway.residentBytes() / MIB;
+
+  await warmUp(LOAD, gateway.port, "");
+  const [requestMicros, changesMs]: [number[], number[]] = [[], []];
+  for (let round = 0; round < rounds; round++) {
+    const before = gateway.cpuSeconds();
+    const { requests, failures } = await drive(LOAD, gateway.port, seconds, "");
+    if (failures > 0) throw new Error(`${failures} requests failed`);
+    requestMicros.push(((gateway.cpuSeconds() - before) * 1e6) / requests);
+  }
+  for (let round = 0; round < rounds; round++) {
+    // Spread over the period of anything that polls.
+    await sleep((1000 * round) / rounds);
+    changesMs.push(await changeMs(site, gateway, `tag${count}x${round}`));
+  }
+  return {
+    Sleepers: String(count),
+    "CPU µs a request": spread(requestMicros, 1),
+    "Load s": loadSeconds.toFixed(1),
+    "Memory MiB": residentMib.toFixed(0),
+    "Change live ms": spread(changesMs, 0),
+    "Idle CPU %": idlePercent.toFixed(1),
+    Targets: `${verdict("1 s", median(changesMs) <= 1000)}; ${verdict("2%", idlePercent < 2)}`,
+  };
+}
+
+export async function measureSleepers(site: Site, settings: Settings): Promise<Line[]> {
+  const lines: Line[] = [];
+  await site.add([awake(site.container)]);
+  for (const [index, count] of COUNTS.entries()) {
+    await site.add(sleepers(site.container, COUNTS[index - 1] ?? 0, count));
+    lines.push(await sample(site, count, settings));
+  }
+  return lines;
+}
+
+async function standalone(settings: Settings): Promise<Line[]> {
+  using manifests = new Manifests([]);
+  const add = async (services: Manifest[]): Promise<void> => manifests.write(...services);
+  const start = (): Promise<Gateway> => Gateway.start(settings.executable, ["-f", manifests.path]);
+  return await measureSleepers({ container: localApp(), add, change: (service) => add([service]), start }, settings);
+}
+
+async function scrapes(settings: Settings): Promise<Line[]> {
+  const count = COUNTS.at(-1) as number;
+  using manifests = new Manifests([awake(localApp()), ...sleepers(localApp(), 0, count)]);
+  const meter = await StallMeter.create();
+  await using gateway = await Gateway.start(settings.executable, ["-f", manifests.path], meter.env);
+  await gateway.untilReady("bench");
+  const scrape = async (): Promise<unknown> => (await gateway.admin("/metrics")).arrayBuffer();
+  return await meter.compare(gateway, settings, `scraping ${count} revisions`, scrape);
+}
+
+export const SLEEPER_ROWS: Record<string, Row> = {
+  sleepers: { title: "Sleeping Services, standalone, a file for each", needs: ["wrk"], measure: standalone },
+  scrape: { title: "Event-loop stalls while metrics are scraped under load", needs: [], measure: scrapes },
+};

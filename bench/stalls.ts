@@ -1,0 +1,61 @@
+import { join } from "node:path";
+import { sleep } from "bun";
+import type { Gateway } from "./gateway.ts";
+import { freePort, pinned, Server } from "./process.ts";
+import { type Line, spread, verdict } from "./report.ts";
+import { h2loadTarget, type Settings } from "./stage.ts";
+
+const LIMIT_MS = 20;
+const WARM_UP_MS = 5_000;
+/** 2,000 requests a second. */
+const STEADY_LOAD = ["h2load", "-c8", "--rps=250", "-D600"];
+
+interface Stall {
+  wallMs: number;
+  /** The gateway's own part: the rest of `wallMs` is the machine running something else. */
+  cpuMs: number;
+}
+
+/** Times the event loop of a gateway that is started with `env`. */
+export class StallMeter {
+  private constructor(readonly port: number) {}
+
+  static async create(): Promise<StallMeter> {
+    return new StallMeter(await freePort());
+  }
+
+  get env(): Record<string, string> {
+    const program = join(import.meta.dir, "programs/stall-meter.ts");
+    return { BUN_OPTIONS: `--preload "${program}"`, STALL_METER_PORT: String(this.port) };
+  }
+
+  /** The longest stall of each round under a steady load, without the work and with it. */
+  async compare(gateway: Gateway, { rounds }: Settings, what: string, work: () => Promise<unknown>): Promise<Line[]> {
+    await using _load = new Server(pinned("others", [...STEADY_LOAD, ...h2loadTarget(gateway.port, "http1"), "/"]));
+    await sleep(WARM_UP_MS);
+    const [without, during]: [Stall[], Stall[]] = [[], []];
+    for (let round = 0; round < rounds; round++) {
+      without.push(await this.#longest(() => sleep(1000)));
+      during.push(await this.#longest(work));
+    }
+    return [lineOf("the load alone", without), lineOf(what, during)];
+  }
+
+  async #longest(work: () => Promise<unknown>): Promise<Stall> {
+    const ask = async (): Promise<Stall> => (await fetch(`http://127.0.0.1:${this.port}`)).json() as Promise<Stall>;
+    await ask();
+    await work();
+    await sleep(10);
+    return ask();
+  }
+}
+
+function lineOf(what: string, stalls: Stall[]): Line {
+  const all = (key: keyof Stall): number[] => stalls.map((stall) => stall[key]);
+  return {
+    During: what,
+    "Longest stall, ms of CPU": spread(all("cpuMs"), 1),
+    "By the clock": spread(all("wallMs"), 1),
+    Target: verdict(`${LIMIT_MS} in every round`, Math.max(...all("cpuMs")) <= LIMIT_MS),
+  };
+}
