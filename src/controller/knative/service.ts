@@ -115,7 +115,7 @@ function syncConfiguration(service: Service, configuration: Configuration | unde
 
 function meaningOf({ metadata, spec }: RevisionTemplate): object {
   const { name, labels = {}, annotations = {} } = metadata ?? {};
-  return { name, labels, annotations, spec: revisionSpecWithDefaults(spec) };
+  return { name: name || undefined, labels, annotations, spec: revisionSpecWithDefaults(spec) };
 }
 
 function syncRoute(service: Service, route: KnativeRoute | undefined, authors: Labels): Write[] {
