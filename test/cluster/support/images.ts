@@ -41,7 +41,8 @@ export async function gunicornImage() {
 for name in "os", "gunicorn", "packaging", "pkg_resources":
   if name in sys.modules: print(os.path.dirname(sys.modules[name].__file__))`;
     const folders = (await run([python, "-c", find])).trim().split("\n");
-    await run(["cp", "-r", "--parents", python, ...folders, rootfs]);
+    // With other timestamps, Python would compile its whole library again at each start.
+    await run(["cp", "-r", "--preserve=timestamps", "--parents", python, ...folders, rootfs]);
     const modules = await Array.fromAsync(new Bun.Glob("lib-dynload/*.so").scan({ cwd: folders[0], absolute: true }));
     await copyLibraries([python, ...modules], rootfs);
     await run(["cp", "-r", "test/scenarios/wsgi", join(rootfs, "app")]);
