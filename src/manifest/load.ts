@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { LineCounter } from "yaml";
 import type { ApiObject } from "../model/object.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import { isForeign, objectsIn, readObject } from "./files/objects.ts";
-import { describeFailure, listFiles, readText } from "./files/read.ts";
+import { describeFailure, listFiles, readText, stampOf } from "./files/read.ts";
 import { nearest, type Tree } from "./files/tree.ts";
 import { parseDocuments } from "./files/yaml.ts";
 import { Field, type Finding, type Findings, formatPath } from "./findings.ts";
@@ -13,6 +14,8 @@ import { type ValidationContext, validateUpdate } from "./validate.ts";
 
 /** For each file, of errors and of warnings. */
 const MAX_LISTED = 1_000;
+/** Between turns of the event loop, which may have requests to serve. */
+const FILES_AT_ONCE = 200;
 
 export interface LoadOptions extends SettingsContext {
   /** The Services are to run as local processes, so each container needs a command. */
@@ -31,32 +34,72 @@ export interface Manifests {
   files: string[];
   /** Those of `files` that lie in a folder and were taken for something other than manifests. */
   foreign: string[];
+  clean: CleanFiles;
 }
 
-/** Reads files and folders. Whatever is wrong with them is in the result, never thrown. */
-export async function loadManifests(paths: readonly string[], options: LoadOptions): Promise<Manifests> {
-  const loader = new Loader(options);
+/** The files that hold only Services and need no remark, by absolute path. */
+export type CleanFiles = Map<string, { stamp: string; services: KnativeService[] }>;
+
+/** Reads files and folders, but for those unchanged since `last`. Whatever is wrong is in the result, never thrown. */
+export async function loadManifests(
+  paths: readonly string[],
+  options: LoadOptions,
+  last?: CleanFiles,
+): Promise<Manifests> {
+  const loader = new Loader(options, last);
   for (const path of paths) await loader.addPath(path);
   return loader.manifests;
 }
 
 class Loader {
-  readonly manifests: Manifests = { services: [], others: [], errors: [], warnings: [], files: [], foreign: [] };
+  readonly manifests: Manifests = {
+    services: [],
+    others: [],
+    errors: [],
+    warnings: [],
+    files: [],
+    foreign: [],
+    clean: new Map(),
+  };
   readonly #context: ValidationContext;
   readonly #latest = new Map<string, { service: KnativeService; file: string }>();
+  readonly #found = new Set<string>();
+  readonly #last: CleanFiles | undefined;
 
-  constructor({ standalone, allowHostAccess = false, ...settings }: LoadOptions) {
+  constructor({ standalone, allowHostAccess = false, ...settings }: LoadOptions, last: CleanFiles | undefined) {
+    this.#last = last;
     this.#context = { ...settings, allowHostAccess, runs: standalone ? "command" : "either" };
   }
 
   async addPath(path: string): Promise<void> {
-    const { files } = this.manifests;
     for (const file of (await listFiles(path).catch((error) => this.#unreadable(path, error))) ?? []) {
-      if (files.includes(resolve(file))) continue;
-      files.push(resolve(file));
-      const text = await readText(file).catch((error) => this.#unreadable(file, error));
-      if (text !== undefined) this.#addFile(file, text, file !== path);
+      const absolute = resolve(file);
+      if (this.#found.has(absolute)) continue;
+      this.#found.add(absolute);
+      this.manifests.files.push(absolute);
+      const stamp = stampOf(file);
+      const services = this.#reuse(file, stamp) ?? (await this.#read(file, file !== path));
+      if (stamp && services) this.manifests.clean.set(absolute, { stamp, services });
+      if (this.#found.size % FILES_AT_ONCE === 0) await setImmediate();
     }
+  }
+
+  /** Not if an earlier file now has one of its Services: that needs a remark, and the remark a line number. */
+  #reuse(file: string, stamp: string | undefined): KnativeService[] | undefined {
+    const last = this.#last?.get(resolve(file));
+    if (!last || last.stamp !== stamp || last.services.some((each) => this.#latest.has(nameOf(each)))) return undefined;
+    for (const service of last.services) this.#addObject(service, file);
+    return last.services;
+  }
+
+  /** Returns the file's Services if it is clean. */
+  async #read(file: string, inFolder: boolean): Promise<KnativeService[] | undefined> {
+    const { services, others, errors, warnings, foreign } = this.manifests;
+    const remarks = (): number => others.length + errors.length + warnings.length + foreign.length;
+    const before = { services: services.length, remarks: remarks() };
+    const text = await readText(file).catch((error) => this.#unreadable(file, error));
+    if (text !== undefined) this.#addFile(file, text, inFolder);
+    return remarks() === before.remarks ? services.slice(before.services).map(({ service }) => service) : undefined;
   }
 
   #unreadable(file: string, error: unknown): undefined {
@@ -98,7 +141,7 @@ class Loader {
       return field.findings;
     }
     const service = object as KnativeService;
-    const key = `${service.metadata.namespace}/${service.metadata.name}`;
+    const key = nameOf(service);
     const earlier = this.#latest.get(key);
     const errors = earlier ? validateUpdate(earlier.service, service).errors : [];
     if (earlier && earlier.file !== file) {
@@ -110,6 +153,10 @@ class Loader {
     }
     return { errors, warnings: field.findings.warnings };
   }
+}
+
+export function nameOf({ metadata }: KnativeService): string {
+  return `${metadata.namespace}/${metadata.name}`;
 }
 
 interface Placed {

@@ -224,3 +224,19 @@ describe.skipIf(!hasPublishedManifests)("with the published manifests in TEST_MA
     expect(items).toHaveLength(files.flatMap(([, text]) => text.match(/^kind: Service/gm)).length);
   });
 });
+
+test("a second load reads only what changed, and finds what a first one would", async () => {
+  const other = HELLO.replace("name: hello", "name: other");
+  await using folder = await folderOf({ "a.yaml": other, "b.yaml": HELLO });
+  const again = (last) => loadManifests([folder.path], { ...CONTEXT, standalone: false }, last?.clean);
+  const first = await again();
+  await Bun.write(join(folder.path, "a.yaml"), other.replace("name: other", "name: renamed"));
+  const second = await again(first);
+  expect(second.services.map(({ service }) => service.metadata.name)).toEqual(["renamed", "hello"]);
+  expect(second.services[1].service).toBe(first.services[1].service);
+
+  await Bun.write(join(folder.path, "a.yaml"), HELLO);
+  const third = await again(second);
+  expect(third.warnings[0].message).toContain("defines this Service too");
+  expect(third).toEqual(await again());
+});

@@ -1,4 +1,4 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, statSync } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, UserError } from "../../model/errors.ts";
@@ -27,9 +27,23 @@ export async function listFiles(path: string): Promise<string[]> {
     // Editors keep their locks under dot names, and a mounted ConfigMap a second copy of each file.
     if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
     if (entry.isDirectory()) files.push(...(await listFiles(join(path, entry.name))));
-    else if (/\.(ya?ml|json)$/i.test(entry.name)) files.push(join(path, entry.name));
+    else if (isManifestName(entry.name)) files.push(join(path, entry.name));
   }
   return files;
+}
+
+export function isManifestName(name: string): boolean {
+  return /\.(ya?ml|json)$/i.test(name);
+}
+
+/** Changes whenever the file does. Nothing if it is not a plain file that can be found. */
+export function stampOf(file: string): string | undefined {
+  try {
+    const found = statSync(file);
+    return found.isFile() ? `${found.ino} ${found.size} ${found.mtimeMs} ${found.ctimeMs}` : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Reads no further than the size limit, so that a pipe or a huge file costs nothing. */

@@ -1,21 +1,29 @@
-import { stat } from "node:fs/promises";
+import { type FSWatcher, watch } from "node:fs";
+import { basename, dirname } from "node:path";
+import { isManifestName, stampOf } from "../../manifest/files/read.ts";
 import { type Clock, sleep } from "../../model/clock.ts";
 
-const MIN_PERIOD_MS = 250;
-const MAX_PERIOD_MS = 2_000;
+const PERIOD_MS = 250;
 /** A look at many files takes longer, and should still use only a small share of the time. */
-const PERIODS_PER_LOOK = 50;
+const PERIOD_MS_A_FILE = 2;
+const FILES_AT_ONCE = 500;
 /** An editor may save in several steps, so files must stay as they are for this long before they are read. */
 const SETTLE_MS = 100;
 
+/** The stamp of each file. */
+type Look = Map<string, string | undefined>;
+
 /**
  * Notices edited, new, replaced and deleted files. It polls, because change events miss too much: a symbolic link's
- * target, a replaced folder, a volume shared with a container or a virtual machine.
+ * target, a replaced folder, a volume shared with a container or a virtual machine. Many files are polled seldom, and
+ * then an event brings the next look forward.
  */
 export class FileWatcher {
   readonly #list: () => Promise<readonly string[]>;
   readonly #clock: Clock;
-  #seen: string | undefined;
+  #seen: Look = new Map();
+  #lookAtMs = 0;
+  #listeners: FSWatcher[] = [];
   #cancel: (() => void) | undefined;
   #stopped = false;
 
@@ -26,40 +34,66 @@ export class FileWatcher {
 
   /** Call before the first reading of the files, so that no later change is missed. */
   async mark(): Promise<void> {
-    this.#seen = await this.#look();
+    this.#accept(await this.#look());
   }
 
-  /** Calls back after each look that finds the files at rest. */
-  watch(onLook: (changed: boolean) => Promise<void>, periodMs = MIN_PERIOD_MS): void {
+  /** Calls back each period, unless the files are in the middle of a change. */
+  watch(onLook: (changed: boolean) => Promise<void>): void {
     if (this.#stopped) return;
-    this.#cancel = this.#clock.after(periodMs, async () => {
-      const startedAtMs = this.#clock.nowMs();
-      const found = await this.#look();
-      const nextPeriodMs = (this.#clock.nowMs() - startedAtMs) * PERIODS_PER_LOOK;
-      const changed = found !== this.#seen;
+    this.#cancel = this.#clock.after(PERIOD_MS, async () => {
+      const found = this.#clock.nowMs() >= this.#lookAtMs ? await this.#look() : this.#seen;
+      const changed = !Bun.deepEquals(found, this.#seen);
       if ((!changed || (await this.#staysAt(found))) && !this.#stopped) {
-        this.#seen = found;
+        if (changed) this.#accept(found);
         await onLook(changed);
       }
-      this.watch(onLook, Math.min(MAX_PERIOD_MS, Math.max(MIN_PERIOD_MS, nextPeriodMs)));
+      this.watch(onLook);
     });
   }
 
   stop(): void {
     this.#stopped = true;
     this.#cancel?.();
+    this.#listen([]);
   }
 
-  async #staysAt(found: string): Promise<boolean> {
-    await sleep(this.#clock, SETTLE_MS);
-    return found === (await this.#look());
+  #accept(found: Look): void {
+    this.#seen = found;
+    this.#listen(found.size * PERIOD_MS_A_FILE > PERIOD_MS ? [...found.keys()] : []);
+    // A change may have come before the listeners did.
+    this.#lookAtMs = 0;
   }
 
-  async #look(): Promise<string> {
-    const marks = (await this.#list()).map(async (file) => {
-      const found = await stat(file).catch(() => undefined);
-      return [file, found?.ino, found?.size, found?.mtimeMs, found?.ctimeMs].join(" ");
+  #listen(files: readonly string[]): void {
+    for (const listener of this.#listeners) listener.close();
+    this.#listeners = [...Map.groupBy(files, dirname)].flatMap(([folder, own]) => {
+      const names = new Set(own.map((file) => basename(file)));
+      const hear = (_: string, name: string | null): void => {
+        if (!name || names.has(name) || isManifestName(name)) this.#lookAtMs = 0;
+      };
+      try {
+        return watch(folder, { persistent: false }, hear).on("error", () => {});
+      } catch {
+        // The folder is gone, or the system allows no more listeners. Polling still finds every change.
+        return [];
+      }
     });
-    return (await Promise.all(marks)).join("\n");
+  }
+
+  async #staysAt(found: Look): Promise<boolean> {
+    await sleep(this.#clock, SETTLE_MS);
+    const stays = Bun.deepEquals(found, await this.#look());
+    if (!stays) this.#lookAtMs = 0;
+    return stays;
+  }
+
+  async #look(): Promise<Look> {
+    this.#lookAtMs = this.#clock.nowMs() + this.#seen.size * PERIOD_MS_A_FILE;
+    const found: Look = new Map();
+    for (const file of await this.#list()) {
+      found.set(file, stampOf(file));
+      if (found.size % FILES_AT_ONCE === 0) await sleep(this.#clock, 0);
+    }
+    return found;
   }
 }

@@ -4,14 +4,14 @@ import { type Diagnostic, formatDiagnostic } from "../../manifest/diagnostic.ts"
 import { listFiles, readText, STANDARD_INPUT } from "../../manifest/files/read.ts";
 import { describeFindings } from "../../manifest/findings.ts";
 import type { KnativeService } from "../../manifest/knative.ts";
-import { loadManifests, type Manifests } from "../../manifest/load.ts";
+import { type CleanFiles, loadManifests, type Manifests, nameOf } from "../../manifest/load.ts";
 import { validateUpdate } from "../../manifest/validate.ts";
 import type { Clock } from "../../model/clock.ts";
 import { messageOf, UserError } from "../../model/errors.ts";
 import type { Logger } from "../../model/logger.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import { FileWatcher } from "./file-watcher.ts";
-import { nameOf, ServedServices } from "./served-services.ts";
+import { ServedServices } from "./served-services.ts";
 
 export type ManifestSettings = Pick<PlanSettings, "progressDeadlineMs" | "probeStrategies">;
 
@@ -27,7 +27,10 @@ export class ManifestSource {
   readonly #logger: Logger;
   readonly #watcher: FileWatcher;
   readonly #served: ServedServices;
+  /** So that a Service whose file has not changed stays the same object, which is quick to compare. */
+  readonly #runnable = new WeakMap<KnativeService, KnativeService>();
   #services: ServicesByFile = new Map();
+  #clean: CleanFiles | undefined;
   #refusedWords = new Set<string>();
   #warned = new Set<string>();
 
@@ -84,10 +87,14 @@ export class ManifestSource {
 
   async #load(paths: readonly string[], skipped: readonly string[]): Promise<Diagnostic[]> {
     const { progressDeadlineMs, probeStrategies } = this.#settings;
-    const loaded = await loadManifests(paths, { progressDeadlineMs, probeStrategies, standalone: true });
+    const loaded = await loadManifests(paths, { progressDeadlineMs, probeStrategies, standalone: true }, this.#clean);
+    this.#clean = loaded.clean;
     const found: ServicesByFile = new Map(loaded.files.map((file) => [file, []]));
-    for (const { service, file } of loaded.services)
-      found.get(file)?.push(withWorkingDirs(service, this.#folderOf(file)));
+    for (const { service, file } of loaded.services) {
+      const runnable = this.#runnable.get(service) ?? withWorkingDirs(service, this.#folderOf(file));
+      this.#runnable.set(service, runnable);
+      found.get(file)?.push(runnable);
+    }
     const errors = [...loaded.errors, ...(await this.#gutted(found, loaded)), ...this.#invalidUpdates(found)];
     const kept = [...skipped, ...errors.map(({ file }) => file)].map((path) => resolve(path) + sep);
 

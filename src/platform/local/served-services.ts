@@ -1,4 +1,5 @@
 import type { KnativeService } from "../../manifest/knative.ts";
+import { nameOf } from "../../manifest/load.ts";
 import type { Clock } from "../../model/clock.ts";
 import type { Logger } from "../../model/logger.ts";
 
@@ -43,10 +44,6 @@ export class ServedServices {
     this.documents = next;
     return same ? "same" : "changed";
   }
-}
-
-export function nameOf({ metadata }: KnativeService): string {
-  return `${metadata.namespace}/${metadata.name}`;
 }
 
 function byName(documents: readonly KnativeService[]): object {

@@ -116,3 +116,15 @@ test.concurrent("each document for a Service waits until the one before has been
   rig.write("a.yaml", versions("v1"));
   await holds(rig, "a", "v1");
 });
+
+test.concurrent("among many files, edits are followed whether or not the folder hears of them", async () => {
+  const names = Array.from({ length: 200 }, (_, index) => `s${index}`);
+  const files = Object.fromEntries(names.map((name) => [`${name}.yaml`, yaml(name, "v1")]));
+  await using rig = await startPlatform({ files: { ...files, ".elsewhere/target": yaml("linked", "v1") } });
+  symlinkSync(".elsewhere/target", join(rig.folder, "linked.yaml"));
+  rig.write("s7.yaml", yaml("s7", "v2"));
+  await holds(rig, "s7", "v2");
+  await holds(rig, "linked", "v1");
+  rig.write(".elsewhere/target", yaml("linked", "v2"));
+  await holds(rig, "linked", "v2");
+});
