@@ -6,7 +6,7 @@ import {
   validateRoute,
   validateService,
 } from "../../manifest/validate.ts";
-import type { ApiObject } from "../../model/object.ts";
+import type { ApiObject, ObjectMeta } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 
 const VALIDATORS = {
@@ -17,11 +17,22 @@ const VALIDATORS = {
   DomainMapping: validateDomainMapping,
 };
 
-/** Validation costs as much as the rest of a plan, and most plans are made for a change in some other object. */
-const known = new WeakMap<ApiObject, Findings>();
+/**
+ * By the object's spec. Validation costs as much as the rest of a plan, and most plans are made for a change in some
+ * other object, or in a status.
+ */
+const known = new WeakMap<object, { metadata: ObjectMeta; findings: Findings }>();
 
 export function findingsOf(kind: keyof typeof VALIDATORS, object: ApiObject, view: View): Findings {
-  const findings = known.get(object) ?? VALIDATORS[kind](object, view.settings);
-  known.set(object, findings);
+  const { metadata, spec } = object;
+  const key = typeof spec === "object" && spec !== null ? spec : object;
+  const last = known.get(key);
+  const isSame = last && Bun.deepEquals(authored(last.metadata), authored(metadata));
+  const findings = isSame ? last.findings : VALIDATORS[kind](object, view.settings);
+  known.set(key, { metadata, findings });
   return findings;
+}
+
+function authored({ name, namespace, labels, annotations }: ObjectMeta): unknown[] {
+  return [name, namespace, labels, annotations];
 }

@@ -1,6 +1,7 @@
 import type { Clock } from "../../model/clock.ts";
 import { type ApiObject, type Kind, keyOf, type ObjectKey, type ObjectRef, refOf } from "../../model/object.ts";
 import { type ObjectObserver, type Write, WriteError } from "../../model/platform.ts";
+import { SetMap } from "../../model/set-map.ts";
 
 /** What the API server does for a cluster, in memory. Stored objects are values: a change makes a new one. */
 export class ObjectStore {
@@ -8,6 +9,8 @@ export class ObjectStore {
   readonly #observer: ObjectObserver;
   readonly #objects = new Map<ObjectKey, { ref: ObjectRef; object: ApiObject }>();
   readonly #uids = new Set<string | undefined>();
+  /** By their owner's UID. */
+  readonly #dependents = new SetMap<string, ObjectKey>();
   #version = 0;
 
   constructor(clock: Clock, observer: ObjectObserver) {
@@ -33,7 +36,7 @@ export class ObjectStore {
     if (expected !== undefined && expected !== (write.op === "delete" ? uid : resourceVersion)) {
       throw new WriteError("stale", `${keyOf(ref)} has changed`);
     }
-    if (write.op === "delete") this.#delete(ref, uid);
+    if (write.op === "delete") this.#delete(ref, current);
     else if (write.op === "status") this.#update(ref, current, { ...current, status: write.status });
     else {
       const patch = write.op === "scale" ? { spec: { replicas: write.replicas } } : write.patch;
@@ -70,27 +73,37 @@ export class ObjectStore {
   }
 
   #update(ref: ObjectRef, current: ApiObject, wanted: ApiObject): void {
-    const next = asJson(wanted);
+    // A spec that stays the same object need not be validated again.
+    const sameSpec = Bun.deepEquals(wanted.spec, current.spec);
+    const next = sameSpec ? { ...asJson({ ...wanted, spec: undefined }), spec: current.spec } : asJson(wanted);
     if (Bun.deepEquals(current, next)) return;
-    if (!Bun.deepEquals(current.spec, next.spec)) next.metadata.generation = (current.metadata.generation ?? 0) + 1;
+    if (!sameSpec) next.metadata.generation = (current.metadata.generation ?? 0) + 1;
     this.#store(ref, next);
   }
 
   #store(ref: ObjectRef, object: ApiObject): void {
     object.metadata.resourceVersion = String(++this.#version);
+    for (const owner of ownersOf(this.get(ref))) this.#dependents.delete(owner, keyOf(ref));
+    for (const owner of ownersOf(object)) this.#dependents.add(owner, keyOf(ref));
     this.#objects.set(keyOf(ref), { ref, object });
     this.#observer.changed(ref.kind, object);
   }
 
-  #delete(ref: ObjectRef, uid: string | undefined): void {
+  #delete(ref: ObjectRef, object: ApiObject): void {
+    const { uid = "" } = object.metadata;
     this.#objects.delete(keyOf(ref));
     this.#uids.delete(uid);
+    for (const owner of ownersOf(object)) this.#dependents.delete(owner, keyOf(ref));
     this.#observer.removed(ref);
-    for (const { ref: dependent, object } of this.#objects.values()) {
-      const { ownerReferences, uid: dependentUid } = object.metadata;
-      if (ownerReferences?.some((owner) => owner.uid === uid)) this.#delete(dependent, dependentUid);
+    for (const key of this.#dependents.get(uid)) {
+      const dependent = this.#objects.get(key);
+      if (dependent) this.#delete(dependent.ref, dependent.object);
     }
   }
+}
+
+function ownersOf(object: ApiObject | undefined): string[] {
+  return object?.metadata.ownerReferences?.map(({ uid }) => uid) ?? [];
 }
 
 /** A copy as it would come back over the wire, without undefined fields. */
