@@ -112,8 +112,8 @@ export class Readiness {
     this.#hurried = this.#context.hurried();
     // The pause is a small share of the time taken so far, so it adds little to any start, short or long.
     const pauseMs = (): number => {
-      const share = (this.#nowMs() - sinceMs) / 100;
-      return this.#context.hurried() ? clamp(share, 4, 100) : clamp(share * 4, 25, 1_000);
+      const takenMs = this.#nowMs() - sinceMs;
+      return this.#context.hurried() ? clamp(takenMs / 250, 4, 100) : clamp(takenMs / 25, 25, 1_000);
     };
     const askForAnswer = (): void => {
       this.#explain("it accepts connections but has not answered");
