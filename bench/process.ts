@@ -82,9 +82,12 @@ export class Server implements AsyncDisposable {
 }
 
 /** Runs a program to its end, and returns what it printed. */
-export async function run(command: string[]): Promise<string> {
-  const child = spawn(command, { stdin: "ignore", stdout: "pipe", stderr: "pipe" });
+export async function run(command: string[], env?: Record<string, string>): Promise<string> {
+  const child = spawn(command, { env: { ...process.env, ...env }, stdin: "ignore", stdout: "pipe", stderr: "pipe" });
+  const stop = (): void => child.kill();
+  process.once("exit", stop);
   const [output, errors, code] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
+  process.off("exit", stop);
   if (code !== 0) throw new Error(`${command.join(" ")} failed:\n${output}${errors}`);
   return output;
 }

@@ -2,7 +2,8 @@
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { CLUSTER_SH, run } from "../../test/cluster/support/shell.ts";
+import { CLUSTER_SH, ROOT } from "../../test/cluster/support/shell.ts";
+import { run } from "../process.ts";
 import type { Row } from "../report.ts";
 
 const TITLES = {
@@ -23,9 +24,9 @@ async function startCluster(): Promise<Record<string, string>> {
     const { status } = spawnSync(CLUSTER_SH, ["down"], { env: { ...process.env, ...env }, stdio: "inherit" });
     if (status === 0) rmSync(folder, { recursive: true, force: true });
   });
-  await run([CLUSTER_SH, "install"], { env });
-  await run([CLUSTER_SH, "up"], { env });
-  await run([CLUSTER_SH, "exec", process.execPath, "test/cluster/support/prepare.ts"], { env });
+  await run([CLUSTER_SH, "install"], env);
+  await run([CLUSTER_SH, "up"], env);
+  await run([CLUSTER_SH, "exec", process.execPath, join(ROOT, "test/cluster/support/prepare.ts")], env);
   return env;
 }
 
@@ -35,8 +36,8 @@ function row(name: string, title: string): Row {
     needs: ["root", "wrk"],
     async measure(settings) {
       started ??= startCluster();
-      const program = [process.execPath, "bench/cluster/main.ts", name, JSON.stringify(settings)];
-      return JSON.parse(await run([CLUSTER_SH, "exec", ...program], { env: await started }));
+      const program = [process.execPath, join(import.meta.dir, "main.ts"), name, JSON.stringify(settings)];
+      return JSON.parse(await run([CLUSTER_SH, "exec", ...program], await started));
     },
   };
 }
