@@ -3,7 +3,7 @@ import { eventually } from "../support/eventually.ts";
 import { becomes } from "../support/reports.ts";
 import { tally, times } from "../support/request.ts";
 import { cleanUp } from "./support/clean-up.ts";
-import { createNamespace, kubectl } from "./support/cluster.ts";
+import { createNamespace, documents, kubectl } from "./support/cluster.ts";
 import { installGateway } from "./support/gateway.ts";
 import { busyboxImage } from "./support/images.ts";
 import { appService, LIMIT_MS, podsOf, untilPods, untilReady } from "./support/knative.ts";
@@ -62,6 +62,24 @@ test.concurrent("kubectl waits for, lists and describes a Service, and deleting 
   await ns.delete("KnativeService", "hello");
   await eventually(async () => expect(await family()).toBeNull(), LIMIT_MS);
   expect((await send("hello")).headers["rouse-error"]).toBe("no-route");
+});
+
+test.concurrent("an exported manifest is applied again with no conflict, and replaced with no warning", async () => {
+  const annotations = { [`${S}/creator`]: "admin", [`${S}/lastModifier`]: "admin" };
+  const manifest = documents([await appService("export", { ...ASLEEP, metadata: { annotations } })]);
+  const apply = ["apply", "--server-side"];
+  for (const command of [apply, apply, ["replace", "--force"]]) {
+    await kubectl(["-n", ns.name, ...command, "-f", "-"], manifest);
+    expect((await untilReady(ns, "KnativeService", "export")).metadata.annotations).toMatchObject(annotations);
+  }
+  const { uid } = (await ns.get("KnativeService", "export")).metadata;
+  // Events are written in order, so any warning would be there by now.
+  await eventually(async () =>
+    expect(await ns.events("export")).toContainEqual(
+      expect.objectContaining({ reason: "ServiceReady", involvedObject: expect.objectContaining({ uid }) }),
+    ),
+  );
+  expect((await ns.events("export")).filter(({ type }) => type === "Warning")).toEqual([]);
 });
 
 test.concurrent("a request is held while the first revision starts", async () => {

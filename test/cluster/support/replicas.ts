@@ -5,12 +5,12 @@ import { scaledApp } from "./workloads.ts";
 
 export const LIMIT_MS = 120_000;
 
-/** Waits for two ready replicas of which one leads. */
-export function roles(gateway) {
+/** Waits for `count` ready replicas of which one leads. */
+export function roles(gateway, count = 2) {
   return eventually(async () => {
     const replicas = await gateway.replicas();
     const leads = await Promise.all(replicas.map(async (replica) => (await replica.admin("/healthz")).leader));
-    expect(leads.toSorted()).toEqual([false, true]);
+    expect(leads.toSorted()).toEqual([...Array(count - 1).fill(false), true]);
     return { leader: replicas[leads.indexOf(true)], follower: replicas[leads.indexOf(false)] };
   }, LIMIT_MS);
 }
