@@ -10,7 +10,7 @@ import { combinePlans } from "./combine-plans.ts";
 import type { Effects } from "./effects.ts";
 import { FollowedSecrets } from "./followed-secrets.ts";
 import { LiveState } from "./live-state.ts";
-import { ObjectCache } from "./object-cache.ts";
+import { ObjectCache, specTopic } from "./object-cache.ts";
 import { Readings } from "./readings.ts";
 import { recordingView, TOPICS, type ViewSources } from "./recording-view.ts";
 import { Writer } from "./writer.ts";
@@ -137,6 +137,7 @@ export class Controller implements ObjectObserver {
     const key = keyOf(ref);
     const topics = this.#cache.set(ref.kind, key, object);
     if (topics.length > 0 && this.#planners.has(ref.kind)) this.#outdate(key);
+    if (topics.includes(specTopic(key))) this.#writer.forgetRefusal(key);
     for (const topic of topics) this.#touch(topic);
     if (ref.kind === "Secret") this.#secrets.heardOf(key);
   }

@@ -73,6 +73,12 @@ export class Writer {
     this.#setRefusal(key, progress, undefined);
   }
 
+  /** The object has a new spec, of which a refusal under the old one says nothing. */
+  forgetRefusal(key: ObjectKey): void {
+    const progress = this.#progress.get(key);
+    if (progress) this.#setRefusal(key, progress, undefined);
+  }
+
   stop(): void {
     this.#waiting.clear();
     for (const progress of this.#progress.values()) progress.cancel?.();

@@ -149,6 +149,22 @@ describe("a new Service", () => {
     expect(world.service.metadata.annotations).toEqual({ ...annotations, [`${S}/lastModifier`]: expected });
   });
 
+  test.each(["Configuration", "Revision"])("whose %s was refused is judged afresh once it is edited", async (kind) => {
+    const world = await World.start();
+    world.refuse = (write) => {
+      const image = write.kind === kind && JSON.stringify(write.object.spec).match(/bad:\d/);
+      return image && `${image} is not signed`;
+    };
+    for (const image of ["bad:1", "bad:2"]) {
+      await world.apply("KnativeService", "hello", { template: template(image) });
+      expect(world.condition("KnativeService", "hello").message).toBe(`${image} is not signed`);
+    }
+    const before = world.writes.length;
+    await world.release("app:1");
+    expect(JSON.stringify(world.writes.slice(before))).not.toContain("WriteRefused");
+    expect(world.says("KnativeService", "hello")).toBe("True");
+  });
+
   test("whose Deployment is refused says why, and recovers when it is not", async () => {
     const world = await World.start();
     world.refuse = ({ kind }) => kind === "Deployment" && "exceeded quota";
