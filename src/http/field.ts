@@ -1,4 +1,5 @@
 import { LOWER_CASE } from "./grammar.ts";
+import { beginsWith } from "./words.ts";
 
 /** The field names that the gateway acts on. Recognising them once, at parsing, spares every later comparison. */
 export enum Name {
@@ -88,13 +89,11 @@ const CANDIDATES: Spelling[][] = Array.from({ length: 1024 }, (_, key) => [
 ]);
 
 /** Recognises a field name in any case. */
-export function nameAt(bytes: Uint8Array, start: number, end: number): Name {
+export function nameAt(bytes: Buffer, start: number, end: number): Name {
   const candidates = CANDIDATES[keyOf(bytes[start] as number, end - start)] as Spelling[];
   for (let index = 0; index < candidates.length; index++) {
     const { id, lowerCase } = candidates[index] as Spelling;
-    let at = 0;
-    while (at < lowerCase.length && LOWER_CASE[bytes[start + at] as number] === lowerCase[at]) at++;
-    if (at === lowerCase.length) return id;
+    if (beginsWith(bytes, start, lowerCase)) return id;
   }
   return Name.Other;
 }
@@ -104,19 +103,27 @@ export function nameAt(bytes: Uint8Array, start: number, end: number): Name {
  * the sender's case, and it never changes: messages, connections and HPACK tables may share one.
  */
 export class Field {
-  /** Kept by the HPACK encoder for a field that it meets again and again. */
-  hpack: Uint8Array | undefined;
-  hpackUses = 0;
-  #value: string | undefined;
+  // A request makes dozens of these. With `declare` each property is written once, and not first as `undefined`.
+  declare readonly id: Name;
+  declare readonly bytes: Buffer;
+  declare readonly nameStart: number;
+  declare readonly nameEnd: number;
+  declare readonly valueStart: number;
+  declare readonly valueEnd: number;
+  /** How often the HPACK encoder has met the field or, once that is often, its encoding. */
+  declare hpack: number | Uint8Array;
+  declare private text: string | undefined;
 
-  constructor(
-    readonly id: Name,
-    readonly bytes: Buffer,
-    readonly nameStart: number,
-    readonly nameEnd: number,
-    readonly valueStart: number,
-    readonly valueEnd: number,
-  ) {}
+  constructor(id: Name, bytes: Buffer, nameStart: number, nameEnd: number, valueStart: number, valueEnd: number) {
+    this.id = id;
+    this.bytes = bytes;
+    this.nameStart = nameStart;
+    this.nameEnd = nameEnd;
+    this.valueStart = valueStart;
+    this.valueEnd = valueEnd;
+    this.hpack = 0;
+    this.text = undefined;
+  }
 
   /** For text that is known to be valid, one character a byte. It allocates, so keep the result where it can be reused. */
   static of(name: string, value: string): Field {
@@ -141,22 +148,26 @@ export class Field {
   }
 
   get value(): string {
-    this.#value ??= this.bytes.toString("latin1", this.valueStart, this.valueEnd);
-    return this.#value;
+    this.text ??= this.bytes.toString("latin1", this.valueStart, this.valueEnd);
+    return this.text;
   }
 
   hasName(lowerCase: string): boolean {
-    return this.nameEnd - this.nameStart === lowerCase.length && this.#spells(this.nameStart, lowerCase);
+    return this.nameEnd - this.nameStart === lowerCase.length && spellsInAnyCase(this.bytes, this.nameStart, lowerCase);
   }
 
   /** In any case. */
   hasValue(lowerCase: string): boolean {
-    return this.valueEnd - this.valueStart === lowerCase.length && this.#spells(this.valueStart, lowerCase);
+    return (
+      this.valueEnd - this.valueStart === lowerCase.length && spellsInAnyCase(this.bytes, this.valueStart, lowerCase)
+    );
   }
 
   /** In any case. */
   valueStartsWith(lowerCase: string): boolean {
-    return this.valueEnd - this.valueStart >= lowerCase.length && this.#spells(this.valueStart, lowerCase);
+    return (
+      this.valueEnd - this.valueStart >= lowerCase.length && spellsInAnyCase(this.bytes, this.valueStart, lowerCase)
+    );
   }
 
   /** The value as a length, or -1 unless it is all digits and small enough to be exact. */
@@ -170,13 +181,13 @@ export class Field {
     }
     return length;
   }
+}
 
-  #spells(start: number, lowerCase: string): boolean {
-    for (let at = 0; at < lowerCase.length; at++) {
-      if (LOWER_CASE[this.bytes[start + at] as number] !== lowerCase.charCodeAt(at)) return false;
-    }
-    return true;
+function spellsInAnyCase(bytes: Buffer, start: number, lowerCase: string): boolean {
+  for (let at = 0; at < lowerCase.length; at++) {
+    if (LOWER_CASE[bytes[start + at] as number] !== lowerCase.charCodeAt(at)) return false;
   }
+  return true;
 }
 
 export function findField(fields: readonly Field[], id: Name): Field | undefined {

@@ -1,5 +1,7 @@
+import { copyShort } from "./words.ts";
+
 /** Below this, a loop copies faster than a call into the runtime. */
-const SHORT_COPY = 32;
+const SHORT_COPY = 64;
 
 /** Bytes being put together. An encoder calls `reserve` once, then the `put` methods or `bytes[length++] = …`. */
 export class Output {
@@ -15,11 +17,9 @@ export class Output {
   }
 
   put(source: Buffer, start: number, end: number): void {
-    const bytes = this.bytes;
-    let length = this.length;
-    if (end - start > SHORT_COPY) length += source.copy(bytes, length, start, end);
-    else for (let at = start; at < end; at++) bytes[length++] = source[at] as number;
-    this.length = length;
+    if (end - start > SHORT_COPY) source.copy(this.bytes, this.length, start, end);
+    else copyShort(source, start, end, this.bytes, this.length);
+    this.length += end - start;
   }
 
   /** One byte a character. */

@@ -1,5 +1,6 @@
 import { Field, Name } from "../http/field.ts";
 import type { RequestHead } from "../http/head.ts";
+import { copyShort } from "../http/words.ts";
 
 const TRACEPARENT = /^(?!ff)[0-9a-f]{2}-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}(?:-.*)?$/;
 const TRACEPARENT_LENGTH = 55;
@@ -15,7 +16,10 @@ const TRACE_LINE_AT = ID_LINE.length;
 const TRACE_VALUE_AT = TRACE_LINE_AT + TRACE_NAME.length + 2;
 const BATCH = 64;
 const TEMPLATE = Buffer.from(LINES.repeat(BATCH));
-const HEX_DIGITS = Buffer.from("0123456789abcdef");
+/** Each byte's two digits, as they lie in memory. */
+const HEX_PAIRS = Uint16Array.from({ length: 256 }, (_, byte) =>
+  Buffer.from(byte.toString(16).padStart(2, "0")).readUInt16LE(),
+);
 
 const random = new Uint8Array(24 * BATCH);
 let batch: Buffer = TEMPLATE;
@@ -26,7 +30,7 @@ function makeBatch(): Buffer {
   crypto.getRandomValues(random);
   for (let at = 0, from = 0; at < bytes.length; at += LINES.length, from += 24) {
     putHex(bytes, at + ID_AT, from, 16);
-    putHex(bytes, at + TRACE_VALUE_AT + 3, from, 16);
+    copyShort(bytes, at + ID_AT, at + ID_AT + 32, bytes, at + TRACE_VALUE_AT + 3);
     putHex(bytes, at + TRACE_VALUE_AT + 36, from + 16, 8);
   }
   return bytes;
@@ -34,9 +38,7 @@ function makeBatch(): Buffer {
 
 function putHex(bytes: Buffer, at: number, from: number, count: number): void {
   for (let index = 0; index < count; index++) {
-    const byte = random[from + index] as number;
-    bytes[at + 2 * index] = HEX_DIGITS[byte >> 4] as number;
-    bytes[at + 2 * index + 1] = HEX_DIGITS[byte & 15] as number;
+    bytes.writeUInt16LE(HEX_PAIRS[random[from + index] as number] as number, at + 2 * index);
   }
 }
 

@@ -3,9 +3,10 @@
 // complete, so any split of the same bytes gives the same events.
 
 import { Field, nameAt, suitsTrailers } from "../field.ts";
-import { COLON, CR, FIELD_VALUE, LF, SPACE, TAB, TOKEN } from "../grammar.ts";
+import { COLON, CR, LF, SPACE, TAB, TOKEN } from "../grammar.ts";
 import { MAX_HEAD_BYTES, MAX_HEAD_FIELDS } from "../head.ts";
 import { Output } from "../output.ts";
+import { skipFieldValue } from "../words.ts";
 
 export type DecodeError = "bad-request" | "head-too-large";
 
@@ -156,7 +157,7 @@ export abstract class MessageDecoder<Head> {
     const nameEnd = skip(TOKEN, bytes, at, end);
     if (nameEnd === at || nameEnd === end || bytes[nameEnd] !== COLON) return NO_LINE;
     let valueStart = nameEnd + 1;
-    let valueEnd = skip(FIELD_VALUE, bytes, valueStart, end);
+    let valueEnd = skipFieldValue(bytes, valueStart, end);
     const next = afterLineEnd(bytes, valueEnd, end);
     if (next === NO_LINE) return NO_LINE;
     while (isBlank(bytes[valueStart])) valueStart++;
@@ -175,7 +176,7 @@ export abstract class MessageDecoder<Head> {
     }
     if (at === start || size > MAX_CHUNK_SIZE) return NO_LINE;
     while (at < end && isBlank(bytes[at])) at++;
-    if (at < end && bytes[at] === SEMICOLON) at = skip(FIELD_VALUE, bytes, at, end);
+    if (at < end && bytes[at] === SEMICOLON) at = skipFieldValue(bytes, at, end);
     this.#remaining = size;
     return afterLineEnd(bytes, at, end);
   }

@@ -3,9 +3,9 @@
 // none can guess another's secrets from sizes (RFC 7541 §7.1).
 
 import { type Field, isHopByHop, Name } from "../field.ts";
-import { LOWER_CASE } from "../grammar.ts";
 import type { RequestHead, ResponseHead } from "../head.ts";
 import type { Output } from "../output.ts";
+import { beginsWith, copyInLowerCase } from "../words.ts";
 import { Role, SensitiveField, STATIC_TABLE, sizeOf } from "./hpack-table.ts";
 
 const INDEXED = 0x80;
@@ -31,7 +31,7 @@ function keyOfName({ bytes, nameStart, nameEnd }: Field): number {
 
 /** The one static index that a name can have, by its first letter, last letter and length. */
 const NAME_CANDIDATES = new Uint8Array(1 << 15);
-const STATIC_NAMES = ["", ...STATIC_TABLE.map(({ field }) => field.name)];
+const STATIC_NAMES = ["", ...STATIC_TABLE.map(({ field }) => field.name)].map((name) => Buffer.from(name));
 for (const [position, { field, role }] of STATIC_TABLE.entries()) {
   if (role === Role.Regular) NAME_CANDIDATES[keyOfName(field)] = position + 1;
 }
@@ -86,26 +86,25 @@ function putFields(out: Output, fields: readonly Field[], bodyLength: number, is
 function putField(out: Output, field: Field): void {
   const { hpack } = field;
   const start = out.length;
-  if (hpack !== undefined) {
+  if (typeof hpack !== "number") {
     out.bytes.set(hpack, start);
     out.length = start + hpack.length;
     return;
   }
   putLiteral(out, field);
-  if (++field.hpackUses === USES_BEFORE_KEEPING) field.hpack = new Uint8Array(out.bytes.subarray(start, out.length));
+  field.hpack = hpack < USES_BEFORE_KEEPING ? hpack + 1 : new Uint8Array(out.bytes.subarray(start, out.length));
 }
 
 function putLiteral(out: Output, field: Field): void {
   const { bytes, nameStart, nameEnd, valueStart, valueEnd } = field;
   const candidate = NAME_CANDIDATES[keyOfName(field)] as number;
-  const nameIndex = candidate > 0 && field.hasName(STATIC_NAMES[candidate] as string) ? candidate : 0;
+  const name = STATIC_NAMES[candidate] as Buffer;
+  const nameIndex = name.length === nameEnd - nameStart && beginsWith(bytes, nameStart, name) ? candidate : 0;
   putInteger(out, field instanceof SensitiveField ? NEVER_INDEXED : 0, 0x0f, nameIndex);
   if (nameIndex === 0) {
     putInteger(out, 0, 0x7f, nameEnd - nameStart);
-    const target = out.bytes;
-    let length = out.length;
-    for (let at = nameStart; at < nameEnd; at++) target[length++] = LOWER_CASE[bytes[at] as number] as number;
-    out.length = length;
+    copyInLowerCase(bytes, nameStart, nameEnd, out.bytes, out.length);
+    out.length += nameEnd - nameStart;
   }
   putInteger(out, 0, 0x7f, valueEnd - valueStart);
   out.put(bytes, valueStart, valueEnd);

@@ -81,8 +81,7 @@ export function decodeHuffman(source: Buffer, start: number, end: number, out: O
     step = STEPS[(step & NODE_MASK) | (source[index] as number)] as number;
     allSteps |= step;
     // Storing always and advancing sometimes is faster than a branch that cannot be predicted.
-    target[at] = step >> 16;
-    target[at + 1] = step >> 24;
+    target.writeInt16LE(step >> 16, at);
     at += step & COUNT_MASK;
   }
   out.length = at;
