@@ -36,7 +36,6 @@ interface Unsent {
 }
 
 const BUFFER_BYTES = 128 * 1024;
-const LARGE_READ_BYTES = 16 * 1024;
 const MAX_LENT_BUFFERS = 64;
 const NO_BUFFER = Buffer.alloc(0);
 
@@ -79,6 +78,10 @@ export class Wire extends Output {
 
   get congested(): boolean {
     return this.backlogBytes > 0;
+  }
+
+  get reading(): boolean {
+    return this.#open && !this.#paused;
   }
 
   override reserve(count: number): void {
@@ -197,16 +200,6 @@ export class Wire extends Output {
       this.transportClosed(false);
     }
   }
-}
-
-/**
- * Frees a large read that nothing refers to any more, which leaves it with a length of 0. The next read then gets the
- * same memory while it is still in the cache, instead of new pages until the next collection.
- */
-export function freeRead(bytes: Buffer): void {
-  if (bytes.length < LARGE_READ_BYTES) return;
-  const memory = bytes.buffer as ArrayBuffer;
-  if (memory.byteLength === bytes.length) memory.transfer(0);
 }
 
 interface WiredSocket {

@@ -4,7 +4,8 @@ import { isBodiless, type RequestHead, type ResponseHead, UNKNOWN_LENGTH } from 
 import { encodeChunk, encodeLastChunk, encodeResponseHead } from "../http/http1/encoder.ts";
 import type { DecodeError, MessageListener } from "../http/http1/message-decoder.ts";
 import { RequestDecoder } from "../http/http1/request-decoder.ts";
-import { freeRead, type Wire } from "../http/wire.ts";
+import { freeRead } from "../http/reads.ts";
+import type { Wire } from "../http/wire.ts";
 import type { Client, ClientProtocol } from "./client.ts";
 import { ORDINARY_HEAD_BYTES } from "./limits.ts";
 import { ReadAhead } from "./read-ahead.ts";

@@ -1,6 +1,7 @@
 import { Connection, MAX_STREAMS } from "../http/http2/connection.ts";
 import { ConnectionError, ErrorCode, MAX_STREAM_ID } from "../http/http2/frames.ts";
 import type { HeaderList } from "../http/http2/header-list.ts";
+import type { StreamTable } from "../http/http2/stream-table.ts";
 import type { Client, ClientProtocol } from "./client.ts";
 import { ClientStream } from "./http2-stream.ts";
 import { ORDINARY_HEAD_BYTES } from "./limits.ts";
@@ -20,7 +21,7 @@ type Phase = { kind: "serving" } | { kind: "warned"; atMs: number } | { kind: "c
 
 /** Serves HTTP/2 on one client connection. */
 export class Http2Client extends Connection implements ClientProtocol {
-  declare readonly streams: Map<number, ClientStream>;
+  declare readonly streams: StreamTable<ClientStream>;
   readonly #client: Client;
   #phase: Phase = { kind: "serving" };
   #resetsLeft = RESET_BURST;

@@ -1,4 +1,5 @@
 import { connect, type Socket, type SocketHandler } from "bun";
+import { receiveInBulk } from "../http/reads.ts";
 import { KEEP_ALIVE_PROBE_MS, Wire, type WireReader, wireHandlers } from "../http/wire.ts";
 import type { Clock } from "../model/clock.ts";
 
@@ -12,6 +13,11 @@ export interface Dialer extends WireReader {
   connectFailed(reason: "unreachable" | "exhausted"): void;
 }
 
+/** Bun's sockets have `fd`, though its types do not say so. */
+function receive(socket: Socket<Wire | undefined>, bytes: Buffer): void {
+  if (socket.data) receiveInBulk(socket.data, bytes, socket as typeof socket & { fd: number });
+}
+
 export function dial(address: { host: string; port: number }, clock: Clock, dialer: Dialer): void {
   let settled = false;
   const settle = (): boolean => {
@@ -23,6 +29,7 @@ export function dial(address: { host: string; port: number }, clock: Clock, dial
   const cancelTimeout = clock.after(CONNECT_TIMEOUT_MS, () => settle() && dialer.connectFailed("unreachable"));
   const socket: SocketHandler<Wire | undefined> = {
     ...wireHandlers,
+    data: receive,
     open(opened: Socket<Wire | undefined>): void {
       if (!settle()) {
         opened.terminate();

@@ -4,7 +4,8 @@ import { type RequestHead, type ResponseHead, UNKNOWN_LENGTH } from "../http/hea
 import { encodeChunk, encodeLastChunk, encodeRequestHead } from "../http/http1/encoder.ts";
 import type { MessageListener } from "../http/http1/message-decoder.ts";
 import { ResponseDecoder } from "../http/http1/response-decoder.ts";
-import { freeRead, type Wire } from "../http/wire.ts";
+import { freeRead } from "../http/reads.ts";
+import type { Wire } from "../http/wire.ts";
 import type { Dialer } from "./dial.ts";
 
 export interface ConnectionOwner {

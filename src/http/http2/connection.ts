@@ -1,11 +1,13 @@
 import { MAX_HEAD_BYTES } from "../head.ts";
-import { freeRead, type Wire, type WireReader } from "../wire.ts";
+import { freeRead } from "../reads.ts";
+import type { Wire, WireReader } from "../wire.ts";
 import { type FrameHandler, FrameReader, type PeerSettings } from "./frame-reader.ts";
 import { FrameWriter } from "./frame-writer.ts";
 import { ConnectionError, DEFAULT_WINDOW_BYTES, ErrorCode, MAX_WINDOW_BYTES, PREFACE, Setting } from "./frames.ts";
 import { HeaderList } from "./header-list.ts";
 import { HpackDecoder } from "./hpack-decoder.ts";
 import type { Stream } from "./stream.ts";
+import { StreamTable } from "./stream-table.ts";
 
 /** Streams that are open at once on one connection, on either side. */
 export const MAX_STREAMS = 256;
@@ -22,7 +24,7 @@ const LINGER_MS = 2_000;
 
 /** What both ends of an HTTP/2 connection do alike (RFC 9113 §5 and §6). Only clients open streams. */
 export abstract class Connection implements WireReader, FrameHandler {
-  readonly streams = new Map<number, Stream>();
+  readonly streams = new StreamTable<Stream>();
   /** The streams with queued data. */
   readonly blocked = new Set<Stream>();
   readonly writer: FrameWriter;
@@ -174,7 +176,7 @@ export abstract class Connection implements WireReader, FrameHandler {
   peerWastedStream(): void {}
 
   remove(stream: Stream): void {
-    this.streams.delete(stream.id);
+    this.streams.remove(stream);
     this.finishIfDone();
   }
 

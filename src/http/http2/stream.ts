@@ -154,7 +154,7 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
     this.#sendWindow = connection.initialSendWindow;
     this.#receiveWindow = connection.initialReceiveWindow;
     this.#receiveWindowSize = connection.initialReceiveWindow;
-    connection.streams.set(id, this);
+    connection.streams.add(this);
   }
 
   protected onTrailers(list: HeaderList, endStream: boolean): void {
