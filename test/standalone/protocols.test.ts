@@ -125,7 +125,7 @@ test.concurrent("an idle gRPC channel keeps nothing awake, and its next call wak
 });
 
 test.concurrent("a slow download outlasts the window, and zero follows", async () => {
-  const body = await download("h2c", "download", `/bytes?count=${30 * 65_536}&interval=500`);
+  const body = await download("h2c", "download", `/bytes?count=${30 * 65_536}&interval=1000`);
   expect(Buffer.concat(await body.toArray()).length).toBe(30 * 65_536);
   expect(await revision("download")()).toMatchObject({ scale: { desired: 1 } });
   await becomes(revision("download"), ASLEEP);
@@ -133,7 +133,7 @@ test.concurrent("a slow download outlasts the window, and zero follows", async (
 
 test.concurrent("a silent WebSocket wakes the workload and outlasts the window, and zero follows", async () => {
   using socket = await openWebSocket("silent", true);
-  await Bun.sleep(15_000);
+  await Bun.sleep(30_000);
   expect(await revision("silent")()).toMatchObject({ inFlight: 1, scale: { desired: 1 } });
   const large = "x".repeat(2_000_000);
   expect((await socket.echo(large)) === large).toBe(true);
