@@ -10,7 +10,8 @@ import { StallMeter } from "./stalls.ts";
 import { HOST } from "./workload.ts";
 
 const COUNTS = [0, 500, 5_000];
-const SETTLE_MS = 5_000;
+/** The garbage of the start is collected about 10 s after it. */
+const SETTLE_MS = 15_000;
 const IDLE_SECONDS = 10;
 export const LOAD: Load = {
   client: "http1",

@@ -26,7 +26,7 @@ export class StallMeter {
 
   get env(): Record<string, string> {
     const program = join(import.meta.dir, "programs/stall-meter.ts");
-    return { BUN_OPTIONS: `--preload "${program}"`, STALL_METER_PORT: String(this.port) };
+    return { BUN_OPTIONS: `--preload ${program.replaceAll(" ", "\\ ")}`, STALL_METER_PORT: String(this.port) };
   }
 
   /** The longest stall of each round under a steady load, without the work and with it. */
