@@ -35,6 +35,7 @@ export const STEPS: Record<string, string> = {
   RevisionNotOwned: "Name only this service's own revisions in its traffic block.",
   RolledBack: "Traffic went back to the previous revision. Find the failure in this one's output, and deploy a fix.",
   RolloutInProgress: "Wait: traffic is moving to the new revision in steps.",
+  RolloutUnfinished: "Find out why the new pods are not ready, or go back with kubectl rollout undo.",
   ScaleConflict: "Something else sets this workload's replicas. Remove that autoscaler or the manifest's replicas.",
   SchedulingGated: "Wait for the controller that set the pod's scheduling gate to lift it, or remove the gate.",
   ScaleFailed: "Check that the API server is up and that the gateway's role may write the scale subresource.",

@@ -5,7 +5,7 @@ import { type Decision, seconds } from "./load-decision.ts";
 export type Knowledge =
   /** It has never been Ready, so its initial scale applies. */
   | { kind: "new" }
-  /** Measurements are missing, after a release or a restart or from a silent replica: what runs keeps running. */
+  /** Measurements are missing (a release, a restart, a silent replica) or a rollout is unproven: what runs is kept. */
   | { kind: "recovering"; replicas: number; why: string }
   | { kind: "measured" };
 

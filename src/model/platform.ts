@@ -41,6 +41,8 @@ export interface WorkloadState {
   instances: readonly Instance[];
   /** Old and new templates are both running, so shrinking now would remove the wrong instances. */
   rollingOut: boolean;
+  /** Old instances serve and no new one is ready. One that is removed now may be replaced by one that never works. */
+  onlyOldServe?: boolean;
   /** Why instances cannot be created at all: a quota, an admission policy. */
   blocked?: Problem;
   /** The platform cannot be reached, so this may be out of date. */

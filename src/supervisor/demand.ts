@@ -9,6 +9,7 @@ const SAMPLE_MS = 1_000;
 const DECISION_MS = 2_000;
 /** A queue that goes on growing is looked at this often, so that a burst makes a few writes and not one a request. */
 const URGENT_MS = 100;
+const UNFINISHED_ROLLOUT = "a rollout has no ready instance yet, and the old ones could not be started again";
 const NO_LOAD: Load = { concurrency: 0, requests: 0 };
 
 export interface Situation {
@@ -17,6 +18,7 @@ export interface Situation {
   replicas: number;
   ready: number;
   allHeard: boolean;
+  onlyOldServe: boolean;
 }
 
 /** Sums a revision's load over all replicas, each second while there is any, and asks the autoscaler on time. */
@@ -29,6 +31,8 @@ export class Demand {
   peerActiveAtMs = Number.NEGATIVE_INFINITY;
   /** When waiting requests last brought a decision forward. */
   hurriedAtMs = Number.NEGATIVE_INFINITY;
+  /** It would be at zero by now, but for an unfinished rollout. */
+  keptForRollout = false;
 
   readonly #autoscaler = new Autoscaler();
   readonly #meter: LoadMeter;
@@ -36,6 +40,7 @@ export class Demand {
   #sampleAtMs = Number.POSITIVE_INFINITY;
   #decideAtMs = 0;
   #urgent = false;
+  #onlyOldServe = false;
   #stirredAtMs = Number.NEGATIVE_INFINITY;
   #hold: { replicas: number; why: string; untilMs: number } | undefined;
 
@@ -113,6 +118,8 @@ export class Demand {
       this.#autoscaler.sample(policy.metric === "rps" ? this.total.requests : this.total.concurrency, policy);
       this.#sampleAtMs = Math.max(this.#sampleAtMs + SAMPLE_MS, nowMs + SAMPLE_MS / 2);
     }
+    if (situation.onlyOldServe !== this.#onlyOldServe) this.reconsider();
+    this.#onlyOldServe = situation.onlyOldServe;
     if (nowMs >= this.#decideAtMs) this.#decide(situation, nowMs);
     return sampled;
   }
@@ -132,8 +139,11 @@ export class Demand {
     }
 
     if (this.#hold && nowMs >= this.#hold.untilMs) this.#hold = undefined;
+    const unfinished = this.#onlyOldServe && spec.routed;
+    this.keptForRollout = unfinished && asleepInMs <= 0 && policy.minScale === 0;
     let knowledge: Knowledge = { kind: "measured" };
     if (!health.wasReady && health.attempt) knowledge = { kind: "new" };
+    else if (unfinished) knowledge = { kind: "recovering", replicas, why: UNFINISHED_ROLLOUT };
     else if (!allHeard) knowledge = { kind: "recovering", replicas, why: "a replica of the gateway is silent" };
     else if (this.#hold) knowledge = { kind: "recovering", ...this.#hold };
 

@@ -39,6 +39,12 @@ export class Journal {
     this.#warn("something else writes the scale", { reason: "ScaleConflict", message });
   }
 
+  keptForRollout(): void {
+    const message =
+      "Kept awake: its rollout has no ready pod, and a wake-up would start only the new template. Fix the rollout or undo it";
+    this.#warn("kept awake by an unfinished rollout", { reason: "RolloutUnfinished", message });
+  }
+
   scaled(from: number, to: number, reason: string): void {
     this.context.logger.info("scaled", { ...this.#fields(), from, to, reason });
   }

@@ -217,8 +217,10 @@ export class Supervisor implements RevisionInspector {
       }
       this.#wasInControl = inControl;
     }
-    const situation = { spec: this.spec, health, replicas, ready, allHeard };
-    const sampled = this.#demand.advance(situation, nowMs);
+    const onlyOldServe = this.#state?.onlyOldServe ?? false;
+    const wasKept = this.#demand.keptForRollout;
+    const sampled = this.#demand.advance({ spec: this.spec, health, replicas, ready, allHeard, onlyOldServe }, nowMs);
+    if (this.#leading && this.#demand.keptForRollout && !wasKept) this.#journal.keptForRollout();
     if (sampled) {
       const { queued } = this.#sharing;
       this.#history.sampled({ atMs: nowMs, ...this.#demand.total, queued, ready, desired: this.#decision().desired });

@@ -12,6 +12,8 @@ import { ingress, scaledApp } from "./support/workloads.ts";
 /** Stops listening on SIGTERM, and answers what is already on its way over open connections. */
 const GRACEFUL = { ON_SIGTERM: "finish", LINGER_MS: 2_000 };
 
+const UNPLACED = expect.objectContaining({ state: "pending", address: "" });
+
 let team;
 let gateway;
 
@@ -95,6 +97,23 @@ test.concurrent.each([
   expect(answers.at(-1).json.name).toBe("new");
   await team.delete(kind, name);
 });
+
+test.concurrent.each(["Deployment", "StatefulSet"])(
+  "a bad deploy keeps a %s awake until it is undone",
+  async (kind) => {
+    const name = `bad-${kind.toLowerCase()}`;
+    await deploy(name, { kind, replicas: 2, annotations: { "autoscaling.knative.dev/min-scale": "2" } });
+    await becomes(() => team.get(kind, name), { status: { readyReplicas: 2 } }, 90_000);
+    await team.patch(kind, name, { spec: { template: { spec: { nodeSelector: { no: "such" } } } } });
+    await becomes(() => gateway.revision(team, name), { instances: expect.arrayContaining([UNPLACED]) }, 90_000);
+    await team.patch(kind, name, { metadata: { annotations: { "autoscaling.knative.dev/min-scale": null } } });
+    await eventAppears(team, name, "RolloutUnfinished");
+    expect((await gateway.request(`${name}.test`)).json.name).toBe(name);
+    expect((await team.get(kind, name)).spec.replicas).toBe(2);
+    await team.kubectl("rollout", "undo", kind, name);
+    await reachesReplicas(team, name, 0, kind);
+  },
+);
 
 test.concurrent("a second route to another port of a busy workload disturbs no request", async () => {
   await deploy("two-ports");

@@ -118,6 +118,19 @@ test("nothing shrinks in mid-rollout", async () => {
   expect(workload.replicas).toBe(1);
 });
 
+test("the old instances of an unfinished rollout are kept, and an Event says why, until it ends", async () => {
+  const { clock, workload, gateway } = asleep({ replicas: 2 });
+  workload.onlyOldServe = true;
+  await clock.advance(600_000);
+  expect(workload.writes).toEqual([]);
+  expect(gateway.notices).toMatchObject([{ type: "Warning", reason: "RolloutUnfinished" }]);
+  expect(gateway.supervisor.report().scale.reason).toStartWith("keeping 2: a rollout");
+  workload.onlyOldServe = false;
+  workload.publish();
+  await clock.advance(1_000);
+  expect(workload.replicas).toBe(0);
+});
+
 test("a restarted gateway shrinks nothing for one window", async () => {
   const { clock, workload, gateway } = asleep({ replicas: 8 });
   gateway.send({ durationMs: 200_000 });

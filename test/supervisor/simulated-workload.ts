@@ -12,6 +12,7 @@ export class SimulatedWorkload {
   started = 0;
   writes = [];
   rollingOut = false;
+  onlyOldServe = false;
   stale = false;
   /** How long the gateway takes to hear of a change. */
   lagMs = 0;
@@ -31,6 +32,7 @@ export class SimulatedWorkload {
         replicas: this.replicas,
         instances: this.#published,
         rollingOut: this.rollingOut,
+        onlyOldServe: this.onlyOldServe,
         stale: this.stale,
       }),
       wouldRemove: (count, preferred) => preferred.slice(0, count),

@@ -11,6 +11,7 @@ import { Diagnosis } from "./diagnosis.ts";
 import { FollowedState } from "./followed-state.ts";
 import { DELETION_COST, instanceOf, ownerKey, type Pod } from "./pod.ts";
 import { LEAVING_COST, ordinalOf, replicaSetOrder, statefulSetOrder } from "./removal-order.ts";
+import { onlyOldServe } from "./rollout.ts";
 
 const MARKS_AT_ONCE = 8;
 const MARKING_ROUNDS = 3;
@@ -101,13 +102,16 @@ export class ScaledWorkload implements Workload {
     const replicas = spec?.replicas ?? 0;
     const staying = instances.filter(({ terminating }) => !terminating);
     const mixed = staying.some(({ template }) => template !== staying[0]?.template);
-    const outdated = !spec?.paused && (status?.updatedReplicas ?? 0) < (status?.replicas ?? 0);
+    const deployment = this.#ref.kind === "Deployment";
+    const updated = status?.updatedReplicas ?? 0;
+    const outdated = deployment && !spec?.paused && updated < (status?.replicas ?? 0);
     const failure = status?.conditions?.find(({ type, status }) => type === "ReplicaFailure" && status === "True");
     return {
       replicas,
       instances,
       // A StatefulSet loses its highest ordinals whatever their template.
-      rollingOut: this.#ref.kind === "Deployment" && (mixed || outdated),
+      rollingOut: deployment && (mixed || outdated),
+      onlyOldServe: onlyOldServe(staying, outdated && updated === 0),
       blocked:
         failure && staying.length < replicas
           ? { reason: failure.reason ?? "FailedCreate", message: failure.message ?? "" }
