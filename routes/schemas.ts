@@ -44,6 +44,7 @@ export const ServiceSchema = SummarySchema.extend({
 
 export const RevisionSchema = SummarySchema.extend({
   state: z.enum(REVISION_STATES),
+  superseded: z.boolean().describe("No route names it, and a later revision has been made"),
   inFlight: z.number(),
   queued: z.number(),
   scale: z.object({ desired: z.number(), ready: z.number(), reason: z.string(), panic: z.boolean() }),

@@ -37,6 +37,8 @@ export interface InstanceReport {
 
 export interface RevisionReport extends Summary {
   state: "asleep" | "waking" | "serving" | "failing";
+  /** No route names it and a later revision has been made. It is then never `failing`, though it may not be Ready. */
+  superseded: boolean;
   inFlight: number;
   queued: number;
   scale: { desired: number; ready: number; reason: string; panic: boolean };

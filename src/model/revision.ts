@@ -83,6 +83,8 @@ export interface RevisionSpec extends RevisionSettings {
   ports: RevisionPort[];
   /** False once no route names it: minimum scale, delay and retention stop applying, and its streams drain. */
   routed: boolean;
+  /** No route names it and a later revision has been made, so a failure of it is history. */
+  superseded?: boolean;
   createdAtMs: number;
   /** As last stored. An existing workload counts as having been Ready. */
   memory: RevisionMemory;

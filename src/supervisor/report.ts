@@ -5,7 +5,8 @@ import type { RevisionSpec, RevisionStatus } from "../model/revision.ts";
 type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances">;
 
 /** A revision as the admin API shows it. */
-export function buildReport({ ref, workload }: RevisionSpec, seen: RevisionStatus, figures: Figures): RevisionReport {
+export function buildReport(spec: RevisionSpec, seen: RevisionStatus, figures: Figures): RevisionReport {
+  const { ref, workload, superseded = false } = spec;
   // Nobody will wake a backend that we only route to.
   const status = workload.kind === "Service" && seen.ready === 0 ? { ...seen, failure: NO_ENDPOINTS } : seen;
   const ready = readyCondition(status);
@@ -15,7 +16,8 @@ export function buildReport({ ref, workload }: RevisionSpec, seen: RevisionStatu
     reason: ready.reason ?? "",
     message: ready.message ?? "",
     conditions: [ready, activeCondition(status)],
-    state: status.failure ? "failing" : STATE_OF[status.activity],
+    state: status.failure && !superseded ? "failing" : STATE_OF[status.activity],
+    superseded,
     ...figures,
   };
 }

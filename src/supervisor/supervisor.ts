@@ -94,6 +94,8 @@ export class Supervisor implements RevisionInspector {
     this.#limitStreams();
     this.#demand.reconsider();
     this.step();
+    // Its report has changed, though its status may not have.
+    if (spec.superseded !== before.superseded) this.#context.statusChanged(this.#key);
   }
 
   /** The replicas' roles have changed. */

@@ -39,8 +39,8 @@ const FAMILIES: Family[] = [
   gauge("rouse_instances_desired", "Instances that the autoscaler wants.", (report) => report.scale.desired),
   gauge("rouse_instances_ready", "Instances that take traffic.", (report) => report.scale.ready),
   gauge("rouse_autoscaler_panic", "1 while the autoscaler is in panic mode.", (report) => Number(report.scale.panic)),
-  gauge("rouse_revision_failing", "1 while the revision's Ready is False.", (report) =>
-    Number(report.ready === "False"),
+  gauge("rouse_revision_failing", "1 while the revision's Ready is False, unless it is superseded.", (report) =>
+    Number(report.ready === "False" && !report.superseded),
   ),
 ];
 

@@ -44,7 +44,7 @@ test.concurrent("a cold start shows in the API, the metrics and describe, and no
   }
 });
 
-test.concurrent("describe says why a service is down and what to do", async () => {
+test.concurrent("describe says why a service is down and what to do, and a fix ends the alarm", async () => {
   await using gateway = await serve([
     knativeService("broken", { containers: [localApp({ CRASH_AFTER_MS: 0, EXIT_CODE: 3 })] }),
   ]);
@@ -53,6 +53,13 @@ test.concurrent("describe says why a service is down and what to do", async () =
   expect(stdout).toMatch(/^Reason: +ExitCode3$/m);
   expect(stdout).toContain("crashing on purpose");
   expect(/^Next step: +(.*)/m.exec(stdout)[1]).toContain("fix the crash");
+
+  const alarms = async () => (await textOf(gateway, "/metrics")).match(/^rouse_revision_failing.* 1$/gm);
+  expect(await alarms()).toHaveLength(1);
+  gateway.apply(sleeper("broken"));
+  await eventually(async () => expect(await alarms()).toBeNull());
+  expect((await gateway.admin("/v1/revisions?state=failing")).items).toEqual([]);
+  expect(await gateway.admin("/v1/revisions/default/broken-00001")).toMatchObject({ ready: "False", superseded: true });
 });
 
 test.concurrent("explain names the route without waking it, and fails where there is none", async () => {

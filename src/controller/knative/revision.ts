@@ -29,13 +29,15 @@ export function planRevision(revision: Revision, view: View): Plan {
   // A revision that runs goes on running when an edit makes it invalid: defaults stand in for the bad values.
   const runs = deployment ? !foreign : !obstacle;
   const { port, protocol } = servingPort(revision.spec);
+  const routed = routing.state !== "reserve";
   const spec: RevisionSpec = {
     ...revisionSettings(revision, view.settings).settings,
     ref,
     uid: revision.metadata.uid ?? "",
     workload,
     ports: [{ name: USER_PORT, target: port, protocol }],
-    routed: routing.state !== "reserve",
+    routed,
+    superseded: !routed && (configuration?.status?.latestCreatedRevisionName ?? ref.name) !== ref.name,
     createdAtMs: createdAtMs(revision),
     memory,
   };

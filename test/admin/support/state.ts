@@ -48,6 +48,7 @@ export class State {
     const report = {
       ...summary(kind, namespace, name),
       state: "asleep",
+      superseded: false,
       inFlight: 0,
       queued: 0,
       scale: { desired: 0, ready: 0, reason: "no requests for 60 s", panic: false },

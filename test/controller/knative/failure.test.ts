@@ -14,6 +14,18 @@ describe("a failure", () => {
     expect(world.split()).toEqual({ "hello-00001": 100 });
   });
 
+  test("of a revision with no traffic matters until a later one is made", async () => {
+    const world = await World.start();
+    const traffic = [{ revisionName: "hello-00001", percent: 100 }];
+    const superseded = () => ["hello-00001", "hello-00002"].map((name) => world.spec(name).superseded);
+    await world.release("app:1");
+    await world.apply("KnativeService", "hello", { template: template("app:2"), traffic });
+    await world.observe("hello-00002", { failure: CRASH });
+    expect(superseded()).toEqual([false, false]);
+    await world.release("app:3", { traffic });
+    expect(superseded()).toEqual([false, true]);
+  });
+
   test("of a new revision leaves the traffic where it is", async () => {
     const world = await World.start();
     await world.release("app:1");
