@@ -57,6 +57,8 @@ export class RevisionQueue {
   /** Set by the supervisor while it is not sampling, to hear of the next request. */
   idle = true;
   watchResponses = false;
+  /** It has failed and not recovered, even if the next request would be held for a fresh start. */
+  failed = false;
   /** When the proxy must cut this revision's open requests and streams, after it has lost its traffic. */
   cutAtMs = Number.POSITIVE_INFINITY;
 

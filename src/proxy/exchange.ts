@@ -219,6 +219,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   #forwardUncounted(queue: RevisionQueue): void {
     const slot = queue.peek();
     if (slot?.endpoints[this.port] !== undefined) this.admitted(slot);
+    else if (queue.failed) this.fail("revision-failed");
     else this.#answer(textAnswer(200, [], "Asleep.\n", this.#head, this.arrivedAtMs));
   }
 

@@ -156,6 +156,7 @@ export class Supervisor implements RevisionInspector {
     if (this.queue.load.active === 0 && !starting) this.#history.waking = undefined;
     this.queue.idle = !this.#demand.sampling;
     this.queue.watchResponses = this.#history.waking !== undefined || this.#standing.trial !== undefined;
+    this.queue.failed = this.#standing.health.failure !== undefined;
     this.queue.dispatch();
     this.queue.setFailing(this.#standing.health.refusing);
 

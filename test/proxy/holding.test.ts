@@ -172,6 +172,15 @@ test("a no-wake path gets 200 while asleep, is forwarded while awake, and is nev
   expect(rig.queue.load.take(rig.clock.nowMs()).requests).toBe(1);
 });
 
+test("a no-wake path gets 503 while its revision has failed and has no instance", async () => {
+  await using rig = await Rig.start({ settings: { noWakePaths: ["/healthz"] } });
+  rig.queue.failed = true;
+  const client = rig.client().send(request("GET /healthz"));
+  expect(await client.take(".\n")).toMatch(/^HTTP\/1.1 503 .*Rouse-Error: revision-failed/s);
+  await rig.app((_, response) => response.end("awake"));
+  await client.send(request("GET /healthz")).take("awake");
+});
+
 test("while no instance serves the route's port, a request is held and a no-wake path is asleep", async () => {
   const target = { backend: { revision: "app", port: "other" } };
   await using rig = await Rig.start({ target, settings: { noWakePaths: ["/healthz"] } });

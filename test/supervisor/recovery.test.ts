@@ -129,6 +129,13 @@ test("the scale's reasons name a retry, and a lost route", async () => {
   ]);
 });
 
+test("the queue knows of a failure at zero too, until the revision recovers by itself", async () => {
+  const { clock, workload, gateway } = simulate({ memory: { ...WAS_READY, failure: UNSCHEDULABLE } });
+  expect([workload.replicas, gateway.supervisor.queue.failed]).toEqual([0, true]);
+  await clock.advance(10_000);
+  expect(gateway.supervisor.queue.failed).toBe(false);
+});
+
 test("a backend that we only route to is failing while it has no endpoint", async () => {
   const service = { kind: "Service", namespace: "default", name: "web" };
   const { clock, workload, gateway } = simulate({ memory: WAS_READY, workload: service });
