@@ -32,6 +32,7 @@ export class Diagnosis {
   readonly #api: ApiClient;
   readonly #changed: () => void;
   readonly #findings = new Map<string, Findings>();
+  #following = false;
   #unready: Pod | undefined;
   #cancelLook: Cancel | undefined;
 
@@ -45,6 +46,7 @@ export class Diagnosis {
     const ids = new Set(pods.map(({ facts }) => facts.id));
     for (const id of this.#findings.keys()) if (!ids.has(id)) this.#findings.delete(id);
     for (const pod of pods) if (pod.exit) this.#noteExit(pod, pod.exit);
+    this.#following = true;
 
     // Listing Events is dear, so look at one pod, and only while the workload has no ready one.
     const staying = pods.filter(({ facts }) => !facts.terminating);
@@ -69,6 +71,7 @@ export class Diagnosis {
 
   stop(): void {
     this.follow([]);
+    this.#following = false;
   }
 
   #of({ facts }: Pod): Findings {
@@ -81,7 +84,8 @@ export class Diagnosis {
     const findings = this.#of(pod);
     if (findings.exitId === exit.id) return;
     findings.exitId = exit.id;
-    if (pod.facts.running && this.#api.clock.nowMs() - exit.atMs > RECENT_MS) {
+    // One from before we looked must be in the first state: told any later, it would pass for a new crash.
+    if (pod.facts.running && (!this.#following || this.#api.clock.nowMs() - exit.atMs > RECENT_MS)) {
       findings.crash = crashOf(exit, exit.output, undefined);
       return;
     }

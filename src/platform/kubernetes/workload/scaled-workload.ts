@@ -93,9 +93,12 @@ export class ScaledWorkload implements Workload {
 
   #compute(): WorkloadState | undefined {
     const object = this.#object();
+    if (!object) {
+      this.#diagnosis.stop();
+      return undefined;
+    }
     const pods = this.#pods();
     this.#diagnosis.follow(pods);
-    if (!object) return undefined;
     const instances = pods.map((pod) => this.#instance(pod));
     this.#scheduledAtMs = new Map(instances.map(({ id, scheduledAtMs }) => [id, scheduledAtMs]));
     const { spec, status } = object;
