@@ -14,6 +14,7 @@ import { Demand } from "./demand.ts";
 import { Fleet } from "./fleet.ts";
 import type { Findings } from "./health.ts";
 import { History } from "./history.ts";
+import { Inheritance, type LeftOpen } from "./inheritance.ts";
 import { Journal } from "./journal.ts";
 import type { Member } from "./member.ts";
 import { buildReport } from "./report.ts";
@@ -25,6 +26,7 @@ import { Standing } from "./standing.ts";
 const DEFAULT_DRAIN_MS = 300_000;
 /** A crash is reported this long after it happened, at worst, and may still be a request's doing. */
 const CRASH_LAG_MS = 5_000;
+const NONE_LEFT_OPEN: LeftOpen = () => 0;
 
 /**
  * Runs one revision. Whatever happens only calls for a `step`, which looks at the present state of everything:
@@ -44,6 +46,8 @@ export class Supervisor implements RevisionInspector {
   readonly #scaler: Scaler;
   readonly #admitter: Admitter;
   readonly #sharing: Sharing;
+  readonly #inheritance: Inheritance;
+  readonly #leftOpen: LeftOpen;
   readonly #alarm: Alarm;
   #workload: Workload;
   #state: WorkloadState | undefined;
@@ -55,6 +59,7 @@ export class Supervisor implements RevisionInspector {
   constructor(
     public spec: RevisionSpec,
     context: SupervisorContext,
+    leftOpen = NONE_LEFT_OPEN,
   ) {
     this.#key = keyOf(spec.ref);
     this.#context = context;
@@ -66,6 +71,8 @@ export class Supervisor implements RevisionInspector {
     this.#scaler = this.#makeScaler();
     this.#admitter = new Admitter(this.#key, this.queue);
     this.#sharing = new Sharing(this.#key, this.queue, context.peers);
+    this.#inheritance = new Inheritance(this.queue.load);
+    this.#leftOpen = leftOpen;
     this.#alarm = new Alarm(context.clock, () => this.step());
     this.#workload = this.#openWorkload();
     this.#limitStreams();
@@ -78,6 +85,16 @@ export class Supervisor implements RevisionInspector {
 
   get stats(): RevisionStats {
     return this.queue.stats;
+  }
+
+  get stopped(): boolean {
+    return this.#phase === "stopped";
+  }
+
+  /** The requests that it has itself sent to an instance, and that are still open. */
+  openOn(instanceId: string): number {
+    const member = this.#fleet.members.get(instanceId);
+    return member ? this.#inheritance.own(member) : 0;
   }
 
   update(spec: RevisionSpec): void {
@@ -142,6 +159,9 @@ export class Supervisor implements RevisionInspector {
     this.#demand.hear(this.#sharing.shares, nowMs);
 
     this.#fleet.sync(state, this.spec.ports);
+    // While any are counted it samples, so a step within a second sees them end.
+    const leftOpen = this.#managed && this.#phase === "running" ? this.#leftOpen : NONE_LEFT_OPEN;
+    if (this.#inheritance.recount(this.#fleet.members.values(), leftOpen, nowMs)) this.#demand.reconsider();
     const found = this.#fleet.findings(state, this.spec.minReadyMs, nowMs);
     if (this.#managed) this.#judge(found, nowMs);
     const sampled = this.#decide(found, nowMs);

@@ -8,6 +8,8 @@ import { Supervisor } from "./supervisor.ts";
 export class Supervisors implements PeersObserver {
   readonly queues = new Map<RevisionKey, RevisionQueue>();
   readonly #all = new Map<RevisionKey, Supervisor>();
+  /** No plan names them any more, but they had requests open. */
+  readonly #retiring = new Set<Supervisor>();
   readonly #context: SupervisorContext;
 
   constructor(context: SupervisorContext) {
@@ -31,11 +33,11 @@ export class Supervisors implements PeersObserver {
     if (known) {
       this.#all.delete(key);
       this.queues.delete(key);
-      known.retire();
+      this.#retire(known);
       this.#context.peers.publish(key, undefined, false);
     }
     if (spec) {
-      const supervisor = new Supervisor(spec, this.#context);
+      const supervisor = new Supervisor(spec, this.#context, (instanceId) => this.#leftOpen(instanceId));
       this.#all.set(key, supervisor);
       this.queues.set(key, supervisor.queue);
     }
@@ -51,6 +53,21 @@ export class Supervisors implements PeersObserver {
   }
 
   stop(): void {
-    for (const supervisor of this.#all.values()) supervisor.stop();
+    for (const supervisor of [...this.#all.values(), ...this.#retiring]) supervisor.stop();
+  }
+
+  #retire(supervisor: Supervisor): void {
+    supervisor.retire();
+    for (const earlier of this.#retiring) if (earlier.stopped) this.#retiring.delete(earlier);
+    if (supervisor.stopped) return;
+    this.#retiring.add(supervisor);
+    // Any of these may have the same instances.
+    for (const other of this.#all.values()) if (other.ref.namespace === supervisor.ref.namespace) other.changed();
+  }
+
+  #leftOpen(instanceId: string): number {
+    let open = 0;
+    for (const supervisor of this.#retiring) open += supervisor.openOn(instanceId);
+    return open;
   }
 }

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { outcomesOf, simulate, WAS_READY } from "./simulated-gateway.ts";
+import { Supervisors } from "../../src/supervisor/supervisors.ts";
+import { outcomesOf, simulate, specWith, WAS_READY } from "./simulated-gateway.ts";
 
 const asleep = (options) => simulate({ memory: WAS_READY, ...options });
 const scalesOf = (workload) => workload.writes.map((write) => write.replicas);
@@ -186,6 +187,26 @@ test("a revision that no plan names any more still serves what it holds, and wri
   expect(request.outcomes).toEqual([200]);
   expect(scalesOf(workload)).toEqual([1]);
   expect(clock.pendingTimers).toBe(0);
+});
+
+test("a stream that was opened before its workload opted in keeps its instance, and the others go", async () => {
+  const { clock, workload, gateway } = asleep({ replicas: 3 });
+  gateway.supervisor.stop();
+  const supervisors = new Supervisors(gateway.context);
+  const supervise = (kind) => {
+    const ref = { kind, namespace: "default", name: "web" };
+    supervisors.set(`${kind}/default/web`, specWith({ ref, workload: ref, memory: WAS_READY }));
+    gateway.supervisor = supervisors.get(`${kind}/default/web`);
+  };
+  supervise("Service");
+  await clock.advance(2_000);
+  const stream = gateway.send({ durationMs: 200_000 });
+  supervise("Deployment");
+  supervisors.set("Service/default/web", undefined);
+  await clock.advance(199_000);
+  expect(workload.live).toEqual([stream.pod]);
+  await clock.advance(70_000);
+  expect([stream.outcomes, workload.replicas, clock.pendingTimers]).toEqual([[200], 0, 0]);
 });
 
 test("a write of ours that timed out but took effect is no conflict", async () => {

@@ -108,7 +108,7 @@ export class SimulatedGateway {
 
   #start(spec) {
     const ignore = () => {};
-    this.supervisor = new Supervisor(spec, {
+    this.context = {
       clock: this.clock,
       logger: { debug: ignore, info: ignore, warn: ignore, error: ignore },
       platform: { open: (_ref, _ports, onChange) => this.workload.open(onChange) },
@@ -117,7 +117,8 @@ export class SimulatedGateway {
       room: new WaitingRoom(1e6),
       record: (notice) => this.notices.push(notice),
       statusChanged: () => this.statuses.push({ ...this.status, atMs: this.clock.nowMs() }),
-    });
+    };
+    this.supervisor = new Supervisor(spec, this.context);
   }
 }
 

@@ -1,0 +1,39 @@
+import type { LoadMeter } from "../activator/load-meter.ts";
+import type { Member } from "./member.ts";
+
+/** How many requests supervisors that no plan names any more still have on an instance. */
+export type LeftOpen = (instanceId: string) => number;
+
+/**
+ * Counts as a revision's own the requests that reached its instances under another name, such as the Service's before
+ * the workload opted in. They keep it awake, and a drain waits for them.
+ */
+export class Inheritance {
+  readonly #counted = new Map<Member, number>();
+  readonly #load: LoadMeter;
+
+  constructor(load: LoadMeter) {
+    this.#load = load;
+  }
+
+  /** Returns whether the load has grown. */
+  recount(members: Iterable<Member>, leftOpen: LeftOpen, nowMs: number): boolean {
+    const before = this.#load.active;
+    const present = new Set(members);
+    for (const member of new Set([...present, ...this.#counted.keys()])) {
+      const open = present.has(member) ? leftOpen(member.instance.id) : 0;
+      let counted = this.#counted.get(member) ?? 0;
+      member.slot.inFlight += open - counted;
+      for (; counted < open; counted++) this.#load.arrived(nowMs);
+      for (; counted > open; counted--) this.#load.left(nowMs);
+      if (open > 0) this.#counted.set(member, open);
+      else this.#counted.delete(member);
+    }
+    return this.#load.active > before;
+  }
+
+  /** Those on the instance that are not inherited. */
+  own(member: Member): number {
+    return member.slot.inFlight - (this.#counted.get(member) ?? 0);
+  }
+}
