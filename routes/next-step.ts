@@ -44,14 +44,23 @@ export const STEPS: Record<string, string> = {
 };
 
 const CRASHED = "Read the program's output and fix the crash. On a cluster, kubectl logs --previous has it.";
+const WAKING = "Wait for an instance. If it lasts, check its probe, and that the program listens on its port.";
+
+function stepFor(reason = ""): string | undefined {
+  if (reason.startsWith("ExitCode")) return CRASHED;
+  return Object.hasOwn(STEPS, reason) ? STEPS[reason] : undefined;
+}
 
 /** Absent when nothing needs doing. */
 export function nextStep(report: ServiceReport | RevisionReport): string | undefined {
   const { ready, reason, conditions } = report;
-  if (reason.startsWith("ExitCode")) return CRASHED;
-  if (Object.hasOwn(STEPS, reason)) return STEPS[reason];
+  const step = stepFor(reason);
+  if (step) return step;
   if (ready === "False") return "Correct what the message names. The gateway's log has the details.";
   if (ready === "Unknown") return WAIT;
+  // Ready stays True through a wake-up, however stuck, until the progress deadline.
+  const waking = conditions.find(({ type, status }) => type === "Active" && status === "Unknown");
+  if (waking) return stepFor(waking.reason) ?? WAKING;
   const warning = conditions.find(
     (condition) => condition.status === "False" && Object.hasOwn(STEPS, condition.reason ?? ""),
   );

@@ -52,11 +52,12 @@ async function describeService(report: ServiceReport, options: ClientOptions): P
     });
     for (const revision of found) revisions.push(await withHistory(revision, options));
   }
-  // A service fails because a revision does, and the revision knows better what to do.
+  // A service fails or waits because a revision does, and the revision knows better what to do.
   const cause = revisions.find(({ ready }) => ready !== "True");
+  const followsRevision = report.reason === "RevisionFailed" || report.ready === "Unknown";
   const service = {
     ...report,
-    nextStep: (report.reason === "RevisionFailed" && cause?.nextStep) || nextStep(report),
+    nextStep: (followsRevision && cause?.nextStep) || nextStep(report),
     revisions,
   };
   await showDescribed(options, service, serviceText(service));

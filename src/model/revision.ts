@@ -103,3 +103,8 @@ export interface RevisionStatus extends RevisionMemory {
   /** By container name, as the runtime reported it for the first instance. */
   imageDigests: Record<string, string>;
 }
+
+/** What holds up a start, if it is more than a probe that has yet to pass: that is an ordinary start. */
+export function holdUpReason(waitingFor: Problem | undefined): string | undefined {
+  return waitingFor?.reason === "ProbeFailed" ? undefined : waitingFor?.reason;
+}

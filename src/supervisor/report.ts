@@ -1,6 +1,6 @@
 import type { Condition } from "../model/condition.ts";
 import type { RevisionReport } from "../model/report.ts";
-import type { RevisionSpec, RevisionStatus } from "../model/revision.ts";
+import { holdUpReason, type RevisionSpec, type RevisionStatus } from "../model/revision.ts";
 
 type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances">;
 
@@ -32,12 +32,18 @@ function readyCondition({ failure, probation, wasReady, waitingFor }: RevisionSt
   if (probation.kind === "failed") return { type: "Ready", status: "False", ...probation.problem };
   if (failure) return { type: "Ready", status: "False", ...failure };
   if (wasReady) return { type: "Ready", status: "True" };
-  return { type: "Ready", status: "Unknown", reason: "Deploying", message: waitingFor?.message };
+  return {
+    type: "Ready",
+    status: "Unknown",
+    reason: holdUpReason(waitingFor) ?? "Deploying",
+    message: waitingFor?.message,
+  };
 }
 
 function activeCondition({ activity, failure, waitingFor }: RevisionStatus): Condition {
   const base = { type: "Active", severity: "Info" };
   if (activity === "active") return { ...base, status: "True" };
   if (activity === "inactive") return { ...base, status: "False", reason: "NoTraffic" };
-  return { ...base, status: "Unknown", reason: "Queued", message: failure ? undefined : waitingFor?.message };
+  const awaited = failure ? undefined : waitingFor;
+  return { ...base, status: "Unknown", reason: holdUpReason(awaited) ?? "Queued", message: awaited?.message };
 }

@@ -50,6 +50,13 @@ test("describe gives a failed service its revision's next step, and a workload c
   expect(text.stdout + json.stdout).toMatch(/^[ -~\n]+$/);
 });
 
+test("describe gives a service that waits for its revision that revision's next step", async () => {
+  await using admin = serveState();
+  const waiting = (reason) => ({ ready: "Unknown", reason });
+  admin.state.addService("hello", waiting("RevisionMissing"), waiting("Unschedulable"));
+  expect((await ask(admin, "describe", "hello")).stdout).toMatch(/^Reason: +RevisionMissing\nNext step: +Add node/m);
+});
+
 test("describe asks which one is meant", async () => {
   await using admin = serveState();
   admin.state.addRevision("web", { kind: "Deployment", namespace: "a" });

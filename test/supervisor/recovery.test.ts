@@ -1,4 +1,5 @@
 import { describe, expect, test } from "bun:test";
+import { nextStep, STEPS } from "../../routes/next-step.ts";
 import { ReadinessChecks } from "../../src/probe/readiness-checks.ts";
 import { simulate, WAS_READY } from "./simulated-gateway.ts";
 
@@ -92,6 +93,17 @@ test.each([
   const { clock, gateway } = simulate({ replicas: 1, behave: () => ({ ...behaviour, ownerLagMs: 1e9 }) });
   await clock.advance(3_000);
   expect(gateway.supervisor.report()).toMatchObject({ reason: "Deploying", message: expect.stringContaining(text) });
+});
+
+test.each([
+  ["a new revision is unschedulable", { replicas: 1 }, { blocked: UNSCHEDULABLE }, STEPS.Unschedulable],
+  ["a wake-up is unschedulable", { memory: WAS_READY }, { blocked: UNSCHEDULABLE }, STEPS.Unschedulable],
+  ["a wake-up does not listen", { memory: WAS_READY }, { startMs: 1e9 }, "listens on its port"],
+])("the next step is known long before the deadline when %s", async (_, options, behaviour, step) => {
+  const { clock, gateway } = simulate({ ...options, behave: () => behaviour });
+  gateway.send();
+  await clock.advance(3_000);
+  expect(nextStep(gateway.supervisor.report())).toContain(step);
 });
 
 test("probing slows down again once no request waits", async () => {

@@ -1,7 +1,7 @@
 import { revisionSpecWithDefaults } from "../../manifest/defaults.ts";
 import type { Problem } from "../../model/condition.ts";
 import type { Container } from "../../model/pod.ts";
-import type { RevisionStatus } from "../../model/revision.ts";
+import { holdUpReason, type RevisionStatus } from "../../model/revision.ts";
 import { failed, TRUE, type Verdict, waiting, withReady } from "./conditions.ts";
 import { memoryAnnotations, memoryOf } from "./memory.ts";
 import type { ContainerStatus, Revision, StoredRevisionStatus } from "./objects.ts";
@@ -16,10 +16,9 @@ export function revisionVerdicts(
   deployed: boolean,
 ): Record<string, Verdict> & { Ready: Verdict } {
   const failure = rollback(observed) ?? observed?.failure;
-  const { reason = "Deploying", message } = observed?.waitingFor ?? {};
-  // A probe that has yet to pass is an ordinary start, not a failure.
+  const waitingFor = observed?.waitingFor;
   const otherwise =
-    observed?.wasReady && deployed ? TRUE : waiting(reason === "ProbeFailed" ? "Deploying" : reason, message);
+    observed?.wasReady && deployed ? TRUE : waiting(holdUpReason(waitingFor) ?? "Deploying", waitingFor?.message);
   const ofContainer = failure !== undefined && CONTAINER_REASONS.test(failure.reason);
   return {
     ...withReady({
