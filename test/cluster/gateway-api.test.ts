@@ -59,9 +59,9 @@ function listenersShow(name, want) {
   }, want);
 }
 
-/** Stands in for the real CRD, which a cluster may lack, with any fields allowed. */
+/** Stands in for the real CRD, which a cluster may lack, as an older release has it. Returns the API version. */
 async function installBackendTlsPolicies() {
-  if (await isInstalled("BackendTLSPolicy")) return;
+  if (await isInstalled("BackendTLSPolicy")) return `${GROUP}/v1`;
   const name = `backendtlspolicies.${GROUP}`;
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   await applyClusterWide({
@@ -72,10 +72,11 @@ async function installBackendTlsPolicies() {
       group: GROUP,
       scope: "Namespaced",
       names: { kind: "BackendTLSPolicy", plural: "backendtlspolicies" },
-      versions: [{ name: "v1", served: true, storage: true, schema }],
+      versions: [{ name: "v1alpha3", served: true, storage: true, schema }],
     },
   });
   await kubectl(["wait", "--for=condition=Established", `customresourcedefinition/${name}`]);
+  return `${GROUP}/v1alpha3`;
 }
 
 describe.skipIf(!(await isInstalled("HTTPRoute")))("Gateway API (needs its CRDs)", () => {
@@ -192,17 +193,17 @@ describe.skipIf(!(await isInstalled("HTTPRoute")))("Gateway API (needs its CRDs)
   });
 
   test.concurrent("a backend gets no plain text while a BackendTLSPolicy covers it", async () => {
-    await installBackendTlsPolicies();
+    const apiVersion = await installBackendTlsPolicies();
     const spec = { selector: { app: "red" }, ports: [{ port: 80, targetPort: 8080 }] };
     await team.create("Service", { metadata: { name: "private" }, spec });
     const policy = object("BackendTLSPolicy", "private", {
       targetRefs: [{ group: "", kind: "Service", name: "private" }],
       validation: { hostname: "private.test", wellKnownCACertificates: "System" },
     });
-    await team.apply(policy, route("private", [{ backendRefs: [to("private")] }]));
+    await team.apply({ ...policy, apiVersion }, route("private", [{ backendRefs: [to("private")] }]));
     await routeShows("private", { ResolvedRefs: "False UnsupportedProtocol" });
     expect(await whoAnswers(gateway, "private.test")).toBe(500);
-    await team.delete("BackendTLSPolicy", "private");
+    await team.kubectl("delete", "backendtlspolicy", "private");
     await comesToAnswer("red", gateway, "private.test");
     await team.delete("HTTPRoute", "private");
   });

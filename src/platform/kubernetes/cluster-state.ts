@@ -6,7 +6,7 @@ import type { ApiClient, Query } from "./api/client.ts";
 import { Discovery } from "./api/discovery.ts";
 import { Mirror } from "./api/mirror.ts";
 import type { ObjectCache } from "./api/object-cache.ts";
-import { PODS } from "./api/paths.ts";
+import { PODS, type Resource } from "./api/paths.ts";
 import { type RawObject, slim } from "./slim.ts";
 import { type EndpointSlice, serviceKey } from "./workload/endpoint-slice.ts";
 import { Groups } from "./workload/groups.ts";
@@ -22,7 +22,11 @@ export interface Scope {
 type ObjectMirror = Mirror<RawObject, ApiObject>;
 
 const CLUSTER_SCOPED: Kind[] = ["Namespace", "IngressClass", "GatewayClass"];
-const REFERENCE_GRANTS_BETA = { ...KINDS.ReferenceGrant, apiVersion: "gateway.networking.k8s.io/v1beta1" };
+/** The versions at which older releases of the Gateway API serve these kinds. */
+const FALLBACKS: Partial<Record<Kind, Resource>> = {
+  ReferenceGrant: { ...KINDS.ReferenceGrant, apiVersion: "gateway.networking.k8s.io/v1beta1" },
+  BackendTLSPolicy: { ...KINDS.BackendTLSPolicy, apiVersion: "gateway.networking.k8s.io/v1alpha3" },
+};
 
 /** What the cluster holds within our scope, kept up to date. */
 export class ClusterState {
@@ -147,7 +151,7 @@ export class ClusterState {
       namespace,
       selectors,
       discovery: custom ? this.#discovery : undefined,
-      fallback: kind === "ReferenceGrant" ? REFERENCE_GRANTS_BETA : undefined,
+      fallback: FALLBACKS[kind],
       keep: (raw) => slim(kind, raw),
       changed: (object, before) => {
         this.#tellWorkloads(refOf(kind, object), before, object);

@@ -145,6 +145,27 @@ test.concurrent("a custom resource that cannot be listed is reported and does no
   await eventually(() => expect(warnings).toMatchObject([{ path: expect.stringContaining("domainmappings") }]));
 });
 
+test.concurrent("a custom resource's objects outlast a passing 404, but not a lasting one", async () => {
+  const { namespace, relay, seen, history } = await relayed();
+  const spec = { ref: { apiVersion: "serving.knative.dev/v1", kind: "Service", name: "web" } };
+  const create = async (name) => {
+    await namespace.create("DomainMapping", { metadata: { name }, spec });
+    await eventually(() => expect(seen("DomainMapping", name)).toBeDefined());
+  };
+  const refuse = (count) => {
+    let left = count;
+    relay.fault = ({ path }) => path.endsWith("/domainmappings") && left-- > 0 && { status: 404 };
+    relay.cut();
+    relay.restore();
+  };
+  await create("kept.test");
+  refuse(2);
+  await create("added.test");
+  expect(history.filter(({ name }) => name === "kept.test")).toHaveLength(1);
+  refuse(Number.POSITIVE_INFINITY);
+  await eventually(() => expect(seen("DomainMapping", "kept.test")).toBeUndefined());
+});
+
 test.concurrent.if(await isInstalled("ReferenceGrant"))(
   "ReferenceGrants are found where only v1beta1 is served",
   async () => {

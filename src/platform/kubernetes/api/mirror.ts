@@ -158,10 +158,15 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
   }
 
   async #recover(error: unknown): Promise<void> {
-    const { discovery } = this.#source;
+    const { discovery, resource, fallback } = this.#source;
     const fields = { path: this.#path, error: messageOf(error) };
     this.#setLive(false);
-    if (discovery && hasStatus(error, 404)) return this.#lookFor(discovery);
+    if (discovery && hasStatus(error, 404)) {
+      this.#resource = fallback && this.#resource === resource ? fallback : resource;
+      if (this.#resource === fallback) return;
+      // A CRD's objects are deleted before it is, so while we hold any, a 404 is more likely the server's mistake.
+      if (this.cache.empty || this.#denials >= DENIALS_TO_BELIEVE) return this.#lookFor(discovery);
+    }
     if (discovery && hasStatus(error, 429, 500)) this.#noteBroken(error as ApiError);
     // 410: our position is too old. 504: it is ahead of the server, as after a restore from backup.
     if (hasStatus(error, 410, 504)) this.cache.position = "";
@@ -185,9 +190,7 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
 
   async #lookFor(discovery: Discovery): Promise<void> {
     const { resource, fallback } = this.#source;
-    const tryFallback = fallback && this.#resource === resource;
-    this.#resource = tryFallback ? fallback : resource;
-    if (tryFallback) return;
+    this.#denials = 0;
     this.cache.clear();
     this.#loaded.resolve(undefined);
     await discovery.installed(fallback ? [resource, fallback] : [resource]);

@@ -29,6 +29,10 @@ export class ObjectCache<T extends Versioned> {
     return this.#items.get(`${namespace}/${name}`);
   }
 
+  get empty(): boolean {
+    return this.#items.size === 0;
+  }
+
   values(): Iterable<T> {
     return this.#items.values();
   }
