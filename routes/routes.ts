@@ -36,7 +36,12 @@ const explainRoute = createRoute({
   operationId: "explainRoute",
   summary: "Find the route that a request would take, without sending it or waking anything",
   request: { query: ExplainQuery },
-  responses: { 200: json("The route", RouteSchema), 404: json("No route matches", ErrorSchema), ...BAD_QUERY },
+  responses: {
+    200: json("The route", RouteSchema),
+    404: json("No route matches", ErrorSchema),
+    422: json("The gateway would refuse the path as ambiguous", ErrorSchema),
+    ...BAD_QUERY,
+  },
 });
 
 export function addRoutes(app: OpenAPIHono, inspector: Inspector): void {
@@ -53,8 +58,12 @@ export function addRoutes(app: OpenAPIHono, inspector: Inspector): void {
   app.openapi(explainRoute, (c) => {
     const question = questionOf(c.req.valid("query"));
     const route = inspector.explain(question);
-    if (route) return c.json(reportRoute(route), 200);
+    if (typeof route !== "string") return c.json(reportRoute(route), 200);
     const { method, host, target, entrance } = question;
+    if (route === "ambiguous-path") {
+      const why = "its path can be read in ways that do not all take the same route";
+      return c.json({ error: `${method} ${host}${target} gets 400 bad-request: ${why}` }, 422);
+    }
     return c.json({ error: `no route matches ${method} ${host}${target} on the ${entrance} listener` }, 404);
   });
 }
@@ -71,8 +80,14 @@ function questionOf(query: z.infer<typeof ExplainQuery>): RouteQuestion {
   return {
     entrance: query.internal === "true" ? "internal" : scheme,
     host: headers.host ?? url.host,
-    target: url.pathname + url.search,
+    target: targetOf(query.url),
     method: query.method.toUpperCase(),
     headers,
   };
+}
+
+/** The path and query as they were written. A URL parser would resolve `..`, which the router must see. */
+function targetOf(url: string): string {
+  const target = url.replace(/^\w+:\/*[^/\\?#]*|#.*/gs, "").replace(/[^!-~]+/g, encodeURI);
+  return target.startsWith("/") ? target : `/${target}`;
 }

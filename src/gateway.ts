@@ -10,7 +10,7 @@ import type { Notice, Platform } from "./model/platform.ts";
 import type { GatewayCounters, GatewayEvent, Inspector, RouteQuestion, ServiceReport } from "./model/report.ts";
 import type { RequestObserver } from "./model/request-record.ts";
 import type { RevisionKey } from "./model/revision.ts";
-import type { Certificate, Route } from "./model/route.ts";
+import type { Certificate, Route, Unrouted } from "./model/route.ts";
 import { runDeclaredProbe } from "./probe/declared.ts";
 import { probeProtocolForGrpc } from "./probe/greeting.ts";
 import { STRATEGIES } from "./probe/registry.ts";
@@ -107,10 +107,9 @@ export class Gateway implements Inspector {
     return this.#router.routes();
   }
 
-  explain({ headers, ...question }: RouteQuestion): Route | undefined {
+  explain({ headers, ...question }: RouteQuestion): Route | Unrouted {
     const byName = new Map(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
-    const route = this.#router.match({ ...question, header: (name) => byName.get(name) });
-    return typeof route === "string" ? undefined : route;
+    return this.#router.match({ ...question, header: (name) => byName.get(name) });
   }
 
   services(): ServiceReport[] {

@@ -87,8 +87,10 @@ function changesOf({ redirect, rewrite }: Target): string {
 }
 
 function parseUrl(text: string): string {
-  const url = URL.parse(/^\w+:\/\//.test(text) ? text : `http://${text}`);
-  if (url?.protocol === "http:" || url?.protocol === "https:") return url.href;
+  const written = /^\w+:\/\//.test(text) ? text : `http://${text}`;
+  const url = URL.parse(written);
+  // Not `url.href`, which has its dot segments resolved.
+  if (url?.protocol === "http:" || url?.protocol === "https:") return written;
   throw new InvalidArgumentError("Expected an http or https URL.");
 }
 

@@ -2,7 +2,7 @@ import type { Condition, Truth } from "./condition.ts";
 import type { ObjectRef } from "./object.ts";
 import type { Notice } from "./platform.ts";
 import type { Protocol } from "./revision.ts";
-import type { Entrance, Route } from "./route.ts";
+import type { Entrance, Route, Unrouted } from "./route.ts";
 import type { RevisionStats } from "./stats.ts";
 
 /** What the admin API shows. None of it may hold an environment value or a Secret. */
@@ -109,7 +109,7 @@ export interface Inspector {
   ready(): boolean;
   leader(): boolean;
   routes(): Route[];
-  explain(question: RouteQuestion): Route | undefined;
+  explain(question: RouteQuestion): Route | Unrouted;
   services(): ServiceReport[];
   revisions(): RevisionInspector[];
   counters(): GatewayCounters;

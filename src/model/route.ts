@@ -81,3 +81,6 @@ export interface Conflict {
   path: string;
   winner: ObjectRef;
 }
+
+/** `ambiguous-path`: an application could take the path for one that this route does not cover. */
+export type Unrouted = "no-route" | "ambiguous-path";

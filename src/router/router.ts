@@ -1,13 +1,10 @@
 import { LRUCache } from "lru-cache";
 import type { ObjectKey } from "../model/object.ts";
-import type { Conflict, Route } from "../model/route.ts";
+import type { Conflict, Route, Unrouted } from "../model/route.ts";
 import { Entry } from "./entry.ts";
 import { HostTable, type Reach } from "./host-table.ts";
 import { canonicalPath, isPlain, MAX_UNPLAIN_LENGTH, readingsOf } from "./path.ts";
 import { pathOf, RequestParts, type RouteRequest, splitHost } from "./request.ts";
-
-/** `ambiguous-path`: an application could take the path for one that this route does not cover. */
-export type Unrouted = "no-route" | "ambiguous-path";
 
 const CACHED_HOSTS = 10_000;
 /** A DNS name, its final dot and a port. */

@@ -182,7 +182,7 @@ describe("routes", () => {
   test("explain puts the whole request to the router", async () => {
     await using admin = serveState();
     const asked = [];
-    admin.state.explain = (question) => void asked.push(question);
+    admin.state.explain = (question) => asked.push(question) && "no-route";
     const url = encodeURIComponent("https://Shop.test:8443/cart?id=7");
     const response = await admin.get(`/v1/explain?url=${url}&method=post&header=X-A: 1:2&header=X-B:`);
     expect(response.status).toBe(404);

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { serveState } from "../admin/support/state.ts";
+import { route, routerOf } from "../router/support.ts";
 import { cli } from "./support.ts";
 
 const ask = (admin, ...args) => cli([...args, "--admin", admin.address]);
@@ -77,21 +78,29 @@ test("describe says when it has asked a replica that does not lead", async () =>
 test("behind an Ingress, each command points to the next place to look", async () => {
   await using admin = serveState();
   admin.state.addRevision("empty", { kind: "Service", ready: "False", reason: "NoEndpoints" });
-  const route = {
+  const shop = {
     source: { kind: "Ingress", namespace: "default", name: "shop" },
     entrances: ["http"],
     host: "shop.test",
     path: { type: "prefix", value: "/" },
     targets: [{ weight: 1 }, { weight: 1, backend: { revision: "Service/default/empty" } }],
   };
-  admin.state.routeList.push(route);
-  admin.state.explain = () => route;
+  admin.state.routeList.push(shop);
+  admin.state.explain = () => shop;
   expect((await ask(admin, "get", "services")).stderr).toContain('"rouse get revisions" lists existing workloads');
   expect((await ask(admin, "describe", "shop")).stderr).toContain('"rouse get routes shop"');
   expect((await ask(admin, "describe", "empty")).stdout).toMatch(/^Next step: +Check the Service's selector/m);
   expect((await ask(admin, "explain", "shop.test")).stdout).toMatch(
     /^Next step: .*kubectl -n default describe Ingress shop\n +empty: Check the Service's selector/m,
   );
+});
+
+test.each(["//admin", "/public/../admin"])("explain says that %s is refused as ambiguous", async (path) => {
+  await using admin = serveState();
+  const router = routerOf(route("shop", "shop.test", "/"), route("admin", "shop.test", "/admin"));
+  admin.state.explain = (question) => router.match({ ...question, header: () => undefined });
+  const { stderr, code } = await ask(admin, "explain", `shop.test${path}`);
+  expect([stderr, code]).toEqual([expect.stringContaining(`GET shop.test${path} gets 400 bad-request`), 1]);
 });
 
 test("the address and token come from the environment too, and a proxy there is not used", async () => {

@@ -14,7 +14,7 @@ export class State {
   ready = () => this.isReady;
   leader = () => true;
   routes = () => this.routeList;
-  explain = () => undefined;
+  explain = () => "no-route";
   services = () => [...this.#services.values()];
   revisions = () => [...this.#revisions.values()];
   counters = () => ({ openConnections: 3, errors: { "no-route": 2 }, apiErrors: 1 });
