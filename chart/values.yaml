@@ -14,5 +14,7 @@ knative: true
 gatewayApi: false
 # Let revisions use host paths, host namespaces and privileged containers.
 allowHostAccess: false
-# More flags for rouse serve.
+# How long requests get to finish when a gateway pod stops. The pod's grace period follows it.
+shutdownTimeoutSeconds: 300
+# More flags for rouse serve. For --shutdown-timeout, set shutdownTimeoutSeconds.
 serveArgs: []

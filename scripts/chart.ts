@@ -38,7 +38,16 @@ const VALUES: Record<
     description: "Let revisions use host paths, host namespaces and privileged containers.",
     type: "boolean",
   },
-  serveArgs: { description: "More flags for rouse serve.", type: "array" },
+  shutdownTimeoutSeconds: {
+    description: "How long requests get to finish when a gateway pod stops. The pod's grace period follows it.",
+    type: "integer",
+    minimum: 0,
+  },
+  serveArgs: {
+    description: "More flags for rouse serve. For --shutdown-timeout, set shutdownTimeoutSeconds.",
+    type: "array",
+    items: { not: { type: "string", pattern: "^--shutdown-timeout" } },
+  },
 };
 
 /** The directives travel as list items, until `template` gives each a line of its own. */
@@ -55,6 +64,7 @@ const PLACEHOLDERS: Values = {
   unless: (option, items) => block(`if not $.Values.${option}`, items),
   each: (option, make) => block(`range $.Values.${option}`, make("{{ . | quote }}")),
   joined: (option) => `{{ join "," $.Values.${option} }}`,
+  shutdownSecondsPlus: (seconds) => `{{ add $.Values.shutdownTimeoutSeconds ${seconds} | int }}` as unknown as number,
 };
 
 function template(objects: unknown[]): string {

@@ -75,7 +75,7 @@ spec:
     spec:
       serviceAccountName: rouse
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 315
+      terminationGracePeriodSeconds: {{ add $.Values.shutdownTimeoutSeconds 15 | int }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -109,6 +109,7 @@ spec:
             - --listen-internal=:8081
             - --admin=:9090
             - --domain={{ $.Values.domain }}
+            - --shutdown-timeout={{ add $.Values.shutdownTimeoutSeconds 0 | int }}s
             {{- if $.Values.namespaces }}
             - --namespaces={{ join "," $.Values.namespaces }}
             {{- end }}

@@ -1,9 +1,11 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { isImageReference } from "../manifest/image.ts";
 import { INSTALL_DEFAULTS, type InstallOptions } from "../platform/kubernetes/install/values.ts";
-import { parseDomain } from "./serve-options.ts";
+import { parseDomain, parseTime } from "./serve-options.ts";
 
 const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
+type InstallFlags = Partial<InstallOptions> & { image: string; shutdownTimeout?: number };
 
 const EXAMPLES = `
 Examples:
@@ -25,10 +27,16 @@ export function registerInstall(program: Command): void {
     .option("--no-knative", "leave out the Knative API and the right to create Deployments")
     .option("--gateway-api", 'add a GatewayClass named "rouse"; the Gateway API CRDs must be installed')
     .option("--allow-host-access", "let revisions use host paths, host namespaces and privileged containers")
+    .option(
+      "--shutdown-timeout <duration>",
+      `how long requests get to finish when a pod stops (default: ${INSTALL_DEFAULTS.shutdownTimeoutSeconds}s)`,
+      parseTime,
+    )
     .argument("[serve-flags...]", "after --, more flags for rouse serve", parseServeArgument)
     .addHelpText("after", EXAMPLES)
-    .action(async (serveArgs: string[], options: Partial<InstallOptions> & { image: string }) => {
+    .action(async (serveArgs: string[], { shutdownTimeout, ...options }: InstallFlags) => {
       const { installObjects, toYaml } = await import("../platform/kubernetes/install/install.ts");
+      if (shutdownTimeout !== undefined) options.shutdownTimeoutSeconds = Math.ceil(shutdownTimeout / 1_000);
       const text = installObjects({ ...INSTALL_DEFAULTS, ...options, serveArgs })
         .map(toYaml)
         .join("");
@@ -60,5 +68,7 @@ function parseNamespaces(text: string, earlier: string[] = []): string[] {
 /** Catches `--namespaces a b`, whose second word would otherwise reach `serve` and crash the pod. */
 function parseServeArgument(text: string, earlier: string[] = []): string[] {
   if (earlier.length === 0 && !text.startsWith("-")) throw new InvalidArgumentError("Only flags can follow --.");
+  if (text.startsWith("--shutdown-timeout"))
+    throw new InvalidArgumentError("Give it before --, so that the pod's grace period follows it.");
   return [...earlier, text];
 }

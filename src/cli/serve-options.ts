@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseDuration } from "../manifest/duration.ts";
+import { formatDuration, parseDuration } from "../manifest/duration.ts";
+import { DEFAULT_SHUTDOWN_TIMEOUT_MS } from "../model/defaults.ts";
 import { LOG_LEVELS, type LogLevel } from "../telemetry/log-levels.ts";
 import { type Address, parseAddress } from "./address.ts";
 
@@ -46,7 +47,12 @@ export function addGatewayOptions(command: Command): Command {
     parsed("--trusted-proxies <cidr,...>", "whose X-Forwarded-* and Forwarded headers are kept", parseList),
     parsed("--max-connections <count>", "client connections that may be open at once", parseCount),
     parsed("--max-waiting <count>", "requests that may wait, for all revisions together", parseCount, "50000"),
-    parsed("--shutdown-timeout <duration>", "how long requests get to finish after SIGTERM", parseTime, "300s"),
+    parsed(
+      "--shutdown-timeout <duration>",
+      "how long requests get to finish after SIGTERM",
+      parseTime,
+      formatDuration(DEFAULT_SHUTDOWN_TIMEOUT_MS),
+    ),
     new Option("--log-level <level>", "the least severe level to log").choices(LOG_LEVELS).default("info"),
     new Option("--access-log", "log each request"),
     new Option("--otlp-endpoint <url>", "where to send traces, by OTLP over HTTP"),
@@ -88,7 +94,7 @@ function parseList(text: string): string[] {
   return text.split(/[\s,]+/).filter(Boolean);
 }
 
-function parseTime(text: string): number {
+export function parseTime(text: string): number {
   const durationMs = parseDuration(text);
   if (durationMs === undefined || durationMs < 0)
     throw new InvalidArgumentError("Expected a duration such as 90s or 5m.");

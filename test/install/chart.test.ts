@@ -20,6 +20,7 @@ describe.skipIf(!Bun.which("helm"))("with helm on the PATH", () => {
   test.concurrent.each([
     ["by default", {}, []],
     ["narrowed", { namespaces: ["shop", "no", "123"], replicas: 3 }, ["--namespaces=shop,no,123", "--replicas=3"]],
+    ["with a longer shutdown", { shutdownTimeoutSeconds: 900 }, ["--shutdown-timeout=15m"]],
     ["without Knative", { knative: false, gatewayApi: true }, ["--no-knative", "--gateway-api"]],
     [
       "with more flags",
@@ -40,6 +41,11 @@ describe.skipIf(!Bun.which("helm"))("with helm on the PATH", () => {
   test.concurrent.each([
     ["no image", [], "set image"],
     ["a misspelt value", ["--set=image=rouse:1,namespace=shop"], "namespace"],
+    [
+      "a shutdown that the pod would not wait for",
+      ["--set=image=rouse:1,serveArgs={--shutdown-timeout=9m}"],
+      "serveArgs",
+    ],
     ["namespaces that are not a list", ["--set=image=rouse:1,namespaces=shop"], "array"],
   ])("the chart refuses %s", async (_, flags, message) => {
     const { exitCode, stderr } = await render(flags);

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { V1Container, V1PodSecurityContext, V1PodSpec, V1SecurityContext, V1Volume } from "@kubernetes/client-node";
 import { installObjects } from "../../src/platform/kubernetes/install/install.ts";
 import { INSTALL_DEFAULTS } from "../../src/platform/kubernetes/install/values.ts";
-import { install } from "./support.ts";
+import { documents, install } from "./support.ts";
 
 const objects = (options = {}) => installObjects({ ...INSTALL_DEFAULTS, image: "rouse:1", ...options });
 const find = (all, kind, name) => all.find((each) => each.kind === kind && each.metadata.name === name);
@@ -17,6 +17,13 @@ test("the default installation has the documented names", () => {
   expect(find(all, "IngressClass", "rouse").spec.controller).toBe("rouse.dev/gateway");
   expect(find(all, "GatewayClass", "rouse")).toBeUndefined();
   expect(find(objects({ gatewayApi: true }), "GatewayClass", "rouse").spec.controllerName).toBe("rouse.dev/gateway");
+});
+
+test("the pod's grace period follows the shutdown timeout", async () => {
+  const { stdout } = await install("--image=rouse:1", "--shutdown-timeout=15m");
+  const { spec } = find(documents(stdout), "Deployment", "rouse").spec.template;
+  expect(spec.terminationGracePeriodSeconds).toBe(915);
+  expect(spec.containers[0].args).toContain("--shutdown-timeout=900s");
 });
 
 test("without Knative, nothing of its API is installed or granted", () => {
@@ -59,6 +66,7 @@ test.concurrent.each([
   [["--image=rouse:1", "--domain=https://example.com"], "DNS name"],
   [["--image=rouse:1", "--namespaces="], "namespace's name"],
   [["--image=rouse:1", "--namespaces", "shop", "blog"], "blog"],
+  [["--image=rouse:1", "--", "--shutdown-timeout", "900s"], "before --"],
 ])("install %j prints no YAML, and says why", async (flags, message) => {
   const { exitCode, stdout, stderr } = await install(...flags);
   expect([exitCode, String(stdout)]).toEqual([2, ""]);

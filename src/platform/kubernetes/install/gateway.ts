@@ -3,8 +3,8 @@ import { APP_LABELS, type InstallObject, object, type Values } from "./values.ts
 
 const PORTS = { http: 8080, https: 8443, internal: 8081, admin: 9090, peers: 7070, handoff: 7071 };
 const NON_ROOT_USER = 65_532;
-/** The default `--shutdown-timeout`, the wait for endpoints before it, and some slack. */
-const GRACE_SECONDS = 315;
+/** Beyond `--shutdown-timeout`: the wait for endpoints before it, and some slack. */
+const EXTRA_GRACE_SECONDS = 15;
 
 function serveArguments(values: Values): string[] {
   return [
@@ -15,6 +15,7 @@ function serveArguments(values: Values): string[] {
     `--listen-internal=:${PORTS.internal}`,
     `--admin=:${PORTS.admin}`,
     `--domain=${values.domain}`,
+    `--shutdown-timeout=${values.shutdownSecondsPlus(0)}s`,
     ...values.when("namespaces", [`--namespaces=${values.joined("namespaces")}`]),
     ...values.unless("knative", ["--no-knative"]),
     ...values.when("allowHostAccess", ["--allow-host-access"]),
@@ -45,7 +46,7 @@ function podSpec(values: Values): object {
     serviceAccountName: SERVICE_ACCOUNT,
     // The Services' names would become ROUSE_* variables, which are read as flags.
     enableServiceLinks: false,
-    terminationGracePeriodSeconds: GRACE_SECONDS,
+    terminationGracePeriodSeconds: values.shutdownSecondsPlus(EXTRA_GRACE_SECONDS),
     securityContext: {
       runAsNonRoot: true,
       runAsUser: NON_ROOT_USER,

@@ -1,3 +1,4 @@
+import { DEFAULT_SHUTDOWN_TIMEOUT_MS } from "../../../model/defaults.ts";
 import type { ApiObject, Labels } from "../../../model/object.ts";
 
 export interface InstallOptions {
@@ -11,6 +12,8 @@ export interface InstallOptions {
   knative: boolean;
   gatewayApi: boolean;
   allowHostAccess: boolean;
+  /** Sets both the gateway's `--shutdown-timeout` and the pod's grace period. */
+  shutdownTimeoutSeconds: number;
   /** More flags for `rouse serve`. */
   serveArgs: string[];
 }
@@ -23,6 +26,7 @@ export const INSTALL_DEFAULTS: Omit<InstallOptions, "image"> = {
   knative: true,
   gatewayApi: false,
   allowHostAccess: false,
+  shutdownTimeoutSeconds: DEFAULT_SHUTDOWN_TIMEOUT_MS / 1_000,
   serveArgs: [],
 };
 
@@ -40,6 +44,7 @@ export interface Values extends Pick<InstallOptions, "image" | "namespace" | "re
   each<T>(option: ListOption, make: (item: string) => T[]): T[];
   /** With commas between the items. */
   joined(option: ListOption): string;
+  shutdownSecondsPlus(seconds: number): number;
 }
 
 export function valuesOf(options: InstallOptions): Values {
@@ -53,6 +58,7 @@ export function valuesOf(options: InstallOptions): Values {
     unless: (option, items) => (isOn(option) ? [] : items),
     each: (option, make) => options[option].flatMap((item) => make(item)),
     joined: (option) => options[option].join(","),
+    shutdownSecondsPlus: (seconds) => options.shutdownTimeoutSeconds + seconds,
   };
 }
 

@@ -1,0 +1,3 @@
+// Defaults of `rouse serve` that other commands must agree with.
+
+export const DEFAULT_SHUTDOWN_TIMEOUT_MS = 300_000;
