@@ -2,7 +2,7 @@ import { ANNOTATIONS, AUTOSCALING_PREFIX, LABELS, ROUSE_PREFIX } from "../../man
 import { type ApiObject, type Labels, refOf } from "../../model/object.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
-import type { PodSpec, PodTemplate } from "../../model/pod.ts";
+import type { Container, PodSpec, PodTemplate } from "../../model/pod.ts";
 import { childName } from "./child-name.ts";
 import { createChild, inheritedAnnotations, union } from "./metadata.ts";
 import type { Revision } from "./objects.ts";
@@ -55,14 +55,14 @@ export function createDeployment(
 export function pinImages(revision: Revision, deployment: Deployment, settings: PlanSettings): Write[] {
   const running = deployment.spec?.template?.spec;
   if (!settings.cluster || !running || deployment.spec?.replicas || deployment.status?.replicas) return [];
-  const pinned = podSpecOf(revision, settings);
-  const images = imagesOf(running);
-  const isPinned = ([name, image]: [string | undefined, string | undefined]): boolean =>
-    !image?.includes("@") || images.get(name)?.includes("@") !== false;
-  if ([...imagesOf(pinned)].every(isPinned)) return [];
-  const patch = {
-    spec: { template: { spec: { containers: pinned.containers, initContainers: pinned.initContainers } } },
-  };
+  const declared = imagesOf(podSpecOf({ ...revision, status: undefined }, settings));
+  const pinned = imagesOf(podSpecOf(revision, settings));
+  // A merge patch replaces whole lists, so they are the Deployment's own: someone may have edited them, an image too.
+  const pin = (container: Container): Container =>
+    container.image === declared.get(container.name) ? { ...container, image: pinned.get(container.name) } : container;
+  const spec = { containers: running.containers.map(pin), initContainers: running.initContainers?.map(pin) };
+  if (Bun.deepEquals(imagesOf(spec), imagesOf(running))) return [];
+  const patch = { spec: { template: { spec } } };
   return [
     { op: "patch", ref: refOf("Deployment", deployment), resourceVersion: deployment.metadata.resourceVersion, patch },
   ];

@@ -84,6 +84,20 @@ test("the first digest is kept, and pinned only once the Deployment is at zero",
 });
 
 test.each([
+  ["its environment", { env: [{ name: "DEBUG", value: "1" }] }, `registry.test/app${DIGEST}`],
+  ["its image", { image: "registry.test/app:hotfix" }, "registry.test/app:hotfix"],
+])("pinning keeps an edit to %s", async (_, edit, image) => {
+  const world = await World.start();
+  const containers = () => world.get(...DEPLOYMENT).spec.template.spec.containers;
+  await world.release("registry.test/app:1");
+  await world.observe("hello-00001", { imageDigests: { "user-container": `registry.test/app${DIGEST}` } });
+  const edited = { ...containers()[0], ...edit };
+  await world.edit("patch", ...DEPLOYMENT, { patch: { spec: { template: { spec: { containers: [edited] } } } } });
+  await world.edit("scale", ...DEPLOYMENT, { replicas: 0 });
+  expect(containers()).toEqual([{ ...edited, image }]);
+});
+
+test.each([
   [{}, 1],
   [{ "initial-scale": "0" }, 0],
   [{ "initial-scale": "0", "min-scale": "2" }, 2],
