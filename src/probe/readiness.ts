@@ -215,7 +215,8 @@ export class Readiness {
 
   #noteFailure(detail: string): void {
     this.#explain(detail);
-    this.#context.probeFailed();
+    // Every start fails probes until it listens, so only an instance that has been ready counts.
+    if (this.state.kind === "ready" || this.lostAtMs !== undefined) this.#context.probeFailed();
   }
 
   #explain(detail: string): void {

@@ -32,7 +32,11 @@ const FAMILIES: Family[] = [
   histogram("rouse_queue_wait_seconds", "Time in the queue, of the requests that waited.", (stats) => stats.queueWait),
   histogram("rouse_cold_start_duration_seconds", "How long wake-ups from zero took.", (stats) => stats.coldStart),
   counter("rouse_cold_starts_total", "Wake-ups from zero.", (stats) => sum(stats.coldStart.buckets)),
-  counter("rouse_probe_failures_total", "Failed probes of instances.", (stats) => stats.probeFailures),
+  counter(
+    "rouse_probe_failures_total",
+    "Failed probes of instances that had been ready.",
+    (stats) => stats.probeFailures,
+  ),
   counter("rouse_instance_crashes_total", "Exits that nobody asked for.", (stats) => stats.crashes),
   gauge("rouse_requests_in_flight", "Requests that instances are working on.", (report) => report.inFlight),
   gauge("rouse_requests_queued", "Requests that wait for an instance.", (report) => report.queued),

@@ -107,12 +107,23 @@ test.each([
 });
 
 test("probing slows down again once no request waits", async () => {
-  const { clock, gateway } = simulate({ memory: WAS_READY, behave: () => ({ startMs: 1e9 }) });
+  const { clock, workload, gateway } = simulate({ memory: WAS_READY, behave: () => ({ startMs: 1e9 }) });
   gateway.send({ timeoutMs: 1_000 });
   await clock.advance(30_000);
-  const before = gateway.supervisor.stats.probeFailures;
+  const before = workload.probes;
   await clock.advance(10_000);
-  expect(gateway.supervisor.stats.probeFailures - before).toBeWithin(9, 12);
+  expect(workload.probes - before).toBeWithin(9, 12);
+});
+
+test("failed probes are counted for an instance that was ready, and not for a start", async () => {
+  const { clock, workload, gateway } = simulate({ memory: WAS_READY });
+  gateway.send();
+  await clock.advance(2_000);
+  expect(gateway.supervisor.stats.probeFailures).toBe(0);
+  workload.pods[0].listening = false;
+  gateway.send();
+  await clock.advance(100);
+  expect(gateway.supervisor.stats.probeFailures).toBeGreaterThan(0);
 });
 
 test("a crash makes the next instance answer again, and leaves the protocol known for those that have", async () => {

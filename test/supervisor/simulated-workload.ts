@@ -10,6 +10,7 @@ export class SimulatedWorkload {
   pods = [];
   replicas = 0;
   started = 0;
+  probes = 0;
   writes = [];
   rollingOut = false;
   onlyOldServe = false;
@@ -44,6 +45,7 @@ export class SimulatedWorkload {
   /** Answers as a real probe would: a refusal at once, silence after the timeout. */
   get prober() {
     const check = (needsAnswer) => (target) => {
+      this.probes++;
       const pod = this.podAt(target.host);
       if (!pod?.listening) return Promise.resolve({ ok: false, detail: "connection refused" });
       if (!needsAnswer) return Promise.resolve({ ok: true });
