@@ -1,9 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { isImageReference } from "../manifest/image.ts";
 import { INSTALL_DEFAULTS, type InstallOptions } from "../platform/kubernetes/install/values.ts";
-import { parseDomain, parseTime } from "./serve-options.ts";
-
-const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+import { parseDomain, parseNamespace, parseNamespaces, parseTime } from "./serve-options.ts";
 
 type InstallFlags = Partial<InstallOptions> & { image: string; shutdownTimeout?: number };
 
@@ -53,16 +51,6 @@ function parseImage(text: string): string {
 function parseReplicas(text: string): number {
   if (!/^[1-9]\d{0,2}$/.test(text)) throw new InvalidArgumentError("Write a whole number from 1 to 999.");
   return Number(text);
-}
-
-function parseNamespace(text: string): string {
-  if (DNS_LABEL.test(text)) return text;
-  throw new InvalidArgumentError("A namespace's name has up to 63 lower-case letters, digits and inner dashes.");
-}
-
-/** An empty list is refused: it would grant access to every namespace. */
-function parseNamespaces(text: string, earlier: string[] = []): string[] {
-  return [...new Set([...earlier, ...text.split(",").map((name) => parseNamespace(name.trim()))])];
 }
 
 /** Catches `--namespaces a b`, whose second word would otherwise reach `serve` and crash the pod. */

@@ -4,6 +4,8 @@ import { DEFAULT_SHUTDOWN_TIMEOUT_MS } from "../model/defaults.ts";
 import { LOG_LEVELS, type LogLevel } from "../telemetry/log-levels.ts";
 import { type Address, parseAddress } from "./address.ts";
 
+const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
 /** The flags of a gateway on either platform. Durations are in milliseconds. */
 export interface GatewayOptions {
   listen: Address;
@@ -66,7 +68,7 @@ export function addClusterOptions(command: Command): Command {
     new Option("--namespace <name>", "the gateway's own namespace").default(
       process.env.POD_NAMESPACE ?? "rouse-system",
     ),
-    parsed("--namespaces <a,b>", "serve only these namespaces", parseList),
+    parsed("--namespaces <a,b>", "serve only these namespaces", parseNamespaces),
     new Option("--no-knative", "leave serving.knative.dev objects alone"),
     parsed("--cluster-domain <domain>", "the cluster's DNS suffix", parseDomain, "cluster.local"),
     new Option("--allow-host-access", "let revisions use host paths, host namespaces and privileged containers"),
@@ -118,4 +120,14 @@ export function parseDomain(text: string): string {
     throw new InvalidArgumentError("Expected a DNS name such as example.com, with no scheme or port.");
   }
   return domain;
+}
+
+export function parseNamespace(text: string): string {
+  if (DNS_LABEL.test(text)) return text;
+  throw new InvalidArgumentError("A namespace's name has up to 63 lower-case letters, digits and inner dashes.");
+}
+
+/** An empty list is refused: it would mean every namespace. */
+export function parseNamespaces(text: string, earlier: string[] = []): string[] {
+  return [...new Set([...earlier, ...text.split(",").map((name) => parseNamespace(name.trim()))])];
 }

@@ -18,6 +18,8 @@ test.each([
   [["get", "pods"], "services, routes, revisions"],
   [["get", "routes", "--admin", "9090"], "Expected HOST:PORT"],
   [["explain", "ftp://a/"], "http or https"],
+  [["serve", "--namespaces", ""], "namespace's name"],
+  [["serve", "--namespaces", ","], "namespace's name"],
   [["run"], "missing required argument"],
   [
     ["run", "--window", "soon", "--concurrency", "many", "--", "true"],
