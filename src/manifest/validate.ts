@@ -1,12 +1,12 @@
 import type { ApiObject, ObjectMeta } from "../model/object.ts";
-import { revisionSpecWithDefaults } from "./defaults.ts";
 import { type Draft, Field, type Findings, quote } from "./findings.ts";
-import type { DomainMappingSpec, KnativeRevisionSpec, RevisionTemplate, ServiceSpec } from "./knative.ts";
+import type { DomainMappingSpec, KnativeRevisionSpec, ServiceSpec } from "./knative.ts";
 import { checkLabels, checkPlacement } from "./placement.ts";
 import { checkHostAccess, checkPod, type Runs } from "./pod-rules.ts";
 import { type KnativeKind, OBJECTS } from "./schema/knative.ts";
 import { checkShape } from "./schema/shape.ts";
 import { revisionSettings, routeSettings, type SettingsContext } from "./settings.ts";
+import { sameTemplate } from "./template-equality.ts";
 import { checkTraffic } from "./traffic-rules.ts";
 
 /** What validity depends on besides the object. `PlanSettings` fits. */
@@ -83,16 +83,8 @@ export const RENAME_REVISION = "the template changed but its name did not; give 
 export function validateUpdate(before: ApiObject<ServiceSpec>, after: ApiObject<ServiceSpec>): Findings {
   const field = new Field();
   const [old, next] = [before.spec?.template, after.spec?.template];
-  if (
-    old?.metadata?.name &&
-    old.metadata.name === next?.metadata?.name &&
-    !Bun.deepEquals(meaning(old), meaning(next))
-  ) {
+  if (old?.metadata?.name && old.metadata.name === next?.metadata?.name && !sameTemplate(old, next)) {
     field.at("spec", "template", "metadata", "name").error(RENAME_REVISION);
   }
   return field.findings;
-}
-
-function meaning({ metadata, spec }: RevisionTemplate): object {
-  return [metadata?.labels ?? {}, metadata?.annotations ?? {}, revisionSpecWithDefaults(spec)];
 }

@@ -1,5 +1,6 @@
 import { revisionSpecWithDefaults } from "../../manifest/defaults.ts";
 import { ANNOTATIONS, LABELS } from "../../manifest/names.ts";
+import { sameSpec } from "../../manifest/template-equality.ts";
 import { refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
@@ -114,7 +115,7 @@ function newestRevision(configuration: Configuration, view: View): Newest {
 function madeFrom({ spec: { template } }: Configuration, revision: Revision): boolean {
   const { labels = {}, annotations = {} } = revision.metadata;
   return (
-    Bun.deepEquals(revisionSpecWithDefaults(template.spec), revisionSpecWithDefaults(revision.spec)) &&
+    sameSpec(template.spec, revision.spec) &&
     Bun.deepEquals(labels, union(labels, template.metadata?.labels)) &&
     Bun.deepEquals(annotations, union(annotations, template.metadata?.annotations))
   );

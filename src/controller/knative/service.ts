@@ -1,6 +1,6 @@
-import { revisionSpecWithDefaults, trafficWithDefaults } from "../../manifest/defaults.ts";
-import type { RevisionTemplate } from "../../manifest/knative.ts";
+import { trafficWithDefaults } from "../../manifest/defaults.ts";
 import { ANNOTATIONS, LABELS, legacySpelling } from "../../manifest/names.ts";
+import { sameTemplate } from "../../manifest/template-equality.ts";
 import { type Labels, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
@@ -97,7 +97,7 @@ function syncConfiguration(service: Service, configuration: Configuration | unde
   const { name, uid, labels } = service.metadata;
   const { template } = service.spec;
   // A client that spells out a default must not cause a new revision.
-  const unchanged = configuration && Bun.deepEquals(meaningOf(configuration.spec.template), meaningOf(template));
+  const unchanged = configuration && sameTemplate(configuration.spec.template, template);
   const content: Content = {
     labels: union(labels, { [LABELS.service]: name, [LABELS.serviceUid]: uid }),
     annotations: union(inheritedAnnotations(service), {
@@ -111,11 +111,6 @@ function syncConfiguration(service: Service, configuration: Configuration | unde
   return configuration
     ? update("Configuration", configuration, content)
     : [createChild(service, "Configuration", name, content)];
-}
-
-function meaningOf({ metadata, spec }: RevisionTemplate): object {
-  const { name, labels = {}, annotations = {} } = metadata ?? {};
-  return { name: name || undefined, labels, annotations, spec: revisionSpecWithDefaults(spec) };
 }
 
 function syncRoute(service: Service, route: KnativeRoute | undefined, authors: Labels): Write[] {
