@@ -1,6 +1,4 @@
-import type { Problem } from "../../model/condition.ts";
-import { type ApiObject, FIELD_MANAGER, type Labels, type ObjectRef } from "../../model/object.ts";
-import type { Notice } from "../../model/platform.ts";
+import { type ApiObject, FIELD_MANAGER, type Labels } from "../../model/object.ts";
 import type { PodTemplate } from "../../model/pod.ts";
 
 export interface ServicePort {
@@ -36,8 +34,4 @@ export function createdAtMs({ metadata }: ApiObject): number {
 export function statusIsOurs({ metadata }: ApiObject): boolean {
   const owners = metadata.fieldOwners?.filter((owner) => owner.subresource === "status") ?? [];
   return owners.length > 0 && owners.every((owner) => owner.manager === FIELD_MANAGER);
-}
-
-export function warnings(about: ObjectRef, { metadata }: ApiObject, problems: readonly Problem[]): Notice[] {
-  return problems.map(({ reason, message }) => ({ about, uid: metadata.uid, type: "Warning", reason, message }));
 }

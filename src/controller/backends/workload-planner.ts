@@ -5,7 +5,8 @@ import type { Problem } from "../../model/condition.ts";
 import { type ApiObject, FIELD_MANAGER, keyOf, type ObjectRef, refOf } from "../../model/object.ts";
 import type { Index, Plan, Planner, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
-import { WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject, warnings } from "./objects.ts";
+import { warnings } from "../status.ts";
+import { WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject } from "./objects.ts";
 import { isKnativeDeployment } from "./selected-workloads.ts";
 
 /** A workload is often written a moment before its route, or before the route is planned again. */
@@ -34,7 +35,7 @@ function planWorkload(kind: WorkloadKind, workload: WorkloadObject, view: View):
     if (view.nowMs < dueMs) plan.againAtMs = dueMs;
     else problems.push({ reason: "NoRoute", message });
   }
-  const notices = warnings(ref, workload, problems);
+  const notices = warnings(ref.kind, workload, problems);
   if (workload.spec?.replicas !== 0) return notices.length > 0 ? { ...plan, notices } : plan;
 
   // The API server records who set the scale, which tells our sleepers from workloads that their owner stopped.

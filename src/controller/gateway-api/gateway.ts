@@ -1,15 +1,15 @@
 import type { Condition, Problem } from "../../model/condition.ts";
-import { refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Certificate } from "../../model/route.ts";
-import { statusIsOurs, warnings } from "../backends/objects.ts";
+import { statusIsOurs } from "../backends/objects.ts";
 import { ownAddresses } from "../backends/own-service.ts";
+import { statusWrites, warnings } from "../status.ts";
 import { attachedRoutes } from "./attached-routes.ts";
 import { claimOf } from "./gateway-class.ts";
 import { listenerTls } from "./listener-tls.ts";
 import { listenerProblem, supportedKinds } from "./listeners.ts";
 import { type Gateway, type GatewayAddress, GROUP, type Listener, type ListenerStatus } from "./objects.ts";
-import { ignoredFields, stamped, statusWrites, verdict } from "./status.ts";
+import { ignoredFields, stamped, verdict } from "./status.ts";
 
 const NO_CONFLICT: Condition = { type: "Conflicted", status: "False", reason: "NoConflicts", message: "" };
 
@@ -56,7 +56,7 @@ export function planGateway(gateway: Gateway, view: View): Plan {
     conditions: stamped(conditions, gateway.status?.conditions, gateway, view.nowMs),
     listeners,
   };
-  const notices = warnings(refOf("Gateway", gateway), gateway, problems);
+  const notices = warnings("Gateway", gateway, problems);
   return { certificates, writes: statusWrites("Gateway", gateway, status), notices };
 }
 

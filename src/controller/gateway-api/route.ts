@@ -7,13 +7,14 @@ import type { Entrance, Route } from "../../model/route.ts";
 import { Backends } from "../backends/backends.ts";
 import { conflictProblems } from "../backends/conflicts.ts";
 import { placeHost } from "../backends/hosts.ts";
-import { createdAtMs, warnings } from "../backends/objects.ts";
+import { createdAtMs } from "../backends/objects.ts";
+import { statusWrites, warnings } from "../status.ts";
 import { type Attachment, attach, parentName } from "./attachment.ts";
 import { claimOf } from "./gateway-class.ts";
 import { entranceOf, listenerProblem } from "./listeners.ts";
 import type { Gateway, GatewayRoute, ParentReference, ParentStatus, RouteKind } from "./objects.ts";
 import { type CompiledRule, compileRule } from "./rules.ts";
-import { ignoredFields, isOurs, joined, stamped, statusWrites, verdict } from "./status.ts";
+import { ignoredFields, isOurs, joined, stamped, verdict } from "./status.ts";
 
 interface Parent extends Attachment {
   parentRef: ParentReference;
@@ -46,7 +47,7 @@ export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Pla
     routes,
     revisions: backends.revisionsOf(routes),
     writes: publish(kind, route, statuses),
-    notices: warnings(source, route, ignored ? [...problems, ignored] : problems),
+    notices: warnings(source.kind, route, ignored ? [...problems, ignored] : problems),
   };
 }
 

@@ -1,7 +1,7 @@
 import { CONTROLLER_NAME } from "../../manifest/names.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
-import { type ApiObject, type Kind, refOf } from "../../model/object.ts";
-import type { Write } from "../../model/platform.ts";
+import type { ApiObject } from "../../model/object.ts";
+import { transitionTime } from "../status.ts";
 import type { ParentStatus } from "./objects.ts";
 
 /** True, with its type as the reason, unless there is a problem. */
@@ -20,7 +20,7 @@ export function ignoredFields(fields: string[]): Problem | undefined {
   return { reason: "SettingIgnored", message: `Rouse does not support ${fields.join(", ")}, which has no effect.` };
 }
 
-/** Adds the generation and the time. A condition whose status stays keeps its time. */
+/** Adds the generation and the time. */
 export function stamped(
   conditions: Condition[],
   before: Condition[] | undefined,
@@ -30,15 +30,8 @@ export function stamped(
   return conditions.map((condition) => ({
     ...condition,
     observedGeneration: metadata.generation,
-    lastTransitionTime:
-      before?.find(({ type, status }) => type === condition.type && status === condition.status)?.lastTransitionTime ??
-      new Date(nowMs).toISOString().replace(/\.\d+Z$/, "Z"),
+    lastTransitionTime: transitionTime(condition, before, nowMs),
   }));
-}
-
-export function statusWrites(kind: Kind, object: ApiObject, status: object): Write[] {
-  if (Bun.deepEquals(object.status, status)) return [];
-  return [{ op: "status", ref: refOf(kind, object), resourceVersion: object.metadata.resourceVersion, status }];
 }
 
 export function isOurs({ controllerName }: ParentStatus): boolean {

@@ -4,9 +4,10 @@ import type { Write } from "../../model/platform.ts";
 import { Backends } from "../backends/backends.ts";
 import { conflictProblems } from "../backends/conflicts.ts";
 import { allowedHosts } from "../backends/hosts.ts";
-import { type Address, statusIsOurs, warnings } from "../backends/objects.ts";
+import { type Address, statusIsOurs } from "../backends/objects.ts";
 import { ownAddresses } from "../backends/own-service.ts";
 import { WORKLOAD_PLANNERS } from "../backends/workload-planner.ts";
+import { statusWrites, warnings } from "../status.ts";
 import { readAnnotations } from "./annotations.ts";
 import { ingressCertificates } from "./certificates.ts";
 import { isServed } from "./class.ts";
@@ -35,13 +36,11 @@ function planIngress(ingress: Ingress, view: View): Plan {
     revisions: backends.revisionsOf(routes),
     certificates,
     writes: publish(ingress, ownAddresses(view)),
-    notices: warnings(source, ingress, problems),
+    notices: warnings(source.kind, ingress, problems),
   };
 }
 
 function publish(ingress: Ingress, addresses: Address[]): Write[] {
   if (Bun.deepEquals(ingress.status?.loadBalancer?.ingress ?? [], addresses)) return [];
-  const { resourceVersion } = ingress.metadata;
-  const status = { loadBalancer: addresses.length > 0 ? { ingress: addresses } : {} };
-  return [{ op: "status", ref: refOf("Ingress", ingress), resourceVersion, status }];
+  return statusWrites("Ingress", ingress, { loadBalancer: addresses.length > 0 ? { ingress: addresses } : {} });
 }

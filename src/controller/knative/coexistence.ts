@@ -1,6 +1,6 @@
 import type { ApiObject, Kind } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
-import { notice } from "./status.ts";
+import { notice } from "../status.ts";
 
 /** Knative's controller: the name of its Deployment, and of its field manager. */
 const KNATIVE_CONTROLLER = "controller";

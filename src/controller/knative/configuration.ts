@@ -4,6 +4,7 @@ import { sameSpec } from "../../manifest/template-equality.ts";
 import { refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
+import { notice } from "../status.ts";
 import { childName } from "./child-name.ts";
 import { collectRevisions } from "./collection.ts";
 import { failed, invalid, notOwned, readinessOf, refused, TRUE, type Verdict, waiting } from "./conditions.ts";
@@ -20,7 +21,7 @@ import {
   type Revision,
 } from "./objects.ts";
 import { routesFollowing, routingMarks } from "./routing-state.ts";
-import { notice, ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
+import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
 
 const REVISIONS = childrenIndex<Revision>("Revision");
 

@@ -60,11 +60,6 @@ export function namespaceOf({ metadata }: ApiObject): string {
   return metadata.namespace ?? "";
 }
 
-/** RFC 3339 in whole seconds, as the API server stores time. */
-export function timestamp(atMs: number): string {
-  return `${new Date(atMs).toISOString().slice(0, 19)}Z`;
-}
-
 export function isOwnedBy(child: ApiObject, owner: ApiObject): boolean {
   return (
     child.metadata.ownerReferences?.some(({ controller, uid }) => controller && uid === owner.metadata.uid) ?? false

@@ -1,24 +1,24 @@
 import { describeFindings, type Findings } from "../../manifest/findings.ts";
-import type { Condition, Problem } from "../../model/condition.ts";
-import { type ApiObject, type Kind, refOf } from "../../model/object.ts";
+import type { Condition } from "../../model/condition.ts";
+import type { ApiObject, Kind } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Notice, Write } from "../../model/platform.ts";
+import { notice, statusWrites, transitionTime } from "../status.ts";
 import { readinessOf, type Verdict } from "./conditions.ts";
-import { type BaseStatus, type KnativeObject, timestamp } from "./objects.ts";
+import type { BaseStatus, KnativeObject } from "./objects.ts";
 
-/** The whole status. A condition keeps its time for as long as it keeps its truth. */
+/** The whole status. */
 export function statusOf<Fields extends object>(
   object: KnativeObject,
   verdicts: Record<string, Verdict>,
   fields: Fields,
   view: View,
 ): Fields & { observedGeneration?: number; conditions: Condition[] } {
+  const before = object.status?.conditions;
   const conditions = Object.entries(verdicts)
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([type, verdict]) => {
-      const old = object.status?.conditions?.find((other) => other.type === type && other.status === verdict.status);
-      return { type, ...verdict, lastTransitionTime: old?.lastTransitionTime ?? timestamp(view.nowMs) };
-    });
+    .map(([type, verdict]) => ({ type, ...verdict }))
+    .map((condition) => ({ ...condition, lastTransitionTime: transitionTime(condition, before, view.nowMs) }));
   return { ...fields, observedGeneration: object.metadata.generation, conditions };
 }
 
@@ -27,12 +27,7 @@ export function statusOf<Fields extends object>(
  * conditional on the version that the plan saw.
  */
 export function ownWrites(kind: Kind, object: KnativeObject, status: BaseStatus, metadata: Write[] = []): Write[] {
-  if (metadata.length > 0 || Bun.deepEquals(object.status, status)) return metadata;
-  return [{ op: "status", ref: refOf(kind, object), resourceVersion: object.metadata.resourceVersion, status }];
-}
-
-export function notice(kind: Kind, object: ApiObject, type: Notice["type"], { reason, message }: Problem): Notice {
-  return { about: refOf(kind, object), uid: object.metadata.uid, type, reason, message };
+  return metadata.length > 0 ? metadata : statusWrites(kind, object, status);
 }
 
 /** Says so when an object is about to become Ready, or to fail. Being tied to the change, it is not repeated by a restart. */

@@ -1,0 +1,28 @@
+// What planners of every kind say about an object: its status, and notices.
+import type { Condition, Problem } from "../model/condition.ts";
+import { type ApiObject, type Kind, refOf } from "../model/object.ts";
+import type { Notice, Write } from "../model/platform.ts";
+
+/** RFC 3339 in whole seconds, as the API server stores time. */
+export function timestamp(atMs: number): string {
+  return `${new Date(atMs).toISOString().slice(0, 19)}Z`;
+}
+
+/** A condition keeps its time for as long as it keeps its truth. */
+export function transitionTime({ type, status }: Condition, before: Condition[] | undefined, nowMs: number): string {
+  return before?.find((old) => old.type === type && old.status === status)?.lastTransitionTime ?? timestamp(nowMs);
+}
+
+/** Nothing if the object has this status already. */
+export function statusWrites(kind: Kind, object: ApiObject, status: object): Write[] {
+  if (Bun.deepEquals(object.status, status)) return [];
+  return [{ op: "status", ref: refOf(kind, object), resourceVersion: object.metadata.resourceVersion, status }];
+}
+
+export function notice(kind: Kind, object: ApiObject, type: Notice["type"], { reason, message }: Problem): Notice {
+  return { about: refOf(kind, object), uid: object.metadata.uid, type, reason, message };
+}
+
+export function warnings(kind: Kind, object: ApiObject, problems: readonly Problem[]): Notice[] {
+  return problems.map((problem) => notice(kind, object, "Warning", problem));
+}
