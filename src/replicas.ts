@@ -6,11 +6,9 @@ import { PeerGroup } from "./peers/peer-group.ts";
 import { Election } from "./platform/kubernetes/election.ts";
 import { APP_LABELS } from "./platform/kubernetes/install/values.ts";
 import { followReplicas, loadPeerKey } from "./platform/kubernetes/membership.ts";
+import { HANDOFF_PORT, PEER_PORT } from "./platform/kubernetes/names.ts";
 import type { KubernetesPlatform } from "./platform/kubernetes/platform.ts";
 
-/** The ports that `rouse install` declares. */
-const PEER_PORT = 7070;
-const HANDOFF_PORT = 7071;
 /** A new replica waits this long to meet the others, and then serves without them. */
 const MEETING_MS = 5_000;
 const REJECTION_PAUSE_MS = 5_000;

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { formatDuration, parseDuration } from "../manifest/duration.ts";
-import { DEFAULT_SHUTDOWN_TIMEOUT_MS } from "../model/defaults.ts";
+import { DEFAULT_PROGRESS_DEADLINE_MS, DEFAULT_SHUTDOWN_TIMEOUT_MS } from "../model/defaults.ts";
 import { LOG_LEVELS, type LogLevel } from "../telemetry/log-levels.ts";
 import { type Address, parseAddress } from "./address.ts";
 
@@ -45,7 +45,12 @@ export function addGatewayOptions(command: Command): Command {
     parsed("--admin <host:port>", "where to serve the admin API and dashboard", parseAddress, "127.0.0.1:9090"),
     new Option("--admin-token <token>", "a bearer token that the admin API requires"),
     parsed("--domain <domain>", "Services are reached at NAME.NAMESPACE.DOMAIN", parseDomain, "localhost"),
-    parsed("--progress-deadline <duration>", "for revisions that set none", parseDeadline, "600s"),
+    parsed(
+      "--progress-deadline <duration>",
+      "for revisions that set none",
+      parseDeadline,
+      formatDuration(DEFAULT_PROGRESS_DEADLINE_MS),
+    ),
     parsed("--trusted-proxies <cidr,...>", "whose X-Forwarded-* and Forwarded headers are kept", parseList),
     parsed("--max-connections <count>", "client connections that may be open at once", parseCount),
     parsed("--max-waiting <count>", "requests that may wait, for all revisions together", parseCount, "50000"),

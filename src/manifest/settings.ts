@@ -10,8 +10,6 @@ import { checkLabels, checkPlacement, checkPodAnnotations } from "./placement.ts
 import { DEFAULT_TIMEOUT_SECONDS } from "./ranges.ts";
 import { readScalePolicy } from "./scale-policy.ts";
 
-export const DEFAULT_PROGRESS_DEADLINE_MS = 600_000;
-
 /** What settings depend on besides the object. `PlanSettings` fits. */
 export interface SettingsContext {
   /** For revisions that set none. */

@@ -1,3 +1,4 @@
 // Defaults of `rouse serve` that other commands must agree with.
 
+export const DEFAULT_PROGRESS_DEADLINE_MS = 600_000;
 export const DEFAULT_SHUTDOWN_TIMEOUT_MS = 300_000;

@@ -4,9 +4,9 @@ import type { Labels } from "../../model/object.ts";
 import { NO_REIGN, type Reign } from "../../model/replica.ts";
 import { type ApiClient, hasStatus } from "./api/client.ts";
 import { resourcePath } from "./api/paths.ts";
+import { LEASE_NAME } from "./names.ts";
 
 const LEASES = { apiVersion: "coordination.k8s.io/v1", plural: "leases" };
-const LEASE_NAME = "rouse";
 /** How long the others must see the Lease unchanged before they take it. */
 const DURATION_SECONDS = 15;
 /** How long after a renewal was sent the leader may start writes. The rest of the duration lets them land. */

@@ -5,10 +5,8 @@ import type { ReplicaAddress } from "../../model/replica.ts";
 import { type ApiClient, hasStatus } from "./api/client.ts";
 import { Mirror } from "./api/mirror.ts";
 import { resourcePath } from "./api/paths.ts";
+import { PEERS_NAME } from "./names.ts";
 import { type EndpointSlice, SERVICE_NAME_LABEL, slicesByFamily } from "./workload/endpoint-slice.ts";
-
-/** The name of both the headless Service that lists the gateway's pods and the Secret that holds their key. */
-const PEERS = "rouse-peers";
 
 /** Reports all of the gateway's pods that have an address, terminating ones too, whenever they change. */
 export function followReplicas(
@@ -20,7 +18,7 @@ export function followReplicas(
   const mirror: Mirror<EndpointSlice, EndpointSlice> = new Mirror(api, {
     resource: KINDS.EndpointSlice,
     namespace,
-    selectors: { labelSelector: `${SERVICE_NAME_LABEL}=${PEERS}` },
+    selectors: { labelSelector: `${SERVICE_NAME_LABEL}=${PEERS_NAME}` },
     keep: (slice) => slice,
     changed,
     removed: changed,
@@ -45,15 +43,15 @@ function replicasIn(slices: EndpointSlice[]): ReplicaAddress[] {
 /** The key that replicas know each other by. The first to ask makes it, so it is in no manifest. */
 export async function loadPeerKey(api: ApiClient, namespace: string, labels: Labels): Promise<Buffer> {
   type Secret = { data?: { key?: string } };
-  const read = (): Promise<Secret> => api.json({ path: resourcePath(KINDS.Secret, namespace, PEERS) });
+  const read = (): Promise<Secret> => api.json({ path: resourcePath(KINDS.Secret, namespace, PEERS_NAME) });
   const create = (): Promise<Secret> => {
-    const body = { metadata: { name: PEERS, labels }, data: { key: randomBytes(32).toString("base64") } };
+    const body = { metadata: { name: PEERS_NAME, labels }, data: { key: randomBytes(32).toString("base64") } };
     return api.json({ method: "POST", path: resourcePath(KINDS.Secret, namespace), body });
   };
   const secret = await read()
     .catch((error) => (hasStatus(error, 404) ? create() : Promise.reject(error)))
     .catch((error) => (hasStatus(error, 409) ? read() : Promise.reject(error)));
   const key = Buffer.from(secret.data?.key ?? "", "base64");
-  if (key.length < 16) throw new Error(`the Secret ${namespace}/${PEERS} needs a "key" of at least 16 bytes`);
+  if (key.length < 16) throw new Error(`the Secret ${namespace}/${PEERS_NAME} needs a "key" of at least 16 bytes`);
   return key;
 }

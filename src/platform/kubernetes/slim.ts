@@ -1,7 +1,5 @@
+import { ANNOTATIONS } from "../../manifest/names.ts";
 import { type ApiObject, type FieldOwner, KINDS, type Kind, type ObjectMeta } from "../../model/object.ts";
-
-/** A second copy of the whole object, a Secret's data included. */
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 interface ManagedFields {
   manager?: string;
@@ -18,7 +16,8 @@ export interface RawObject extends ApiObject {
 export function slim(kind: Kind, raw: RawObject): ApiObject {
   const { managedFields, ...metadata } = raw.metadata;
   if (managedFields) metadata.fieldOwners = managedFields.map(fieldOwner);
-  delete metadata.annotations?.[LAST_APPLIED];
+  // It is a second copy of the whole object, a Secret's data included.
+  delete metadata.annotations?.[ANNOTATIONS.lastApplied];
   return { ...raw, apiVersion: KINDS[kind].apiVersion, kind: KINDS[kind].kind, metadata };
 }
 

@@ -1,8 +1,7 @@
 import type { Readable } from "node:stream";
+import { CRASH_OUTPUT } from "../../model/instance.ts";
 
 const MAX_LINE_LENGTH = 16_384;
-const TAIL_LINES = 20;
-const TAIL_LENGTH = 2_048;
 /** A process that prints faster than this is made to wait, as by a slow terminal, so that requests get their turn. */
 const LINES_PER_PAUSE = 200;
 export const OUTPUT_PAUSE_MS = 10;
@@ -45,10 +44,10 @@ export class OutputTail {
   readonly #lines: string[] = [];
 
   add(line: string): void {
-    if (this.#lines.push(line) > TAIL_LINES) this.#lines.shift();
+    if (this.#lines.push(line) > CRASH_OUTPUT.lines) this.#lines.shift();
   }
 
   toString(): string {
-    return this.#lines.join("\n").trim().slice(-TAIL_LENGTH);
+    return this.#lines.join("\n").trim().slice(-CRASH_OUTPUT.characters);
   }
 }

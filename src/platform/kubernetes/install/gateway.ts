@@ -1,7 +1,8 @@
+import { HANDOFF_PORT, PEER_PORT, PEERS_NAME } from "../names.ts";
 import { SERVICE_ACCOUNT } from "./rbac.ts";
 import { APP_LABELS, type InstallObject, object, type Values } from "./values.ts";
 
-const PORTS = { http: 8080, https: 8443, internal: 8081, admin: 9090, peers: 7070, handoff: 7071 };
+const PORTS = { http: 8080, https: 8443, internal: 8081, admin: 9090, peers: PEER_PORT, handoff: HANDOFF_PORT };
 const NON_ROOT_USER = 65_532;
 /** Beyond `--shutdown-timeout`: the wait for endpoints before it, and some slack. */
 const EXTRA_GRACE_SECONDS = 15;
@@ -86,7 +87,7 @@ export function gatewayObjects(values: Values): InstallObject[] {
       ],
     }),
     service("rouse-internal", { ports: [{ name: "http", port: 80, targetPort: "internal" }] }),
-    service("rouse-peers", {
+    service(PEERS_NAME, {
       clusterIP: "None",
       publishNotReadyAddresses: true,
       ports: [{ name: "peers", port: PORTS.peers, targetPort: "peers" }],

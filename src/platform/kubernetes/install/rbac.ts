@@ -1,3 +1,4 @@
+import { LEASE_NAME, PEERS_NAME } from "../names.ts";
 import { KNATIVE_RESOURCES } from "./crds.ts";
 import { type InstallObject, object, type Values } from "./values.ts";
 
@@ -72,9 +73,9 @@ const OWN_RULES: Rule[] = [
   allow("discovery.k8s.io", ["endpointslices"], WATCH),
   // RBAC cannot limit `create` by name.
   allow("coordination.k8s.io", ["leases"], ["create"]),
-  { ...allow("coordination.k8s.io", ["leases"], ["get", "update"]), resourceNames: ["rouse"] },
+  { ...allow("coordination.k8s.io", ["leases"], ["get", "update"]), resourceNames: [LEASE_NAME] },
   allow("", ["secrets"], ["create"]),
-  { ...allow("", ["secrets"], ["get"]), resourceNames: ["rouse-peers"] },
+  { ...allow("", ["secrets"], ["get"]), resourceNames: [PEERS_NAME] },
 ];
 
 function grant(values: Values, metadata: { name: string; namespace?: string }, rules: Rule[]): InstallObject[] {

@@ -1,14 +1,12 @@
 import type { Cancel } from "../../../model/clock.ts";
 import type { Problem } from "../../../model/condition.ts";
-import type { Crash } from "../../../model/instance.ts";
+import { CRASH_OUTPUT, type Crash } from "../../../model/instance.ts";
 import type { ApiClient } from "../api/client.ts";
 import { EVENTS, PODS, resourcePath } from "../api/paths.ts";
 import type { Exit, Pod } from "./pod.ts";
 
 /** A crash is announced only with its explanation, so this is also the most that it is held back. */
 const EXPLAIN_TIMEOUT_MS = 1_000;
-const OUTPUT_LINES = 20;
-const OUTPUT_CHARACTERS = 2_000;
 /** An older exit of a container that runs again is history, and not worth a call. */
 const RECENT_MS = 300_000;
 const FIRST_LOOK_MS = 3_000;
@@ -114,7 +112,7 @@ export class Diagnosis {
 
   async #lastOutput({ metadata }: Pod, { container, previous }: Exit): Promise<string | undefined> {
     const path = `${resourcePath(PODS, metadata.namespace, metadata.name)}/log`;
-    const query = { container, previous, tailLines: OUTPUT_LINES, limitBytes: 65_536 };
+    const query = { container, previous, tailLines: CRASH_OUTPUT.lines, limitBytes: 65_536 };
     const output = await this.#api
       .text({ path, query, timeoutMs: EXPLAIN_TIMEOUT_MS, optional: true })
       .catch(() => undefined);
@@ -146,7 +144,7 @@ function explain({ facts }: Pod, warnings: Event[]): Problem | undefined {
 }
 
 function crashOf({ id, reason, atMs, container, exitCode }: Exit, output = "", probe: string | undefined): Crash {
-  const tail = output.trim().slice(-OUTPUT_CHARACTERS);
+  const tail = output.trim().slice(-CRASH_OUTPUT.characters);
   const how = reason === "OOMKilled" ? "ran out of memory" : `exited with code ${exitCode}`;
   const said = tail ? `Container failed with: ${tail}` : `Container ${container} ${how}`;
   return { id, reason, atMs, message: probe ? `${probe.trim()}. ${said}` : said };
