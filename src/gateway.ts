@@ -4,7 +4,7 @@ import type { Effects } from "./controller/effects.ts";
 import type { Clock } from "./model/clock.ts";
 import type { Logger } from "./model/logger.ts";
 import { type ObjectKey, parseKey } from "./model/object.ts";
-import type { Peers } from "./model/peers.ts";
+import { NO_PEERS, type Peers } from "./model/peers.ts";
 import type { Planner, PlanSettings } from "./model/plan.ts";
 import type { Notice, Platform } from "./model/platform.ts";
 import type { GatewayCounters, GatewayEvent, Inspector, RouteQuestion, ServiceReport } from "./model/report.ts";
@@ -25,6 +25,8 @@ export interface Replicas {
   routesChanged(source: ObjectKey, routes: readonly Route[]): void;
   servedByPeers(source: ObjectKey, routes: readonly Route[]): boolean;
 }
+
+export const NO_REPLICAS: Replicas = { peers: NO_PEERS, routesChanged: () => {}, servedByPeers: () => true };
 
 export interface GatewayParts {
   clock: Clock;

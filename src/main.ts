@@ -1,8 +1,8 @@
 import { CommanderError } from "commander";
 import { createProgram } from "./cli/program.ts";
 import { messageOf, UserError } from "./model/errors.ts";
+import { printableLines } from "./model/printable.ts";
 import { LineWriter } from "./telemetry/line-writer.ts";
-import { printableLines } from "./telemetry/printable.ts";
 
 const EXIT_FAILURE = 1;
 const EXIT_USAGE = 2;

@@ -1,4 +1,4 @@
-import type { ScalePolicy } from "../model/revision.ts";
+import { initialTarget, type ScalePolicy } from "../model/revision.ts";
 import { type Decision, seconds } from "./load-decision.ts";
 
 /** How much is known about a revision's load. */
@@ -16,11 +16,6 @@ export interface Circumstances {
   idleMs: number;
   /** An instance is starting, and is not given up on just because its client was impatient. */
   starting: boolean;
-}
-
-/** How many instances must be ready together before a new revision is Ready. */
-export function initialTarget({ initialScale, minScale, maxScale }: ScalePolicy): number {
-  return Math.min(Math.max(initialScale, minScale), maxScale || Number.POSITIVE_INFINITY);
 }
 
 /** How long after its last request a revision goes to zero. */

@@ -17,6 +17,7 @@ export function parseAddress(text: string): Address {
   return { host: parts.ipv6 ?? parts.name ?? "", port: Number(parts.port) };
 }
 
-export function formatAddress({ host, port }: Address): string {
-  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+/** Where this machine reaches a listener, which may be on all addresses. */
+export function reachable({ host, port }: Address): Address {
+  return { host: ["", "0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host, port };
 }

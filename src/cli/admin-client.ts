@@ -1,8 +1,9 @@
 // What the commands that question a running gateway share.
 import { type Command, Option } from "commander";
+import { formatAddress } from "../model/address.ts";
 import { UserError } from "../model/errors.ts";
-import { printable } from "../telemetry/printable.ts";
-import { type Address, formatAddress, parseAddress } from "./address.ts";
+import { printable } from "../model/printable.ts";
+import { type Address, parseAddress, reachable } from "./address.ts";
 
 const DEFAULT_ADMIN = "127.0.0.1:9090";
 const TIMEOUT_MS = 10_000;
@@ -32,10 +33,7 @@ export function addClientOptions(command: Command): Command {
 /** Reads one resource of the admin API. Every failure is a `UserError`. */
 export async function ask<T>({ admin, adminToken }: ClientOptions, path: string, query: Query = {}): Promise<T> {
   // ROUSE_ADMIN may be the one that `serve` listens on, as it is inside the gateway's pod.
-  const address = formatAddress({
-    ...admin,
-    host: ["", "0.0.0.0", "::"].includes(admin.host) ? "127.0.0.1" : admin.host,
-  });
+  const address = formatAddress(reachable(admin));
   const search = new URLSearchParams();
   for (const [name, values = []] of Object.entries(query))
     for (const value of [values].flat()) search.append(name, value);

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { type Diagnostic, formatDiagnostic } from "../manifest/diagnostic.ts";
 import { formatSummary, summarize } from "../manifest/summary.ts";
 import { DEFAULT_PROGRESS_DEADLINE_MS } from "../model/defaults.ts";
-import { printable, printableLines } from "../telemetry/printable.ts";
+import { printable, printableLines } from "../model/printable.ts";
 
 interface CheckOptions {
   file: string[];

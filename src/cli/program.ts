@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { printableLines } from "../telemetry/printable.ts";
+import { printableLines } from "../model/printable.ts";
 import { VERSION } from "../version.ts";
 import { registerCheck } from "./check.ts";
 import { registerDescribe } from "./describe.ts";

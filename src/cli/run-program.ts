@@ -6,7 +6,7 @@ import { validateService } from "../manifest/validate.ts";
 import { UserError } from "../model/errors.ts";
 import { KINDS } from "../model/object.ts";
 import type { Planner } from "../model/plan.ts";
-import { printable } from "../telemetry/printable.ts";
+import { printable } from "../model/printable.ts";
 import { planSettings } from "./serve-lifecycle.ts";
 import type { GatewayOptions } from "./serve-options.ts";
 import { serveStandalone } from "./serve-standalone.ts";

@@ -1,8 +1,8 @@
 import { GATEWAY_API_PLANNERS } from "../controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../controller/ingress/planners.ts";
 import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
+import { NO_REPLICAS } from "../gateway.ts";
 import { sleep } from "../model/clock.ts";
-import { NO_PEERS } from "../model/peers.ts";
 import { createKubernetesPlatform } from "../platform/kubernetes/platform.ts";
 import { Replica } from "../replicas.ts";
 import { systemClock as clock } from "../system-clock.ts";
@@ -17,7 +17,7 @@ type Role = Pick<Hosting, "replicas" | "start" | "leave" | "stop">;
 
 /** Outside a pod there is no list of replicas to be on, so the gateway takes itself for the only one. */
 const ALONE: Role = {
-  replicas: { peers: NO_PEERS, routesChanged: () => {}, servedByPeers: () => true },
+  replicas: NO_REPLICAS,
   async start({ controller }) {
     controller.setLeader(true);
     await controller.start();

@@ -1,5 +1,6 @@
 import { type AdminServer, startAdmin } from "../../routes/server.ts";
 import { Gateway, type GatewayParts } from "../gateway.ts";
+import { formatAddress } from "../model/address.ts";
 import { UserError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 import type { PlanSettings } from "../model/plan.ts";
@@ -10,7 +11,7 @@ import { watchCertificateFiles } from "../proxy/tls-files.ts";
 import { bindTls } from "../proxy/tls-listener.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createObserver } from "../telemetry/observers.ts";
-import { type Address, formatAddress } from "./address.ts";
+import type { Address } from "./address.ts";
 import type { GatewayOptions } from "./serve-options.ts";
 
 /** What differs between the platforms. */

@@ -1,12 +1,12 @@
 import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
-import type { Gateway } from "../gateway.ts";
-import { NO_PEERS } from "../model/peers.ts";
+import { type Gateway, NO_REPLICAS } from "../gateway.ts";
+import { formatAddress } from "../model/address.ts";
 import type { Planner } from "../model/plan.ts";
 import { LocalPlatform, type LocalPlatformOptions } from "../platform/local/local-platform.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { LineWriter } from "../telemetry/line-writer.ts";
 import { createLogger } from "../telemetry/logger.ts";
-import { type Address, formatAddress } from "./address.ts";
+import { type Address, reachable } from "./address.ts";
 import { planSettings, runGateway } from "./serve-lifecycle.ts";
 import type { GatewayOptions } from "./serve-options.ts";
 
@@ -28,7 +28,7 @@ export async function serveStandalone(
     settings,
     platform: new LocalPlatform({ ...source, ...settings, clock, logger, output }),
     planners,
-    replicas: { peers: NO_PEERS, routesChanged: () => {}, servedByPeers: () => true },
+    replicas: NO_REPLICAS,
     apiErrors: () => 0,
     async start({ controller }) {
       controller.setLeader(true);
@@ -56,6 +56,6 @@ function welcome(gateway: Gateway, listen: Address, admin: Address): string {
   return ["", "Rouse is serving:", ...lines, `Dashboard:  ${urlOf(admin)}`, ""].join("\n");
 }
 
-function urlOf({ host, port }: Address): string {
-  return `http://${formatAddress({ host: ["", "0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host, port })}/`;
+function urlOf(address: Address): string {
+  return `http://${formatAddress(reachable(address))}/`;
 }

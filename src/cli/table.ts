@@ -1,4 +1,4 @@
-import { printable } from "../telemetry/printable.ts";
+import { printable } from "../model/printable.ts";
 
 export type Row = (string | number)[];
 

@@ -108,3 +108,8 @@ export interface RevisionStatus extends RevisionMemory {
 export function holdUpReason(waitingFor: Problem | undefined): string | undefined {
   return waitingFor?.reason === "ProbeFailed" ? undefined : waitingFor?.reason;
 }
+
+/** How many instances must be ready together before a new revision is Ready. */
+export function initialTarget({ initialScale, minScale, maxScale }: ScalePolicy): number {
+  return Math.min(Math.max(initialScale, minScale), maxScale || Number.POSITIVE_INFINITY);
+}

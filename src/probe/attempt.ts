@@ -1,4 +1,4 @@
-import { connect, isIPv6, type Socket } from "node:net";
+import { connect, type Socket } from "node:net";
 import { messageOf } from "../model/errors.ts";
 import type { ProbeResult, ProbeTarget } from "./strategy.ts";
 
@@ -6,10 +6,6 @@ export type Failure = Extract<ProbeResult, { ok: false }>;
 
 export function failure(detail: string): Failure {
   return { ok: false, detail };
-}
-
-export function authorityOf({ host, port }: ProbeTarget): string {
-  return isIPv6(host) ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
 export function connectPlain({ host, port }: ProbeTarget): Socket {

@@ -1,6 +1,7 @@
 import { FRAME_HEADER_BYTES, FrameType, PREFACE } from "../http/http2/frames.ts";
+import { formatAddress } from "../model/address.ts";
 import type { Protocol } from "../model/revision.ts";
-import { attempt, authorityOf, type Failure, failure } from "./attempt.ts";
+import { attempt, type Failure, failure } from "./attempt.ts";
 import type { ProbeResult, ProbeTarget } from "./strategy.ts";
 
 /** What the first bytes from a server show. `connected` tells a refusal from a server that gave no answer. */
@@ -11,7 +12,7 @@ const HTTP2_GREETING = Buffer.concat([PREFACE, EMPTY_SETTINGS]);
 
 /** `OPTIONS *` is addressed to the server itself, so most answer it without running the application. */
 export function greetInHttp1(target: ProbeTarget): Promise<Reply> {
-  const fields = `Host: ${authorityOf(target)}\r\nUser-Agent: kube-probe/rouse\r\nConnection: close\r\n`;
+  const fields = `Host: ${formatAddress(target)}\r\nUser-Agent: kube-probe/rouse\r\nConnection: close\r\n`;
   return greet(target, Buffer.from(`OPTIONS * HTTP/1.1\r\n${fields}\r\n`));
 }
 

@@ -1,7 +1,8 @@
 import type { Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
+import { formatAddress } from "../model/address.ts";
 import type { Probe } from "../model/pod.ts";
-import { attempt, authorityOf, connectPlain, failure } from "./attempt.ts";
+import { attempt, connectPlain, failure } from "./attempt.ts";
 import type { ProbeResult, ProbeTarget } from "./strategy.ts";
 
 type HttpGet = NonNullable<Probe["httpGet"]>;
@@ -20,7 +21,7 @@ export async function probeHttpGet(get: HttpGet, target: ProbeTarget): Promise<P
   const secure = get.scheme?.toUpperCase() === "HTTPS";
   const fields = headerLines(get, target);
   if (fields.some((line) => /[\r\n\0]/.test(line))) return failure("a header of the probe holds a line break");
-  const origin = `${secure ? "https" : "http"}://${authorityOf(target)}`;
+  const origin = `${secure ? "https" : "http"}://${formatAddress(target)}`;
   const deadlineMs = target.clock.nowMs() + target.timeoutMs;
   let url = URL.parse(`${origin}/${(get.path ?? "").replace(/^\//, "")}`);
   if (!url) return failure(`${origin} is not a valid address`);
@@ -43,7 +44,7 @@ export async function probeHttpGet(get: HttpGet, target: ProbeTarget): Promise<P
 function headerLines({ httpHeaders = [] }: HttpGet, target: ProbeTarget): string[] {
   const declared = httpHeaders.filter(({ name, value }) => value !== "" || name.toLowerCase() !== "host");
   const names = new Set(declared.map(({ name }) => name.toLowerCase()));
-  const defaults = [{ name: "Host", value: authorityOf(target) }, ...DEFAULT_HEADERS];
+  const defaults = [{ name: "Host", value: formatAddress(target) }, ...DEFAULT_HEADERS];
   const isDefault = (name: string): boolean => defaults.some((each) => each.name.toLowerCase() === name.toLowerCase());
   return [
     ...defaults.filter(({ name }) => !names.has(name.toLowerCase())),

@@ -1,4 +1,5 @@
 import { Slot } from "../activator/slot.ts";
+import { formatAddress } from "../model/address.ts";
 import type { Problem } from "../model/condition.ts";
 import type { Endpoint } from "../model/endpoint.ts";
 import type { Instance } from "../model/instance.ts";
@@ -112,7 +113,7 @@ export class Member {
     const port = best && ports[best.port.name];
     return {
       name,
-      address: host === undefined || !port ? "" : `${host.includes(":") ? `[${host}]` : host}:${port}`,
+      address: host === undefined || !port ? "" : formatAddress({ host, port }),
       state: this.#state(),
       protocol: best?.endpoint?.protocol ?? "unknown",
       restarts,

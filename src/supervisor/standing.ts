@@ -1,7 +1,6 @@
-import { initialTarget } from "../autoscaler/bounds.ts";
 import type { Problem } from "../model/condition.ts";
 import type { RevisionShare } from "../model/peers.ts";
-import type { Probation, RevisionMemory, RevisionSpec } from "../model/revision.ts";
+import { initialTarget, type Probation, type RevisionMemory, type RevisionSpec } from "../model/revision.ts";
 import {
   type Findings,
   type Health,

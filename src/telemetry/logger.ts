@@ -1,8 +1,8 @@
 import pino from "pino";
 import type { LogFields, Logger } from "../model/logger.ts";
+import { printable } from "../model/printable.ts";
 import { LineWriter } from "./line-writer.ts";
 import type { LogLevel } from "./log-levels.ts";
-import { printable } from "./printable.ts";
 
 const DIM = 2;
 const LEVEL_STYLES: Record<LogLevel, number> = { debug: DIM, info: 36, warn: 33, error: 31 };

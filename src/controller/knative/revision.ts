@@ -2,7 +2,7 @@ import { servingPort } from "../../manifest/defaults.ts";
 import { revisionSettings, routeSettings } from "../../manifest/settings.ts";
 import { keyOf, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
-import type { Probation, RevisionMemory, RevisionSpec } from "../../model/revision.ts";
+import { initialTarget, type Probation, type RevisionMemory, type RevisionSpec } from "../../model/revision.ts";
 import { createdAtMs } from "../backends/objects.ts";
 import { invalid, notOwned, refused } from "./conditions.ts";
 import { createDeployment, type Deployment, deploymentName, pinImages } from "./deployment.ts";
@@ -94,7 +94,7 @@ function laterOf(ours: Probation, seen: Probation): Probation {
 }
 
 /** The initial scale applies once: a Deployment that is made again starts from the minimum. */
-function firstScale({ scaling: { initialScale, minScale, maxScale }, memory, routed }: RevisionSpec): number {
+function firstScale({ scaling, memory, routed }: RevisionSpec): number {
   if (!routed) return 0;
-  return Math.min(maxScale || Number.POSITIVE_INFINITY, Math.max(memory.wasReady ? 0 : initialScale, minScale));
+  return initialTarget(memory.wasReady ? { ...scaling, initialScale: 0 } : scaling);
 }

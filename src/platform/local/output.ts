@@ -1,5 +1,6 @@
 import type { Readable } from "node:stream";
 import { CRASH_OUTPUT } from "../../model/instance.ts";
+import { printable } from "../../model/printable.ts";
 
 const MAX_LINE_LENGTH = 16_384;
 /** A process that prints faster than this is made to wait, as by a slow terminal, so that requests get their turn. */
@@ -34,9 +35,7 @@ export async function readLines(
 
 /** Drops colours and other escape sequences, and spells out what could still move the cursor or reorder text. */
 function harmless(line: string): string {
-  return Bun.stripANSI(line).replace(/(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (character) => {
-    return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  });
+  return printable(Bun.stripANSI(line));
 }
 
 /** The end of a process's output, which is what explains a crash. */

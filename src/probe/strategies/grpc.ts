@@ -1,4 +1,5 @@
-import { attempt, authorityOf, failure, socketFailure } from "../attempt.ts";
+import { formatAddress } from "../../model/address.ts";
+import { attempt, failure, socketFailure } from "../attempt.ts";
 import type { ProbeResult, ProbeTarget } from "../strategy.ts";
 
 const STATUS_NAMES = ["UNKNOWN", "SERVING", "NOT_SERVING", "SERVICE_UNKNOWN"];
@@ -13,7 +14,7 @@ export async function probeGrpc(target: ProbeTarget, service = ""): Promise<Prob
   const { connect } = await import("node:http2");
   return attempt<ProbeResult>(target, (socket, settle) => {
     socket.on("connect", () => {
-      const session = connect(`http://${authorityOf(target)}`, { createConnection: () => socket });
+      const session = connect(`http://${formatAddress(target)}`, { createConnection: () => socket });
       const fields: Record<string, unknown> = {};
       let body = Buffer.alloc(0);
       const call = session.request({
