@@ -72,7 +72,7 @@ export interface Platform {
   write(write: Write): Promise<void>;
   /** Never fails and never blocks. */
   record(notice: Notice): void;
-  /** Secrets reach the observer only while someone follows them. Call the result to stop. */
+  /** A Secret reaches the observer only while it is followed, by one caller at a time. Call the result once to stop. */
   followSecret(namespace: string, name: string): () => void;
   /** `onChange` runs whenever `state()` may have changed, never from inside this call. */
   open(workload: WorkloadRef, ports: readonly RevisionPort[], onChange: () => void): Workload;

@@ -30,7 +30,7 @@ export interface ScalePolicy {
 
 /** A limit of 0 is off. */
 export interface Timeouts {
-  /** From arrival until the response starts, queueing included. */
+  /** From arrival until the response starts, queueing included. Settings never make it 0. */
   requestMs: number;
   /** From being sent to an instance until the response starts. */
   responseStartMs: number;
@@ -85,7 +85,6 @@ export interface RevisionSpec extends RevisionSettings {
   routed: boolean;
   /** No route names it and a later revision has been made, so a failure of it is history. */
   superseded?: boolean;
-  createdAtMs: number;
   /** As last stored. An existing workload counts as having been Ready. */
   memory: RevisionMemory;
 }

@@ -22,8 +22,6 @@ import { Scaler } from "./scaler.ts";
 import { Sharing } from "./sharing.ts";
 import { Standing } from "./standing.ts";
 
-/** The drain limit of a revision whose requests have no timeout. */
-const DEFAULT_DRAIN_MS = 300_000;
 /** A crash is reported this long after it happened, at worst, and may still be a request's doing. */
 const CRASH_LAG_MS = 5_000;
 const NONE_LEFT_OPEN: LeftOpen = () => 0;
@@ -313,7 +311,7 @@ export class Supervisor implements RevisionInspector {
   }
 
   #limitStreams(): void {
-    const limitAtMs = this.#context.clock.nowMs() + (this.spec.timeouts.requestMs || DEFAULT_DRAIN_MS);
+    const limitAtMs = this.#context.clock.nowMs() + this.spec.timeouts.requestMs;
     this.queue.cutAtMs = this.spec.routed ? Number.POSITIVE_INFINITY : Math.min(this.queue.cutAtMs, limitAtMs);
   }
 

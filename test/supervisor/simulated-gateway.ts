@@ -14,7 +14,6 @@ export function specWith({ scaling, ...changes } = {}) {
     workload: { kind: "Deployment", namespace: "default", name: "app-00001-deployment" },
     ports: [{ name: "http", target: 8080, protocol: "detect" }],
     routed: true,
-    createdAtMs: 0,
     memory: { wasReady: false, probation: { kind: "off" } },
     containerConcurrency: 0,
     queueLimit: 10_000,

@@ -5,7 +5,7 @@ import type { View } from "../../model/plan.ts";
 import type { RevisionPort, RevisionSettings, RevisionSpec, WorkloadRef } from "../../model/revision.ts";
 import type { Route, Target } from "../../model/route.ts";
 import { knativeTargets } from "../knative/targets.ts";
-import { type CoreService, createdAtMs, type ServicePort } from "./objects.ts";
+import type { CoreService, ServicePort } from "./objects.ts";
 import { type SelectedWorkload, selectedWorkloads } from "./selected-workloads.ts";
 import { tlsPolicyFor } from "./tls-policies.ts";
 
@@ -143,7 +143,6 @@ function revisionOf(
     workload: ref,
     ports: [{ name: port, target, protocol }],
     routed: true,
-    createdAtMs: createdAtMs(object),
     memory: { wasReady: true, probation: { kind: "off" } },
   };
   return { spec, port };

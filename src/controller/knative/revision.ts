@@ -3,7 +3,6 @@ import { revisionSettings, routeSettings } from "../../manifest/settings.ts";
 import { keyOf, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import { initialTarget, type Probation, type RevisionMemory, type RevisionSpec } from "../../model/revision.ts";
-import { createdAtMs } from "../backends/objects.ts";
 import { invalid, notOwned, refused } from "./conditions.ts";
 import { createDeployment, type Deployment, deploymentName, pinImages } from "./deployment.ts";
 import { findingsOf } from "./findings.ts";
@@ -38,7 +37,6 @@ export function planRevision(revision: Revision, view: View): Plan {
     ports: [{ name: USER_PORT, target: port, protocol }],
     routed,
     superseded: !routed && (configuration?.status?.latestCreatedRevisionName ?? ref.name) !== ref.name,
-    createdAtMs: createdAtMs(revision),
     memory,
   };
   const plan: Plan = { revisions: runs ? [spec] : [] };

@@ -42,7 +42,6 @@ export class ClusterState {
   /** By kind and namespace, and by name where a mirror has only one. */
   readonly #mirrors = new Map<string, ObjectMirror>();
   readonly #podMirrors = new Map<string, Mirror<RawPod, Pod>>();
-  readonly #followers = new Map<string, number>();
   #observer: ObjectObserver | undefined;
 
   constructor(api: ApiClient, scope: Scope) {
@@ -109,30 +108,16 @@ export class ClusterState {
   followSecret(namespace: string, name: string): () => void {
     const ref: ObjectRef = { kind: "Secret", namespace, name };
     const key = mirrorKey("Secret", namespace, name);
-    this.#followers.set(key, (this.#followers.get(key) ?? 0) + 1);
-    if (!this.#mirrors.has(key)) {
-      const mirror = this.#follow("Secret", namespace, name);
-      // Says that it is absent, which until now could not be told from not yet loaded.
-      void mirror.loaded.then(() => {
-        if (this.#mirrors.get(key) === mirror && !this.get(ref)) this.#observer?.removed(ref);
-      });
-    }
-    let following = true;
+    const mirror = this.#follow("Secret", namespace, name);
+    // Says that it is absent, which until now could not be told from not yet loaded.
+    void mirror.loaded.then(() => {
+      if (this.#mirrors.get(key) === mirror && !this.get(ref)) this.#observer?.removed(ref);
+    });
     return () => {
-      if (following) this.#unfollow(key);
-      following = false;
+      this.#mirrors.delete(key);
+      mirror.stop();
+      mirror.cache.clear();
     };
-  }
-
-  #unfollow(key: string): void {
-    const followers = (this.#followers.get(key) ?? 0) - 1;
-    this.#followers.set(key, followers);
-    if (followers > 0) return;
-    const mirror = this.#mirrors.get(key);
-    this.#followers.delete(key);
-    this.#mirrors.delete(key);
-    mirror?.stop();
-    mirror?.cache.clear();
   }
 
   #mirror({ kind, namespace, name }: ObjectRef): ObjectMirror | undefined {

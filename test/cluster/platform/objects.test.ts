@@ -185,16 +185,15 @@ test.concurrent("a Secret is known only while it is followed", async () => {
   const { namespace, platform, seen, history } = await relayed();
   const secret = (name, key) => ({ apiVersion: "v1", kind: "Secret", metadata: { name }, stringData: { key } });
   await namespace.apply(secret("other", "x"));
-  const stops = [1, 2].map(() => platform.followSecret(namespace.name, "tls"));
+  const stop = platform.followSecret(namespace.name, "tls");
   await eventually(() =>
     expect(history.filter(({ kind }) => kind === "Secret")).toMatchObject([{ object: undefined }]),
   );
-  stops[0]();
   for (const value of ["first", "renewed"]) {
     await namespace.apply(secret("tls", value));
     await eventually(() => expect(seen("Secret", "tls").data.key).toBe(btoa(value)));
   }
-  stops[1]();
+  stop();
   expect([seen("Secret", "tls"), seen("Secret", "other")]).toEqual([undefined, undefined]);
 });
 
