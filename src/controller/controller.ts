@@ -10,10 +10,10 @@ import { combinePlans } from "./combine-plans.ts";
 import type { Effects } from "./effects.ts";
 import { FollowedSecrets } from "./followed-secrets.ts";
 import { LiveState } from "./live-state.ts";
-import { ObjectCache, specTopic } from "./object-cache.ts";
+import { ObjectIndex, specTopic } from "./object-index.ts";
 import { Readings } from "./readings.ts";
 import { recordingView, TOPICS, type ViewSources } from "./recording-view.ts";
-import { Writer } from "./writer.ts";
+import { WriteQueue } from "./write-queue.ts";
 
 /** The longest that planning keeps requests waiting. */
 const SLICE_MS = 4;
@@ -43,12 +43,12 @@ interface Planned {
 export class Controller implements ObjectObserver {
   readonly #options: ControllerOptions;
   readonly #planners: Map<Kind, Planner[]>;
-  readonly #cache = new ObjectCache();
+  readonly #cache = new ObjectIndex();
   readonly #readings = new Readings();
   readonly #secrets: FollowedSecrets;
   readonly #sources: ViewSources;
   readonly #live: LiveState;
-  readonly #writer: Writer;
+  readonly #writes: WriteQueue;
   readonly #planned = new Map<ObjectKey, Planned>();
   /** Revisions are planned before all else, so that no route names one that the gateway has yet to hear of. */
   readonly #outdatedRevisions = new Set<ObjectKey>();
@@ -66,9 +66,9 @@ export class Controller implements ObjectObserver {
     this.#options = options;
     this.#planners = Map.groupBy(options.planners, (planner) => planner.kind);
     this.#secrets = new FollowedSecrets(options.platform, options.clock, (key) => this.#secretLoaded(key));
-    this.#sources = { ...options, cache: this.#cache, refusal: (key) => this.#writer.refusal(key) };
+    this.#sources = { ...options, cache: this.#cache, refusal: (key) => this.#writes.refusal(key) };
     this.#live = new LiveState(options.effects);
-    this.#writer = new Writer({
+    this.#writes = new WriteQueue({
       ...options,
       mayWrite: () => this.#mayWrite(),
       writesOf: (key) => this.#writesOf(key),
@@ -126,7 +126,7 @@ export class Controller implements ObjectObserver {
   stop(): void {
     this.#phase = "stopped";
     this.#cancelSlice?.();
-    this.#writer.stop();
+    this.#writes.stop();
     this.#secrets.stop();
     for (const planned of this.#planned.values()) planned.cancelTimer?.();
     this.#loaded.resolve();
@@ -137,7 +137,7 @@ export class Controller implements ObjectObserver {
     const key = keyOf(ref);
     const topics = this.#cache.set(ref.kind, key, object);
     if (topics.length > 0 && this.#planners.has(ref.kind)) this.#outdate(key);
-    if (topics.includes(specTopic(key))) this.#writer.forgetRefusal(key);
+    if (topics.includes(specTopic(key))) this.#writes.forgetRefusal(key);
     for (const topic of topics) this.#touch(topic);
     if (ref.kind === "Secret") this.#secrets.heardOf(key);
   }
@@ -197,10 +197,10 @@ export class Controller implements ObjectObserver {
     this.#flushByMs ??= nowMs + LONGEST_WRITE_DELAY_MS;
     if (calm || nowMs >= this.#flushByMs) {
       this.#flushByMs = undefined;
-      this.#writer.flush();
+      this.#writes.flush();
     }
     if (!calm) this.#scheduleSlice();
-    else if (!this.#writer.busy && this.#phase === "running")
+    else if (!this.#writes.busy && this.#phase === "running")
       for (const resolve of this.#awaitingCalm.splice(0)) resolve();
   }
 
@@ -234,10 +234,10 @@ export class Controller implements ObjectObserver {
     for (const revision of revisions) this.revisionChanged(revision);
     for (const source of conflicts) this.#touch(TOPICS.conflicts(source));
 
-    if (!writes?.length) this.#writer.settle(key);
+    if (!writes?.length) this.#writes.settle(key);
     if (!this.#mayActOn(key)) return;
     this.#recordNotices(planned);
-    if (writes?.length) this.#writer.request(key);
+    if (writes?.length) this.#writes.request(key);
   }
 
   /** A Secret is followed, and kept, only while some plan reads it. */

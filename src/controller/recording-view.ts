@@ -2,7 +2,7 @@ import { type ApiObject, type Kind, keyOf, type ObjectKey } from "../model/objec
 import type { Index, PlanSettings, View } from "../model/plan.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { Effects } from "./effects.ts";
-import { type ObjectCache, specTopic } from "./object-cache.ts";
+import { type ObjectIndex, specTopic } from "./object-index.ts";
 
 /** The topics besides those of the cache. */
 export const TOPICS = {
@@ -14,7 +14,7 @@ export const TOPICS = {
 
 export interface ViewSources {
   settings: PlanSettings;
-  cache: ObjectCache;
+  cache: ObjectIndex;
   effects: Effects;
   refusal(source: ObjectKey): string | undefined;
 }

@@ -10,7 +10,7 @@ import type { Self } from "./channel.ts";
 import { Handoff } from "./handoff.ts";
 import { PeerListener } from "./listener.ts";
 import { Peer, type PeerHost } from "./peer.ts";
-import { fingerprint, HEARTBEAT_MS, type Report, type Standing } from "./protocol.ts";
+import { fingerprint, HEARTBEAT_MS, type PeerStanding, type Report } from "./protocol.ts";
 
 export interface PeerGroupOptions extends Self {
   identity: string;
@@ -39,7 +39,7 @@ export class PeerGroup implements Peers {
   readonly #listener: PeerListener;
   readonly #host: PeerHost;
   #observer: GroupObserver | undefined;
-  #phase: Standing["phase"] = "starting";
+  #phase: PeerStanding["phase"] = "starting";
   #handoffPort = 0;
   #present: Peer[] = [];
   #announced = { role: "", admission: this.handoff.admission, standings: "", silent: new Set<string>() };
@@ -99,7 +99,7 @@ export class PeerGroup implements Peers {
   }
 
   /** Of the peers that are heard. */
-  standings(): Standing[] {
+  standings(): PeerStanding[] {
     return this.#present.flatMap(({ heard, standing }) => (heard && standing ? [standing] : []));
   }
 

@@ -5,7 +5,7 @@ import type { RevisionShare } from "../model/peers.ts";
 import type { ReplicaAddress } from "../model/replica.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import { Channel, type Closure, type Self } from "./channel.ts";
-import type { Report, Standing } from "./protocol.ts";
+import type { PeerStanding, Report } from "./protocol.ts";
 
 const REDIAL_MS = 200;
 /** After this much silence the slots that a peer held are given out again, or a dead node would keep them for good. */
@@ -23,7 +23,7 @@ export interface PeerHost extends Self {
 
 /** One other replica. We tell it our news on a connection that we dial, and hear its news on one that it dials. */
 export class Peer {
-  standing: Standing | undefined;
+  standing: PeerStanding | undefined;
   readonly shares = new Map<RevisionKey, RevisionShare>();
   readonly routes = new Map<ObjectKey, string>();
   readonly #host: PeerHost;

@@ -1,7 +1,7 @@
 import { ANNOTATIONS } from "../../manifest/names.ts";
 import { type ApiObject, FIELD_MANAGER, KINDS, type Kind, type Labels, refOf } from "../../model/object.ts";
 import type { Write } from "../../model/platform.ts";
-import { mergePatch } from "./merge-patch.ts";
+import { mergePatchBetween } from "./merge-patch.ts";
 
 /** The parts of an object that a plan decides. One that is absent is left as it is. */
 export interface Content {
@@ -41,7 +41,7 @@ export function createChild(owner: ApiObject, kind: Kind, name: string, { labels
 export function update(kind: Kind, object: ApiObject, wanted: Content): Write[] {
   const { labels = {}, annotations = {}, resourceVersion } = object.metadata;
   const spec = object.spec ?? {};
-  const patch = mergePatch(
+  const patch = mergePatchBetween(
     { metadata: { labels, annotations }, spec },
     {
       metadata: { labels: wanted.labels ?? labels, annotations: wanted.annotations ?? annotations },

@@ -40,7 +40,7 @@ export class ObjectStore {
     else if (write.op === "status") this.#update(ref, current, { ...current, status: write.status });
     else {
       const patch = write.op === "scale" ? { spec: { replicas: write.replicas } } : write.patch;
-      this.#update(ref, current, { ...(mergePatch(current, patch) as ApiObject), status: current.status });
+      this.#update(ref, current, { ...(applyMergePatch(current, patch) as ApiObject), status: current.status });
     }
   }
 
@@ -112,12 +112,12 @@ function asJson(object: ApiObject): ApiObject {
 }
 
 /** RFC 7386. */
-function mergePatch(target: unknown, patch: unknown): unknown {
+function applyMergePatch(target: unknown, patch: unknown): unknown {
   if (!isMapping(patch)) return patch;
   const merged = new Map(Object.entries(isMapping(target) ? target : {}));
   for (const [field, value] of Object.entries(patch)) {
     if (value === null) merged.delete(field);
-    else if (value !== undefined) merged.set(field, mergePatch(merged.get(field), value));
+    else if (value !== undefined) merged.set(field, applyMergePatch(merged.get(field), value));
   }
   return Object.fromEntries(merged);
 }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { childName } from "../../../src/controller/knative/child-name.ts";
-import { mergePatch } from "../../../src/controller/knative/merge-patch.ts";
+import { mergePatchBetween } from "../../../src/controller/knative/merge-patch.ts";
 import { CRASH, SETTINGS, template, World } from "./support.ts";
 
 const S = "serving.knative.dev";
@@ -355,9 +355,9 @@ test("a long name is shortened as Knative shortens it", () => {
 
 test("a merge patch removes, replaces and leaves alone", () => {
   const current = { gone: 1, same: { list: [1] }, inner: { list: [1], gone: 1 } };
-  expect(mergePatch(current, { same: { list: [1] }, inner: { list: [2] } })).toEqual({
+  expect(mergePatchBetween(current, { same: { list: [1] }, inner: { list: [2] } })).toEqual({
     gone: null,
     inner: { list: [2], gone: null },
   });
-  expect(mergePatch(current, { ...current, unset: null })).toBeUndefined();
+  expect(mergePatchBetween(current, { ...current, unset: null })).toBeUndefined();
 });

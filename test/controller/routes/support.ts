@@ -1,6 +1,6 @@
 import { GATEWAY_API_PLANNERS } from "../../../src/controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../../../src/controller/ingress/planners.ts";
-import { ObjectCache } from "../../../src/controller/object-cache.ts";
+import { ObjectIndex } from "../../../src/controller/object-index.ts";
 import { keyOf, refOf } from "../../../src/model/object.ts";
 
 const SETTINGS = {
@@ -30,7 +30,7 @@ export function deployment(name, annotations, { labels = { app: name }, replicas
 
 /** Plans `subject` among `others`. `seen` holds every object that the plan read whole. */
 export function plan(subject, others = [], overrides = {}) {
-  const cache = new ObjectCache();
+  const cache = new ObjectIndex();
   for (const it of [subject, ...others]) cache.set(it.kind, keyOf(refOf(it.kind, it)), it);
   const seen = new Set();
   const see = (it) => (it && seen.add(it) ? it : undefined);

@@ -8,7 +8,7 @@ interface IndexState {
 }
 
 /** Every object that the platform has delivered. A "topic" names one question, so that its askers can be found. */
-export class ObjectCache {
+export class ObjectIndex {
   readonly #objects = new Map<Kind, Map<ObjectKey, ApiObject>>();
   readonly #indexes = new Map<Index, IndexState>();
 

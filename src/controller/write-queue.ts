@@ -13,7 +13,7 @@ const FREE_ROUNDS = 20;
 const FIRST_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 30_000;
 
-export interface WriterOptions {
+export interface WriteQueueOptions {
   platform: Pick<Platform, "write">;
   clock: Clock;
   logger: Logger;
@@ -37,13 +37,13 @@ interface Progress {
 }
 
 /** Makes the writes of plans: one plan of an object at a time, a few objects at once, and never in a hot loop. */
-export class Writer {
-  readonly #options: WriterOptions;
+export class WriteQueue {
+  readonly #options: WriteQueueOptions;
   readonly #progress = new Map<ObjectKey, Progress>();
   readonly #waiting = new Set<ObjectKey>();
   #running = 0;
 
-  constructor(options: WriterOptions) {
+  constructor(options: WriteQueueOptions) {
     this.#options = options;
   }
 
