@@ -2,8 +2,10 @@
 import { z } from "@hono/zod-openapi";
 import type { Context, TypedResponse } from "hono";
 import { HTTPException } from "hono/http-exception";
-import { inSlices, mapInSlices, sortInSlices, streamOf } from "../src/telemetry/slices.ts";
+import { inSlices, mapInSlices } from "../src/telemetry/slices.ts";
 import { ErrorSchema, json } from "./schemas.ts";
+import { sortInSlices } from "./sort.ts";
+import { streamOf } from "./stream.ts";
 
 interface Named {
   kind: string;

@@ -1,7 +1,7 @@
 import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
 import type { Inspector } from "../src/model/report.ts";
 import { METRICS_CONTENT_TYPE, scrape } from "../src/telemetry/metrics.ts";
-import { streamOf } from "../src/telemetry/slices.ts";
+import { streamOf } from "./stream.ts";
 
 const metrics = createRoute({
   method: "get",

@@ -1,3 +1,4 @@
+import { WORKLOAD_PLANNERS } from "../controller/backends/workload-planner.ts";
 import { GATEWAY_API_PLANNERS } from "../controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../controller/ingress/planners.ts";
 import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
@@ -38,7 +39,12 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
       cluster: { domain: options.clusterDomain, namespace: ownNamespace, namespaces: options.namespaces },
     },
     platform,
-    planners: [...(options.knative ? KNATIVE_PLANNERS : []), ...INGRESS_PLANNERS, ...GATEWAY_API_PLANNERS],
+    planners: [
+      ...(options.knative ? KNATIVE_PLANNERS : []),
+      ...INGRESS_PLANNERS,
+      ...GATEWAY_API_PLANNERS,
+      ...WORKLOAD_PLANNERS,
+    ],
     apiErrors: () => platform.api.errors,
     ...(pod ? asReplica(new Replica(platform, ownNamespace, pod)) : ALONE),
   });

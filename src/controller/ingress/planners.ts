@@ -6,7 +6,6 @@ import { conflictProblems } from "../backends/conflicts.ts";
 import { allowedHosts } from "../backends/hosts.ts";
 import { type Address, statusIsOurs } from "../backends/objects.ts";
 import { ownAddresses } from "../backends/own-service.ts";
-import { WORKLOAD_PLANNERS } from "../backends/workload-planner.ts";
 import { statusWrites, warnings } from "../status.ts";
 import { readAnnotations } from "./annotations.ts";
 import { ingressCertificates } from "./certificates.ts";
@@ -14,8 +13,7 @@ import { isServed } from "./class.ts";
 import type { Ingress } from "./objects.ts";
 import { ingressRoutes, patternProblems, withHttpsRedirect } from "./routes.ts";
 
-/** Includes the planners of existing workloads, which Gateway API routes rely on too. */
-export const INGRESS_PLANNERS: Planner[] = [{ kind: "Ingress", plan: planIngress }, ...WORKLOAD_PLANNERS];
+export const INGRESS_PLANNERS: Planner[] = [{ kind: "Ingress", plan: planIngress }];
 
 function planIngress(ingress: Ingress, view: View): Plan {
   if (!isServed(ingress, view)) return statusIsOurs(ingress) ? { writes: publish(ingress, []) } : {};

@@ -1,3 +1,4 @@
+import { WORKLOAD_PLANNERS } from "../../../src/controller/backends/workload-planner.ts";
 import { GATEWAY_API_PLANNERS } from "../../../src/controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../../../src/controller/ingress/planners.ts";
 import { ObjectIndex } from "../../../src/controller/object-index.ts";
@@ -44,7 +45,9 @@ export function plan(subject, others = [], overrides = {}) {
     conflicts: () => [],
     ...overrides,
   };
-  const planner = [...INGRESS_PLANNERS, ...GATEWAY_API_PLANNERS].find(({ kind }) => kind === subject.kind);
+  const planner = [...INGRESS_PLANNERS, ...GATEWAY_API_PLANNERS, ...WORKLOAD_PLANNERS].find(
+    ({ kind }) => kind === subject.kind,
+  );
   const result = planner.plan(subject, view);
   return {
     routes: [],
