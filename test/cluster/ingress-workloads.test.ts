@@ -110,7 +110,7 @@ test.concurrent.each(["Deployment", "StatefulSet"])(
     await eventAppears(team, name, "RolloutUnfinished");
     expect((await gateway.request(`${name}.test`)).json.name).toBe(name);
     expect((await team.get(kind, name)).spec.replicas).toBe(2);
-    await team.kubectl("rollout", "undo", kind, name);
+    await team.patch(kind, name, { spec: { template: { spec: { nodeSelector: null } } } });
     await reachesReplicas(team, name, 0, kind);
   },
 );

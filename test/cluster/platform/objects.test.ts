@@ -149,7 +149,12 @@ test.concurrent("a custom resource's objects outlast a passing 404, but not a la
   const { namespace, relay, seen, history } = await relayed();
   const spec = { ref: { apiVersion: "serving.knative.dev/v1", kind: "Service", name: "web" } };
   const create = async (name) => {
-    await namespace.create("DomainMapping", { metadata: { name }, spec });
+    await namespace.apply({
+      apiVersion: "serving.knative.dev/v1beta1",
+      kind: "DomainMapping",
+      metadata: { name },
+      spec,
+    });
     await eventually(() => expect(seen("DomainMapping", name)).toBeDefined());
   };
   const refuse = (count) => {
