@@ -63,6 +63,10 @@ export class Gateway extends Server {
 
   async untilReady(service: string, namespace = "default"): Promise<void> {
     const path = `/v1/services/${namespace}/${service}`;
-    await this.until(`${service} to be Ready`, async () => (await this.json<{ ready: string }>(path)).ready === "True");
+    const { ready, message } = await this.until(`${service} to be Ready`, async () => {
+      const status = await this.json<{ ready?: string; message?: string }>(path);
+      return (status.ready === "True" || status.ready === "False") && status;
+    });
+    if (ready === "False") throw new Error(`${service} failed: ${message}`);
   }
 }

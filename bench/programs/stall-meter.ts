@@ -1,6 +1,9 @@
 // Preloaded into the executable. It answers with the longest gap in a 1 ms timer since it was last asked.
 import { serve } from "bun";
 
+// Or the gateway's own workloads would load it too.
+delete process.env.BUN_OPTIONS;
+
 const cpuMs = (): number => {
   const { user, system } = process.cpuUsage();
   return (user + system) / 1000;
