@@ -1,16 +1,21 @@
 import { expect, test } from "bun:test";
-import { onlyOldServe } from "../../../src/platform/kubernetes/workload/rollout.ts";
+import { rolloutOf } from "../../../src/platform/kubernetes/workload/rollout.ts";
 
 const ready = (template) => ({ template, ownerReady: true });
 const unready = (template) => ({ template, ownerReady: false });
 
 test.each([
-  ["no rollout", [ready("a"), unready("a")], false, false],
-  ["a new pod that is not ready", [ready("a"), unready("b")], false, true],
-  ["a new pod that cannot be created", [ready("a")], true, true],
-  ["a ready new pod", [ready("a"), ready("b"), unready("b")], false, false],
-  ["no ready pod at all", [unready("a"), unready("b")], false, false],
-  ["no ready pod, and no new one", [unready("a")], true, false],
-])("whether only old pods serve, with %s", (_, pods, newestAbsent, expected) => {
-  expect(onlyOldServe(pods, newestAbsent)).toBe(expected);
+  ["Deployment", "no rollout", [ready("new"), unready("new")], 2, false],
+  ["Deployment", "a new pod that is not ready", [ready("old"), unready("new")], 1, true],
+  ["Deployment", "a new pod that cannot be created", [ready("old"), ready("old")], 0, true],
+  ["Deployment", "a new pod that was just evicted", [ready("old")], 1, true],
+  ["Deployment", "a ready new pod", [ready("old"), ready("new")], 1, false],
+  ["Deployment", "no ready pod at all", [unready("old"), unready("new")], 1, false],
+  ["StatefulSet", "a new pod that is not ready", [ready("old"), unready("new")], 1, true],
+  ["StatefulSet", "a pod that is being replaced", [ready("old")], 0, true],
+  ["StatefulSet", "an update that waits for a deletion", [ready("old"), ready("old")], 0, false],
+  ["StatefulSet", "a missing pod and no rollout", [ready("new")], 1, false],
+])("whether only old pods serve in a %s with %s", (kind, _, pods, updatedReplicas, expected) => {
+  const object = { spec: { replicas: 2 }, status: { replicas: 2, updatedReplicas, updateRevision: "new" } };
+  expect(rolloutOf(kind, object, pods).onlyOldServe).toBe(expected);
 });

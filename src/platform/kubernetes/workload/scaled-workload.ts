@@ -11,15 +11,15 @@ import { Diagnosis } from "./diagnosis.ts";
 import { FollowedState } from "./followed-state.ts";
 import { DELETION_COST, instanceOf, ownerKey, type Pod } from "./pod.ts";
 import { LEAVING_COST, ordinalOf, replicaSetOrder, statefulSetOrder } from "./removal-order.ts";
-import { onlyOldServe } from "./rollout.ts";
+import { type RolloutFields, rolloutOf } from "./rollout.ts";
 
 const MARKS_AT_ONCE = 8;
 const MARKING_ROUNDS = 3;
 const MARKS_SEEN_TIMEOUT_MS = 5_000;
 
 type Scalable = ApiObject<
-  { replicas?: number; paused?: boolean; selector: LabelSelector; ordinals?: { start?: number } },
-  { replicas?: number; updatedReplicas?: number; conditions?: Condition[] }
+  RolloutFields["spec"] & { selector: LabelSelector; ordinals?: { start?: number } },
+  RolloutFields["status"] & { conditions?: Condition[] }
 >;
 
 export interface WorkloadContext {
@@ -104,17 +104,11 @@ export class ScaledWorkload implements Workload {
     const { spec, status } = object;
     const replicas = spec?.replicas ?? 0;
     const staying = instances.filter(({ terminating }) => !terminating);
-    const mixed = staying.some(({ template }) => template !== staying[0]?.template);
-    const deployment = this.#ref.kind === "Deployment";
-    const updated = status?.updatedReplicas ?? 0;
-    const outdated = deployment && !spec?.paused && updated < (status?.replicas ?? 0);
     const failure = status?.conditions?.find(({ type, status }) => type === "ReplicaFailure" && status === "True");
     return {
       replicas,
       instances,
-      // A StatefulSet loses its highest ordinals whatever their template.
-      rollingOut: deployment && (mixed || outdated),
-      onlyOldServe: onlyOldServe(staying, outdated && updated === 0),
+      ...rolloutOf(this.#ref.kind, object, staying),
       blocked:
         failure && staying.length < replicas
           ? { reason: failure.reason ?? "FailedCreate", message: failure.message ?? "" }
