@@ -143,7 +143,9 @@ export async function coldStart(settings: Settings): Promise<Line[]> {
   const hand = new ApiClient(new Credentials(relay.kubeconfig), systemClock, quietLogger);
   const scale = (name: string, replicas: number): Promise<unknown> => {
     const path = `/apis/apps/v1/namespaces/${namespace.name}/deployments/${name}/scale`;
-    return hand.json({ method: "PATCH", path, body: { spec: { replicas } }, contentType: MERGE_PATCH });
+    // Under the gateway's own name, a scale of 0 would be taken for a sleeper that opted out, and undone.
+    const query = { fieldManager: "bench" };
+    return hand.json({ method: "PATCH", path, query, body: { spec: { replicas } }, contentType: MERGE_PATCH });
   };
   const byHand: Start = async (name, address) => {
     await scale(name, 1);

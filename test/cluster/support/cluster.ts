@@ -72,7 +72,7 @@ export class Namespace {
 
   /** Far quicker than `apply` for many objects. */
   create(kind, body) {
-    return api.json({ method: "POST", path: this.#path(kind), body });
+    return api.json({ method: "POST", path: this.#path(kind), query: { fieldManager: "test" }, body });
   }
 
   /** A JSON merge patch, of the object or of a subresource. */
