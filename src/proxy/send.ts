@@ -1,4 +1,5 @@
 import { isGrpc, type RequestHead } from "../http/head.ts";
+import { formatAddress } from "../model/address.ts";
 import type { Endpoint } from "../model/endpoint.ts";
 import type { Protocol } from "../model/revision.ts";
 import type { Pools } from "../upstream/pools.ts";
@@ -7,7 +8,7 @@ import type { Relay } from "./relay.ts";
 
 /** Sends a request to an endpoint in the protocol that suits both. */
 export function send(relay: Relay, pools: Pools, endpoint: Endpoint, request: RequestHead): void {
-  const head = request.authority === "" ? { ...request, authority: authorityOf(endpoint) } : request;
+  const head = request.authority === "" ? { ...request, authority: formatAddress(endpoint) } : request;
   if (endpoint.handoff !== undefined) {
     // A replica speaks both protocols, and the client's own loses nothing.
     relay.send(pools.get(endpoint, head.version === "2" ? "h2c" : "http1"), withHandoff(head, endpoint.handoff));
@@ -19,8 +20,4 @@ export function send(relay: Relay, pools: Pools, endpoint: Endpoint, request: Re
     const proceed = (protocol: Protocol): void => relay.send(pools.get(endpoint, protocol), head);
     endpoint.protocolForGrpc().then(proceed, () => proceed(endpoint.protocol));
   }
-}
-
-function authorityOf({ host, port }: Endpoint): string {
-  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }
