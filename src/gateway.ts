@@ -19,6 +19,9 @@ import { Router } from "./router/router.ts";
 import type { Supervisor } from "./supervisor/supervisor.ts";
 import { Supervisors } from "./supervisor/supervisors.ts";
 
+/** Planning and writing status would otherwise compete with a wake-up's scale call, and then with its first request. */
+const ROUTINE_STATUS_DELAY_MS = 100;
+
 /** The other replicas of the gateway, and which routes they serve. */
 export interface Replicas {
   peers: Peers;
@@ -153,10 +156,13 @@ export class Gateway implements Inspector {
   }
 
   #statusChanged(key: RevisionKey): void {
-    this.controller.revisionChanged(key);
+    const supervisor = this.supervisors.get(key);
+    const replan = (): void => this.controller.revisionChanged(key);
+    if (supervisor?.healthyAndBusy) this.#parts.clock.after(ROUTINE_STATUS_DELAY_MS, replan);
+    else replan();
     if (this.#listeners.size === 0) return;
     const atMs = this.#parts.clock.nowMs();
-    const revision = this.supervisors.get(key)?.report();
+    const revision = supervisor?.report();
     this.#emit(revision ? { atMs, type: "revision", revision } : { atMs, type: "removed", ...parseKey(key) });
   }
 

@@ -89,6 +89,11 @@ export class Supervisor implements RevisionInspector {
     return this.#phase === "stopped";
   }
 
+  /** It has requests, and its status holds no bad news. */
+  get healthyAndBusy(): boolean {
+    return this.queue.load.active > 0 && this.status.wasReady && this.status.failure === undefined;
+  }
+
   /** The requests that it has itself sent to an instance, and that are still open. */
   openOn(instanceId: string): number {
     const member = this.#fleet.members.get(instanceId);
