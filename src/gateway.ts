@@ -11,6 +11,7 @@ import type { GatewayCounters, GatewayEvent, Inspector, RouteQuestion, ServiceRe
 import type { RequestObserver } from "./model/request-record.ts";
 import type { RevisionKey } from "./model/revision.ts";
 import type { Certificate, Route, Unrouted } from "./model/route.ts";
+import { ConnectBudget } from "./probe/connect-budget.ts";
 import { runDeclaredProbe } from "./probe/declared.ts";
 import { probeProtocolForGrpc } from "./probe/greeting.ts";
 import { STRATEGIES } from "./probe/registry.ts";
@@ -67,7 +68,12 @@ export class Gateway implements Inspector {
       logger,
       platform,
       peers: parts.replicas.peers,
-      prober: { strategies: STRATEGIES, declared: runDeclaredProbe, forGrpc: probeProtocolForGrpc },
+      prober: {
+        strategies: STRATEGIES,
+        declared: runDeclaredProbe,
+        forGrpc: probeProtocolForGrpc,
+        budget: new ConnectBudget(),
+      },
       room: new WaitingRoom(parts.maxWaiting),
       // Standalone, recording is logging, which a supervisor has done already.
       record: (notice) => (parts.settings.cluster ? this.#record(notice) : this.#announce(notice)),

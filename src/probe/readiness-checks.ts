@@ -2,6 +2,7 @@ import type { Clock } from "../model/clock.ts";
 import type { Instance } from "../model/instance.ts";
 import type { Probe } from "../model/pod.ts";
 import type { Protocol, RevisionPort } from "../model/revision.ts";
+import type { ConnectBudget } from "./connect-budget.ts";
 import type { ProbeResult, ProbeStrategy, ProbeTarget } from "./strategy.ts";
 
 /** The ways to ask an instance something. Tests of decisions put simulated ones here. */
@@ -10,6 +11,7 @@ export interface Prober {
   declared(probe: Probe, target: ProbeTarget): Promise<ProbeResult>;
   /** Sends the HTTP/2 preface, and names the protocol of whatever comes back. */
   forGrpc: ProbeStrategy;
+  budget: ConnectBudget;
 }
 
 const CONNECT_TIMEOUT_MS = 2_000;
@@ -49,6 +51,7 @@ export class ReadinessChecks {
 
   /** Whether the port accepts a connection. */
   connect(instance: Instance, port: RevisionPort, signal: AbortSignal): Promise<ProbeResult> {
+    this.prober.budget.spend(this.clock.nowMs());
     return this.#run("tcp", this.#target(instance, instance.ports[port.name], CONNECT_TIMEOUT_MS, signal));
   }
 

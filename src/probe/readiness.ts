@@ -113,7 +113,8 @@ export class Readiness {
     // The pause is a small share of the time taken so far, so it adds little to any start, short or long.
     const pauseMs = (): number => {
       const takenMs = this.#nowMs() - sinceMs;
-      return this.#context.hurried() ? clamp(takenMs / 400, 4, 100) : clamp(takenMs / 25, 25, 1_000);
+      const ownMs = this.#context.hurried() ? clamp(takenMs / 400, 4, 100) : clamp(takenMs / 25, 25, 1_000);
+      return Math.max(ownMs, checks.prober.budget.pauseMs(this.#nowMs()));
     };
     const askForAnswer = (): void => {
       this.#explain("it accepts connections but has not answered");

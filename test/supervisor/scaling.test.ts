@@ -5,6 +5,17 @@ import { outcomesOf, simulate, specWith, WAS_READY } from "./simulated-gateway.t
 const asleep = (options) => simulate({ memory: WAS_READY, ...options });
 const scalesOf = (workload) => workload.writes.map((write) => write.replicas);
 
+test("very many starting instances are probed no more than 4,000 times a second, and all are found", async () => {
+  const { clock, workload, gateway } = asleep({ replicas: 100, behave: () => ({ startMs: 2_000 }) });
+  gateway.send();
+  await clock.advance(500);
+  const before = workload.probes;
+  await clock.advance(1_000);
+  expect(workload.probes - before).toBeWithin(3_500, 4_200);
+  await clock.advance(600);
+  expect(gateway.status.ready).toBe(100);
+});
+
 test("a request at zero makes the scale call at once, and is sent soon after the instance listens", async () => {
   const { clock, workload, gateway } = asleep();
   await clock.advance(1_234);

@@ -1,4 +1,5 @@
 import { WriteError } from "../../src/model/platform.ts";
+import { ConnectBudget } from "../../src/probe/connect-budget.ts";
 
 const SOUND = { startMs: 300, ownerLagMs: 700, exitMs: 500 };
 
@@ -56,7 +57,7 @@ export class SimulatedWorkload {
         this.clock.after(target.timeoutMs, () => resolve({ ok: false, detail: "no answer" })),
       );
     };
-    return { strategies: { tcp: check(false), auto: check(true) } };
+    return { strategies: { tcp: check(false), auto: check(true) }, budget: new ConnectBudget() };
   }
 
   podAt(host) {
