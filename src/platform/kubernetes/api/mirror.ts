@@ -6,7 +6,7 @@ import { type CacheListener, ObjectCache, type Versioned } from "./object-cache.
 import { type Resource, resourcePath } from "./paths.ts";
 
 /** Small enough that parsing one page does not hold up requests. */
-const PAGE_SIZE = 200;
+const PAGE_SIZE = 100;
 const LIST_TIMEOUT_MS = 60_000;
 /** A watch lasts between this and twice this. Its end is the only proof that a quiet connection is alive. */
 const WATCH_SECONDS = 30;
