@@ -4,6 +4,7 @@ import { knativeService, localApp } from "../test/support/workload.ts";
 import { BROWSER_HEADERS, warmUp } from "./cpu.ts";
 import { Gateway, type Manifest, Manifests } from "./gateway.ts";
 import { drive, type Load } from "./load.ts";
+import { pinned } from "./process.ts";
 import { type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
 import type { Settings } from "./stage.ts";
 import { StallMeter } from "./stalls.ts";
@@ -13,7 +14,8 @@ const COUNTS = [0, 500, 5_000];
 /** The garbage of the start is collected about 10 s after it. */
 const SETTLE_MS = 15_000;
 const IDLE_SECONDS = 10;
-export const LOAD: Load = {
+const APP = { ...localApp(), command: pinned("others", localApp().command) };
+const LOAD: Load = {
   client: "http1",
   upstream: "http1",
   connections: 64,
@@ -53,7 +55,28 @@ async function changeMs(site: Site, gateway: Gateway, tag: string): Promise<numb
   return performance.now() - startedAtMs;
 }
 
-async function sample(site: Site, count: number, { rounds, seconds }: Settings): Promise<Line> {
+async function cpuSecondsOfRequest(gateway: Gateway, seconds: number): Promise<number> {
+  const before = gateway.cpuSeconds();
+  const { requests, failures } = await drive(LOAD, gateway.port, seconds, "");
+  if (failures > 0) throw new Error(`${failures} requests failed`);
+  return (gateway.cpuSeconds() - before) / requests;
+}
+
+/** The machine's speed drifts, so each round is set against one of a standalone gateway with no sleepers. */
+async function relativeCosts(gateway: Gateway, { executable, rounds, seconds }: Settings): Promise<number[]> {
+  using manifests = new Manifests([awake(APP)]);
+  await using empty = await Gateway.start(executable, ["-f", manifests.path]);
+  await empty.untilReady("bench");
+  for (const { port } of [gateway, empty]) await warmUp(LOAD, port, "");
+  const costs: number[] = [];
+  while (costs.length < rounds) {
+    costs.push((await cpuSecondsOfRequest(gateway, seconds)) / (await cpuSecondsOfRequest(empty, seconds)));
+  }
+  return costs;
+}
+
+async function sample(site: Site, count: number, settings: Settings): Promise<Line> {
+  const { rounds } = settings;
   const startedAtMs = performance.now();
   await using gateway = await site.start();
   const loadSeconds = (performance.now() - startedAtMs) / 1000;
@@ -62,14 +85,8 @@ async function sample(site: Site, count: number, { rounds, seconds }: Settings):
   const idlePercent = (100 * (await gateway.cpuSecondsOf(() => sleep(IDLE_SECONDS * 1000)))) / IDLE_SECONDS;
   const residentMib = gateway.residentBytes() / MIB;
 
-  await warmUp(LOAD, gateway.port, "");
-  const [requestMicros, changesMs]: [number[], number[]] = [[], []];
-  for (let round = 0; round < rounds; round++) {
-    const before = gateway.cpuSeconds();
-    const { requests, failures } = await drive(LOAD, gateway.port, seconds, "");
-    if (failures > 0) throw new Error(`${failures} requests failed`);
-    requestMicros.push(((gateway.cpuSeconds() - before) * 1e6) / requests);
-  }
+  const costs = await relativeCosts(gateway, settings);
+  const changesMs: number[] = [];
   for (let round = 0; round < rounds; round++) {
     // Spread over the period of anything that polls.
     await sleep((1000 * round) / rounds);
@@ -77,7 +94,7 @@ async function sample(site: Site, count: number, { rounds, seconds }: Settings):
   }
   return {
     Sleepers: String(count),
-    "CPU µs a request": spread(requestMicros, 1),
+    "A request's CPU, over an empty gateway's": spread(costs, 2),
     "Load s": loadSeconds.toFixed(1),
     "Memory MiB": residentMib.toFixed(0),
     "Change live ms": spread(changesMs, 0),
@@ -100,12 +117,12 @@ async function standalone(settings: Settings): Promise<Line[]> {
   using manifests = new Manifests([]);
   const add = async (services: Manifest[]): Promise<void> => manifests.write(...services);
   const start = (): Promise<Gateway> => Gateway.start(settings.executable, ["-f", manifests.path]);
-  return await measureSleepers({ container: localApp(), add, change: (service) => add([service]), start }, settings);
+  return await measureSleepers({ container: APP, add, change: (service) => add([service]), start }, settings);
 }
 
 async function scrapes(settings: Settings): Promise<Line[]> {
   const count = COUNTS.at(-1) as number;
-  using manifests = new Manifests([awake(localApp()), ...sleepers(localApp(), 0, count)]);
+  using manifests = new Manifests([awake(APP), ...sleepers(APP, 0, count)]);
   const meter = await StallMeter.create();
   await using gateway = await Gateway.start(settings.executable, ["-f", manifests.path], meter.env);
   await gateway.untilReady("bench");
