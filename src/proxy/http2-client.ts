@@ -7,7 +7,7 @@ import { ClientStream } from "./http2-stream.ts";
 import { ORDINARY_HEAD_BYTES } from "./limits.ts";
 
 /** A reset stream costs us work and the client no slot, so resets are rationed. Each new stream earns half of one. */
-export const RESET_BURST = 1_000;
+const RESET_BURST = 1_000;
 const RESETS_PER_SECOND = 100;
 const RESETS_PER_STREAM = 0.5;
 /** Heads are outside flow control, so a client that reads nothing is not read either once this much waits for it. */

@@ -28,7 +28,7 @@ export interface OpenExchange {
 }
 
 /** A set whose members carry their own place, which is cheaper than hashing each request twice. */
-export class OpenExchanges {
+class OpenExchanges {
   readonly #members: OpenExchange[] = [];
 
   get size(): number {

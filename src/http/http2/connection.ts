@@ -12,7 +12,7 @@ import { StreamTable } from "./stream-table.ts";
 /** Streams that are open at once on one connection, on either side. */
 export const MAX_STREAMS = 256;
 /** PING and SETTINGS acknowledgements that the peer has asked for and not read. */
-export const MAX_QUEUED_REPLIES = 1_000;
+const MAX_QUEUED_REPLIES = 1_000;
 /** Refilled as DATA arrives, whoever takes it: only the windows of streams hold a sender back. */
 const CONNECTION_WINDOW_BYTES = 16 * 1024 * 1024;
 /** What a connection's streams may add to their receive windows, all together. */
