@@ -13,7 +13,8 @@ import { HOST } from "./workload.ts";
 const COUNTS = [0, 500, 5_000];
 /** The garbage of the start is collected about 10 s after it. */
 const SETTLE_MS = 15_000;
-const IDLE_SECONDS = 10;
+/** Long enough to hold the renewal of every watch. */
+const IDLE_SECONDS = 60;
 const APP = { ...localApp(), command: pinned("others", localApp().command) };
 const LOAD: Load = {
   client: "http1",
