@@ -113,8 +113,10 @@ export class Readiness {
     // The pause is a small share of the time taken so far, so it adds little to any start, short or long.
     const pauseMs = (): number => {
       const takenMs = this.#nowMs() - sinceMs;
-      const ownMs = this.#context.hurried() ? clamp(takenMs / 400, 4, 100) : clamp(takenMs / 25, 25, 1_000);
-      return Math.max(ownMs, checks.prober.budget.pauseMs(this.#nowMs()));
+      const budgetMs = checks.prober.budget.pauseMs(this.#nowMs());
+      return this.#context.hurried()
+        ? clamp(Math.max(takenMs / 400, budgetMs), 4, 100)
+        : clamp(Math.max(takenMs / 25, budgetMs), 25, 1_000);
     };
     const askForAnswer = (): void => {
       this.#explain("it accepts connections but has not answered");

@@ -16,6 +16,14 @@ test("very many starting instances are probed no more than 4,000 times a second,
   expect(gateway.status.ready).toBe(100);
 });
 
+test("a waiting request's instance is probed every 100 ms, however much other probing there is", async () => {
+  const { clock, gateway } = asleep();
+  for (let attempt = 0; attempt < 10_000; attempt++) gateway.context.prober.budget.spend(clock.nowMs());
+  const request = gateway.send();
+  await clock.advance(3_000);
+  expect(request.sentAtMs - request.arrivedAtMs).toBeLessThan(450);
+});
+
 test("a request at zero makes the scale call at once, and is sent soon after the instance listens", async () => {
   const { clock, workload, gateway } = asleep();
   await clock.advance(1_234);
