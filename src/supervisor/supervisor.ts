@@ -91,7 +91,8 @@ export class Supervisor implements RevisionInspector {
 
   /** It has requests, and its status holds no bad news. */
   get healthyAndBusy(): boolean {
-    return this.queue.load.active > 0 && this.status.wasReady && this.status.failure === undefined;
+    const { wasReady, failure, probation } = this.status;
+    return this.queue.load.active > 0 && wasReady && failure === undefined && probation.kind !== "failed";
   }
 
   /** The requests that it has itself sent to an instance, and that are still open. */
