@@ -18,6 +18,7 @@ export const BROWSER_HEADERS = [
 ];
 
 const HTTP1: Load = { client: "http1", upstream: "http1", connections: 64, paths: ["/"], headers: BROWSER_HEADERS };
+const LARGE: Load = { ...HTTP1, largeBodies: true };
 const H2C: Load = { ...HTTP1, client: "h2c", upstream: "h2c", connections: 8, streams: 8 };
 const VARIED: Load = {
   ...H2C,
@@ -51,8 +52,8 @@ export const CPU_ROWS: Record<string, Row> = {
   "h2c-varied": row("h2c to h2c, 1,000 paths, every field a literal", VARIED, { traefik: 8, haproxy: 1 }),
   grpc: row("gRPC-shaped calls: a small body each way, and trailers", GRPC, { traefik: 8, haproxy: 1 }),
   tls: row("HTTP/2 over TLS to HTTP/1.1", { ...H2C, client: "h2-tls", upstream: "http1" }, { traefik: 5, nginx: 1 }),
-  "64k": row("64 KiB responses, 64 connections", { ...HTTP1, paths: ["/files/64k"] }, { haproxy: 0.8 }),
-  "10m": row("10 MiB responses, 4 connections", { ...HTTP1, connections: 4, paths: ["/files/10m"] }, { haproxy: 0.8 }),
+  "64k": row("64 KiB responses, 64 connections", { ...LARGE, paths: ["/files/64k"] }, { haproxy: 0.8 }),
+  "10m": row("10 MiB responses, 4 connections", { ...LARGE, connections: 4, paths: ["/files/10m"] }, { haproxy: 0.8 }),
 };
 
 export async function warmUp(load: Load, port: number, folder: string): Promise<void> {

@@ -12,6 +12,8 @@ import { HOST } from "./workload.ts";
 const COUNTS = [1_000, 10_000];
 /** Fewer than any contender's accept queue. */
 const CONNECTS_AT_ONCE = 100;
+/** The garbage of the warm-up is collected by then, so that its room cannot hide growth. */
+const REST_MS = 15_000;
 const SETTLE_MS = 2_000;
 const WARM_UP: Load = { client: "http1", upstream: "http1", connections: 8, paths: ["/"], headers: BROWSER_HEADERS };
 
@@ -61,7 +63,7 @@ async function growth(settings: Settings, occupy: Occupy): Promise<number[]> {
     await using stage = await Stage.start({ ...settings, peers: [] }, WARM_UP);
     const rouse = stage.contenders[0] as Contender;
     await drive(WARM_UP, rouse.port, 1, stage.folder);
-    await sleep(SETTLE_MS);
+    await sleep(REST_MS);
     const before = rouse.server.residentBytes();
     const sockets = await occupy(rouse, stage);
     await sleep(SETTLE_MS);

@@ -8,6 +8,8 @@ import { HOST, nginxConfig } from "./workload.ts";
 export interface Protocols {
   client: "http1" | "h2c" | "h2-tls";
   upstream: "http1" | "h2c";
+  /** Peers are tuned for them. */
+  largeBodies?: boolean;
 }
 
 export interface Setup extends Protocols {
@@ -47,13 +49,15 @@ const nginx: Configure = ({ folder, port, workloadPort, client, upstream }) => {
   return ["-e", "stderr", "-c", written(folder, "nginx.conf", nginxConfig(folder, "nginx", http))];
 };
 
-const haproxy: Configure = ({ folder, port, workloadPort, client, upstream }) => {
+const haproxy: Configure = ({ folder, port, workloadPort, client, upstream, largeBodies }) => {
   const bind = { http1: "", h2c: "proto h2", "h2-tls": `ssl crt ${folder}/tls.crt alpn h2,http/1.1` }[client];
   const config = `global
   nbthread 1
   ssl-load-extra-del-ext
+  ${largeBodies ? "tune.pipesize 524288" : ""}
 defaults
   mode http
+  ${largeBodies ? "option splice-response" : ""}
   timeout connect 5s
   timeout client 75s
   timeout server 300s

@@ -51,6 +51,10 @@ export async function crowd(settings: Settings): Promise<Line[]> {
   return [
     {
       "Scale calls open at once": String(fewest),
+      "First one left after, ms": spread(
+        rounds.map((calls) => Math.min(...calls)),
+        0,
+      ),
       "Middle one left after, ms": spread(rounds.map(median), 0),
       "Last one left after, ms": spread(
         rounds.map((calls) => Math.max(...calls)),
