@@ -4,6 +4,8 @@
 image: ""
 # How many gateway pods to run.
 replicas: 2
+# The memory that each gateway pod requests, in MiB.
+memoryMib: 128
 # Knative Services get NAME.NAMESPACE.DOMAIN.
 domain: localhost
 # Serve, and have access to, only these namespaces. None means all.

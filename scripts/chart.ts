@@ -18,6 +18,7 @@ const VALUES: Record<
 > = {
   image: { description: "The image whose entry point is the rouse executable. Required.", type: "string" },
   replicas: { description: "How many gateway pods to run.", type: "integer", minimum: 1 },
+  memoryMib: { description: "The memory that each gateway pod requests, in MiB.", type: "integer", minimum: 1 },
   domain: {
     description: "Knative Services get NAME.NAMESPACE.DOMAIN.",
     type: "string",
@@ -59,6 +60,7 @@ const PLACEHOLDERS: Values = {
   image: "{{ required `set image to the reference of Rouse's image` $.Values.image | quote }}",
   namespace: "{{ $.Release.Namespace }}",
   replicas: "{{ $.Values.replicas | int }}" as unknown as number,
+  memoryMib: "{{ $.Values.memoryMib | int }}" as unknown as number,
   domain: "{{ $.Values.domain }}",
   when: (option, items) => block(`if $.Values.${option}`, items),
   unless: (option, items) => block(`if not $.Values.${option}`, items),

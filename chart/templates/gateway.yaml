@@ -160,7 +160,7 @@ spec:
           resources:
             requests:
               cpu: 100m
-              memory: 128Mi
+              memory: "{{ $.Values.memoryMib | int }}Mi"
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { isImageReference } from "../manifest/image.ts";
 import { INSTALL_DEFAULTS, type InstallOptions } from "../platform/kubernetes/install/values.ts";
-import { parseDomain, parseNamespace, parseNamespaces, parseTime } from "./serve-options.ts";
+import { parseCount, parseDomain, parseNamespace, parseNamespaces, parseTime } from "./serve-options.ts";
 
 type InstallFlags = Partial<InstallOptions> & { image: string; shutdownTimeout?: number };
 
@@ -19,6 +19,7 @@ export function registerInstall(program: Command): void {
     .description("print the YAML that installs or upgrades Rouse, for kubectl apply")
     .requiredOption("--image <ref>", "the image whose entry point is this executable", parseImage)
     .option("--replicas <n>", "how many gateway pods to run", parseReplicas, INSTALL_DEFAULTS.replicas)
+    .option("--memory-mib <n>", "the memory that each pod requests", parseCount, INSTALL_DEFAULTS.memoryMib)
     .option("--domain <domain>", "Knative Services get NAME.NAMESPACE.DOMAIN", parseDomain, INSTALL_DEFAULTS.domain)
     .option("--namespace <name>", "the namespace to create and run in", parseNamespace, INSTALL_DEFAULTS.namespace)
     .option("--namespaces <a,b>", "serve, and have access to, only these namespaces", parseNamespaces)

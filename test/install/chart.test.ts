@@ -21,6 +21,7 @@ describe.skipIf(!Bun.which("helm"))("with helm on the PATH", () => {
     ["by default", {}, []],
     ["narrowed", { namespaces: ["shop", "no", "123"], replicas: 3 }, ["--namespaces=shop,no,123", "--replicas=3"]],
     ["with a longer shutdown", { shutdownTimeoutSeconds: 900 }, ["--shutdown-timeout=15m"]],
+    ["with more memory", { memoryMib: 600 }, ["--memory-mib=600"]],
     ["without Knative", { knative: false, gatewayApi: true }, ["--no-knative", "--gateway-api"]],
     [
       "with more flags",

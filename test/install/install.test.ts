@@ -26,6 +26,12 @@ test("the pod's grace period follows the shutdown timeout", async () => {
   expect(spec.containers[0].args).toContain("--shutdown-timeout=900s");
 });
 
+test("the pods request the memory that is asked for", async () => {
+  const { stdout } = await install("--image=rouse:1", "--memory-mib=600");
+  const { spec } = find(documents(stdout), "Deployment", "rouse").spec.template;
+  expect(spec.containers[0].resources.requests.memory).toBe("600Mi");
+});
+
 test("without Knative, nothing of its API is installed or granted", () => {
   expect(JSON.stringify(objects({ knative: false }))).not.toContain("serving.knative.dev");
 });
@@ -63,6 +69,7 @@ test.concurrent.each([
   [[], "--image"],
   [["--image=My Image"], "[REGISTRY/]NAME[:TAG]"],
   [["--image=rouse:1", "--replicas=0"], "whole number"],
+  [["--image=rouse:1", "--memory-mib=1Gi"], "whole number"],
   [["--image=rouse:1", "--domain=https://example.com"], "DNS name"],
   [["--image=rouse:1", "--namespaces="], "namespace's name"],
   [["--image=rouse:1", "--namespaces", "shop", "blog"], "blog"],

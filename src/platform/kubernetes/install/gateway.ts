@@ -36,7 +36,7 @@ function container(values: Values): object {
     readinessProbe: { ...get("/readyz"), periodSeconds: 2 },
     livenessProbe: { ...get("/healthz"), periodSeconds: 10, failureThreshold: 6 },
     // No limits: throttling or killing the gateway would fail every service behind it.
-    resources: { requests: { cpu: "100m", memory: "128Mi" } },
+    resources: { requests: { cpu: "100m", memory: `${values.memoryMib}Mi` } },
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ["ALL"] } },
     terminationMessagePolicy: "FallbackToLogsOnError",
   };

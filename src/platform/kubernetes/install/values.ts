@@ -6,6 +6,8 @@ export interface InstallOptions {
   /** Where the gateway runs. */
   namespace: string;
   replicas: number;
+  /** What each pod requests. */
+  memoryMib: number;
   domain: string;
   /** The namespaces that it serves; none means all. */
   namespaces: string[];
@@ -21,6 +23,7 @@ export interface InstallOptions {
 export const INSTALL_DEFAULTS: Omit<InstallOptions, "image"> = {
   namespace: "rouse-system",
   replicas: 2,
+  memoryMib: 128,
   domain: "localhost",
   namespaces: [],
   knative: true,
@@ -38,7 +41,7 @@ export type Switch = "knative" | "gatewayApi" | "allowHostAccess" | ListOption;
  * The options as the objects see them. They never branch or loop on an option themselves, so the same code gives the
  * objects for known options, or the Helm chart's templates for any.
  */
-export interface Values extends Pick<InstallOptions, "image" | "namespace" | "replicas" | "domain"> {
+export interface Values extends Pick<InstallOptions, "image" | "namespace" | "replicas" | "memoryMib" | "domain"> {
   when<T>(option: Switch, items: T[]): T[];
   unless<T>(option: Switch, items: T[]): T[];
   each<T>(option: ListOption, make: (item: string) => T[]): T[];
