@@ -19,9 +19,9 @@ export async function machineWith(runtime) {
     if (path) symlinkSync(path, join(tools, name));
   }
 
-  // What the `npm run` above us sets would point a nested npm at the checkout.
+  // What the `npm run` above us sets would point a nested npm at the checkout, and tell Bun that there is a Node.
   const inherited = Object.entries(process.env).filter(
-    ([name]) => !/^npm_(package|lifecycle|config_(local_|global_)?prefix)/.test(name),
+    ([name]) => !/^(NODE$|npm_(node_execpath|execpath|package|lifecycle|config_(local_|global_)?prefix))/.test(name),
   );
   const env = { ...Object.fromEntries(inherited), PATH: `${prefix}/bin:${tools}`, npm_config_prefix: prefix };
   const spawn = (command, cwd) => Bun.spawn(["sh", "-c", command], { cwd, env, stderr: "pipe", detached: true });
