@@ -7,6 +7,11 @@ import { CLUSTER_SH, ROOT } from "./support/shell.ts";
 
 /** Each file here gets a new cluster with no CRDs, which it may break. */
 const ALONE = "test/cluster/alone/";
+/** The longest of those. It mostly waits, so the others run beside it. */
+const FAULTS = `${ALONE}faults.test.ts`;
+/** More at once starves the API server and the kubelet on two cores, and is no quicker. */
+const FILES_AT_ONCE = 3;
+const TESTS_AT_ONCE = 5;
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -47,7 +52,7 @@ async function runTests(files, { enter = [], env, prepare }) {
   const TEST_SCRATCH = await mkdtemp(join(tmpdir(), "rouse-cluster-test-"));
   const bun = (...args) => !interrupted && succeeds([...enter, process.execPath, ...args], { ...env, TEST_SCRATCH });
   const pattern = values["test-name-pattern"] ? ["-t", values["test-name-pattern"]] : [];
-  const parallel = files.length > 1 ? ["--parallel=4"] : [];
+  const parallel = [`--max-concurrency=${TESTS_AT_ONCE}`, ...(files.length > 1 ? [`--parallel=${FILES_AT_ONCE}`] : [])];
   try {
     if (prepare && !(await bun("test/cluster/support/prepare.ts"))) return false;
     return await bun("test", "--timeout=240000", ...parallel, ...pattern, ...files.map((file) => `./${file}`));
@@ -98,6 +103,8 @@ if (values.kubeconfig) {
   results = [shared.length === 0 || (await runTests(shared, { env, prepare: true }))];
 } else if (await succeeds([CLUSTER_SH, "install"])) {
   const folder = resolve(process.env.CLUSTER_DIR ?? "/var/tmp/rouse-cluster");
-  results = await Promise.all([shared.length === 0 || runOnOwnCluster(folder, shared, true), runAlone(alone)]);
+  const { faults = [], others = [] } = Object.groupBy(alone, (file) => (file === FAULTS ? "faults" : "others"));
+  results = [shared.length === 0 || (await runOnOwnCluster(folder, shared, true))];
+  results.push(...(await Promise.all([runAlone(faults), runAlone(others)])));
 }
 process.exit(results?.every(Boolean) ? 0 : 1);
