@@ -215,7 +215,10 @@ export class Supervisor implements RevisionInspector {
 
   #judge(found: Findings, nowMs: number): void {
     const before = this.#standing.health;
-    if (this.#standing.advance(this.spec, found, this.#sharing.shares, nowMs)) this.#demand.reconsider();
+    // Instances can be seen to go before our write of zero is answered, which must not look like a start.
+    const fallingAsleep = this.#leading && this.#scaler.pacing.busy && this.#demand.decision.desired === 0;
+    const judged = fallingAsleep ? { ...found, replicas: 0 } : found;
+    if (this.#standing.advance(this.spec, judged, this.#sharing.shares, nowMs)) this.#demand.reconsider();
     const { wasReady, failure } = this.#standing.health;
     if (wasReady && !before.wasReady) {
       this.#demand.hold(found.ready, "it is new, and its traffic is yet to come", this.spec.scaling.windowMs, nowMs);

@@ -24,6 +24,26 @@ test("a waiting request's instance is probed every 100 ms, however much other pr
   expect(request.sentAtMs - request.arrivedAtMs).toBeLessThan(450);
 });
 
+test("instances that go before the write of zero is answered do not wake the revision again", async () => {
+  const { clock, workload, gateway } = asleep();
+  gateway.send();
+  await clock.advance(2_000);
+  const { platform } = gateway.context;
+  const { open } = platform;
+  platform.open = (ref, ports, onChange) => ({
+    ...open(ref, ports, () => onChange()),
+    scale: (replicas) => {
+      workload.writes.push({ replicas });
+      for (const pod of workload.pods) pod.terminating = true;
+      workload.publish();
+      return new Promise((resolve) => clock.after(500, () => resolve(workload.setReplicas(replicas))));
+    },
+  });
+  gateway.supervisor.update({ ...gateway.supervisor.spec, workload: { kind: "Deployment", name: "slow" } });
+  await clock.advance(120_000);
+  expect(scalesOf(workload)).toEqual([1, 0]);
+});
+
 test("a request at zero makes the scale call at once, and is sent soon after the instance listens", async () => {
   const { clock, workload, gateway } = asleep();
   await clock.advance(1_234);
