@@ -17,7 +17,13 @@ export const BROWSER_HEADERS = [
   "Sec-Fetch-Site: same-origin",
 ];
 
-const HTTP1: Load = { client: "http1", upstream: "http1", connections: 64, paths: ["/"], headers: BROWSER_HEADERS };
+export const HTTP1: Load = {
+  client: "http1",
+  upstream: "http1",
+  connections: 64,
+  paths: ["/"],
+  headers: BROWSER_HEADERS,
+};
 const LARGE: Load = { ...HTTP1, largeBodies: true };
 const H2C: Load = { ...HTTP1, client: "h2c", upstream: "h2c", connections: 8, streams: 8 };
 const VARIED: Load = {

@@ -3,7 +3,7 @@
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { sleep } from "bun";
-import { BROWSER_HEADERS } from "./cpu.ts";
+import { BROWSER_HEADERS, HTTP1 } from "./cpu.ts";
 import { drive, type Load } from "./load.ts";
 import { KIB, type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
 import { type Contender, type Settings, Stage } from "./stage.ts";
@@ -15,7 +15,7 @@ const CONNECTS_AT_ONCE = 100;
 /** The garbage of the warm-up is collected by then, so that its room cannot hide growth. */
 const REST_MS = 15_000;
 const SETTLE_MS = 2_000;
-const WARM_UP: Load = { client: "http1", upstream: "http1", connections: 8, paths: ["/"], headers: BROWSER_HEADERS };
+const WARM_UP: Load = { ...HTTP1, connections: 8 };
 
 /** Opens connections that stay open, and returns them. */
 type Occupy = (rouse: Contender, stage: Stage) => Promise<Socket[]>;

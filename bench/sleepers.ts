@@ -1,9 +1,9 @@
 // What sleeping Services cost, on either platform.
 import { sleep } from "bun";
 import { knativeService, localApp } from "../test/support/workload.ts";
-import { BROWSER_HEADERS, warmUp } from "./cpu.ts";
+import { HTTP1, warmUp } from "./cpu.ts";
 import { Gateway, type Manifest, Manifests } from "./gateway.ts";
-import { drive, type Load } from "./load.ts";
+import { drive } from "./load.ts";
 import { pinned } from "./process.ts";
 import { type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
 import type { Settings } from "./stage.ts";
@@ -16,13 +16,6 @@ const SETTLE_MS = 15_000;
 /** Long enough to hold the renewal of every watch. */
 const IDLE_SECONDS = 60;
 const APP = { ...localApp(), command: pinned("others", localApp().command) };
-const LOAD: Load = {
-  client: "http1",
-  upstream: "http1",
-  connections: 64,
-  paths: ["/"],
-  headers: BROWSER_HEADERS,
-};
 
 /** Where Services are kept, and what runs them. */
 export interface Site {
@@ -58,7 +51,7 @@ async function changeMs(site: Site, gateway: Gateway, tag: string): Promise<numb
 
 async function cpuSecondsOfRequest(gateway: Gateway, seconds: number): Promise<number> {
   const before = gateway.cpuSeconds();
-  const { requests, failures } = await drive(LOAD, gateway.port, seconds, "");
+  const { requests, failures } = await drive(HTTP1, gateway.port, seconds, "");
   if (failures > 0) throw new Error(`${failures} requests failed`);
   return (gateway.cpuSeconds() - before) / requests;
 }
@@ -68,7 +61,7 @@ async function relativeCosts(gateway: Gateway, { executable, rounds, seconds }: 
   using manifests = new Manifests([awake(APP)]);
   await using empty = await Gateway.start(executable, ["-f", manifests.path]);
   await empty.untilReady("bench");
-  for (const { port } of [gateway, empty]) await warmUp(LOAD, port, "");
+  for (const { port } of [gateway, empty]) await warmUp(HTTP1, port, "");
   const costs: number[] = [];
   while (costs.length < rounds) {
     costs.push((await cpuSecondsOfRequest(gateway, seconds)) / (await cpuSecondsOfRequest(empty, seconds)));
