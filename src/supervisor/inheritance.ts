@@ -17,23 +17,26 @@ export class Inheritance {
   }
 
   /** Returns whether the load has grown. */
-  recount(members: Iterable<Member>, leftOpen: LeftOpen, nowMs: number): boolean {
+  recount(members: ReadonlyMap<string, Member>, leftOpen: LeftOpen, nowMs: number): boolean {
     const before = this.#load.active;
-    const present = new Set(members);
-    for (const member of new Set([...present, ...this.#counted.keys()])) {
-      const open = present.has(member) ? leftOpen(member.instance.id) : 0;
-      let counted = this.#counted.get(member) ?? 0;
-      member.slot.inFlight += open - counted;
-      for (; counted < open; counted++) this.#load.arrived(nowMs);
-      for (; counted > open; counted--) this.#load.left(nowMs);
-      if (open > 0) this.#counted.set(member, open);
-      else this.#counted.delete(member);
+    for (const member of this.#counted.keys()) {
+      if (members.get(member.instance.id) !== member) this.#count(member, 0, nowMs);
     }
+    for (const [id, member] of members) this.#count(member, leftOpen(id), nowMs);
     return this.#load.active > before;
   }
 
   /** Those on the instance that are not inherited. */
   own(member: Member): number {
     return member.slot.inFlight - (this.#counted.get(member) ?? 0);
+  }
+
+  #count(member: Member, open: number, nowMs: number): void {
+    let counted = this.#counted.get(member) ?? 0;
+    member.slot.inFlight += open - counted;
+    for (; counted < open; counted++) this.#load.arrived(nowMs);
+    for (; counted > open; counted--) this.#load.left(nowMs);
+    if (open > 0) this.#counted.set(member, open);
+    else this.#counted.delete(member);
   }
 }

@@ -165,7 +165,7 @@ export class Supervisor implements RevisionInspector {
     this.#fleet.sync(state, this.spec.ports);
     // While any are counted it samples, so a step within a second sees them end.
     const leftOpen = this.#managed && this.#phase === "running" ? this.#leftOpen : NONE_LEFT_OPEN;
-    if (this.#inheritance.recount(this.#fleet.members.values(), leftOpen, nowMs)) this.#demand.reconsider();
+    if (this.#inheritance.recount(this.#fleet.members, leftOpen, nowMs)) this.#demand.reconsider();
     const found = this.#fleet.findings(state, this.spec.minReadyMs, nowMs);
     if (this.#managed) this.#judge(found, nowMs);
     const sampled = this.#decide(found, nowMs);
@@ -215,8 +215,8 @@ export class Supervisor implements RevisionInspector {
 
   #judge(found: Findings, nowMs: number): void {
     const before = this.#standing.health;
-    // Instances can be seen to go before our write of zero is answered, which must not look like a start.
-    const fallingAsleep = this.#leading && this.#scaler.pacing.busy && this.#demand.decision.desired === 0;
+    // Instances can be seen to go before our write of zero is, which must not look like a start.
+    const fallingAsleep = this.#leading && this.#demand.decision.desired === 0 && this.#scaler.pacing.mayHaveWritten(0);
     const judged = fallingAsleep ? { ...found, replicas: 0 } : found;
     if (this.#standing.advance(this.spec, judged, this.#sharing.shares, nowMs)) this.#demand.reconsider();
     const { wasReady, failure } = this.#standing.health;

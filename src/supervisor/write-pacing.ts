@@ -31,6 +31,11 @@ export class WritePacing {
     return this.#writing !== undefined;
   }
 
+  /** Whether a write of this scale is unanswered, or failed and may yet show. */
+  mayHaveWritten(replicas: number): boolean {
+    return this.#writing === replicas || this.#doubtful === replicas;
+  }
+
   /** Takes the platform's scale, and returns what it was before if someone else has changed it. */
   observe(replicas: number, nowMs: number): number | undefined {
     const before = this.#known;

@@ -24,7 +24,10 @@ test("a waiting request's instance is probed every 100 ms, however much other pr
   expect(request.sentAtMs - request.arrivedAtMs).toBeLessThan(450);
 });
 
-test("instances that go before the write of zero is answered do not wake the revision again", async () => {
+test.each([
+  ["is answered", (shown) => shown],
+  ["shows, after it timed out", () => Promise.reject(new Error("timed out"))],
+])("instances that go before the write of zero %s do not wake the revision again", async (_, answer) => {
   const { clock, workload, gateway } = asleep();
   gateway.send();
   await clock.advance(2_000);
@@ -36,12 +39,14 @@ test("instances that go before the write of zero is answered do not wake the rev
       workload.writes.push({ replicas });
       for (const pod of workload.pods) pod.terminating = true;
       workload.publish();
-      return new Promise((resolve) => clock.after(500, () => resolve(workload.setReplicas(replicas))));
+      return answer(new Promise((resolve) => clock.after(500, () => resolve(workload.setReplicas(replicas)))));
     },
   });
   gateway.supervisor.update({ ...gateway.supervisor.spec, workload: { kind: "Deployment", name: "slow" } });
   await clock.advance(120_000);
-  expect(scalesOf(workload)).toEqual([1, 0]);
+  const [woken, ...later] = scalesOf(workload);
+  expect([woken, ...new Set(later)]).toEqual([1, 0]);
+  expect(gateway.supervisor.status).toMatchObject({ activity: "inactive", failure: undefined });
 });
 
 test("a request at zero makes the scale call at once, and is sent soon after the instance listens", async () => {
