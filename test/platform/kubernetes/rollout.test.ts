@@ -12,6 +12,7 @@ test.each([
   ["Deployment", "a ready new pod", [ready("old"), ready("new")], 1, false],
   ["Deployment", "no ready pod at all", [unready("old"), unready("new")], 1, false],
   ["StatefulSet", "a new pod that is not ready", [ready("old"), unready("new")], 1, true],
+  ["StatefulSet", "a ready new pod beside a broken old one", [unready("old"), ready("new")], 1, false],
   ["StatefulSet", "a pod that is being replaced", [ready("old")], 0, true],
   ["StatefulSet", "an update that waits for a deletion", [ready("old"), ready("old")], 0, false],
   ["StatefulSet", "a missing pod and no rollout", [ready("new")], 1, false],

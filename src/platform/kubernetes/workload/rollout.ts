@@ -7,28 +7,32 @@ export interface RolloutFields {
   status?: { replicas?: number; updatedReplicas?: number; updateRevision?: string };
 }
 
-/**
- * How far a workload's rollout has come, from its pods that are not terminating. A Deployment does not say which
- * template is its newest, so each template must have a ready pod before the old ones may all go.
- */
-export function rolloutOf(
-  kind: WorkloadRef["kind"],
-  { spec, status }: RolloutFields,
-  staying: readonly Instance[],
-): Pick<WorkloadState, "rollingOut" | "onlyOldServe"> {
+type Rollout = Pick<WorkloadState, "rollingOut" | "onlyOldServe">;
+
+/** How far a workload's rollout has come, from its pods that are not terminating. */
+export function rolloutOf(kind: WorkloadRef["kind"], fields: RolloutFields, staying: readonly Instance[]): Rollout {
+  return kind === "Deployment" ? deploymentRollout(fields, staying) : statefulSetRollout(fields, staying);
+}
+
+/** A Deployment does not say which template is its newest, so each must have a ready pod before the old ones may all go. */
+function deploymentRollout({ spec, status }: RolloutFields, staying: readonly Instance[]): Rollout {
   const templates = new Set(staying.map(({ template }) => template));
   const proven = new Set(staying.filter(({ ownerReady }) => ownerReady).map(({ template }) => template));
   const mixed = templates.size > 1;
   const updated = status?.updatedReplicas ?? 0;
   const outdated = !spec?.paused && updated < (status?.replicas ?? 0);
   // The new pod may be refused, or just evicted, which the status learns later than we do.
-  const newestAbsent =
-    kind === "Deployment"
-      ? outdated && (updated === 0 || !mixed)
-      : staying.length < (spec?.replicas ?? 0) && !templates.has(status?.updateRevision ?? "");
+  const newestAbsent = outdated && (updated === 0 || !mixed);
   return {
-    // A StatefulSet loses its highest ordinals whatever their template.
-    rollingOut: kind === "Deployment" && (mixed || outdated),
+    rollingOut: mixed || outdated,
     onlyOldServe: proven.size > 0 && (newestAbsent || proven.size < templates.size),
   };
+}
+
+function statefulSetRollout({ spec, status }: RolloutFields, staying: readonly Instance[]): Rollout {
+  const isNew = ({ template }: Instance): boolean => template === status?.updateRevision;
+  const ready = staying.filter(({ ownerReady }) => ownerReady);
+  const replacing = staying.some(isNew) || staying.length < (spec?.replicas ?? 0);
+  // It loses its highest ordinals whatever their template, so a rollout does not hide which pods would go.
+  return { rollingOut: false, onlyOldServe: replacing && ready.length > 0 && !ready.some(isNew) };
 }
