@@ -3,13 +3,13 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { Document, isScalar, type YAMLMap } from "yaml";
 import { description, version } from "../package.json";
+import { DNS_LABEL } from "../src/model/dns.ts";
 import { installParts, toYaml } from "../src/platform/kubernetes/install/install.ts";
 import { INSTALL_DEFAULTS, type InstallOptions, type Values } from "../src/platform/kubernetes/install/values.ts";
 
 export const CHART_FOLDER = join(import.meta.dir, "../chart");
 
 const NOTICE = "Written by scripts/chart.ts. Do not edit.";
-const DNS_LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 
 /** The schema of each value. Helm's own `--namespace` stands for that option. */
 const VALUES: Record<

@@ -1,10 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { formatDuration, parseDuration } from "../manifest/duration.ts";
 import { DEFAULT_PROGRESS_DEADLINE_MS, DEFAULT_SHUTDOWN_TIMEOUT_MS } from "../model/defaults.ts";
+import { isDnsLabel } from "../model/dns.ts";
 import { LOG_LEVELS, type LogLevel } from "../telemetry/log-levels.ts";
 import { type Address, parseAddress } from "./address.ts";
-
-const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 /** The flags of a gateway on either platform. Durations are in milliseconds. */
 export interface GatewayOptions {
@@ -121,14 +120,14 @@ export function parseCount(text: string): number {
 
 export function parseDomain(text: string): string {
   const domain = text.toLowerCase().replace(/\.$/, "");
-  if (!domain.split(".").every((label) => /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(label))) {
+  if (!domain.split(".").every(isDnsLabel)) {
     throw new InvalidArgumentError("Expected a DNS name such as example.com, with no scheme or port.");
   }
   return domain;
 }
 
 export function parseNamespace(text: string): string {
-  if (DNS_LABEL.test(text)) return text;
+  if (isDnsLabel(text)) return text;
   throw new InvalidArgumentError("A namespace's name has up to 63 lower-case letters, digits and inner dashes.");
 }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { DNS_LABEL, LONGEST_DNS_LABEL } from "../../model/dns.ts";
 
 type Shape = Record<string, z.ZodType>;
 
@@ -35,7 +36,6 @@ export const count = z.int().min(0).max(2_147_483_647);
 /** An object that passes through to Kubernetes, which checks it when the pod is made. */
 export const opaque = z.looseObject({});
 
-const LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const DNS_CHARACTERS = "use lower-case letters, digits and inner dashes";
 
 /** The name, and the same where it may be left out. Templates write "" for that, which Kubernetes accepts. */
@@ -43,14 +43,14 @@ function nameOf(syntax: string, maxLength: number, fix: string): [name: z.ZodStr
   return [pattern(new RegExp(`^${syntax}$`), maxLength, fix), pattern(new RegExp(`^(${syntax})?$`), maxLength, fix)];
 }
 
-export const [dnsLabel, dnsLabelOrEmpty] = nameOf(LABEL, 63, DNS_CHARACTERS);
+export const [dnsLabel, dnsLabelOrEmpty] = nameOf(DNS_LABEL, LONGEST_DNS_LABEL, DNS_CHARACTERS);
 export const [hostLabel, hostLabelOrEmpty] = nameOf(
   "[a-z]([-a-z0-9]*[a-z0-9])?",
-  63,
+  LONGEST_DNS_LABEL,
   `${DNS_CHARACTERS}, and begin with a letter`,
 );
 export const [dnsSubdomain, dnsSubdomainOrEmpty] = nameOf(
-  `${LABEL}(\\.${LABEL})*`,
+  `${DNS_LABEL}(\\.${DNS_LABEL})*`,
   253,
   "use lower-case letters, digits, and inner dashes and dots",
 );
