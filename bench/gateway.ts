@@ -61,6 +61,16 @@ export class Gateway extends Server {
     return (await this.admin(path)).json() as Promise<T>;
   }
 
+  /** Reads the metrics once. The result adds up the series whose name, without `rouse_`, and labels match a pattern. */
+  async metrics(): Promise<(series: string) => number> {
+    const text = await (await this.admin("/metrics")).text();
+    return (series) =>
+      [...text.matchAll(new RegExp(`^rouse_(?:${series})(?:{.*})? (.*)`, "gm"))].reduce(
+        (total, [, value]) => total + Number(value),
+        0,
+      );
+  }
+
   async untilReady(service: string, namespace = "default"): Promise<void> {
     const path = `/v1/services/${namespace}/${service}`;
     const { ready, message } = await this.until(`${service} to be Ready`, async () => {

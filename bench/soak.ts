@@ -66,12 +66,7 @@ async function lap(target: Target, tally: Tally): Promise<void> {
 }
 
 async function sample(gateway: Gateway, sent: number): Promise<Sample> {
-  const metrics = await (await gateway.admin("/metrics")).text();
-  const sum = (names: string): number =>
-    [...metrics.matchAll(new RegExp(`^rouse_(?:${names})(?:{.*})? (.*)`, "gm"))].reduce(
-      (total, [, value]) => total + Number(value),
-      0,
-    );
+  const sum = await gateway.metrics();
   return {
     sent,
     counted: sum("requests_total"),

@@ -38,6 +38,9 @@ export class StallMeter {
       without.push(await this.#longest(() => sleep(1000)));
       during.push(await this.#longest(work));
     }
+    const sum = await gateway.metrics();
+    const [served, all] = [sum('requests_total{.*code="2xx"}'), sum("requests_total")];
+    if (served === 0 || served < all) throw new Error(`only ${served} of the load's ${all} requests were served`);
     return [lineOf("the load alone", without), lineOf(what, during)];
   }
 
