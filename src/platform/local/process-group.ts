@@ -29,9 +29,10 @@ export interface ProcessGroup {
 
 /**
  * Leaves a guard in the group, then becomes the command. The guard waits on a pipe that only the gateway holds, so it
- * kills the group however the gateway ends. While it lives, the group's ID cannot be reused.
+ * kills the group however the gateway ends. While it lives, the group's ID cannot be reused. It is not the command's
+ * child, or a command that waits for all of its children would never end.
  */
-const GUARDED = `(trap '' TERM INT HUP; read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & exec "$@" 3<&-`;
+const GUARDED = `(trap '' TERM INT HUP; (read _ <&3; kill -s KILL 0) &) >/dev/null 2>&1; exec "$@" 3<&-`;
 
 /** How long to wait for the last output, whose pipe a process that left the group may hold open. */
 const LAST_OUTPUT_MS = 250;

@@ -124,6 +124,12 @@ test.concurrent("what a crashed process left behind is killed", async () => {
   await eventually(() => expect(isAlive(child)).toBe(false));
 });
 
+test.concurrent.skipIf(!Bun.which("perl"))("a process can wait for all of its children (needs perl)", async () => {
+  await using rig = await startPlatform();
+  const app = await rig.deploy({ containers: [{ command: ["perl", "-e", "fork or exit; 1 while wait > 0; exit 5"] }] });
+  expect((await firstCrash(app)).reason).toBe("ExitCode5");
+});
+
 test.concurrent("scaling down removes the instances that were named, and is no crash", async () => {
   await using rig = await startPlatform();
   const app = await rig.deploy({ containers: [shell("exec sleep 60")] }, 3);
