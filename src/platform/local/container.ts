@@ -103,7 +103,8 @@ export class LocalContainer {
     }
     if (this.#stopping) return;
 
-    const group = startProcessGroup(command, clock, print);
+    const group = await startProcessGroup(command, clock, print);
+    if (this.#stopping) group.kill();
     const health = new ContainerHealth(this.spec, this.#host, ({ terminationGracePeriodSeconds = Infinity }) =>
       group.terminate(Math.min(graceMs, terminationGracePeriodSeconds * 1_000)),
     );

@@ -7,7 +7,8 @@ export async function runExecProbe(
   command: Command,
   { clock, timeoutMs, signal }: { clock: Clock; timeoutMs: number; signal: AbortSignal },
 ): Promise<ProbeResult> {
-  const { ended, kill } = startProcessGroup(command, clock);
+  const { ended, kill } = await startProcessGroup(command, clock);
+  if (signal.aborted) kill();
   let timedOut = false;
   const cancelTimeout = clock.after(timeoutMs, () => {
     timedOut = true;

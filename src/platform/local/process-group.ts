@@ -1,9 +1,11 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { statSync } from "node:fs";
+import { closeSync, statSync } from "node:fs";
 import { constants } from "node:os";
 import { resolve } from "node:path";
+import type { Readable } from "node:stream";
 import { type Clock, sleep } from "../../model/clock.ts";
 import { OUTPUT_PAUSE_MS, OutputTail, readLines } from "./output.ts";
+import { openOutputPipes, type Pipe } from "./pipes.ts";
 
 export interface Command {
   argv: string[];
@@ -41,29 +43,42 @@ const LAST_OUTPUT_MS = 250;
 const CANNOT_RUN = 126;
 const NOT_FOUND = 127;
 
-export function startProcessGroup(command: Command, clock: Clock, onLine?: (line: string) => void): ProcessGroup {
+export async function startProcessGroup(
+  command: Command,
+  clock: Clock,
+  onLine?: (line: string) => void,
+): Promise<ProcessGroup> {
+  let pipes: Pipe[] = [];
   try {
     const refusal = whyItCannotStart(command);
     if (refusal) return neverStarted(refusal);
+    pipes = await openOutputPipes();
+    const [out, err] = pipes;
     const child = spawn("/bin/sh", ["-c", GUARDED, "rouse", ...throughShell(command)], {
       cwd: command.cwd,
       env: command.env,
       detached: true,
-      stdio: ["ignore", "pipe", "pipe", "pipe"],
+      stdio: ["ignore", out?.writeFd ?? "pipe", err?.writeFd ?? "pipe", "pipe"],
     });
-    return follow(child, clock, onLine);
+    return follow(child, [out?.reader ?? child.stdout, err?.reader ?? child.stderr], clock, onLine);
   } catch (error) {
+    for (const { reader } of pipes) reader.destroy();
     return neverStarted(cannotRun(error as Error));
+  } finally {
+    for (const { writeFd } of pipes) closeSync(writeFd);
   }
 }
 
-function follow(child: ChildProcess, clock: Clock, onLine?: (line: string) => void): ProcessGroup {
+function follow(
+  child: ChildProcess,
+  outputs: (Readable | null)[],
+  clock: Clock,
+  onLine?: (line: string) => void,
+): ProcessGroup {
   const tail = new OutputTail();
   const killed = Promise.withResolvers<void>();
   let state: "running" | "terminating" | "killed" = "running";
-  const outputEnded = Promise.all(
-    [child.stdout, child.stderr].map((stream) => stream && readLines(stream, hear, pause)),
-  );
+  const outputEnded = Promise.all(outputs.map((stream) => stream && readLines(stream, hear, pause)));
 
   function hear(line: string): void {
     tail.add(line);
@@ -100,7 +115,7 @@ function follow(child: ChildProcess, clock: Clock, onLine?: (line: string) => vo
     if (state === "terminating") await Promise.race([outputEnded, killed.promise]);
     kill();
     await Promise.race([outputEnded, sleep(clock, LAST_OUTPUT_MS)]);
-    for (const stream of child.stdio) stream?.destroy();
+    for (const stream of [...outputs, child.stdio[3]]) stream?.destroy();
     return { code, output: tail.toString() };
   }
 

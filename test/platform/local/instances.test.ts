@@ -74,6 +74,15 @@ test.concurrent("output is prefixed, and cannot steer a terminal or forge a line
   expect(rig.output.slice(0, 2)).toEqual([`${prefix} red\ta\\u000db\\u0008\\u202e`, `${prefix} no end`]);
 });
 
+test.concurrent("a process can open its output by name, as programs made for containers do", async () => {
+  await using rig = await startPlatform();
+  const app = await rig.deploy({ containers: [shell("echo out > /dev/stdout && echo err > /dev/stderr")] });
+  expect(await firstCrash(app)).toMatchObject({
+    reason: "ExitCode0",
+    message: expect.stringMatching(/out\nerr|err\nout/),
+  });
+});
+
 test.concurrent("a flood of output loses no line, and a crash still shows its end", async () => {
   await using rig = await startPlatform();
   const app = await rig.deploy({ containers: [shell("test -e ran && exec sleep 60; touch ran; seq 50000; exit 1")] });

@@ -1,0 +1,42 @@
+import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+
+export interface Pipe {
+  reader: Readable;
+  /** For a child to inherit. The caller closes it. */
+  writeFd: number;
+}
+
+/**
+ * Pipes for a process's standard output and error. What `spawn` calls a pipe is a socket, on which Linux refuses to
+ * open `/dev/stdout`, the log file of much that is made for containers. Gives none where sockets do as well, or must do.
+ */
+export async function openOutputPipes(): Promise<Pipe[]> {
+  if (process.platform !== "linux") return [];
+  const pipes: Pipe[] = [];
+  let folder: string | undefined;
+  try {
+    folder = mkdtempSync(join(tmpdir(), "rouse-pipes-"));
+    const paths = [join(folder, "stdout"), join(folder, "stderr")];
+    await Bun.spawn(["mkfifo", ...paths], { stdio: ["ignore", "ignore", "ignore"] }).exited;
+    for (const path of paths) pipes.push(openPipe(path));
+  } catch {
+    // There is no `mkfifo`, no temporary folder to write to, or no descriptor left.
+  } finally {
+    if (folder) rmSync(folder, { recursive: true, force: true });
+  }
+  return pipes;
+}
+
+function openPipe(path: string): Pipe {
+  const readFd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    const writeFd = openSync(path, constants.O_WRONLY);
+    return { reader: Readable.fromWeb(Bun.file(readFd).stream()).once("close", () => closeSync(readFd)), writeFd };
+  } catch (error) {
+    closeSync(readFd);
+    throw error;
+  }
+}
