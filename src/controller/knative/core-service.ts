@@ -4,7 +4,7 @@ import type { View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import { notOwned, type Verdict } from "./conditions.ts";
 import { createChild, inheritedAnnotations, union, update } from "./metadata.ts";
-import { childrenIndex, childrenKey, isOwnedBy, type KnativeRoute, namespaceOf } from "./objects.ts";
+import { childrenIndex, childrenKey, isOwnedBy, type KnativeRoute, namespaceOf, ownerName } from "./objects.ts";
 
 type CoreService = ApiObject<{ type?: string; externalName?: string }>;
 
@@ -51,6 +51,13 @@ export function planCoreServices(
     if (!names.includes(name) && !deletionTimestamp) writes.push({ op: "delete", ref: refOf("Service", service), uid });
   }
   return { writes, problem };
+}
+
+/** A tag's name can equal another Route's. Whichever has the core Service had the name first, whatever their ages. */
+export function isAnothersName(route: KnativeRoute, name: string, view: View): boolean {
+  const service = view.settings.cluster && view.get("Service", namespaceOf(route), name);
+  const owner = service && ownerName(service, "Route");
+  return owner !== undefined && owner !== route.metadata.name;
 }
 
 /** One name of a Route, such as a tag's, is made private by labelling its core Service. */

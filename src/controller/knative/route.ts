@@ -13,7 +13,7 @@ import {
   waiting,
   withReady,
 } from "./conditions.ts";
-import { isMarkedPrivate, planCoreServices } from "./core-service.ts";
+import { isAnothersName, isMarkedPrivate, planCoreServices } from "./core-service.ts";
 import { findingsOf } from "./findings.ts";
 import { type Address, addressName, addressOf } from "./hosts.ts";
 import { stampAuthors } from "./metadata.ts";
@@ -33,9 +33,13 @@ export function planRoute(route: KnativeRoute, view: View): Plan {
     return addressOf(namespaceOf(route), name, clusterLocal || isMarkedPrivate(route, name, view), view.settings);
   };
   const main = address();
-  const routes = routeTable(route, served, address);
-  const tags = served.flatMap(({ tag }) => tag ?? []);
-  const core = planCoreServices(route, [main.name, ...tags.map((tag) => addressName(route, tag))], view);
+  const addresses = [main, ...served.flatMap(({ tag }) => (tag ? address(tag) : []))];
+  const taken = addresses
+    .filter(({ name }) => isAnothersName(route, name, view))
+    .flatMap(({ publicHost, internalHosts }) => [publicHost, ...internalHosts]);
+  const routes = routeTable(route, served, address).filter(({ host }) => !taken.includes(host));
+  const names = addresses.map(({ name }) => name);
+  const core = planCoreServices(route, names, view);
 
   const withUrl = (entry: TrafficStatus): TrafficStatus => ({ ...entry, url: entry.tag && address(entry.tag).url });
   const wanted = next && { traffic: next.traffic.map(withUrl), annotations: rolloutAnnotations(next.rollouts) };

@@ -78,12 +78,33 @@ describe("traffic", () => {
     expect([world.says("Configuration", "app"), world.spec("app-00001").routed]).toEqual(["True", false]);
   });
 
-  test("for a host that two Routes ask for goes to the older", async () => {
-    const world = await twoRevisions({ traffic: TAGGED });
+  test.each([
+    ["on a cluster", {}, "False NotOwned"],
+    ["standalone", { cluster: undefined }, "False HostConflict"],
+  ])("for a tag's host stays there when a Service of that name is made %s", async (_, settings, verdict) => {
+    const world = await World.start(settings);
+    await world.release("app:1", { traffic: [{ percent: 100, tag: "old" }] });
     await world.pass(1_000);
     await world.apply("KnativeService", "old-hello", { template: template() });
-    expect(world.says("KnativeService", "old-hello")).toBe("False HostConflict");
+    expect(world.says("KnativeService", "old-hello")).toBe(verdict);
     expect(world.split("old-hello.ns.example.com")).toEqual({ "hello-00001": 100 });
+  });
+
+  test("for a Service's hosts stays there when an older Service gets a tag that spells its name", async () => {
+    const world = await World.start();
+    await world.release("app:1");
+    await world.pass(1_000);
+    await world.apply("KnativeService", "staging-hello", { template: template() });
+    await world.observe("staging-hello-00001", { wasReady: true });
+    await world.release("app:1", { traffic: [{ percent: 100, tag: "staging" }] });
+    expect(world.split("staging-hello.ns.example.com")).toEqual({ "staging-hello-00001": 100 });
+    expect(world.split("staging-hello.ns", INTERNAL)).toEqual({ "staging-hello-00001": 100 });
+    expect(world.says("KnativeService", "staging-hello")).toBe("True");
+    expect([world.says("KnativeService", "hello"), world.split()]).toEqual(["False NotOwned", { "hello-00001": 100 }]);
+
+    await world.edit("delete", "KnativeService", "staging-hello");
+    expect(world.split("staging-hello.ns.example.com")).toEqual({ "hello-00001": 100 });
+    expect(world.says("KnativeService", "hello")).toBe("True");
   });
 });
 
