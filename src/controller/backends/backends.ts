@@ -4,7 +4,7 @@ import { type ApiObject, keyOf, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { RevisionPort, RevisionSettings, RevisionSpec, WorkloadRef } from "../../model/revision.ts";
 import type { Route, Target } from "../../model/route.ts";
-import { knativeTargets } from "../knative/targets.ts";
+import { aliasTargets, knativeTargets } from "../knative/targets.ts";
 import type { CoreService, ServicePort } from "./objects.ts";
 import { type SelectedWorkload, selectedWorkloads } from "./selected-workloads.ts";
 import { tlsPolicyFor } from "./tls-policies.ts";
@@ -49,7 +49,9 @@ export class Backends {
   resolve(reference: BackendReference, weight: number): Target[] {
     const { group, kind } = reference;
     if (kind === "Service" && group === "") return this.#coreService(reference, weight);
-    if (kind === "Service" && group === KNATIVE_GROUP) return this.#knativeService(reference, weight);
+    if (kind === "Service" && group === KNATIVE_GROUP) {
+      return this.#knativeShare(knativeTargets(this.#view, reference.namespace, reference.name), weight);
+    }
     const message = `A backend must be a Service or a Knative Service, not ${group === "" ? kind : `${kind}.${group}`}.`;
     return this.refuse({ reason: "InvalidKind", message }, weight);
   }
@@ -66,8 +68,7 @@ export class Backends {
     return [{ weight }];
   }
 
-  #knativeService({ namespace, name }: BackendReference, weight: number): Target[] {
-    const targets = knativeTargets(this.#view, namespace, name);
+  #knativeShare(targets: Target[] | Problem, weight: number): Target[] {
     if (!Array.isArray(targets)) return this.refuse(targets, weight);
     return targets.map((target) => ({ ...target, weight: (weight * target.weight) / 100 }));
   }
@@ -77,6 +78,8 @@ export class Backends {
       this.refuse({ reason, message: `Service ${reference.namespace}/${reference.name} ${fault}.` }, weight);
     const service = this.#view.get<CoreService>("Service", reference.namespace, reference.name);
     if (service === undefined) return refuse("BackendNotFound", "does not exist");
+    const alias = aliasTargets(this.#view, service);
+    if (alias) return this.#knativeShare(alias, weight);
     if (service.spec?.type === "ExternalName") return refuse("InvalidKind", "is an ExternalName, which has no pods");
     const port = service.spec?.ports?.find(
       ({ name, port, protocol = "TCP" }) => protocol === "TCP" && (name === reference.port || port === reference.port),

@@ -1,8 +1,9 @@
 import type { Problem } from "../../model/condition.ts";
-import { keyOf } from "../../model/object.ts";
+import { type ApiObject, keyOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Target } from "../../model/route.ts";
-import type { KnativeRoute, TrafficStatus } from "./objects.ts";
+import { addressName } from "./hosts.ts";
+import { type KnativeRoute, namespaceOf, ownerName, type TrafficStatus } from "./objects.ts";
 import { USER_PORT } from "./pod-spec.ts";
 import { trafficOf } from "./traffic.ts";
 
@@ -26,4 +27,17 @@ export function knativeTargets(view: View, namespace: string, name: string): Tar
   if (targets.length > 0) return targets;
   const state = route ? "has no revision to send requests to" : "does not exist";
   return { reason: "BackendNotFound", message: `The Knative Service ${namespace}/${name} ${state}.` };
+}
+
+/** What a Route's core Service stands for: the split, or one tag. Absent for any other Service. */
+export function aliasTargets(view: View, service: ApiObject): Target[] | Problem | undefined {
+  const owner = ownerName(service, "Route");
+  if (owner === undefined) return undefined;
+  const namespace = namespaceOf(service);
+  const { name } = service.metadata;
+  if (name === owner) return knativeTargets(view, namespace, name);
+  const route = view.get<KnativeRoute>("Route", namespace, owner);
+  const entry = route && trafficOf(route, view).served.find(({ tag }) => addressName(route, tag) === name);
+  if (entry) return targetsOf(namespace, [{ ...entry, percent: 100 }]);
+  return { reason: "BackendNotFound", message: `Service ${namespace}/${name} stands for a tag that is gone.` };
 }

@@ -22,6 +22,24 @@ test("a mapping may lead to port 80 of a core Service", async () => {
   expect([world.split("shop.test"), [...world.specs.keys()]]).toEqual([{ plain: 100 }, ["Service/ns/plain"]]);
 });
 
+test("a mapping to a Route's core Service follows the split or the tag that it stands for", async () => {
+  const world = await World.start();
+  const map = (host, name) => world.apply("DomainMapping", host, { ref: { apiVersion: "v1", kind: "Service", name } });
+  await map("shop.test", "hello");
+  await map("beta.shop.test", "beta-hello");
+  await world.release("app:1");
+  const traffic = [{ revisionName: "hello-00001", percent: 100 }, { tag: "beta" }];
+  for (const version of [2, 3]) {
+    await world.release(`app:${version}`, { traffic });
+    expect(world.split("shop.test")).toEqual({ "hello-00001": 100 });
+    expect(world.split("beta.shop.test")).toEqual({ [`hello-0000${version}`]: 100 });
+  }
+  expect(world.says("DomainMapping", "beta.shop.test")).toBe("True");
+
+  await world.release("app:3");
+  expect(world.says("DomainMapping", "beta.shop.test")).toBe("False ResolveFailed");
+});
+
 test.each([
   ["shop.test", "False DomainAlreadyClaimed"],
   ["hello.ns.example.com", "False DomainAlreadyClaimed"],
