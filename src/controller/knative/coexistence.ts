@@ -1,5 +1,6 @@
-import type { ApiObject, Kind } from "../../model/object.ts";
+import { type ApiObject, KINDS, type Kind, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
+import type { Write } from "../../model/platform.ts";
 import { notice } from "../status.ts";
 
 /** Knative's controller: the name of its Deployment, and of its field manager. */
@@ -12,6 +13,14 @@ export function leaveToKnative(kind: Kind, object: ApiObject, view: View): Plan 
   if (message === undefined) return undefined;
   if (object.metadata.ownerReferences?.length) return {};
   return { notices: [notice(kind, object, "Warning", { reason: "ManagedByKnative", message })] };
+}
+
+/** An object exported from Knative brings its controller's finalizer, which nothing else would ever remove. */
+export function releaseFinalizer(kind: Kind, object: ApiObject): Write[] {
+  const { finalizers = [], resourceVersion } = object.metadata as { finalizers?: string[]; resourceVersion?: string };
+  const others = finalizers.filter((name) => name !== `${KINDS[kind].plural}.serving.knative.dev`);
+  if (others.length === finalizers.length) return [];
+  return [{ op: "patch", ref: refOf(kind, object), resourceVersion, patch: { metadata: { finalizers: others } } }];
 }
 
 function whyKnatives(object: ApiObject, view: View): string | undefined {

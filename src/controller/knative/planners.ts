@@ -1,6 +1,6 @@
 import type { ApiObject, Kind } from "../../model/object.ts";
 import type { Plan, Planner, View } from "../../model/plan.ts";
-import { leaveToKnative } from "./coexistence.ts";
+import { leaveToKnative, releaseFinalizer } from "./coexistence.ts";
 import { planConfiguration } from "./configuration.ts";
 import { planDomainMapping } from "./domain-mapping.ts";
 import { planRevision } from "./revision.ts";
@@ -20,9 +20,11 @@ function planner<T extends ApiObject>(kind: Kind, plan: (object: T, view: View) 
   return {
     kind,
     plan(object, view) {
-      const planned = leaveToKnative(kind, object, view) ?? plan(object, view);
+      const left = leaveToKnative(kind, object, view);
+      const planned = left ?? plan(object, view);
+      if (!object.metadata.deletionTimestamp) return planned;
       // An object that is being deleted serves to the end, but must not make again what is being removed.
-      return object.metadata.deletionTimestamp ? { ...planned, writes: [], notices: [] } : planned;
+      return { ...planned, writes: left ? [] : releaseFinalizer(kind, object), notices: [] };
     },
   };
 }

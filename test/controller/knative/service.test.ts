@@ -317,6 +317,21 @@ describe("beside Knative", () => {
     expect(world.split()).toEqual({ "hello-00001": 100 });
   });
 
+  test("its finalizer is removed from an object that is being deleted, unless its controller runs", async () => {
+    const world = await World.start();
+    const controller = (replicas) =>
+      world.apply("Deployment", "controller", { replicas }, { namespace: "knative-serving" });
+    const finalizers = ["domainmappings.serving.knative.dev", "example.com/backup"];
+    const left = () => world.get("DomainMapping", "shop.test").metadata.finalizers;
+    await world.apply("DomainMapping", "shop.test", { ref: { kind: "Service", name: "hello" } }, { finalizers });
+    await controller(1);
+    const patch = { metadata: { deletionTimestamp: "2030-01-01T00:00:00Z" } };
+    await world.edit("patch", "DomainMapping", "shop.test", { patch });
+    expect(left()).toEqual(finalizers);
+    await controller(0);
+    expect(left()).toEqual(["example.com/backup"]);
+  });
+
   test("a gateway that cannot see the controller leaves the objects that it has written", async () => {
     const world = await World.start({ cluster: { ...SETTINGS.cluster, namespaces: ["ns"] } });
     await world.apply(
