@@ -35,18 +35,19 @@ export async function runProgram(
   options: RunOptions,
   refuse: (message: string) => never,
 ): Promise<void> {
-  const service = serviceOf(words, options);
-  const { errors, warnings } = validateService(service, planSettings(options));
+  const { errors, warnings } = validateService(serviceOf(words, options), planSettings(options));
   if (errors.length > 0) refuse(errors.map(inTermsOfFlags).join("\n"));
-  for (const warning of warnings) process.stderr.write(`warning: ${printable(inTermsOfFlags(warning))}\n`);
-
   const [program = ""] = words;
   if (!Bun.which(program))
     throw new UserError(`cannot run "${program}": it is not an executable file, nor one on PATH`);
-  await serveStandalone(options, { services: [service] }, KNATIVE_PLANNERS.map(onAnyHost));
+  for (const warning of warnings) process.stderr.write(`warning: ${printable(inTermsOfFlags(warning))}\n`);
+
+  // A container's command is expanded as in Kubernetes, but these words have been through a shell already.
+  const command = words.map((word) => word.replace(/\$(?!\(PORT\))/g, () => "$$"));
+  await serveStandalone(options, { services: [serviceOf(command, options)] }, KNATIVE_PLANNERS.map(onAnyHost));
 }
 
-function serviceOf(words: string[], options: RunOptions): KnativeService {
+function serviceOf(command: string[], options: RunOptions): KnativeService {
   const annotations = Object.entries({
     [ANNOTATIONS.initialScale]: "0",
     [ANNOTATIONS.window]: options.window,
@@ -54,8 +55,6 @@ function serviceOf(words: string[], options: RunOptions): KnativeService {
     [ANNOTATIONS.maxScale]: options.maxScale,
     ...options.annotation,
   }).filter((entry): entry is [string, string] => entry[1] !== undefined);
-  // A container's command is expanded as in Kubernetes, but these words have been through a shell already.
-  const command = words.map((word) => word.replace(/\$(?!\(PORT\))/g, () => "$$"));
   return {
     apiVersion: KINDS.KnativeService.apiVersion,
     kind: KINDS.KnativeService.kind,
@@ -70,7 +69,7 @@ function serviceOf(words: string[], options: RunOptions): KnativeService {
 }
 
 function inTermsOfFlags({ path, message }: Finding): string {
-  const field = String(path.at(-1));
+  const field = String(path.findLast((step) => typeof step === "string"));
   return `${FLAGS[field] ?? (path.includes("annotations") ? `--annotation ${field}` : field)}: ${message}`;
 }
 

@@ -4,6 +4,7 @@ import { ASLEEP, becomes } from "../support/reports.ts";
 import { request, tally, times } from "../support/request.ts";
 import { ANY_PORTS, rouse } from "../support/standalone.ts";
 import { APP } from "../support/workload.ts";
+import { cli } from "./support.ts";
 
 async function run(...args) {
   const gateway = rouse(["run", ...ANY_PORTS, ...args]);
@@ -28,6 +29,12 @@ test.concurrent("a program sleeps until a request for any host, scales within it
   await becomes(() => gateway.revision("app-00001"), ASLEEP);
   gateway.child.kill("SIGTERM");
   expect(await gateway.exited).toBe(0);
+});
+
+test.concurrent("a warning about an argument quotes it as typed", async () => {
+  await using taken = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response() });
+  const { stderr } = await cli(["run", "--admin", `127.0.0.1:${taken.port}`, "--", "true", "$PORT"]);
+  expect(stderr).toStartWith('warning: command: "$PORT" is passed as written');
 });
 
 test.concurrent("its arguments arrive as typed, but for $(PORT)", async () => {
