@@ -4,6 +4,7 @@ import { formatAddress } from "../model/address.ts";
 import { UserError } from "../model/errors.ts";
 import { printable } from "../model/printable.ts";
 import { type Address, parseAddress, reachable } from "./address.ts";
+import { addOptions } from "./serve-options.ts";
 
 const DEFAULT_ADMIN = "127.0.0.1:9090";
 const TIMEOUT_MS = 10_000;
@@ -17,17 +18,14 @@ export interface ClientOptions {
 export type Query = Record<string, string | string[] | undefined>;
 
 export function addClientOptions(command: Command): Command {
-  return command
-    .addOption(
-      new Option("--admin <host:port>", "the gateway's admin address")
-        .env("ROUSE_ADMIN")
-        .argParser(parseAddress)
-        .default(parseAddress(DEFAULT_ADMIN), DEFAULT_ADMIN),
-    )
-    .addOption(new Option("--admin-token <token>", "the gateway's bearer token").env("ROUSE_ADMIN_TOKEN"))
-    .addOption(
-      new Option("-o, --output <format>", "how to print the answer").choices(["text", "json"]).default("text"),
-    );
+  return addOptions(command, [
+    new Option("--admin <host:port>", "the gateway's admin address")
+      .argParser(parseAddress)
+      .default(parseAddress(DEFAULT_ADMIN), DEFAULT_ADMIN),
+    new Option("--admin-token <token>", "the gateway's bearer token"),
+  ]).addOption(
+    new Option("-o, --output <format>", "how to print the answer").choices(["text", "json"]).default("text"),
+  );
 }
 
 /** Reads one resource of the admin API. Every failure is a `UserError`. */

@@ -42,7 +42,7 @@ export function addGatewayOptions(command: Command): Command {
     new Option("--tls-key <file>", "its private key, in PEM"),
     parsed("--listen-internal <host:port>", "where to serve cluster-local hosts", parseAddress),
     parsed("--admin <host:port>", "where to serve the admin API and dashboard", parseAddress, "127.0.0.1:9090"),
-    new Option("--admin-token <token>", "a bearer token that the admin API requires"),
+    parsed("--admin-token <token>", "a bearer token that the admin API requires", parseToken),
     parsed("--domain <domain>", "Services are reached at NAME.NAMESPACE.DOMAIN", parseDomain, "localhost"),
     parsed(
       "--progress-deadline <duration>",
@@ -96,8 +96,14 @@ function parsed<T>(flags: string, description: string, parse: (text: string) => 
   return fallback === undefined ? option : option.default(parse(fallback), fallback);
 }
 
-function parseList(text: string): string[] {
-  return text.split(/[\s,]+/).filter(Boolean);
+function parseList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
+}
+
+/** Else `--admin-token "$UNSET"` would leave the admin API open. */
+function parseToken(text: string): string {
+  if (text === "") throw new InvalidArgumentError("Expected a token. To require none, leave the flag out.");
+  return text;
 }
 
 export function parseTime(text: string): number {

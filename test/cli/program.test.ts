@@ -20,6 +20,7 @@ test.each([
   [["explain", "ftp://a/"], "http or https"],
   [["serve", "--namespaces", ""], "namespace's name"],
   [["serve", "--namespaces", ","], "namespace's name"],
+  [["serve", "--admin-token", ""], "Expected a token"],
   [["run"], "missing required argument"],
   [
     ["run", "--window", "soon", "--concurrency", "many", "--", "true"],
@@ -33,10 +34,20 @@ test.each([
   expect([stdout, code]).toEqual(["", 2]);
 });
 
+test("an empty ROUSE_ADMIN counts as unset for the commands that ask a gateway", async () => {
+  expect((await cli(["get"], { ROUSE_ADMIN: "" })).stderr).toMatch("missing required argument");
+});
+
+test("--trusted-proxies adds up when it is repeated", () => {
+  const serve = createProgram().commands.find((command) => command.name() === "serve");
+  serve.parseOptions(["--trusted-proxies", "10.0.0.0/8,::1", "--trusted-proxies", "192.0.2.1"]);
+  expect(serve.opts().trustedProxies).toEqual(["10.0.0.0/8", "::1", "192.0.2.1"]);
+});
+
 test("a failure is one line and status 1", async () => {
-  expect(await cli(["run", "--", "no-such\u001bprogram"])).toEqual({
+  expect(await cli(["run", "--", "no such\u001bprogram"])).toEqual({
     stdout: "",
-    stderr: 'rouse: cannot run "no-such\\u001bprogram": it is not an executable file, nor one on PATH\n',
+    stderr: 'rouse: cannot run "no such\\u001bprogram": it is not an executable file, nor one on PATH\n',
     code: 1,
   });
 });
