@@ -4,7 +4,7 @@ import { ANNOTATIONS, AUTOSCALING_PREFIX, LABELS, legacySpelling, ROUSE_PREFIX }
 import { didYouMean } from "./suggest.ts";
 
 /** Whose annotations these are. `service` stands for a Configuration and a Route too; `revision` for a template. */
-export type Place = "service" | "revision" | "workload";
+export type Place = "service" | "revision" | "workload" | "mapping";
 
 const ON_TEMPLATE = "move it to spec.template.metadata.annotations";
 const ON_SERVICE = "it belongs in a Knative Service's own metadata.annotations";
@@ -40,6 +40,7 @@ const HOMES_BY_SPELLING = new Map(
 const KNOWN = new Set<string>(Object.values(ANNOTATIONS));
 const VISIBILITY_LABELS: string[] = [LABELS.visibility, LABELS.legacyVisibility];
 const STAYS_PUBLIC = "does not make the Service private here; move it to the Service's own metadata.labels";
+const ALWAYS_PUBLIC = "has no effect here: a DomainMapping's host is always public";
 
 /** Families of annotations that configure something that Rouse does not have. */
 const UNSUPPORTED: [prefix: string, why: string][] = [
@@ -55,7 +56,7 @@ export function checkPlacement(annotations: Draft<Labels> | undefined, place: Pl
     if (place === "service" && name.startsWith(AUTOSCALING_PREFIX)) {
       field.at(name).error(`autoscaling is set for each revision; ${ON_TEMPLATE}`);
     } else if (VISIBILITY_LABELS.includes(name)) {
-      field.at(name).warn(STAYS_PUBLIC);
+      field.at(name).warn(staysPublic(place));
     } else if (home === undefined) {
       if (!KNOWN.has(name)) checkUnknown(name, field.at(name));
     } else if (!home.places.includes(place)) {
@@ -69,10 +70,14 @@ export function checkLabels(labels: Draft<Labels> | undefined, place: Place, fie
   for (const name of Object.keys(labels ?? {})) {
     const hint = name.includes("/vis") ? didYouMean(name, VISIBILITY_LABELS) : undefined;
     if (HOMES_BY_SPELLING.has(name)) field.at(name).warn("has no effect as a label; make it an annotation");
-    else if (hint && place !== "service") field.at(name).warn(STAYS_PUBLIC);
+    else if (hint && place !== "service") field.at(name).warn(staysPublic(place));
     else if (hint && !VISIBILITY_LABELS.includes(name))
       field.at(name).warn(`does not make the Service private; ${hint}`);
   }
+}
+
+function staysPublic(place: Place): string {
+  return place === "mapping" ? ALWAYS_PUBLIC : STAYS_PUBLIC;
 }
 
 function checkUnknown(name: string, field: Field): void {

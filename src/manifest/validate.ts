@@ -63,6 +63,8 @@ const domain: Rule<DomainMappingSpec> = ({ metadata, spec }, field, { cluster })
   if (name && (!name.includes(".") || `.${name}`.endsWith(`.${clusterDomain}`))) {
     field.at("metadata", "name").error(`${quote(name)} is not valid; write a full host name outside ${clusterDomain}`);
   }
+  checkPlacement(metadata?.annotations, "mapping", field.at("metadata", "annotations"));
+  checkLabels(metadata?.labels, "mapping", field.at("metadata", "labels"));
   const namespace = spec?.ref?.namespace;
   if (namespace && metadata?.namespace && namespace !== metadata.namespace) {
     field

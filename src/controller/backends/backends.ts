@@ -1,3 +1,4 @@
+import { ANNOTATIONS } from "../../manifest/names.ts";
 import { isOptedIn, workloadSettings } from "../../manifest/settings.ts";
 import type { Problem } from "../../model/condition.ts";
 import { type ApiObject, keyOf, refOf } from "../../model/object.ts";
@@ -110,7 +111,13 @@ export class Backends {
 
   #optedInWorkload(service: CoreService): SelectedWorkload | undefined {
     const workloads = selectedWorkloads(this.#view, service);
-    if (!workloads.some(({ object }) => isOptedIn(object))) return undefined;
+    if (!workloads.some(({ object }) => isOptedIn(object))) {
+      if (isOptedIn(service)) {
+        const message = `${ANNOTATIONS.scale} has no effect on Service ${service.metadata.name}; put it on the Deployment or StatefulSet.`;
+        this.doubts.push({ reason: "SettingIgnored", message });
+      }
+      return undefined;
+    }
     if (workloads.length === 1) return workloads[0];
     const names = workloads.map(({ ref }) => `${ref.kind} ${ref.name}`).join(", ");
     this.doubts.push({

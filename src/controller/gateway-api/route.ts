@@ -1,4 +1,4 @@
-import { CONTROLLER_NAME } from "../../manifest/names.ts";
+import { AUTOSCALING_PREFIX, CONTROLLER_NAME, ROUSE_PREFIX } from "../../manifest/names.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
@@ -43,12 +43,21 @@ export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Pla
     };
   });
   const problems = [...parents.flatMap((it) => it.reserved), ...backends.doubts, ...conflictProblems(view, source)];
+  problems.push(...unreadAnnotations(route));
   return {
     routes,
     revisions: backends.revisionsOf(routes),
     writes: publish(kind, route, statuses),
     notices: warnings(source.kind, route, ignored ? [...problems, ignored] : problems),
   };
+}
+
+function unreadAnnotations({ metadata }: GatewayRoute): Problem[] {
+  const names = Object.keys(metadata.annotations ?? {}).filter(
+    (name) => name.startsWith(ROUSE_PREFIX) || name.startsWith(AUTOSCALING_PREFIX),
+  );
+  const why = "scaling is set on the Deployment or StatefulSet, and a redirect by a RequestRedirect filter";
+  return names.length > 0 ? [{ reason: "SettingIgnored", message: `${names.join(", ")}: no effect; ${why}.` }] : [];
 }
 
 /** Absent unless the parent is a Gateway of ours. Keeps only the listeners that serve. */

@@ -23,7 +23,7 @@ import { publicUrl } from "./hosts.ts";
 import { stampAuthors } from "./metadata.ts";
 import { type DomainMapping, namespaceOf } from "./objects.ts";
 import { PUBLIC_ENTRANCES, wholeHost } from "./route-table.ts";
-import { ownWrites, readinessNotices, statusOf } from "./status.ts";
+import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
 
 const OWN_CERTIFICATE: Verdict = { status: "True", reason: "CertificateExternallyProvided" };
 
@@ -32,7 +32,8 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
   const ref = refOf("DomainMapping", mapping);
   const host = ref.name.toLowerCase();
   const backends = new Backends(view);
-  const malformed = invalid(findingsOf("DomainMapping", mapping, view));
+  const findings = findingsOf("DomainMapping", mapping, view);
+  const malformed = invalid(findings);
   const reserved = hostProblem(view, ref.namespace, host);
   const allowed = !malformed && !reserved;
 
@@ -61,7 +62,10 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
     certificates:
       secret?.pem && !lost ? [{ source: ref, createdAtMs: createdAtMs(mapping), hosts: [host], ...secret.pem }] : [],
     writes: ownWrites("DomainMapping", mapping, status, stampAuthors("DomainMapping", mapping)),
-    notices: readinessNotices("DomainMapping", mapping, verdicts.Ready),
+    notices: [
+      ...warningNotices("DomainMapping", mapping, findings, view),
+      ...readinessNotices("DomainMapping", mapping, verdicts.Ready),
+    ],
   };
 }
 

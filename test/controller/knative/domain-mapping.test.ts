@@ -66,6 +66,19 @@ test("a Service's short cluster-local name does not take the public host that re
   expect(world.split("shop.dev", { entrance: "internal" })).toEqual({ "shop-00001": 100 });
 });
 
+test.each([
+  ["annotations", "networking.knative.dev/http-protocol", "redirected"],
+  ["annotations", "rouse.dev/https-redirect", "true"],
+  ["labels", "networking.knative.dev/visibility", "cluster-local"],
+])("a mapping whose %s have %s says that it has no effect", async (where, name, value) => {
+  const world = await World.start();
+  await world.release("app:1");
+  await world.apply("DomainMapping", "shop.test", HELLO, { [where]: { [name]: value } });
+  const warnings = world.notices.filter(({ type }) => type === "Warning");
+  expect(warnings).toMatchObject([{ reason: "SettingIgnored", message: expect.stringContaining(name) }]);
+  expect(world.says("DomainMapping", "shop.test")).toBe("True");
+});
+
 test("a mapping offers its Secret's certificate once that exists", async () => {
   const world = await World.start();
   await world.release("app:1");

@@ -142,6 +142,13 @@ describe("rules", () => {
     expect(reasons).toEqual(["SettingIgnored"]);
   });
 
+  test.each(["rouse.dev/https-redirect", "autoscaling.knative.dev/min-scale"])("%s is reported as unread", (name) => {
+    const { notices } = planRoute(route({}, { annotations: { [name]: "1", "example.com/team": "a" } }));
+    expect(notices).toMatchObject([
+      { reason: "SettingIgnored", message: expect.stringMatching(`^${name}: no effect`) },
+    ]);
+  });
+
   test("a backend's header edits follow the rule's", () => {
     const removal = { type: "RequestHeaderModifier", requestHeaderModifier: { remove: ["X-A"] } };
     const rules = [{ filters: [setting("x-a", "1")], backendRefs: [{ ...WEB, filters: [removal] }, WEB] }];

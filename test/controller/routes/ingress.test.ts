@@ -48,6 +48,12 @@ describe("backends", () => {
     expect(result.reasons).toEqual(reasons);
   });
 
+  test("an opt-in that is only on the Service is reported", () => {
+    const marked = service("web", {}, { annotations: OPT_IN });
+    expect(plan(ingress(), [marked, deployment("web")]).reasons).toEqual(["SettingIgnored"]);
+    expect(plan(ingress(), [marked, deployment("web", OPT_IN)]).reasons).toEqual([]);
+  });
+
   test.each([
     [[], "BackendNotFound"],
     [[service("web", { ports: [{ port: 81 }, { port: 80, protocol: "UDP" }] })], "BackendNotFound"],
