@@ -2,7 +2,13 @@ import { servingPort } from "../../manifest/defaults.ts";
 import { revisionSettings, routeSettings } from "../../manifest/settings.ts";
 import { keyOf, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
-import { initialTarget, type Probation, type RevisionMemory, type RevisionSpec } from "../../model/revision.ts";
+import {
+  initialTarget,
+  type Probation,
+  type RevisionMemory,
+  type RevisionSpec,
+  type RevisionStatus,
+} from "../../model/revision.ts";
 import { invalid, notOwned, refused } from "./conditions.ts";
 import { createDeployment, type Deployment, deploymentName, pinImages } from "./deployment.ts";
 import { findingsOf } from "./findings.ts";
@@ -58,7 +64,7 @@ export function planRevision(revision: Revision, view: View): Plan {
     plan.writes.push(
       ...(deployment
         ? pinImages(revision, deployment, view.settings)
-        : [createDeployment(revision, firstScale(spec), spec.progressDeadlineMs, view.settings)]),
+        : [createDeployment(revision, firstScale(spec, seen), spec.progressDeadlineMs, view.settings)]),
     );
   }
   // The gateway has announced a failure that it saw, and the recovery from it.
@@ -91,8 +97,9 @@ function laterOf(ours: Probation, seen: Probation): Probation {
   return ours.kind === "open" && seen.kind !== "off" ? seen : ours;
 }
 
-/** The initial scale applies once: a Deployment that is made again starts from the minimum. */
-function firstScale({ scaling, memory, routed }: RevisionSpec): number {
-  if (!routed) return 0;
-  return initialTarget(memory.wasReady ? { ...scaling, initialScale: 0 } : scaling);
+/** The initial scale applies once: a Deployment that is made again starts from what its load needs. */
+function firstScale({ scaling, memory, routed }: RevisionSpec, seen: RevisionStatus | undefined): number {
+  const needed = memory.wasReady ? (seen?.desired ?? 0) : 0;
+  if (!routed) return needed;
+  return initialTarget(memory.wasReady ? { ...scaling, initialScale: needed } : scaling);
 }

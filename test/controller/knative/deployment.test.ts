@@ -110,10 +110,10 @@ test.each([
   expect(Object.keys(spec.template.metadata.annotations)).toEqual(["kubectl.kubernetes.io/default-container"]);
 });
 
-test("a Deployment that is deleted comes back without the initial scale", async () => {
+test.each([0, 3])("a deleted Deployment comes back at the wanted scale of %i, not the initial one", async (desired) => {
   const world = await World.start();
   await world.apply("KnativeService", "hello", scaled({ "initial-scale": "4" }));
-  await world.observe("hello-00001", { wasReady: true });
+  await world.observe("hello-00001", { wasReady: true, desired });
   await world.edit("delete", ...DEPLOYMENT);
-  expect(world.get(...DEPLOYMENT).spec.replicas).toBe(0);
+  expect(world.get(...DEPLOYMENT).spec.replicas).toBe(desired);
 });
