@@ -1,4 +1,4 @@
-import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
+import { closeSync, constants, mkdtempSync, openSync, rmdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
@@ -16,16 +16,19 @@ export interface Pipe {
 export async function openOutputPipes(): Promise<Pipe[]> {
   if (process.platform !== "linux") return [];
   const pipes: Pipe[] = [];
-  let folder: string | undefined;
   try {
-    folder = mkdtempSync(join(tmpdir(), "rouse-pipes-"));
+    const folder = mkdtempSync(join(tmpdir(), "rouse-pipes-"));
     const paths = [join(folder, "stdout"), join(folder, "stderr")];
-    await Bun.spawn(["mkfifo", ...paths], { stdio: ["ignore", "ignore", "ignore"] }).exited;
-    for (const path of paths) pipes.push(openPipe(path));
+    try {
+      await Bun.spawn(["mkfifo", ...paths], { stdio: ["ignore", "ignore", "ignore"] }).exited;
+      for (const path of paths) pipes.push(openPipe(path));
+    } finally {
+      // By name, since listing the folder would take a descriptor.
+      for (const path of paths) rmSync(path, { force: true });
+      rmdirSync(folder);
+    }
   } catch {
     // There is no `mkfifo`, no temporary folder to write to, or no descriptor left.
-  } finally {
-    if (folder) rmSync(folder, { recursive: true, force: true });
   }
   return pipes;
 }

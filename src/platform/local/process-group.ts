@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
 import { closeSync, statSync } from "node:fs";
 import { constants } from "node:os";
 import { resolve } from "node:path";
@@ -60,6 +61,8 @@ export async function startProcessGroup(
       detached: true,
       stdio: ["ignore", out?.writeFd ?? "pipe", err?.writeFd ?? "pipe", "pipe"],
     });
+    // Some failures, such as a lack of descriptors, come as an event, and leave a child that has no streams.
+    if (child.pid === undefined) throw (await once(child, "error"))[0];
     return follow(child, [out?.reader ?? child.stdout, err?.reader ?? child.stderr], clock, onLine);
   } catch (error) {
     for (const { reader } of pipes) reader.destroy();

@@ -1,9 +1,11 @@
 import { expect, test } from "bun:test";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expand, inheritable } from "../../../src/platform/local/environment.ts";
 import { systemClock } from "../../../src/system-clock.ts";
 import { eventually } from "../../support/eventually.ts";
 import { isAlive } from "../../support/processes.ts";
+import { manifestFolder } from "../../support/standalone.ts";
 import { APP, localApp } from "../../support/workload.ts";
 import { startPlatform } from "./rig.ts";
 
@@ -124,6 +126,17 @@ test.concurrent.each([
   await using rig = await startPlatform({ files: { "notes.txt": "" } });
   const crash = await firstCrash(await rig.deploy({ containers: [container] }));
   expect(crash).toMatchObject({ reason, message: expect.stringContaining(text) });
+});
+
+test.concurrent("a start with too few descriptors fails with that reason, and leaves nothing behind", async () => {
+  using folder = manifestFolder();
+  const script = join(import.meta.dir, "short-of-descriptors.ts");
+  const env = { ...process.env, TMPDIR: folder.path };
+  const child = Bun.spawn(["sh", "-c", 'ulimit -n 100; exec "$@"', "sh", process.execPath, script], { env });
+  expect(await child.exited).toBe(0);
+  const endings = (await child.stdout.json()).map(({ code, output }) => `${code} ${/EMFILE|^ran$/.exec(output)}`);
+  expect([...new Set(endings)]).toEqual(["126 EMFILE", "0 ran"]);
+  expect(readdirSync(folder.path)).toEqual([]);
 });
 
 test.concurrent("what a crashed process left behind is killed", async () => {
