@@ -30,11 +30,15 @@ function addGatewayMetrics(registry: Registry, inspector: Inspector): void {
 async function addProcessMetrics(registry: Registry): Promise<void> {
   const { user, system } = process.cpuUsage();
   counter(registry, "process_cpu_seconds_total", "User and system CPU time.").inc((user + system) / 1e6);
-  gauge(registry, "process_resident_memory_bytes", "Resident memory.").set(process.memoryUsage.rss());
   gauge(registry, "process_start_time_seconds", "When the process started.").set(performance.timeOrigin / 1000);
-  // Listing them takes a descriptor too, and the rest of the scrape matters most when none is left.
-  const descriptors = await readdir("/dev/fd").catch(() => undefined);
-  if (descriptors) gauge(registry, "process_open_fds", "Open file descriptors.").set(descriptors.length);
+  try {
+    const residentBytes = process.memoryUsage.rss();
+    gauge(registry, "process_resident_memory_bytes", "Resident memory.").set(residentBytes);
+    const descriptors = await readdir("/dev/fd");
+    gauge(registry, "process_open_fds", "Open file descriptors.").set(descriptors.length);
+  } catch {
+    // Reading either takes a descriptor, and the rest of the scrape matters most when none is left.
+  }
 }
 
 function gauge(registry: Registry, name: string, help: string, labelNames: string[] = []): Gauge {

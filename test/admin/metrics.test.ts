@@ -89,6 +89,17 @@ test("a large scrape lets the event loop turn between its pieces", async () => {
   expect(mostInOneTurn).toBeLessThan(total / 10);
 });
 
+test("a scrape works with no descriptor left", async () => {
+  const script = `
+    import { openSync } from "node:fs";
+    import { scrape } from "../../src/telemetry/metrics.ts";
+    import { State } from "./support/state.ts";
+    try { for (;;) openSync("/dev/null", "r"); } catch {}
+    for await (const piece of scrape(new State())) console.log(piece);`;
+  const command = ["sh", "-c", 'ulimit -n 200; exec "$@"', "sh", process.execPath, "-e", script];
+  expect(await Bun.spawn(command, { cwd: import.meta.dir }).stdout.text()).toContain("rouse_open_connections");
+});
+
 test("the manual lists exactly the metrics that exist", async () => {
   await using admin = serveState();
   const exported = [...(await scrapeOf(admin)).matchAll(/^# TYPE (\w+)/gm)].map(([, name]) => name);
