@@ -10,7 +10,7 @@ import { createNamespace, KUBECONFIG, kubectl, Namespace } from "../support/clus
 import { GATEWAY_PODS } from "../support/gateway.ts";
 import { appImage, gatewayImage } from "../support/images.ts";
 import { ROOT, ROUSE, run } from "../support/shell.ts";
-import { scaledApp } from "../support/workloads.ts";
+import { ingress, scaledApp } from "../support/workloads.ts";
 
 afterAll(cleanUp);
 
@@ -104,8 +104,13 @@ test("the built-in roles cover the Knative kinds", async () => {
 });
 
 test("the documented uninstall wakes what was asleep, and leaves nothing of ours", async () => {
-  await home.patch("Service", "rouse", { status: { loadBalancer: { ingress: [{ ip: "192.0.2.1" }] } } }, "status");
-  await becomes(() => shop.get("Ingress", "sleeper"), { status: { loadBalancer: { ingress: [{ ip: "192.0.2.1" }] } } });
+  const byAnnotation = ingress("parked", "legacy.test");
+  byAnnotation.metadata = { name: "legacy", annotations: { "kubernetes.io/ingress.class": "rouse" } };
+  delete byAnnotation.spec.ingressClassName;
+  await shop.apply(byAnnotation);
+  const status = { loadBalancer: { ingress: [{ ip: "192.0.2.1" }] } };
+  await home.patch("Service", "rouse", { status }, "status");
+  for (const name of ["sleeper", "legacy"]) await becomes(() => shop.get("Ingress", name), { status });
   expect(await shop.replicas("sleeper")).toBe(0);
 
   const manual = await Bun.file(join(ROOT, "docs/install.md")).text();
@@ -117,7 +122,8 @@ test("the documented uninstall wakes what was asleep, and leaves nothing of ours
     async () => expect((await through("sleeper", "sleeper.test", "/", shop)).status).toBe(200),
     LIMIT_MS,
   );
-  expect((await shop.get("Ingress", "sleeper")).status).toEqual({ loadBalancer: {} });
+  for (const name of ["sleeper", "legacy"])
+    expect((await shop.get("Ingress", name)).status).toEqual({ loadBalancer: {} });
   const woken = before.map((line) => line.replace(/^(Deployment .* sleeper) 1$/, "$1 2"));
   await eventually(async () => expect(await inventory(INSTALLED_KINDS)).toEqual(woken), LIMIT_MS);
   await becomes(() => shop.list("Pod"), [{ metadata: { labels: { app: "sleeper" } } }], LIMIT_MS);
