@@ -19,6 +19,8 @@ const PATIENT_REASONS = new Set(["Unschedulable", "SchedulingGated", "ProbeFaile
 const BLOCKED_AGAIN_MS = 5_000;
 /** A lost instance is blamed on its probe only after the platform has had time to report a crash. */
 const CRASH_NEWS_MS = 1_200;
+/** Telling the stages of a quicker start would only add status writes. */
+const SLOW_START_MS = 10_000;
 
 type Blockable = Pick<Member, "blocked">;
 
@@ -87,6 +89,7 @@ export class Fleet {
     const noneCreated = this.members.size === 0 && found.replicas > 0;
     this.#countBlocked(this.#creation, noneCreated ? state?.blocked : undefined, found, nowMs);
     if (live.length < found.replicas) found.waitingFor ??= state?.blocked;
+    found.waitingFor ??= live.find((member) => this.#slowToStart(member, nowMs))?.stage();
     return found;
   }
 
@@ -112,6 +115,10 @@ export class Fleet {
     if (subject.blocked.counted === 0) this.#watcher.blocked(problem);
     const due = this.#reached(subject.blocked.sinceMs + BLOCKED_AGAIN_MS, nowMs) ? 2 : 1;
     for (; subject.blocked.counted < due; subject.blocked.counted++) found.faults.push({ problem, failedStart: true });
+  }
+
+  #slowToStart({ readiness, firstSeenAtMs }: Member, nowMs: number): boolean {
+    return readiness?.state.kind === "pending" && this.#reached(firstSeenAtMs + SLOW_START_MS, nowMs);
   }
 
   #reached(atMs: number, nowMs: number): boolean {

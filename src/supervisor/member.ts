@@ -18,6 +18,7 @@ interface MemberPort {
 /** One instance with what the gateway knows of it: its readiness, its slot in the queue, and its faults. */
 export class Member {
   readonly slot: Slot;
+  readonly firstSeenAtMs: number;
   /** Set while it is being emptied for a scale-down. Names that drain, so a late acknowledgement matches no other. */
   drainToken: string | undefined;
   /** It has stayed ready for `min-ready` since it last crashed. */
@@ -37,6 +38,7 @@ export class Member {
   ) {
     this.#context = context;
     this.slot = new Slot(instance.id, instance.name);
+    this.firstSeenAtMs = context.checks.clock.nowMs();
   }
 
   get ready(): boolean {
@@ -105,6 +107,15 @@ export class Member {
     if (!best?.readiness.detail) return undefined;
     const where = ports[best.port.name] ? ` on port ${ports[best.port.name]}` : "";
     return { reason: "ProbeFailed", message: `Instance ${name} is not ready${where}: ${best.readiness.detail}` };
+  }
+
+  /** How far a start has come that no probe of ours has reached. */
+  stage(): Problem {
+    const { name, running } = this.instance;
+    const detail = running
+      ? "a startup probe, a readiness probe or a readiness gate has yet to pass"
+      : "its containers have yet to start, which waits for images, volumes and init containers";
+    return { reason: "ProbeFailed", message: `Instance ${name} is not ready: ${detail}` };
   }
 
   report(): InstanceReport {

@@ -85,6 +85,23 @@ describe("a new revision", () => {
     expect(gateway.status).toMatchObject({ wasReady: true, failure: undefined });
   });
 
+  test("whose start is slow says how far it has come, and a quick one says nothing", async () => {
+    const { clock, workload, gateway } = simulate({ replicas: 1, progressDeadlineMs: 60_000 });
+    const start = workload.start.bind(workload);
+    workload.start = () => {};
+    await clock.advance(5_000);
+    expect(gateway.status.waitingFor).toBeUndefined();
+    await clock.advance(6_000);
+    expect(gateway.status.waitingFor.message).toContain("init containers");
+    workload.behave = () => ({ needsOwnerReady: true, ownerLagMs: 600_000 });
+    start(workload.pods[0]);
+    await clock.advance(50_000);
+    expect(gateway.status.failure).toMatchObject({
+      reason: "ProgressDeadlineExceeded",
+      message: expect.stringContaining("readiness gate"),
+    });
+  });
+
   test("that failed and has lost its route goes to zero for good", async () => {
     const { clock, workload } = simulate({ replicas: 1, routed: false, behave: () => ({ crashAfterMs: 100 }) });
     await clock.advance(3_600_000);
