@@ -35,7 +35,11 @@ export class Journal {
   }
 
   conflict({ theirs, ours }: ScaleConflict): void {
-    const message = `Something else set replicas to ${theirs}; Rouse is setting ${ours}. Remove replicas from the manifest, or the HorizontalPodAutoscaler, or rouse.dev/scale`;
+    const advice =
+      this.spec().ref.kind === "Revision"
+        ? "To choose the scale, set the Revision's min-scale and max-scale annotations"
+        : "Remove replicas from the manifest, or the HorizontalPodAutoscaler, or rouse.dev/scale";
+    const message = `Something else set replicas to ${theirs}; Rouse is setting ${ours}. ${advice}`;
     this.#warn("something else writes the scale", { reason: "ScaleConflict", message });
   }
 

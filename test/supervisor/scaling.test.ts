@@ -198,6 +198,7 @@ test("a tool that keeps resetting replicas gets an Event and ever fewer writes",
     await clock.advance(5_000);
   }
   expect(gateway.notices[0]).toMatchObject({ reason: "ScaleConflict", type: "Warning" });
+  expect(gateway.notices[0].message).toContain("min-scale");
   expect(workload.writes.length).toBeWithin(2, 9);
 });
 
