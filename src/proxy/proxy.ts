@@ -88,6 +88,8 @@ export class ProxyServer {
   /** Stops accepting, and resolves when held and running requests are done. After `limitMs` it cuts the rest. */
   async close(limitMs: number): Promise<void> {
     const cancelLimit = this.#shared.clock.after(limitMs, () => {
+      const { size } = this.#shared.open;
+      if (size > 0) this.#shared.warn(`the shutdown timeout is over; cutting open requests: ${size}`);
       for (const connection of this.#connections) connection.wire.reset();
     });
     this.#closing ??= this.#finish();

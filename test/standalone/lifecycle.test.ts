@@ -45,6 +45,15 @@ test.concurrent("on SIGTERM the gateway finishes held and running requests, ends
   expect((await answers).map(({ json }) => json.pid).filter(isAlive)).toEqual([]);
 });
 
+test.concurrent("a request that outlasts --shutdown-timeout is cut, with a warning", async () => {
+  await using gateway = await serve([sleeper("warm", localApp())], { flags: ["--shutdown-timeout", "1s"] });
+  const answer = gateway.request("warm", "/hold").catch(() => "cut");
+  await becomes(() => gateway.revision("warm-00001"), { inFlight: 1 });
+  gateway.child.kill("SIGTERM");
+  expect([await answer, await gateway.exited]).toEqual(["cut", 0]);
+  expect(gateway.logs.map(({ msg }) => msg)).toContainEqual(expect.stringContaining("cutting open requests: 1"));
+});
+
 test.concurrent("a process gets Knative's variables and none of the gateway's, and its output is prefixed", async () => {
   await using gateway = await serve([sleeper("hello", localApp())], {
     env: { ROUSE_DOMAIN: "localhost", SHARED: "yes" },
