@@ -14,7 +14,7 @@ const ERRORS = {
   "no-backend": [500, GRPC.unavailable, "The route has no valid backend."],
   "upstream-failed": [502, GRPC.unavailable, "The service did not give a valid response."],
   "queue-full": [503, GRPC.unavailable, "The service is overloaded."],
-  "revision-failed": [503, GRPC.unavailable, "The service is failing to start."],
+  "revision-failed": [503, GRPC.unavailable, "The service is failing to start, or has been removed."],
   timeout: [504, GRPC.deadlineExceeded, "The service did not respond in time."],
 } as const satisfies Record<string, readonly [status: number, grpcStatus: number, text: string]>;
 
