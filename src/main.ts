@@ -1,6 +1,6 @@
 import { CommanderError } from "commander";
 import { createProgram } from "./cli/program.ts";
-import { messageOf, UserError } from "./model/errors.ts";
+import { messageOf, UsageError, UserError } from "./model/errors.ts";
 import { printableLines } from "./model/printable.ts";
 import { LineWriter } from "./telemetry/line-writer.ts";
 
@@ -21,7 +21,7 @@ function fail(error: unknown): never {
   // Commander has already printed its message, or the help that was asked for.
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT_USAGE);
   new LineWriter(process.stderr).write(`rouse: ${printableLines(describeFailure(error))}`);
-  process.exit(EXIT_FAILURE);
+  process.exit(error instanceof UsageError ? EXIT_USAGE : EXIT_FAILURE);
 }
 
 // Lost output must not end a gateway, and a reader that has seen enough (`rouse get routes | head`) is no failure.

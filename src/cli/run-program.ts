@@ -35,6 +35,9 @@ export async function runProgram(
   options: RunOptions,
   refuse: (message: string) => never,
 ): Promise<void> {
+  const { concurrency = "0" } = options;
+  if (!/^\d+$/.test(concurrency))
+    refuse(`--concurrency: "${printable(concurrency)}" is not valid; write a whole number`);
   const { errors, warnings } = validateService(serviceOf(words, options), planSettings(options));
   if (errors.length > 0) refuse(errors.map(inTermsOfFlags).join("\n"));
   const [program = ""] = words;

@@ -1,7 +1,7 @@
 import { type AdminServer, startAdmin } from "../../routes/server.ts";
 import { Gateway, type GatewayParts } from "../gateway.ts";
 import { formatAddress } from "../model/address.ts";
-import { UserError } from "../model/errors.ts";
+import { UsageError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 import type { PlanSettings } from "../model/plan.ts";
 import type { Entrance } from "../model/route.ts";
@@ -122,10 +122,10 @@ async function watchDefaultCertificate(
   certificates: CertificateStore,
   { logger, settings }: Hosting,
 ): Promise<(() => void) | undefined> {
-  if (!tlsCert !== !tlsKey) throw new UserError("--tls-cert and --tls-key go together; give both");
-  if (tlsCert && !listenTls) throw new UserError("--tls-cert has no effect without --listen-tls HOST:PORT");
+  if (!tlsCert !== !tlsKey) throw new UsageError("--tls-cert and --tls-key go together; give both");
+  if (tlsCert && !listenTls) throw new UsageError("--tls-cert has no effect without --listen-tls HOST:PORT");
   // In a cluster, certificates also come from Secrets.
-  if (listenTls && !tlsCert && !settings.cluster) throw new UserError("--listen-tls needs --tls-cert and --tls-key");
+  if (listenTls && !tlsCert && !settings.cluster) throw new UsageError("--listen-tls needs --tls-cert and --tls-key");
   if (!tlsCert || !tlsKey) return undefined;
   return watchCertificateFiles({ certPath: tlsCert, keyPath: tlsKey }, certificates, { clock, log: logger });
 }

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { formatDuration, parseDuration } from "../manifest/duration.ts";
 import { DEFAULT_PROGRESS_DEADLINE_MS, DEFAULT_SHUTDOWN_TIMEOUT_MS } from "../model/defaults.ts";
 import { isDnsLabel } from "../model/dns.ts";
+import { UsageError } from "../model/errors.ts";
 import { LOG_LEVELS, type LogLevel } from "../telemetry/log-levels.ts";
 import { type Address, parseAddress } from "./address.ts";
 
@@ -102,7 +103,9 @@ function parseList(text: string, earlier: string[] = []): string[] {
 
 /** Else `--admin-token "$UNSET"` would leave the admin API open. */
 function parseToken(text: string): string {
-  if (text === "") throw new InvalidArgumentError("Expected a token. To require none, leave the flag out.");
+  if (text.trim() === "") throw new InvalidArgumentError("Expected a token. To require none, leave the flag out.");
+  // Clients disagree on how to encode the rest. Commander's own error would print the token.
+  if (/[^ -~]/.test(text.trim())) throw new UsageError("the admin token must be printable ASCII");
   return text;
 }
 

@@ -1,5 +1,5 @@
 import { BlockList, isIP } from "node:net";
-import { UserError } from "../model/errors.ts";
+import { UsageError } from "../model/errors.ts";
 
 /** The addresses whose word on a request's origin is believed. */
 export class TrustedProxies {
@@ -15,7 +15,7 @@ export class TrustedProxies {
       const mostBits = family === 4 ? 32 : 128;
       const bits = Number(prefix ?? mostBits);
       if (family === 0 || bits > mostBits) {
-        throw new UserError(`trusted proxy "${range}" is not an address or a CIDR range such as 10.0.0.0/8`);
+        throw new UsageError(`trusted proxy "${range}" is not an address or a CIDR range such as 10.0.0.0/8`);
       }
       this.#ranges.addSubnet(address, bits, family === 4 ? "ipv4" : "ipv6");
     }

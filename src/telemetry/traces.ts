@@ -17,7 +17,7 @@ import {
   RandomIdGenerator,
   TracerProvider,
 } from "@opentelemetry/sdk-trace";
-import { messageOf, UserError } from "../model/errors.ts";
+import { messageOf, UsageError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 import type { RequestObserver, RequestRecord } from "../model/request-record.ts";
 import { VERSION } from "../version.ts";
@@ -106,7 +106,7 @@ export function exportTraces(endpoint: string, logger: Logger): RequestObserver 
 function tracesUrl(endpoint: string): string {
   const url = URL.parse(endpoint);
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
-    throw new UserError(
+    throw new UsageError(
       `--otlp-endpoint must be an http or https URL, such as http://collector:4318, not "${endpoint}"`,
     );
   }
