@@ -1,7 +1,7 @@
 import type { Problem } from "../model/condition.ts";
 import type { Crash } from "../model/instance.ts";
 import type { WorkloadState } from "../model/platform.ts";
-import type { RevisionPort } from "../model/revision.ts";
+import type { RevisionPort, RevisionSpec } from "../model/revision.ts";
 import type { ReadinessContext } from "../probe/readiness.ts";
 import type { Findings } from "./health.ts";
 import { Member } from "./member.ts";
@@ -21,6 +21,7 @@ const BLOCKED_AGAIN_MS = 5_000;
 const CRASH_NEWS_MS = 1_200;
 /** Telling the stages of a quicker start would only add status writes. */
 const SLOW_START_MS = 10_000;
+const KUBELET_PERIOD_SECONDS = 10;
 
 type Blockable = Pick<Member, "blocked">;
 
@@ -64,7 +65,8 @@ export class Fleet {
   }
 
   /** Each fault is in the findings of one call only. */
-  findings(state: WorkloadState | undefined, minReadyMs: number, nowMs: number): Findings {
+  findings(state: WorkloadState | undefined, spec: RevisionSpec, nowMs: number): Findings {
+    const { minReadyMs, containerConcurrency } = spec;
     const found: Findings = { replicas: state?.replicas ?? 0, ready: 0, stable: 0, faults: this.#faults };
     this.#faults = [];
     this.nextCheckAtMs = Number.POSITIVE_INFINITY;
@@ -72,6 +74,8 @@ export class Fleet {
     for (const member of live) {
       const { state: readiness, lostAtMs } = member.readiness ?? {};
       this.#countBlocked(member, member.instance.blocked, found, nowMs);
+      const requests = member.slot.inFlight + member.slot.elsewhere;
+      if (containerConcurrency > 0 && requests >= containerConcurrency) member.fullAtMs = nowMs;
       if (readiness?.kind === "ready") {
         found.ready++;
         const stableAtMs = readiness.sinceMs + minReadyMs;
@@ -80,6 +84,8 @@ export class Fleet {
           : this.#reached(stableAtMs, nowMs);
         member.wasStable ||= stable;
         if (stable) found.stable++;
+      } else if (lostAtMs !== undefined && this.#tooBusyToAnswer(member, nowMs)) {
+        found.ready++;
       } else {
         found.waitingFor = member.instance.blocked ?? found.waitingFor ?? member.waitingFor();
         if (lostAtMs !== undefined && this.#reached(lostAtMs + CRASH_NEWS_MS, nowMs)) found.lost = member.waitingFor();
@@ -115,6 +121,13 @@ export class Fleet {
     if (subject.blocked.counted === 0) this.#watcher.blocked(problem);
     const due = this.#reached(subject.blocked.sinceMs + BLOCKED_AGAIN_MS, nowMs) ? 2 : 1;
     for (; subject.blocked.counted < due; subject.blocked.counted++) found.faults.push({ problem, failedStart: true });
+  }
+
+  /** With every worker taken, none is left for the probe. That is no failure until it has had time to pass again. */
+  #tooBusyToAnswer({ instance, fullAtMs }: Member, nowMs: number): boolean {
+    const { periodSeconds = KUBELET_PERIOD_SECONDS, successThreshold = 1 } = instance.readinessProbe ?? {};
+    const recoveryMs = (successThreshold + 1) * periodSeconds * 1_000 + CRASH_NEWS_MS;
+    return instance.running && !this.#reached(fullAtMs + recoveryMs, nowMs);
   }
 
   #slowToStart({ readiness, firstSeenAtMs }: Member, nowMs: number): boolean {

@@ -25,6 +25,7 @@ export interface Health {
 export interface Findings {
   /** The scale that the platform has been told. */
   replicas: number;
+  /** Includes those that are only too busy to answer their probe. */
   ready: number;
   /** Ready instances that have stayed so for `min-ready`. */
   stable: number;

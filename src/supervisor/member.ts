@@ -23,6 +23,8 @@ export class Member {
   drainToken: string | undefined;
   /** It has stayed ready for `min-ready` since it last crashed. */
   wasStable = false;
+  /** When it was last seen at its concurrency limit. */
+  fullAtMs = Number.NEGATIVE_INFINITY;
   /** The crash that has been reported already. */
   crashId: string | undefined;
   /** The failure to start that has been reported already, and how often it has counted. */

@@ -166,7 +166,7 @@ export class Supervisor implements RevisionInspector {
     // While any are counted it samples, so a step within a second sees them end.
     const leftOpen = this.#managed && this.#phase === "running" ? this.#leftOpen : NONE_LEFT_OPEN;
     if (this.#inheritance.recount(this.#fleet.members, leftOpen, nowMs)) this.#demand.reconsider();
-    const found = this.#fleet.findings(state, this.spec.minReadyMs, nowMs);
+    const found = this.#fleet.findings(state, this.spec, nowMs);
     if (this.#managed) this.#judge(found, nowMs);
     const sampled = this.#decide(found, nowMs);
 

@@ -238,3 +238,46 @@ describe("probation", () => {
     expect(gateway.status.probation.kind).toBe("passed");
   });
 });
+
+describe("an instance that fails its owner's probe while at its concurrency limit", () => {
+  async function busy() {
+    const spec = { containerConcurrency: 1, progressDeadlineMs: 10_000, scaling: { maxScale: 1 } };
+    const simulation = simulate({ memory: WAS_READY, ...spec });
+    const { clock, workload, gateway } = simulation;
+    const requests = gateway.sendMany(2, { durationMs: 30_000 });
+    await clock.advance(4_000);
+    const [pod] = workload.pods;
+    pod.readinessProbe = { tcpSocket: { port: 8080 }, periodSeconds: 1 };
+    const ownerSays = (ownerReady) => {
+      pod.ownerReady = ownerReady;
+      workload.publish();
+    };
+    gateway.context.prober.declared = async () => ({ ok: true });
+    ownerSays(false);
+    return { ...simulation, pod, requests, ownerSays };
+  }
+
+  test("is no failure, and the request behind it is served", async () => {
+    const { clock, gateway, requests, ownerSays } = await busy();
+    await clock.advance(27_800);
+    expect(requests.map((request) => request.outcomes)).toEqual([[200], []]);
+    ownerSays(true);
+    await clock.advance(31_000);
+    expect(outcomesOf(requests)).toEqual([200]);
+    expect(gateway.statuses.filter((status) => status.failure)).toEqual([]);
+  });
+
+  test("is a failure if that lasts once it has room", async () => {
+    const { clock, gateway } = await busy();
+    await clock.advance(31_000);
+    expect(gateway.status).toMatchObject({ ready: 0, failure: { reason: "ProbeFailed" } });
+  });
+
+  test("is a failure at once if it crashes", async () => {
+    const { clock, workload, gateway, pod } = await busy();
+    await clock.advance(5_000);
+    workload.crash(pod);
+    await clock.advance(10);
+    expect(gateway.status).toMatchObject({ ready: 0, failure: { reason: "ExitCode1" } });
+  });
+});
