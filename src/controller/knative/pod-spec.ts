@@ -62,7 +62,12 @@ function completeProbes(container: Container, port: number): void {
     const action = httpGet ?? tcpSocket ?? grpc;
     if (action) action.port ??= port;
   }
-  if (container.readinessProbe) container.readinessProbe.periodSeconds ??= 1;
+  const { readinessProbe } = container;
+  if (!readinessProbe) return;
+  readinessProbe.periodSeconds ??= 1;
+  // Knative ignores the host, so manifests say 127.0.0.1, which to the kubelet is the node.
+  delete readinessProbe.httpGet?.host;
+  delete readinessProbe.tcpSocket?.host;
 }
 
 /** The digest, if it is one that the image's own repository can serve. */

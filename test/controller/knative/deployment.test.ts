@@ -56,6 +56,12 @@ test("a pod has Knative's port and environment, probes that a kubelet accepts, a
   expect(side.readinessProbe).toEqual({ tcpSocket: { port: 9000 }, periodSeconds: 7 });
 });
 
+test.each(["httpGet", "tcpSocket"])("a readiness probe by %s asks the pod, whatever host it names", (action) => {
+  const readinessProbe = { [action]: { host: "127.0.0.1", port: 9000 } };
+  const pod = podOf({ containers: [{ image: "app:1", readinessProbe }] });
+  expect(pod.containers[0].readinessProbe[action]).toEqual({ port: 9000 });
+});
+
 test("a user's own affinity stands, and no probe is invented", () => {
   const pod = podOf({ affinity: { nodeAffinity: {} }, containers: [{ image: "app:1" }] });
   expect([pod.affinity, pod.containers[0].readinessProbe]).toEqual([{ nodeAffinity: {} }, undefined]);
