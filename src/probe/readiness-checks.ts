@@ -66,7 +66,9 @@ export class ReadinessChecks {
       const timeoutMs = Math.max(ANSWER_TIMEOUT_MS, (probe.timeoutSeconds ?? 0) * 1000);
       const declared = await this.prober.declared(probe, this.#target(instance, probedPort, timeoutMs, signal));
       if (!declared.ok) return declared;
-      if (strategy === "auto" && probedPort === number && declared.protocol) result = declared;
+      // A server that passes a gRPC probe may speak HTTP/1 too, which only a greeting shows.
+      const conclusive = declared.protocol === "http1" || declared.protocol === this.protocolOf(instance, port);
+      if (strategy === "auto" && probedPort === number && conclusive) result = declared;
     }
     const name = strategy === "auto" ? STRATEGY_FOR[port.protocol] : strategy;
     result ??= await this.#run(name, this.#target(instance, number, ANSWER_TIMEOUT_MS, signal));

@@ -1,0 +1,32 @@
+import { describe, expect, test } from "bun:test";
+import { ReadinessChecks } from "../../src/probe/readiness-checks.ts";
+import { SimulatedClock } from "../support/simulated-clock.ts";
+
+describe("with a gRPC readiness probe", () => {
+  const instance = { host: "pod", template: "t", ports: { http: 8080 }, readinessProbe: { grpc: { port: 8080 } } };
+
+  async function probeTwice(protocol, greetingAnsweredIn) {
+    let greetings = 0;
+    const greet = async () => {
+      greetings++;
+      return { ok: true, protocol: greetingAnsweredIn };
+    };
+    const prober = { declared: async () => ({ ok: true, protocol: "h2c" }), strategies: { auto: greet, http2: greet } };
+    const checks = new ReadinessChecks(prober, new SimulatedClock(), () => "auto");
+    const port = { name: "http", target: 8080, protocol };
+    for (let round = 0; round < 2; round++) await checks.answer(instance, port, new AbortController().signal);
+    return { protocol: checks.protocolOf(instance, port), greetings };
+  }
+
+  test("a workload that speaks both protocols gets HTTP/1.1, which WebSocket needs", async () => {
+    expect((await probeTwice("detect", "http1")).protocol).toBe("http1");
+  });
+
+  test("one that speaks only h2c is asked about HTTP/1.1 once", async () => {
+    expect(await probeTwice("detect", "h2c")).toEqual({ protocol: "h2c", greetings: 1 });
+  });
+
+  test("a port named h2c is asked nothing else", async () => {
+    expect(await probeTwice("h2c", "h2c")).toEqual({ protocol: "h2c", greetings: 0 });
+  });
+});
