@@ -1,5 +1,5 @@
 import type { Problem } from "../model/condition.ts";
-import type { Crash } from "../model/instance.ts";
+import type { Crash, Instance } from "../model/instance.ts";
 import type { WorkloadState } from "../model/platform.ts";
 import type { RevisionPort, RevisionSpec } from "../model/revision.ts";
 import type { ReadinessContext } from "../probe/readiness.ts";
@@ -53,11 +53,7 @@ export class Fleet {
       present.add(instance.id);
       const member = this.members.get(instance.id) ?? new Member(instance, this.#context);
       this.members.set(instance.id, member);
-      const crash = instance.lastCrash;
-      // A crash from before we started is old news if the instance runs again.
-      const news = crash && crash.id !== member.crashId && (this.#seenBefore || !instance.running);
-      member.crashId = crash?.id ?? member.crashId;
-      if (news && !instance.terminating) this.#crashed(member, crash);
+      this.#noteCrash(member, instance);
       member.update(instance, ports);
     }
     this.#seenBefore ||= state !== undefined;
@@ -101,6 +97,19 @@ export class Fleet {
 
   stop(): void {
     for (const member of this.members.values()) this.#remove(member);
+  }
+
+  #noteCrash(member: Member, { lastCrash: crash, running, terminating }: Instance): void {
+    const known = member.crash;
+    member.crash = crash ?? known;
+    if (!crash || terminating) return;
+    if (crash.id !== known?.id) {
+      // A crash from before we started is old news if the instance runs again.
+      if (this.#seenBefore || !running) this.#crashed(member, crash);
+    } else if (crash.message !== known?.message && !running) {
+      // Its output has come late: status should have it, but it is no second crash.
+      this.#faults.push({ problem: { reason: crash.reason, message: crash.message }, failedStart: false });
+    }
   }
 
   #crashed(member: Member, crash: Crash): void {

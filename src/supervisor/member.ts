@@ -2,7 +2,7 @@ import { Slot } from "../activator/slot.ts";
 import { formatAddress } from "../model/address.ts";
 import type { Problem } from "../model/condition.ts";
 import type { Endpoint } from "../model/endpoint.ts";
-import type { Instance } from "../model/instance.ts";
+import type { Crash, Instance } from "../model/instance.ts";
 import type { InstanceReport, InstanceState } from "../model/report.ts";
 import type { RevisionPort } from "../model/revision.ts";
 import { Readiness, type ReadinessContext } from "../probe/readiness.ts";
@@ -26,7 +26,7 @@ export class Member {
   /** When it was last seen at its concurrency limit. */
   fullAtMs = Number.NEGATIVE_INFINITY;
   /** The crash that has been reported already. */
-  crashId: string | undefined;
+  crash: Crash | undefined;
   /** The failure to start that has been reported already, and how often it has counted. */
   blocked: { sinceMs: number; counted: number } | undefined;
 

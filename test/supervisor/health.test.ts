@@ -102,6 +102,20 @@ describe("a new revision", () => {
     });
   });
 
+  test("whose crash is explained late shows the explanation, and counts one crash", async () => {
+    const { clock, workload, gateway } = simulate({ replicas: 1 });
+    await clock.advance(1_000);
+    const [pod] = workload.pods;
+    workload.start = () => {};
+    workload.crash(pod);
+    await clock.advance(1_000);
+    pod.lastCrash = { ...pod.lastCrash, message: "no database" };
+    workload.publish();
+    await clock.advance(1_000);
+    expect(gateway.status.failure).toEqual({ reason: "ExitCode1", message: "no database" });
+    expect(gateway.notices.map(({ reason }) => reason)).toEqual(["ExitCode1"]);
+  });
+
   test("that failed and has lost its route goes to zero for good", async () => {
     const { clock, workload } = simulate({ replicas: 1, routed: false, behave: () => ({ crashAfterMs: 100 }) });
     await clock.advance(3_600_000);

@@ -1,4 +1,4 @@
-import type { Cancel } from "../../../model/clock.ts";
+import { type Cancel, sleep } from "../../../model/clock.ts";
 import type { Problem } from "../../../model/condition.ts";
 import { CRASH_OUTPUT, type Crash } from "../../../model/instance.ts";
 import type { ApiClient } from "../api/client.ts";
@@ -7,6 +7,8 @@ import type { Exit, Pod } from "./pod.ts";
 
 /** A crash is announced only with its explanation, so this is also the most that it is held back. */
 const EXPLAIN_TIMEOUT_MS = 1_000;
+/** A busy kubelet answers later than that, or for another run of the container. So its output is asked for again. */
+const OUTPUT_PAUSES_MS = [1_000, 3_000, 9_000];
 /** An older exit of a container that runs again is history, and not worth a call. */
 const RECENT_MS = 300_000;
 const FIRST_LOOK_MS = 3_000;
@@ -19,7 +21,8 @@ interface Event {
 }
 
 interface Findings {
-  exitId?: string;
+  /** As last seen. */
+  exit?: Exit;
   crash?: Crash;
   /** Holds while the pod is at this `stage`. */
   warning?: { problem: Problem; stage: string };
@@ -80,22 +83,43 @@ export class Diagnosis {
 
   #noteExit(pod: Pod, exit: Exit): void {
     const findings = this.#of(pod);
-    if (findings.exitId === exit.id) return;
-    findings.exitId = exit.id;
+    const known = findings.exit?.id === exit.id;
+    findings.exit = exit;
+    if (known) return;
     // One from before we looked must be in the first state: told any later, it would pass for a new crash.
     if (pod.facts.running && (!this.#following || this.#api.clock.nowMs() - exit.atMs > RECENT_MS)) {
       findings.crash = crashOf(exit, exit.output, undefined);
       return;
     }
-    void Promise.all([exit.output ?? this.#lastOutput(pod, exit), this.#warnings(pod, EXPLAIN_TIMEOUT_MS)]).then(
-      ([output, warnings]) => {
-        if (findings.crash && findings.crash.atMs > exit.atMs) return;
-        const probe = warnings.find(({ message }) => /^(Liveness|Startup) probe/.test(message));
-        // Only a kill or a graceful stop can be the kubelet's doing.
-        findings.crash = crashOf(exit, output, [0, 137, 143].includes(exit.exitCode) ? probe?.message : undefined);
-        this.#changed();
-      },
-    );
+    void this.#explainExit(pod, exit, findings);
+  }
+
+  async #explainExit(pod: Pod, exit: Exit, findings: Findings): Promise<void> {
+    const [output, warnings] = await Promise.all([
+      exit.output ?? this.#lastOutput(pod, exit, EXPLAIN_TIMEOUT_MS),
+      this.#warnings(pod, EXPLAIN_TIMEOUT_MS),
+    ]);
+    if (findings.crash && findings.crash.atMs > exit.atMs) return;
+    const probe = warnings.find(({ message }) => /^(Liveness|Startup) probe/.test(message));
+    const announce = (text: string | undefined): void => {
+      // Only a kill or a graceful stop can be the kubelet's doing.
+      findings.crash = crashOf(exit, text, [0, 137, 143].includes(exit.exitCode) ? probe?.message : undefined);
+      this.#changed();
+    };
+    announce(output);
+    const late = output === undefined && (await this.#lateOutput(pod, exit));
+    if (late && findings.crash?.id === exit.id) announce(late);
+  }
+
+  async #lateOutput(pod: Pod, { id }: Exit): Promise<string | undefined> {
+    for (const pauseMs of OUTPUT_PAUSES_MS) {
+      await sleep(this.#api.clock, pauseMs);
+      const exit = this.#findings.get(pod.facts.id)?.exit;
+      if (exit?.id !== id) break;
+      const output = await this.#lastOutput(pod, exit);
+      if (output !== undefined) return output;
+    }
+    return undefined;
   }
 
   #lookAfter(delayMs: number): void {
@@ -110,12 +134,10 @@ export class Diagnosis {
     });
   }
 
-  async #lastOutput({ metadata }: Pod, { container, previous }: Exit): Promise<string | undefined> {
+  async #lastOutput({ metadata }: Pod, { container, previous }: Exit, timeoutMs?: number): Promise<string | undefined> {
     const path = `${resourcePath(PODS, metadata.namespace, metadata.name)}/log`;
     const query = { container, previous, tailLines: CRASH_OUTPUT.lines, limitBytes: 65_536 };
-    const output = await this.#api
-      .text({ path, query, timeoutMs: EXPLAIN_TIMEOUT_MS, optional: true })
-      .catch(() => undefined);
+    const output = await this.#api.text({ path, query, timeoutMs, optional: true }).catch(() => undefined);
     // The kubelet sends this complaint as if it were the log.
     return output?.startsWith("unable to retrieve container logs") ? undefined : output;
   }
