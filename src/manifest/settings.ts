@@ -1,5 +1,6 @@
 import type { ApiObject, Labels } from "../model/object.ts";
 import type { PodTemplate, Probe } from "../model/pod.ts";
+import { probeTiming } from "../model/probe-timing.ts";
 import type { RevisionSettings, Timeouts } from "../model/revision.ts";
 import { AnnotationReader } from "./annotation-reader.ts";
 import { formatDuration } from "./duration.ts";
@@ -146,9 +147,8 @@ function readNoWakePaths(reader: AnnotationReader): string[] {
 
 function checkStartupBudget(probe: Draft<Probe> | undefined, progressDeadlineMs: number, field: Field): void {
   if (probe === undefined) return;
-  // The kubelet's defaults are three failures, ten seconds apart.
-  const budgetMs =
-    ((probe.initialDelaySeconds ?? 0) + (probe.failureThreshold || 3) * (probe.periodSeconds || 10)) * 1_000;
+  const { failureThreshold, periodSeconds } = probeTiming(probe);
+  const budgetMs = ((probe.initialDelaySeconds ?? 0) + failureThreshold * periodSeconds) * 1_000;
   if (budgetMs <= progressDeadlineMs) return;
   field.warn(
     `allows ${formatDuration(budgetMs)} to start, but the progress deadline ends the wait after ` +

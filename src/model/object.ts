@@ -66,6 +66,7 @@ export interface ObjectMeta {
   labels?: Labels;
   annotations?: Labels;
   ownerReferences?: OwnerReference[];
+  finalizers?: string[];
   /** Stands in for `managedFields`. Never written back. */
   fieldOwners?: FieldOwner[];
 }

@@ -1,5 +1,6 @@
 import type { Cancel } from "../model/clock.ts";
 import type { Instance } from "../model/instance.ts";
+import { probeTiming } from "../model/probe-timing.ts";
 import type { RevisionPort } from "../model/revision.ts";
 import { repeatUntilPass } from "./readiness-attempts.ts";
 import { ANSWER_TIMEOUT_MS, type ReadinessChecks } from "./readiness-checks.ts";
@@ -184,7 +185,7 @@ export class Readiness {
         this.#watch(failures);
       } else {
         this.#noteFailure(result.detail);
-        const allowed = vigilant ? 1 : (this.#instance.readinessProbe?.failureThreshold ?? 3);
+        const allowed = vigilant ? 1 : probeTiming(this.#instance.readinessProbe).failureThreshold;
         if (failures + 1 < allowed) this.#watch(failures + 1);
         else this.#fail(result.detail);
       }

@@ -1,6 +1,7 @@
 import type { Problem } from "../model/condition.ts";
 import type { Crash, Instance } from "../model/instance.ts";
 import type { WorkloadState } from "../model/platform.ts";
+import { probeTiming } from "../model/probe-timing.ts";
 import type { RevisionPort, RevisionSpec } from "../model/revision.ts";
 import type { ReadinessContext } from "../probe/readiness.ts";
 import type { Findings } from "./health.ts";
@@ -21,7 +22,6 @@ const BLOCKED_AGAIN_MS = 5_000;
 const CRASH_NEWS_MS = 1_200;
 /** Telling the stages of a quicker start would only add status writes. */
 const SLOW_START_MS = 10_000;
-const KUBELET_PERIOD_SECONDS = 10;
 
 type Blockable = Pick<Member, "blocked">;
 
@@ -134,7 +134,7 @@ export class Fleet {
 
   /** With every worker taken, none is left for the probe. That is no failure until it has had time to pass again. */
   #tooBusyToAnswer({ instance, fullAtMs }: Member, nowMs: number): boolean {
-    const { periodSeconds = KUBELET_PERIOD_SECONDS, successThreshold = 1 } = instance.readinessProbe ?? {};
+    const { periodSeconds, successThreshold } = probeTiming(instance.readinessProbe);
     const recoveryMs = (successThreshold + 1) * periodSeconds * 1_000 + CRASH_NEWS_MS;
     return instance.running && !this.#reached(fullAtMs + recoveryMs, nowMs);
   }

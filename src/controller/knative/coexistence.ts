@@ -17,7 +17,7 @@ export function leaveToKnative(kind: Kind, object: ApiObject, view: View): Plan 
 
 /** An object exported from Knative brings its controller's finalizer, which nothing else would ever remove. */
 export function releaseFinalizer(kind: Kind, object: ApiObject): Write[] {
-  const { finalizers = [], resourceVersion } = object.metadata as { finalizers?: string[]; resourceVersion?: string };
+  const { finalizers = [], resourceVersion } = object.metadata;
   const others = finalizers.filter((name) => name !== `${KINDS[kind].plural}.serving.knative.dev`);
   if (others.length === finalizers.length) return [];
   return [{ op: "patch", ref: refOf(kind, object), resourceVersion, patch: { metadata: { finalizers: others } } }];

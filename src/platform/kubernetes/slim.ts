@@ -9,7 +9,7 @@ interface ManagedFields {
 }
 
 export interface RawObject extends ApiObject {
-  metadata: ObjectMeta & { managedFields?: ManagedFields[]; finalizers?: string[] };
+  metadata: ObjectMeta & { managedFields?: ManagedFields[] };
 }
 
 /** An object as the server sent it, without its bulk. Items of a list do not name their kind, so that is added. */

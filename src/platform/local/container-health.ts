@@ -1,10 +1,7 @@
 import type { Cancel, Clock } from "../../model/clock.ts";
 import type { Container, Probe } from "../../model/pod.ts";
+import { probeTiming } from "../../model/probe-timing.ts";
 import type { ProbeResult } from "../../probe/strategy.ts";
-
-const DEFAULT_PERIOD_SECONDS = 10;
-const DEFAULT_TIMEOUT_SECONDS = 1;
-const DEFAULT_FAILURE_THRESHOLD = 3;
 
 export interface ProbeHost {
   clock: Clock;
@@ -83,15 +80,16 @@ export class ContainerHealth {
   #repeat(name: string, probe: Probe, judge: Judge): void {
     const { clock, attempt, changed } = this.#host;
     const { signal } = this.#stopped;
+    const { periodSeconds, timeoutSeconds, successThreshold, failureThreshold } = probeTiming(probe);
     let streak = { ok: false, length: 0 };
     let cancel: Cancel;
 
     const probeOnce = async (): Promise<void> => {
-      const nextAtMs = clock.nowMs() + (probe.periodSeconds || DEFAULT_PERIOD_SECONDS) * 1_000;
-      const result = await attempt(probe, (probe.timeoutSeconds || DEFAULT_TIMEOUT_SECONDS) * 1_000, signal);
+      const nextAtMs = clock.nowMs() + periodSeconds * 1_000;
+      const result = await attempt(probe, timeoutSeconds * 1_000, signal);
       if (signal.aborted) return;
       streak = { ok: result.ok, length: result.ok === streak.ok ? streak.length + 1 : 1 };
-      const threshold = result.ok ? probe.successThreshold || 1 : probe.failureThreshold || DEFAULT_FAILURE_THRESHOLD;
+      const threshold = result.ok ? successThreshold : failureThreshold;
       const { started, ready, failure } = this;
       const next = judge(result.ok ? undefined : `${name} probe failed: ${result.detail}`, streak.length >= threshold);
       if (next === "again" && !signal.aborted) scheduleAt(nextAtMs);

@@ -1,0 +1,13 @@
+import type { Probe } from "./pod.ts";
+
+type ProbeTiming = Required<Pick<Probe, "periodSeconds" | "timeoutSeconds" | "successThreshold" | "failureThreshold">>;
+
+/** With Kubernetes' defaults, which also replace a zero. */
+export function probeTiming(probe: Partial<ProbeTiming> | undefined): ProbeTiming {
+  return {
+    periodSeconds: probe?.periodSeconds || 10,
+    timeoutSeconds: probe?.timeoutSeconds || 1,
+    successThreshold: probe?.successThreshold || 1,
+    failureThreshold: probe?.failureThreshold || 3,
+  };
+}
