@@ -25,9 +25,10 @@ test("a waiting request's instance is probed every 100 ms, however much other pr
 });
 
 test.each([
-  ["is answered", (shown) => shown],
-  ["shows, after it timed out", () => Promise.reject(new Error("timed out"))],
-])("instances that go before the write of zero %s do not wake the revision again", async (_, answer) => {
+  ["is answered", (shown) => shown, [1, 0]],
+  // Zero is written again until it shows.
+  ["shows, after it timed out", () => Promise.reject(new Error("timed out")), [1, 0, 0, 0, 0, 0]],
+])("instances that go before the write of zero %s do not wake the revision again", async (_, answer, scales) => {
   const { clock, workload, gateway } = asleep();
   gateway.send();
   await clock.advance(2_000);
@@ -44,8 +45,7 @@ test.each([
   });
   gateway.supervisor.update({ ...gateway.supervisor.spec, workload: { kind: "Deployment", name: "slow" } });
   await clock.advance(120_000);
-  const [woken, ...later] = scalesOf(workload);
-  expect([woken, ...new Set(later)]).toEqual([1, 0]);
+  expect(scalesOf(workload)).toEqual(scales);
   expect(gateway.supervisor.status).toMatchObject({ activity: "inactive", failure: undefined });
 });
 
