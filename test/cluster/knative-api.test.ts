@@ -1,12 +1,14 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
+import { makeCertificate } from "../support/certificate.ts";
 import { eventually } from "../support/eventually.ts";
 import { becomes } from "../support/reports.ts";
 import { tally, times } from "../support/request.ts";
 import { cleanUp } from "./support/clean-up.ts";
 import { createNamespace, documents, kubectl } from "./support/cluster.ts";
 import { installGateway } from "./support/gateway.ts";
-import { busyboxImage } from "./support/images.ts";
+import { appImageByDigest, busyboxImage, canRemoveImages, removeImage } from "./support/images.ts";
 import { appService, LIMIT_MS, podsOf, untilPods, untilReady } from "./support/knative.ts";
+import { comesToServe, tlsSecret, trusting } from "./support/routes.ts";
 
 const S = "serving.knative.dev";
 const ASLEEP = { scaling: { "initial-scale": 0 } };
@@ -176,6 +178,34 @@ test.concurrent("a DomainMapping serves its host, and another namespace can take
     await untilReady(other, "DomainMapping", host, { status: "False", reason: "DomainAlreadyClaimed" });
     expect((await gateway.request(host, "/")).json.name).toBe("ours");
   }
+});
+
+test.concurrent("a DomainMapping is Ready once its Secret exists, and then wakes its Service over TLS", async () => {
+  const certificate = makeCertificate("bank.test");
+  const spec = { ref: { apiVersion: `${S}/v1`, kind: "Service", name: "bank" }, tls: { secretName: "bank" } };
+  await deploy("bank", ASLEEP);
+  await ns.apply(object("DomainMapping", "bank.test", spec, "v1beta1"));
+  await untilReady(ns, "DomainMapping", "bank.test", { status: "False", reason: "SecretNotFound" });
+  await ns.apply(tlsSecret("bank", certificate));
+  expect((await untilReady(ns, "DomainMapping", "bank.test")).status.url).toBe("https://bank.test");
+  await comesToServe(gateway, "bank.test", certificate);
+  using open = await trusting(gateway, "bank.test", certificate);
+  expect(await open.head()).toBe(200);
+});
+
+test.concurrent.if(canRemoveImages)("a revision is pinned to its digest at zero, and outlives its tag", async () => {
+  const tag = `registry.test/${ns.name}:1`;
+  const byDigest = await appImageByDigest(tag);
+  await deploy("pinned", { container: { image: tag } });
+  await becomes(
+    () => ns.get("Deployment", "pinned-00001-deployment"),
+    { spec: { replicas: 0, template: { spec: { containers: [{ image: byDigest }] } } } },
+    LIMIT_MS,
+  );
+  expect((await ns.get("Revision", "pinned-00001")).status.containerStatuses[0].imageDigest).toBe(byDigest);
+  await removeImage(tag);
+  expect((await send("pinned")).status).toBe(200);
+  await removeImage(byDigest);
 });
 
 test.concurrent.each([

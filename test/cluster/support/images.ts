@@ -12,11 +12,7 @@ const USER = "65532";
 /** test/support/app.ts, on port 8080. Under a `name` of its own, a test may remove it. */
 export async function appImage(name) {
   name ??= `dev.local/app:${await digest(["test/support/app.ts"])}`;
-  await provide(name, ["/bun", "/app.ts"], async (rootfs) => {
-    await run(["cp", process.execPath, join(rootfs, "bun")]);
-    await run(["cp", "test/support/app.ts", rootfs]);
-    await copyLibraries([process.execPath], rootfs);
-  });
+  await provide(name, ["/bun", "/app.ts"], addApp);
   return name;
 }
 
@@ -60,6 +56,19 @@ export async function busyboxImage() {
 /** False on a cluster that the user named: tests that need `removeImage` are skipped there. */
 export const canRemoveImages = !TEST_LOAD_IMAGE;
 
+/** Loads the app under `tag` and, as a pull would, under its digest; returns that second name. Needs `canRemoveImages`. */
+export async function appImageByDigest(tag) {
+  // The runtime reports the first of an image's digests, so this image must differ from every other.
+  await provide(tag, ["/bun", "/app.ts"], async (rootfs) => {
+    await addApp(rootfs);
+    await writeFile(join(rootfs, "tag"), tag);
+  });
+  const [sum] = (await run([CLUSTER_SH, "ctr", "images", "list", `name=="${tag}"`])).match(/sha256:\w+/);
+  const name = tag.replace(/:\w+$/, `@${sum}`);
+  await run([CLUSTER_SH, "ctr", "images", "tag", tag, name]);
+  return name;
+}
+
 export async function removeImage(name) {
   await run([CLUSTER_SH, "ctr", "images", "remove", name]);
   await rm(marker(name), { recursive: true, force: true });
@@ -94,6 +103,12 @@ async function load(name, entrypoint, fill) {
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+async function addApp(rootfs) {
+  await run(["cp", process.execPath, join(rootfs, "bun")]);
+  await run(["cp", "test/support/app.ts", rootfs]);
+  await copyLibraries([process.execPath], rootfs);
 }
 
 async function copyLibraries(programs, rootfs) {
