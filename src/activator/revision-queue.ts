@@ -190,7 +190,7 @@ export class RevisionQueue {
     for (let step = 0; step < open.length && fewest > 0; step++) {
       const index = (start + step) % open.length;
       const slot = open[index] as Slot;
-      const load = slot.limited ? slot.inFlight + slot.elsewhere : 0;
+      const load = slot.limited ? slot.load : 0;
       if (load >= fewest || slot.endpoints[port] === undefined) continue;
       best = slot;
       fewest = load;

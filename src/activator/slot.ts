@@ -16,4 +16,9 @@ export class Slot {
     /** False for the slot that stands for the leader, which applies the concurrency limit itself. */
     readonly limited = true,
   ) {}
+
+  /** Requests on the instance, from every replica. */
+  get load(): number {
+    return this.inFlight + this.elsewhere;
+  }
 }

@@ -26,3 +26,8 @@ export function notice(kind: Kind, object: ApiObject, type: Notice["type"], { re
 export function warnings(kind: Kind, object: ApiObject, problems: readonly Problem[]): Notice[] {
   return problems.map((problem) => notice(kind, object, "Warning", problem));
 }
+
+/** One problem for all of these annotations; none if there are none. */
+export function ignoredSettings(names: readonly string[], why: string): Problem[] {
+  return names.length > 0 ? [{ reason: "SettingIgnored", message: `${names.join(", ")}: no effect; ${why}.` }] : [];
+}

@@ -19,6 +19,10 @@ export const CONTROLLER_NAME = "rouse.dev/gateway";
 export const AUTOSCALING_PREFIX = "autoscaling.knative.dev/";
 export const ROUSE_PREFIX = "rouse.dev/";
 
+export function hasSettingPrefix(name: string): boolean {
+  return name.startsWith(AUTOSCALING_PREFIX) || name.startsWith(ROUSE_PREFIX);
+}
+
 export const ANNOTATIONS = {
   creator: "serving.knative.dev/creator",
   lastModifier: "serving.knative.dev/lastModifier",

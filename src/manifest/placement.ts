@@ -1,6 +1,6 @@
 import type { Labels } from "../model/object.ts";
 import type { Draft, Field } from "./findings.ts";
-import { ANNOTATIONS, AUTOSCALING_PREFIX, LABELS, legacySpelling, ROUSE_PREFIX } from "./names.ts";
+import { ANNOTATIONS, AUTOSCALING_PREFIX, hasSettingPrefix, LABELS, legacySpelling, ROUSE_PREFIX } from "./names.ts";
 import { didYouMean } from "./suggest.ts";
 
 /** Whose annotations these are. `service` stands for a Configuration and a Route too; `revision` for a template. */
@@ -21,7 +21,7 @@ const SETTING: Home = { places: ["revision", "workload"], advice: ON_TEMPLATE };
 const HOMES: Record<string, Home> = {
   ...Object.fromEntries(
     Object.values(ANNOTATIONS)
-      .filter((name) => name.startsWith(AUTOSCALING_PREFIX) || name.startsWith(ROUSE_PREFIX))
+      .filter(hasSettingPrefix)
       .map((name) => [name, SETTING]),
   ),
   [ANNOTATIONS.progressDeadline]: SETTING,

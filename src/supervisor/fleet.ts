@@ -70,8 +70,7 @@ export class Fleet {
     for (const member of live) {
       const { state: readiness, lostAtMs } = member.readiness ?? {};
       this.#countBlocked(member, member.instance.blocked, found, nowMs);
-      const requests = member.slot.inFlight + member.slot.elsewhere;
-      if (containerConcurrency > 0 && requests >= containerConcurrency) member.fullAtMs = nowMs;
+      if (containerConcurrency > 0 && member.slot.load >= containerConcurrency) member.fullAtMs = nowMs;
       if (readiness?.kind === "ready") {
         found.ready++;
         const stableAtMs = readiness.sinceMs + minReadyMs;

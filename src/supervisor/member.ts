@@ -130,7 +130,7 @@ export class Member {
       state: this.#state(),
       protocol: best?.endpoint?.protocol ?? "unknown",
       restarts,
-      inFlight: this.slot.inFlight + this.slot.elsewhere,
+      inFlight: this.slot.load,
     };
   }
 

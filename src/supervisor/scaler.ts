@@ -72,8 +72,7 @@ export class Scaler {
 
   #victims(live: Member[], count: number): Member[] {
     if (count === 0) return [];
-    const cost = (member: Member): number =>
-      member.ready ? 2 * (member.slot.inFlight + member.slot.elsewhere) + (member.drainToken ? 0 : 1) : -1;
+    const cost = (member: Member): number => (member.ready ? 2 * member.slot.load + (member.drainToken ? 0 : 1) : -1);
     const preferred = live.toSorted((one, other) => cost(one) - cost(other)).map((member) => member.instance.id);
     return this.#host
       .workload()

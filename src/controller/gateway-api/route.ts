@@ -1,4 +1,4 @@
-import { AUTOSCALING_PREFIX, CONTROLLER_NAME, ROUSE_PREFIX } from "../../manifest/names.ts";
+import { CONTROLLER_NAME, hasSettingPrefix } from "../../manifest/names.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
@@ -8,7 +8,7 @@ import { Backends } from "../backends/backends.ts";
 import { conflictProblems } from "../backends/conflicts.ts";
 import { placeHost } from "../backends/hosts.ts";
 import { createdAtMs } from "../backends/objects.ts";
-import { statusWrites, warnings } from "../status.ts";
+import { ignoredSettings, statusWrites, warnings } from "../status.ts";
 import { type Attachment, attach, parentName } from "./attachment.ts";
 import { claimOf } from "./gateway-class.ts";
 import { entranceOf, listenerProblem } from "./listeners.ts";
@@ -42,8 +42,12 @@ export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Pla
       conditions: stamped(conditions, before?.conditions, route, view.nowMs),
     };
   });
-  const problems = [...parents.flatMap((it) => it.reserved), ...backends.doubts, ...conflictProblems(view, source)];
-  problems.push(...unreadAnnotations(route));
+  const problems = [
+    ...parents.flatMap((it) => it.reserved),
+    ...backends.doubts,
+    ...conflictProblems(view, source),
+    ...unreadAnnotations(route),
+  ];
   return {
     routes,
     revisions: backends.revisionsOf(routes),
@@ -53,11 +57,8 @@ export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Pla
 }
 
 function unreadAnnotations({ metadata }: GatewayRoute): Problem[] {
-  const names = Object.keys(metadata.annotations ?? {}).filter(
-    (name) => name.startsWith(ROUSE_PREFIX) || name.startsWith(AUTOSCALING_PREFIX),
-  );
   const why = "scaling is set on the Deployment or StatefulSet, and a redirect by a RequestRedirect filter";
-  return names.length > 0 ? [{ reason: "SettingIgnored", message: `${names.join(", ")}: no effect; ${why}.` }] : [];
+  return ignoredSettings(Object.keys(metadata.annotations ?? {}).filter(hasSettingPrefix), why);
 }
 
 /** Absent unless the parent is a Gateway of ours. Keeps only the listeners that serve. */

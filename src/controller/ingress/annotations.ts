@@ -1,13 +1,14 @@
-import { ANNOTATIONS, AUTOSCALING_PREFIX, ROUSE_PREFIX } from "../../manifest/names.ts";
+import { ANNOTATIONS, hasSettingPrefix } from "../../manifest/names.ts";
 import type { Problem } from "../../model/condition.ts";
+import { ignoredSettings } from "../status.ts";
 import type { Ingress } from "./objects.ts";
 
 const NGINX_PREFIX = "nginx.ingress.kubernetes.io/";
 
 /** Families of annotations that a user may expect to act on an Ingress, and why they do not. */
-const NOT_READ: [prefixes: string[], why: string][] = [
-  [[ROUSE_PREFIX, AUTOSCALING_PREFIX], "scaling is set on the Deployment or StatefulSet"],
-  [[NGINX_PREFIX], "Rouse does not read the annotations of ingress-nginx"],
+const NOT_READ: [inFamily: (name: string) => boolean, why: string][] = [
+  [hasSettingPrefix, "scaling is set on the Deployment or StatefulSet"],
+  [(name) => name.startsWith(NGINX_PREFIX), "Rouse does not read the annotations of ingress-nginx"],
 ];
 
 const ANY = /\S/;
@@ -42,13 +43,8 @@ export function readAnnotations({ metadata }: Ingress): IngressOptions {
   const guards = [...GUARDS].flatMap(([name, values]) =>
     values.test(others[NGINX_PREFIX + name] ?? "") ? NGINX_PREFIX + name : [],
   );
-  for (const [prefixes, why] of NOT_READ) {
-    const names = Object.keys(others).filter(
-      (name) => !guards.includes(name) && prefixes.some((prefix) => name.startsWith(prefix)),
-    );
-    if (names.length > 0)
-      problems.push({ reason: "SettingIgnored", message: `${names.join(", ")}: no effect; ${why}.` });
-  }
+  const unread = Object.keys(others).filter((name) => !guards.includes(name));
+  for (const [inFamily, why] of NOT_READ) problems.push(...ignoredSettings(unread.filter(inFamily), why));
   const canary = others[`${NGINX_PREFIX}canary`] === "true";
   if (canary) problems.push(unsupported([`${NGINX_PREFIX}canary`], "it gets no requests; use an HTTPRoute's weights"));
   const refusal = guards.length > 0 ? unsupported(guards, "its requests get 500 while that is set") : undefined;

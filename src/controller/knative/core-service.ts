@@ -55,13 +55,17 @@ export function planCoreServices(
 
 /** A tag's name can equal another Route's. Whichever has the core Service had the name first, whatever their ages. */
 export function isAnothersName(route: KnativeRoute, name: string, view: View): boolean {
-  const service = view.settings.cluster && view.get("Service", namespaceOf(route), name);
+  const service = coreServiceOf(route, name, view);
   const owner = service && ownerName(service, "Route");
   return owner !== undefined && owner !== route.metadata.name;
 }
 
 /** One name of a Route, such as a tag's, is made private by labelling its core Service. */
 export function isMarkedPrivate(route: KnativeRoute, name: string, view: View): boolean {
-  const service = view.settings.cluster && view.get("Service", namespaceOf(route), name);
+  const service = coreServiceOf(route, name, view);
   return Boolean(service && isOwnedBy(service, route) && service.metadata.labels?.[LABELS.visibility]);
+}
+
+function coreServiceOf(route: KnativeRoute, name: string, view: View): CoreService | undefined {
+  return view.settings.cluster && view.get<CoreService>("Service", namespaceOf(route), name);
 }

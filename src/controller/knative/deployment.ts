@@ -1,4 +1,4 @@
-import { ANNOTATIONS, AUTOSCALING_PREFIX, LABELS, ROUSE_PREFIX } from "../../manifest/names.ts";
+import { ANNOTATIONS, hasSettingPrefix, LABELS } from "../../manifest/names.ts";
 import { type ApiObject, type Labels, refOf } from "../../model/object.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
@@ -74,10 +74,5 @@ function imagesOf({ containers, initContainers = [] }: PodSpec): Map<string | un
 
 function workloadAnnotations(revision: Revision): Labels {
   const entries = Object.entries(inheritedAnnotations(revision));
-  return Object.fromEntries(
-    entries.filter(
-      ([name]) =>
-        !name.startsWith(AUTOSCALING_PREFIX) && !name.startsWith(ROUSE_PREFIX) && !REVISION_ONLY.includes(name),
-    ),
-  );
+  return Object.fromEntries(entries.filter(([name]) => !hasSettingPrefix(name) && !REVISION_ONLY.includes(name)));
 }

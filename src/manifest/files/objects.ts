@@ -1,6 +1,6 @@
 import { type ApiObject, KINDS, type ObjectMeta } from "../../model/object.ts";
 import { Field, type Findings, quote } from "../findings.ts";
-import { AUTOSCALING_PREFIX, ROUSE_PREFIX } from "../names.ts";
+import { hasSettingPrefix } from "../names.ts";
 import { type KnativeKind, OBJECTS, workload } from "../schema/knative.ts";
 import { checkShape, replaceAt, unquotedPaths } from "../schema/shape.ts";
 import { workloadSettings } from "../settings.ts";
@@ -116,5 +116,5 @@ function mentionsSettings(tree: Tree): boolean {
     .map((part) => childOf(part, "metadata"))
     .flatMap((metadata) => [childOf(metadata, "annotations"), childOf(metadata, "labels")])
     .flatMap((names) => (names?.kind === "map" ? [...names.entries.keys()] : []))
-    .some((name) => name.startsWith(ROUSE_PREFIX) || name.startsWith(AUTOSCALING_PREFIX));
+    .some(hasSettingPrefix);
 }
