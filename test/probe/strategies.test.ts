@@ -93,6 +93,48 @@ test.each([
   expect((await STRATEGIES.http1(target)).ok).toBe(false);
 });
 
+describe("auto, when a server begins to answer between the two greetings", () => {
+  /** Treats its first connection as `atFirst` does, answers the preface, and leaves later HTTP/1 to `onHttp1`. */
+  function starting(atFirst, onHttp1) {
+    let connections = 0;
+    return scripted((socket, got) => {
+      if (++connections === 1) atFirst(socket);
+      else if (got.startsWith("PRI")) socket.write(SETTINGS);
+      else onHttp1(socket);
+    });
+  }
+  const reset = (socket) => socket.resetAndDestroy();
+
+  test.each([
+    ["resets", reset],
+    ["closes", (socket) => socket.end()],
+    ["is silent", (_, clock) => clock.advance(30_000)],
+    ["answers in neither protocol", (socket) => socket.end("still starting\r\n")],
+  ])("one that speaks both and %s at first is HTTP/1", async (_, atFirst) => {
+    const clock = new SimulatedClock();
+    const target = await starting(
+      (socket) => atFirst(socket, clock),
+      (socket) => socket.end("HTTP/1.1 200 OK\r\n\r\n"),
+    );
+    expect(await STRATEGIES.auto({ ...target, clock })).toEqual(HTTP1);
+  });
+
+  test("one that ignores HTTP/1 is h2c, without a second whole timeout", async () => {
+    const clock = new SimulatedClock();
+    const target = await starting(reset, () => clock.advance(2_000));
+    expect(await STRATEGIES.auto({ ...target, clock })).toEqual(H2C);
+  });
+
+  test("one that stops listening again gives no verdict", async () => {
+    const target = await scripted((socket, got) => {
+      if (!got.startsWith("PRI")) return reset(socket);
+      servers.pop().close();
+      socket.write(SETTINGS);
+    });
+    expect(await STRATEGIES.auto(target)).toEqual(failed("connection refused"));
+  });
+});
+
 test("an answer in another protocol is no verdict", async () => {
   const target = await scripted((socket) => socket.end("-ERR unknown command\r\n"));
   expect(await STRATEGIES.auto(target)).toEqual(failed("neither"));
