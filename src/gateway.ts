@@ -2,6 +2,7 @@ import { WaitingRoom } from "./activator/revision-queue.ts";
 import { Controller } from "./controller/controller.ts";
 import type { Effects } from "./controller/effects.ts";
 import type { Clock } from "./model/clock.ts";
+import type { Faults } from "./model/faults.ts";
 import type { Logger } from "./model/logger.ts";
 import { type ObjectKey, parseKey } from "./model/object.ts";
 import { NO_PEERS, type Peers } from "./model/peers.ts";
@@ -35,6 +36,7 @@ export const NO_REPLICAS: Replicas = { peers: NO_PEERS, routesChanged: () => {},
 export interface GatewayParts {
   clock: Clock;
   logger: Logger;
+  faults: Faults;
   platform: Platform;
   planners: readonly Planner[];
   /** Read when a plan is made, so the public port may be filled in once it is bound. */
@@ -61,11 +63,13 @@ export class Gateway implements Inspector {
   readonly #listeners = new Set<(event: GatewayEvent) => void>();
 
   constructor(parts: GatewayParts) {
-    const { clock, logger, platform, trustedProxies, observer, maxConnections } = parts;
+    const { clock, logger, faults, platform, trustedProxies, observer, maxConnections } = parts;
     this.#parts = parts;
+    faults.record = (notice) => this.#publish(notice);
     this.supervisors = new Supervisors({
       clock,
       logger,
+      faults,
       platform,
       peers: parts.replicas.peers,
       prober: {
@@ -75,8 +79,7 @@ export class Gateway implements Inspector {
         budget: new ConnectBudget(),
       },
       room: new WaitingRoom(parts.maxWaiting),
-      // Standalone, recording is logging, which a supervisor has done already.
-      record: (notice) => (parts.settings.cluster ? this.#record(notice) : this.#announce(notice)),
+      record: (notice) => this.#publish(notice),
       statusChanged: (key) => this.#statusChanged(key),
     });
     this.controller = new Controller({
@@ -93,6 +96,7 @@ export class Gateway implements Inspector {
       queues: this.supervisors.queues,
       clock,
       logger,
+      faults,
       trustedProxies,
       observer,
       limits: maxConnections === undefined ? {} : { connections: maxConnections },
@@ -132,8 +136,9 @@ export class Gateway implements Inspector {
   }
 
   counters(): GatewayCounters {
-    const { connections, errors } = this.proxy.counters();
-    return { openConnections: connections, errors, apiErrors: this.#parts.apiErrors() };
+    const { connections, ...proxy } = this.proxy.counters();
+    const { faults, apiErrors } = this.#parts;
+    return { ...proxy, openConnections: connections, faults: faults.counts, apiErrors: apiErrors() };
   }
 
   subscribe(listener: (event: GatewayEvent) => void): () => void {
@@ -170,6 +175,12 @@ export class Gateway implements Inspector {
     const atMs = this.#parts.clock.nowMs();
     const revision = supervisor?.report();
     this.#emit(revision ? { atMs, type: "revision", revision } : { atMs, type: "removed", ...parseKey(key) });
+  }
+
+  /** For a notice that has been logged already. Standalone, recording it would only log it again. */
+  #publish(notice: Notice): void {
+    if (this.#parts.settings.cluster) this.#record(notice);
+    else this.#announce(notice);
   }
 
   #record(notice: Notice): void {

@@ -4,6 +4,7 @@ import { INGRESS_PLANNERS } from "../controller/ingress/planners.ts";
 import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
 import { NO_REPLICAS } from "../gateway.ts";
 import { sleep } from "../model/clock.ts";
+import { Faults } from "../model/faults.ts";
 import { createKubernetesPlatform } from "../platform/kubernetes/platform.ts";
 import { Replica } from "../replicas.ts";
 import { systemClock as clock } from "../system-clock.ts";
@@ -28,11 +29,13 @@ const ALONE: Role = {
 /** Serves a Kubernetes cluster until a signal ends it. */
 export async function serveCluster(options: GatewayOptions & ClusterOptions): Promise<void> {
   const logger = createLogger({ level: options.logLevel });
+  const faults = new Faults(clock, logger);
   const ownNamespace = options.namespace;
-  const platform = createKubernetesPlatform({ ...options, ownNamespace, clock, logger });
+  const platform = createKubernetesPlatform({ ...options, ownNamespace, clock, logger, faults });
   const pod = process.env.POD_NAME;
   await runGateway(options, {
     logger,
+    faults,
     settings: {
       ...planSettings(options),
       allowHostAccess: options.allowHostAccess ?? false,

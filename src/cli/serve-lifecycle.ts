@@ -16,7 +16,7 @@ import type { GatewayOptions } from "./serve-options.ts";
 
 /** What differs between the platforms. */
 export interface Hosting
-  extends Pick<GatewayParts, "logger" | "platform" | "planners" | "settings" | "replicas" | "apiErrors"> {
+  extends Pick<GatewayParts, "logger" | "faults" | "platform" | "planners" | "settings" | "replicas" | "apiErrors"> {
   /** Runs once the platform has delivered its objects, and resolves when their routes are in effect. */
   start(gateway: Gateway): Promise<void>;
   serving?(gateway: Gateway, listen: Address, admin: Address): void;

@@ -1,6 +1,7 @@
 import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
 import { type Gateway, NO_REPLICAS } from "../gateway.ts";
 import { formatAddress } from "../model/address.ts";
+import { Faults } from "../model/faults.ts";
 import type { Planner } from "../model/plan.ts";
 import { LocalPlatform, type LocalPlatformOptions } from "../platform/local/local-platform.ts";
 import { systemClock as clock } from "../system-clock.ts";
@@ -20,13 +21,15 @@ export async function serveStandalone(
   planners: readonly Planner[] = KNATIVE_PLANNERS,
 ): Promise<void> {
   const logger = createLogger({ level: options.logLevel });
+  const faults = new Faults(clock, logger);
   const settings = planSettings(options);
   const stdout = new LineWriter(process.stdout);
   const output = (line: string): void => stdout.write(line);
   await runGateway(options, {
     logger,
+    faults,
     settings,
-    platform: new LocalPlatform({ ...source, ...settings, clock, logger, output }),
+    platform: new LocalPlatform({ ...source, ...settings, clock, logger, faults, output }),
     planners,
     replicas: NO_REPLICAS,
     apiErrors: () => 0,

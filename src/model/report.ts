@@ -121,6 +121,8 @@ export interface GatewayCounters {
   openConnections: number;
   /** Answers that the gateway gave itself, by `Rouse-Error` code. */
   errors: Record<string, number>;
+  /** Unexpected errors that were caught, by `FaultArea`. */
+  faults: Record<string, number>;
   /** Failed calls to the platform's API. */
   apiErrors: number;
 }

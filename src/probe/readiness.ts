@@ -27,6 +27,8 @@ export interface ReadinessContext {
   /** The platform is out of reach, so an address that failed may belong to someone else by now. */
   stale(): boolean;
   probeFailed(): void;
+  /** Probing threw an exception, which is reported on the revision. */
+  fault(error: unknown): void;
   changed(): void;
 }
 

@@ -1,5 +1,6 @@
 import type { RevisionQueue } from "../activator/revision-queue.ts";
 import type { Clock } from "../model/clock.ts";
+import type { Faults } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
 import type { RequestObserver } from "../model/request-record.ts";
 import type { RevisionKey } from "../model/revision.ts";
@@ -14,6 +15,7 @@ const WARNING_INTERVAL_MS = 10_000;
 export interface ProxyOptions extends RouteTables {
   clock: Clock;
   logger: Logger;
+  faults: Faults;
   /** Addresses and CIDR ranges. */
   trustedProxies?: readonly string[];
   observer?: RequestObserver;

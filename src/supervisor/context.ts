@@ -1,5 +1,6 @@
 import type { WaitingRoom } from "../activator/revision-queue.ts";
 import type { Clock } from "../model/clock.ts";
+import type { Faults } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
 import type { Peers } from "../model/peers.ts";
 import type { Notice, Platform } from "../model/platform.ts";
@@ -10,6 +11,7 @@ import type { Prober } from "../probe/readiness-checks.ts";
 export interface SupervisorContext {
   clock: Clock;
   logger: Logger;
+  faults: Faults;
   platform: Pick<Platform, "open">;
   peers: Peers;
   prober: Prober;

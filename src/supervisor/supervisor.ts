@@ -368,6 +368,7 @@ export class Supervisor implements RevisionInspector {
         vigilant: () => !this.#standing.health.wasReady || this.#standing.health.failure !== undefined,
         stale: () => this.#state?.stale ?? false,
         probeFailed: () => this.stats.probeFailures++,
+        fault: (error) => this.#context.faults.report("probe", error, this.ref),
         changed: this.changed,
       },
       {

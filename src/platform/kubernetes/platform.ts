@@ -1,4 +1,5 @@
 import type { Clock } from "../../model/clock.ts";
+import type { Faults } from "../../model/faults.ts";
 import type { Logger } from "../../model/logger.ts";
 import type { Platform } from "../../model/platform.ts";
 import { ApiClient } from "./api/client.ts";
@@ -13,6 +14,7 @@ export interface KubernetesOptions extends Scope {
   kubeconfig?: string;
   clock: Clock;
   logger: Logger;
+  faults: Faults;
 }
 
 export interface KubernetesPlatform extends Platform {

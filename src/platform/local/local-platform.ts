@@ -1,5 +1,6 @@
 import type { KnativeService } from "../../manifest/knative.ts";
 import type { Clock } from "../../model/clock.ts";
+import type { Faults } from "../../model/faults.ts";
 import type { Logger } from "../../model/logger.ts";
 import { refOf } from "../../model/object.ts";
 import type { Notice, ObjectObserver, Platform, Workload, Write } from "../../model/platform.ts";
@@ -18,6 +19,7 @@ export interface LocalPlatformOptions extends ManifestSettings {
   services?: readonly KnativeService[];
   clock: Clock;
   logger: Logger;
+  faults: Faults;
   /** Takes one prefixed line of an instance's output, without its line end. */
   output(line: string): void;
 }

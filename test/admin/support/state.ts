@@ -17,7 +17,7 @@ export class State {
   explain = () => "no-route";
   services = () => [...this.#services.values()];
   revisions = () => [...this.#revisions.values()];
-  counters = () => ({ openConnections: 3, errors: { "no-route": 2 }, apiErrors: 1 });
+  counters = () => ({ openConnections: 3, errors: { "no-route": 2 }, faults: {}, apiErrors: 1 });
 
   subscribe(listener) {
     this.listeners.add(listener);

@@ -1,3 +1,4 @@
+import { Faults } from "../../../src/model/faults.ts";
 import { keyOf, refOf } from "../../../src/model/object.ts";
 import { createKubernetesPlatform } from "../../../src/platform/kubernetes/platform.ts";
 import { systemClock } from "../../../src/system-clock.ts";
@@ -14,6 +15,7 @@ export async function startPlatform(namespace, options = {}) {
     knative: true,
     clock: systemClock,
     logger: { ...quietLogger, warn: (message, fields) => warnings.push({ message, ...fields }) },
+    faults: new Faults(systemClock, quietLogger),
     ...options,
   });
   onCleanUp(() => platform.stop());

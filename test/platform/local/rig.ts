@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { Faults } from "../../../src/model/faults.ts";
 import { keyOf, refOf } from "../../../src/model/object.ts";
 import { LocalPlatform } from "../../../src/platform/local/local-platform.ts";
 import { systemClock } from "../../../src/system-clock.ts";
@@ -16,10 +17,12 @@ export async function startPlatform({ files = {}, paths = ["."], clock = systemC
   for (const [name, text] of Object.entries(files)) write(name, text);
   const [output, logs, objects] = [[], [], new Map()];
   const log = (message, fields) => logs.push({ message, ...fields });
+  const logger = { debug: log, info: log, warn: log, error: log };
   const platform = new LocalPlatform({
     paths: paths.map((path) => join(folder, path)),
     clock,
-    logger: { debug: log, info: log, warn: log, error: log },
+    logger,
+    faults: new Faults(clock, logger),
     output: (line) => output.push(line),
     progressDeadlineMs: 600_000,
     probeStrategies: ["auto"],

@@ -2,6 +2,7 @@ import { createServer as createHttpServer } from "node:http";
 import { connect, createServer } from "node:net";
 import { RevisionQueue, WaitingRoom } from "../../../src/activator/revision-queue.ts";
 import { Slot } from "../../../src/activator/slot.ts";
+import { Faults } from "../../../src/model/faults.ts";
 import { ProxyServer } from "../../../src/proxy/proxy.ts";
 import { Router } from "../../../src/router/router.ts";
 import { eventually } from "../../support/eventually.ts";
@@ -81,8 +82,9 @@ export class Rig {
   static async start({ settings, target, ...options } = {}) {
     const rig = new Rig();
     const { router, queues, clock } = rig;
-    const logger = { warn: (message) => rig.warnings.push(message) };
-    rig.proxy = new ProxyServer({ router, queues, clock, logger, ...options });
+    const logger = { warn: (message) => rig.warnings.push(message), error: () => {} };
+    rig.faults = new Faults(clock, logger);
+    rig.proxy = new ProxyServer({ router, queues, clock, logger, faults: rig.faults, ...options });
     rig.port = (await rig.proxy.listen({ host: "127.0.0.1", port: 0 }, "http")).port;
     rig.queue = rig.revision("app", settings);
     rig.route("app", {}, target);

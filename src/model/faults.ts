@@ -1,0 +1,86 @@
+import type { Clock } from "./clock.ts";
+import { messageOf } from "./errors.ts";
+import type { Logger } from "./logger.ts";
+import { keyOf, type ObjectRef } from "./object.ts";
+import type { Notice } from "./platform.ts";
+
+/** The kinds of work that run behind the fault boundary. Each is a label of `rouse_faults_total`. */
+export const FAULT_AREAS = [
+  "watch",
+  "plan",
+  "effect",
+  "step",
+  "probe",
+  "diagnosis",
+  "instance",
+  "dial",
+  "connection",
+  "peer",
+] as const;
+export type FaultArea = (typeof FAULT_AREAS)[number];
+
+/** A fault that repeats is counted each time, but logged and recorded only this often. */
+const REPORT_INTERVAL_MS = 10_000;
+
+/**
+ * Takes the exceptions that nobody expected, from work that was done for one object or one connection. Every replica
+ * sees the same objects, so an exception that ended one process would end them all. The caller tries the work again.
+ */
+export class Faults {
+  readonly counts = Object.fromEntries(FAULT_AREAS.map((area) => [area, 0])) as Record<FaultArea, number>;
+  /** Puts a Warning on the object. The gateway sets it, because it is made after the platform. */
+  record: (notice: Notice) => void = () => {};
+
+  readonly #clock: Clock;
+  readonly #logger: Logger;
+  /** Oldest first. */
+  readonly #reportedAtMs = new Map<string, number>();
+
+  constructor(clock: Clock, logger: Logger) {
+    this.#clock = clock;
+    this.#logger = logger;
+  }
+
+  /** Counts and logs the exception, and records it on the object if there is one. */
+  report(area: FaultArea, error: unknown, about?: ObjectRef): void {
+    this.counts[area]++;
+    const object = about && keyOf(about);
+    if (!this.#due(`${area} ${object}`)) return;
+    const stack = error instanceof Error ? error.stack : undefined;
+    this.#logger.error("unexpected error", { area, object, error: messageOf(error), stack });
+    if (about) this.record({ about, type: "Warning", ...faultProblem(error) });
+  }
+
+  #due(key: string): boolean {
+    const nowMs = this.#clock.nowMs();
+    for (const [earlier, atMs] of this.#reportedAtMs) {
+      if (nowMs - atMs < REPORT_INTERVAL_MS) break;
+      this.#reportedAtMs.delete(earlier);
+    }
+    if (this.#reportedAtMs.has(key)) return false;
+    this.#reportedAtMs.set(key, nowMs);
+    return true;
+  }
+}
+
+export function faultProblem(error: unknown): { reason: "InternalError"; message: string } {
+  return { reason: "InternalError", message: `Rouse met an unexpected error and will try again: ${messageOf(error)}` };
+}
+
+/** Runs `work`, and gives `onFault` whatever it throws or its promise rejects with. */
+export function guard(work: () => unknown, onFault: (error: unknown) => void): void {
+  try {
+    const result = work();
+    if (result instanceof Promise) result.catch(onFault);
+  } catch (error) {
+    onFault(error);
+  }
+}
+
+/** A clock whose timers run under `guard`. */
+export function guardedClock(clock: Clock, onFault: (error: unknown) => void): Clock {
+  return {
+    nowMs: () => clock.nowMs(),
+    after: (delayMs, callback) => clock.after(delayMs, () => guard(callback, onFault)),
+  };
+}
