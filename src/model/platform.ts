@@ -60,6 +60,11 @@ export interface Workload {
    * else has changed the scale since `state()`. Once it resolves, `state()` shows the new number.
    */
   scale(replicas: number, leaving: readonly string[]): Promise<void>;
+  /**
+   * Whether it is certain that no deletion is on its way to these instances, which a lower scale had given up. False
+   * while the platform has yet to act on the present scale. Rejects if it cannot be asked.
+   */
+  keeps?(instanceIds: readonly string[]): Promise<boolean>;
   /** Stops following it. The instances are left as they are. */
   close(): void;
 }

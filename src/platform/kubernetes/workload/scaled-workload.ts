@@ -1,4 +1,5 @@
 import type { Condition } from "../../../model/condition.ts";
+import type { Faults } from "../../../model/faults.ts";
 import type { Instance } from "../../../model/instance.ts";
 import type { ApiObject } from "../../../model/object.ts";
 import { type Workload, type WorkloadState, WriteError } from "../../../model/platform.ts";
@@ -26,6 +27,7 @@ export interface WorkloadContext {
   api: ApiClient;
   cluster: ClusterState;
   writer: Writer;
+  faults?: Faults;
 }
 
 /** A Deployment or StatefulSet. Nothing is written but its scale and its pods' deletion cost. */
