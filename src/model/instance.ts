@@ -22,6 +22,8 @@ export interface Instance {
   template: string;
   /** Absent until the platform has given it an address. */
   host?: string;
+  /** A dual-stack pod's other address, when `host` is IPv6. A program that listens on 0.0.0.0 is reached only here. */
+  ipv4Host?: string;
   /** The number of each of the revision's ports, by `RevisionPort.name`. One that does not resolve is absent. */
   ports: Record<string, number>;
   /** False while a container is known not to run: it has yet to start, or has exited. */
@@ -35,8 +37,10 @@ export interface Instance {
   readinessProbe?: Probe;
   restarts: number;
   lastCrash?: Crash;
-  /** What keeps it from starting. `Unschedulable`, `SchedulingGated` and `ProbeFailed` may pass; others are failures. */
+  /** What keeps it from starting. The reason decides how long the platform's own retries are waited for. */
   blocked?: Problem;
+  /** The platform will not try again, so there is no point in waiting for `blocked` to pass. */
+  blockedForGood?: boolean;
   scheduledAtMs?: number;
   /** By container name. */
   imageDigests?: Record<string, string>;

@@ -54,6 +54,10 @@ const SOCKET_ERRORS: Record<string, string> = {
   EHOSTUNREACH: "no route to host",
 };
 
+const LOCAL_SHORTAGES = new Set(["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRNOTAVAIL"]);
+
 export function socketFailure(error: unknown): Failure {
-  return failure(SOCKET_ERRORS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error));
+  const { code = "" } = error as NodeJS.ErrnoException;
+  if (!LOCAL_SHORTAGES.has(code)) return failure(SOCKET_ERRORS[code] ?? messageOf(error));
+  return { ...failure(`the gateway has no file descriptor, port or memory left (${code})`), local: true };
 }

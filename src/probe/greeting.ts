@@ -22,7 +22,7 @@ export function greetInHttp2(target: ProbeTarget): Promise<Reply> {
 
 /** Passes if the reply is in one of the `accepted` protocols. */
 export function verdict(reply: Reply, ...accepted: Protocol[]): ProbeResult {
-  if (!reply.ok) return failure(reply.detail);
+  if (!reply.ok) return { ...failure(reply.detail), local: reply.local };
   const { protocol } = reply;
   if (protocol === "unknown") return failure("the answer is neither HTTP/1 nor HTTP/2");
   if (accepted.includes(protocol)) return { ok: true, protocol };
