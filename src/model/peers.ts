@@ -20,6 +20,8 @@ export interface RevisionShare {
   draining?: Record<string, string>;
   /** The tokens of the drains that are complete here. */
   drained?: string[];
+  /** The instances that a scale-down gave up and that may yet be deleted, each with the token of its drain. */
+  leaving?: Record<string, string>;
   /** Responses so far, while the revision is on probation. */
   outcomes?: { total: number; failed: number };
   /** From the leader: its latest decision. */

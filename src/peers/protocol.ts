@@ -27,6 +27,7 @@ const shareSchema: z.ZodType<RevisionShare> = z.object({
   inFlight: z.record(z.string(), z.number()),
   draining: z.record(z.string(), z.string()).optional(),
   drained: z.array(z.string()).optional(),
+  leaving: z.record(z.string(), z.string()).optional(),
   outcomes: z.object({ total: z.number(), failed: z.number() }).optional(),
   scale: z.object({ desired: z.number(), reason: z.string(), panic: z.boolean() }).optional(),
 });
