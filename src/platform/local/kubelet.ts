@@ -55,6 +55,8 @@ export class Kubelet {
         deployment.remove(deployment.choose(Math.max(0, deployment.replicas - replicas), leaving));
         storeScale(replicas);
       },
+      // A scale-down ends its processes at once, so no deletion is ever on its way.
+      keeps: async () => true,
       close: () => {
         if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(key);
       },
