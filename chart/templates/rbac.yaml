@@ -165,6 +165,12 @@ rules:
   - apiGroups:
       - apps
     resources:
+      - replicasets
+    verbs:
+      - get
+  - apiGroups:
+      - apps
+    resources:
       - deployments/scale
       - statefulsets/scale
     verbs:
@@ -343,6 +349,12 @@ rules:
     verbs:
       - list
       - watch
+  - apiGroups:
+      - apps
+    resources:
+      - replicasets
+    verbs:
+      - get
   - apiGroups:
       - apps
     resources:

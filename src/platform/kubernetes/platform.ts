@@ -43,7 +43,7 @@ export function createKubernetesPlatform(options: KubernetesOptions): Kubernetes
     open: (ref, ports, onChange) =>
       ref.kind === "Service"
         ? serviceWorkload(cluster, ref, ports, onChange)
-        : new ScaledWorkload({ api, cluster, writer }, ref, ports, onChange),
+        : new ScaledWorkload({ api, cluster, writer, faults: options.faults }, ref, ports, onChange),
     async stop() {
       cluster.stop();
       events.stop();

@@ -36,6 +36,7 @@ function servingRules(values: Values): Rule[] {
     allow("", ["pods/log"], ["get"]),
     allow("", ["events"], ["list", "create", "patch"]),
     allow("apps", workloads, WATCH),
+    allow("apps", ["replicasets"], ["get"]),
     allow("apps", subresource("scale", workloads), ["get", "patch"]),
     allow("autoscaling", ["horizontalpodautoscalers"], WATCH),
     allow("discovery.k8s.io", ["endpointslices"], WATCH),

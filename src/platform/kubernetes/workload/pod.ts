@@ -36,6 +36,7 @@ export interface RawPod {
   status?: {
     phase?: string;
     podIP?: string;
+    podIPs?: { ip?: string }[];
     conditions?: { type: string; status: string; reason?: string; message?: string; lastTransitionTime?: string }[];
     containerStatuses?: ContainerStatus[];
     initContainerStatuses?: ContainerStatus[];
@@ -102,6 +103,7 @@ export function keepPod(raw: RawPod): Pod | undefined {
       incarnation: lastingStatuses.map(({ containerID }) => containerID ?? "").join(),
       template: labels["pod-template-hash"] ?? labels["controller-revision-hash"] ?? "",
       host: status.podIP,
+      ipv4Host: status.podIPs?.find(({ ip }) => ip !== status.podIP && !ip?.includes(":"))?.ip,
       running: lastingStatuses.length > 0 && lastingStatuses.every(({ state }) => state?.running),
       terminating: metadata.deletionTimestamp !== undefined,
       ownerReady: status.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false,
