@@ -1,26 +1,15 @@
 import { createSecureContext, type SecureContext } from "node:tls";
 import { LRUCache } from "lru-cache";
-import { messageOf } from "../model/errors.ts";
+import { ANY_HOST, claimNames, type KeyPair, keyPairFault, type ServedCertificate } from "../model/certificate.ts";
 import type { Logger } from "../model/logger.ts";
 import { keyOf, type ObjectKey } from "../model/object.ts";
 import type { Certificate } from "../model/route.ts";
 
-export type KeyPair = Pick<Certificate, "cert" | "key">;
-
 /** A context is native memory, and is made again from its PEM when it is needed. */
 const MAX_CONTEXTS = 1_000;
-const ANY_HOST = "";
 
-/** Throws if the pair could not serve a handshake. The message never holds the key. */
 function contextOf({ cert, key }: KeyPair): SecureContext {
-  if (!cert.includes("-----BEGIN CERTIFICATE-----")) throw new Error("the certificate is not in PEM form");
-  if (!key.includes("PRIVATE KEY-----")) throw new Error("the key is not in PEM form");
-  try {
-    return createSecureContext({ cert, key });
-  } catch (error) {
-    const cause = messageOf(error);
-    throw new Error(cause.includes("MISMATCH") ? "the key does not belong to the certificate" : cause);
-  }
+  return createSecureContext({ cert, key });
 }
 
 function hostsOf({ hosts }: Certificate): string[] {
@@ -55,15 +44,12 @@ export class CertificateStore {
     if (Bun.deepEquals(before.given, certificates)) return before.problems;
     const problems: string[] = [];
     const served = certificates.flatMap((certificate) => {
-      try {
-        this.#contexts.memo(certificate);
-        return [certificate];
-      } catch (error) {
-        const hosts = certificate.hosts.join(", ") || "any host";
-        problems.push(`the certificate for ${hosts} is unusable: ${messageOf(error)}`);
-        this.#log.warn("certificate is unusable", { source, hosts, reason: messageOf(error) });
-        return keptFor(certificate, before.served);
-      }
+      const reason = keyPairFault(certificate)?.text;
+      if (reason === undefined) return [certificate];
+      const hosts = certificate.hosts.join(", ") || "any host";
+      problems.push(`the certificate for ${hosts} is unusable: ${reason}`);
+      this.#log.warn("certificate is unusable", { source, hosts, reason });
+      return keptFor(certificate, before.served);
     });
     for (const old of before.served) {
       this.#contexts.delete(old);
@@ -77,25 +63,35 @@ export class CertificateStore {
 
   /** The operator's own default, which comes before any source's. Throws, and changes nothing, if it is unusable. */
   setDefault(pair: KeyPair): void {
-    this.#contexts.memo(pair);
+    const fault = keyPairFault(pair);
+    if (fault) throw new Error(fault.text);
     if (this.#operatorDefault) this.#contexts.delete(this.#operatorDefault);
     this.#operatorDefault = pair;
   }
 
   /** For a client that names no host, or one that nothing claims. */
   defaultContext(): SecureContext | undefined {
-    const pair = this.#operatorDefault ?? this.#byHost.get(ANY_HOST)?.[0];
+    return this.contextFor(ANY_HOST);
+  }
+
+  contextFor(serverName: string): SecureContext | undefined {
+    const pair = this.#choose(serverName.toLowerCase().replace(/\.$/, ""));
     return pair && this.#contexts.memo(pair);
   }
 
+  /** What a client that asks for `host` gets, without the key. */
+  served(host: string): ServedCertificate | undefined {
+    const chosen = this.#choose(host);
+    return chosen && { cert: chosen.cert, source: chosen.source };
+  }
+
   /** By exact name, else by the longest wildcard. As in a Gateway's listener, `*` may stand for several labels. */
-  contextFor(serverName: string): SecureContext | undefined {
-    const host = serverName.toLowerCase().replace(/\.$/, "");
-    let claims = host === ANY_HOST ? undefined : this.#byHost.get(host);
-    for (let dot = host.indexOf("."); !claims && dot >= 0; dot = host.indexOf(".", dot + 1)) {
-      claims = this.#byHost.get(`*${host.slice(dot)}`);
+  #choose(host: string): (KeyPair & ServedCertificate) | undefined {
+    for (const name of claimNames(host)) {
+      const claims = this.#byHost.get(name);
+      if (claims) return claims[0];
     }
-    return claims?.[0] ? this.#contexts.memo(claims[0]) : this.defaultContext();
+    return this.#operatorDefault ?? this.#byHost.get(ANY_HOST)?.[0];
   }
 
   #editClaims(certificate: Certificate, edit: (claims: Certificate[]) => Certificate[]): void {

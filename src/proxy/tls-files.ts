@@ -1,8 +1,9 @@
 import { readFile } from "node:fs/promises";
+import type { KeyPair } from "../model/certificate.ts";
 import type { Cancel, Clock } from "../model/clock.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
-import type { CertificateStore, KeyPair } from "./tls-certificates.ts";
+import type { CertificateStore } from "./tls-certificates.ts";
 
 /** Reading again is the one way that sees every kind of change: in place, by rename, or by a swapped symbolic link. */
 const POLL_MS = 1_000;

@@ -37,7 +37,7 @@ export class Diagnosis {
   #unready: Pod | undefined;
   #cancelLook: Cancel | undefined;
 
-  constructor(api: ApiClient, changed: () => void) {
+  constructor(api: ApiClient, changed: () => void, _onFault?: (error: unknown) => void) {
     this.#api = api;
     this.#changed = changed;
   }

@@ -1,0 +1,100 @@
+// Whether a certificate can serve TLS. Planners and the certificate store both ask here, so status tells what is served.
+import { createPrivateKey, type KeyObject, X509Certificate } from "node:crypto";
+import { createSecureContext } from "node:tls";
+import { messageOf } from "./errors.ts";
+import type { ObjectRef } from "./object.ts";
+import type { Certificate } from "./route.ts";
+
+export type KeyPair = Pick<Certificate, "cert" | "key">;
+
+/** The chain that a handshake gets. It has no source if it is the operator's own default. */
+export interface ServedCertificate {
+  cert: string;
+  source?: ObjectRef;
+}
+
+/** Why a key pair cannot serve a handshake. The text never holds the key. */
+export interface KeyPairFault {
+  part: "cert" | "key" | "pair";
+  text: string;
+}
+
+/** The name under which a default certificate is claimed. */
+export const ANY_HOST = "";
+
+const PEM_START = /(?=-----BEGIN [A-Z0-9 ]+-----)/;
+const CERTIFICATE_START = /^-----BEGIN (X509 |TRUSTED )?CERTIFICATE-----/;
+const CURVES = ["prime256v1", "secp384r1", "secp521r1"];
+const SUPPORTED_KEYS = "use RSA, ECDSA on P-256, P-384 or P-521, or Ed25519";
+/** A shorter key has no room for the signatures of TLS 1.3. */
+const FEWEST_RSA_BITS = 1_024;
+
+/** The names under which a certificate for `host` may be claimed, the most specific first. */
+export function claimNames(host: string): string[] {
+  const names = host === ANY_HOST ? [] : [host];
+  for (let dot = host.indexOf("."); dot >= 0; dot = host.indexOf(".", dot + 1)) names.push(`*${host.slice(dot)}`);
+  return names;
+}
+
+/** Each certificate in the text, the server's own first. One that cannot be parsed is undefined. */
+export function parseChain(pem: string): (X509Certificate | undefined)[] {
+  return pem
+    .split(PEM_START)
+    .filter((block) => CERTIFICATE_START.test(block))
+    .map((block) => attempt(() => new X509Certificate(block)));
+}
+
+/** Absent for a kind of key that the TLS library does not know. */
+export function publicKeyOf(certificate: X509Certificate): KeyObject | undefined {
+  return attempt(() => certificate.publicKey);
+}
+
+/** Absent if the pair can serve a handshake. Never throws. */
+export function keyPairFault({ cert, key }: KeyPair): KeyPairFault | undefined {
+  const ofCert = (text: string): KeyPairFault => ({ part: "cert", text });
+  const ofKey = (text: string): KeyPairFault => ({ part: "key", text });
+  const chain = parseChain(cert);
+  const [leaf] = chain;
+  if (chain.length === 0) return ofCert("the certificate is not in PEM form");
+  if (!leaf) return ofCert("the first certificate is damaged");
+  if (chain.includes(undefined)) return ofCert(`intermediate certificate ${chain.indexOf(undefined)} is damaged`);
+  const unsupported = unsupportedKey(publicKeyOf(leaf));
+  if (unsupported) return ofCert(unsupported);
+
+  if (!key.includes("PRIVATE KEY-----")) return ofKey("the key is not in PEM form");
+  if (/BEGIN ENCRYPTED|Proc-Type: 4,ENCRYPTED/.test(key)) return ofKey("the key is encrypted; remove its passphrase");
+  const privateKey = attempt(() => createPrivateKey(key));
+  if (!privateKey) return ofKey("the key is damaged, or of a kind that is not supported");
+  const belongsTo = (certificate: X509Certificate | undefined): boolean =>
+    attempt(() => certificate?.checkPrivateKey(privateKey)) === true;
+  if (!belongsTo(leaf)) {
+    if (chain.some(belongsTo)) return ofCert("the chain is in the wrong order; put the key's own certificate first");
+    return { part: "pair", text: "the key does not belong to the certificate" };
+  }
+  // The checks above only explain. The library that will serve the pair has the last word.
+  try {
+    createSecureContext({ cert, key });
+    return undefined;
+  } catch (error) {
+    return ofCert(`the TLS library refuses it (${messageOf(error)})`);
+  }
+}
+
+function unsupportedKey(key: KeyObject | undefined): string | undefined {
+  const { modulusLength = 0, namedCurve = "" } = key?.asymmetricKeyDetails ?? {};
+  const type = key?.asymmetricKeyType;
+  if (type === "rsa") {
+    return modulusLength < FEWEST_RSA_BITS ? `its RSA key of ${modulusLength} bits is too weak; use 2048` : undefined;
+  }
+  if (type === "ed25519" || CURVES.includes(namedCurve)) return undefined;
+  return `its kind of key is not supported; ${SUPPORTED_KEYS}`;
+}
+
+/** For a step whose failure the caller can name better than the library does. */
+function attempt<T>(step: () => T): T | undefined {
+  try {
+    return step();
+  } catch {
+    return undefined;
+  }
+}
