@@ -1,4 +1,5 @@
 import { ANNOTATIONS } from "../../manifest/names.ts";
+import { knativeStatus } from "../../manifest/schema/knative-status.ts";
 import { type ApiObject, type FieldOwner, KINDS, type Kind, type ObjectMeta } from "../../model/object.ts";
 
 interface ManagedFields {
@@ -18,7 +19,9 @@ export function slim(kind: Kind, raw: RawObject): ApiObject {
   if (managedFields) metadata.fieldOwners = managedFields.map(fieldOwner);
   // It is a second copy of the whole object, a Secret's data included.
   delete metadata.annotations?.[ANNOTATIONS.lastApplied];
-  return { ...raw, apiVersion: KINDS[kind].apiVersion, kind: KINDS[kind].kind, metadata };
+  const object = { ...raw, apiVersion: KINDS[kind].apiVersion, kind: KINDS[kind].kind, metadata };
+  if (object.apiVersion.startsWith("serving.knative.dev/")) object.status = knativeStatus.parse(raw.status);
+  return object;
 }
 
 function fieldOwner({ manager = "", subresource, time, fieldsV1 }: ManagedFields): FieldOwner {
