@@ -1,11 +1,10 @@
 import type { Endpoint } from "../model/endpoint.ts";
+import { CAUSES, type Cause, type FailureKind } from "../model/failure.ts";
 import type { RevisionSettings } from "../model/revision.ts";
 import { RevisionStats } from "../model/stats.ts";
 import { LoadMeter } from "./load-meter.ts";
 import type { Slot } from "./slot.ts";
 import { WaitList } from "./wait-list.ts";
-
-export type Refusal = "queue-full" | "revision-failed";
 
 /** A request. After `enter` it gets one of these calls, at once or later, unless it leaves first. */
 export interface Claimant {
@@ -16,7 +15,7 @@ export interface Claimant {
   readonly fromPeer?: boolean;
   admitted(slot: Slot): void;
   /** It must still call `leave`. */
-  refused(why: Refusal): void;
+  refused(kind: FailureKind, cause: Cause): void;
 }
 
 /** What the revision's supervisor hears. All calls are synchronous, so they must be cheap. */
@@ -54,6 +53,8 @@ type QueueSettings = Pick<RevisionSettings, "containerConcurrency" | "queueLimit
 export class RevisionQueue {
   readonly load = new LoadMeter();
   readonly stats = new RevisionStats();
+  /** The connections that exist for its sake, which the proxy counts and limits. */
+  readonly sockets = { clients: 0, upstream: 0 };
   /** Set by the supervisor while it is not sampling, to hear of the next request. */
   idle = true;
   watchResponses = false;
@@ -94,8 +95,9 @@ export class RevisionQueue {
     this.load.arrived(claimant.arrivedAtMs);
     const slot = this.#queued > 0 && this.#waiting.has(claimant.port) ? undefined : this.#take(claimant.port);
     if (slot) claimant.admitted(slot);
-    else if (this.#failing && !this.awake) this.#refuse(claimant);
-    else if (this.queued >= this.settings.queueLimit || !this.#room.admits(this.queued)) claimant.refused("queue-full");
+    else if (this.#failing && !this.awake) this.#refuse(claimant, "revision-failing");
+    else if (this.queued >= this.settings.queueLimit) this.#refuse(claimant, "queue-limit");
+    else if (!this.#room.admits(this.queued)) this.#refuse(claimant, "waiting-room");
     else this.#join(claimant).append(claimant);
     if (!slot || this.idle) this.#watcher.demand();
   }
@@ -127,9 +129,10 @@ export class RevisionQueue {
     else if (this.queued > 0) this.#watcher.demand();
   }
 
-  /** An instance for a request that is neither counted nor limited, if one is awake. */
-  peek(): Slot | undefined {
-    return this.#open[this.#nextIndex++ % this.#open.length];
+  /** An instance for a request that is neither counted nor limited, if one serves the port. */
+  peek(port: string): Slot | undefined {
+    const serving = this.#open.filter((slot) => slot.endpoints[port] !== undefined);
+    return serving[this.#nextIndex++ % serving.length];
   }
 
   /** Starts sending requests to an instance. Call `dispatch` once all are open, so that they share the queue. */
@@ -226,12 +229,12 @@ export class RevisionQueue {
   #refuseAll(): void {
     for (let [claimant] = this.#firsts(); claimant; [claimant] = this.#firsts()) {
       this.#dequeue(claimant);
-      this.#refuse(claimant);
+      this.#refuse(claimant, "revision-failing");
     }
   }
 
-  #refuse(claimant: Claimant): void {
-    if (this.watchResponses && !claimant.fromPeer) this.#watcher.refused();
-    claimant.refused("revision-failed");
+  #refuse(claimant: Claimant, cause: Cause): void {
+    if (cause === "revision-failing" && this.watchResponses && !claimant.fromPeer) this.#watcher.refused();
+    claimant.refused(CAUSES[cause].kind, cause);
   }
 }

@@ -13,7 +13,7 @@
 import type { Field } from "./field.ts";
 import type { RequestHead, ResponseHead } from "./head.ts";
 
-/** Why an exchange ended early. Whether to send the request again, and what to answer, follow from it. */
+/** Why an exchange ended early. For an instance, it says how far the request had got. */
 export type AbortReason =
   /** The client left, or the gateway gave up. */
   | "cancelled"
@@ -30,6 +30,20 @@ export type AbortReason =
   /** The instance broke off, or broke the protocol. */
   | "failed";
 
+/** What happened on the way to an instance. But for `closed`, these are causes in the table of failures. */
+export type AbortCause =
+  | "connection-refused"
+  | "connect-timeout"
+  | "connect-failed"
+  | "invalid-address"
+  | "descriptor-share"
+  | "descriptors-exhausted"
+  | "connection-reset"
+  | "closed"
+  | "invalid-response"
+  | "stream-reset"
+  | "goaway";
+
 interface Sink {
   /**
    * The range is not empty. Returns true if it is sent or copied, and the caller may then free `bytes`.
@@ -38,10 +52,15 @@ interface Sink {
   data(bytes: Buffer, start: number, end: number): boolean;
   end(trailers?: Field[]): void;
   /** `resetCode` carries the code of an HTTP/2 RST_STREAM across. */
-  abort(reason: AbortReason, resetCode?: number): void;
+  abort(reason: AbortReason, resetCode?: number, cause?: AbortCause): void;
   /** Asks this side to stop calling `data` on the caller. What it has already read may still come. May be repeated. */
   pause(): void;
   resume(): void;
+  /**
+   * For a sink that has paused its caller: a number that changes whenever the far end takes some of what waits for it.
+   * `resume` alone would not tell a slow reader from a stalled one, because it comes only when all has been taken.
+   */
+  progress?(): number;
 }
 
 /** Takes a request, and produces its response. */
@@ -52,4 +71,6 @@ export interface RequestSink extends Sink {
 /** Takes a response, and produces its request's body. */
 export interface ResponseSink extends Sink {
   head(head: ResponseHead): void;
+  /** Present if the exchange has the client's connection to itself: closes that after the response. */
+  drain?(): void;
 }

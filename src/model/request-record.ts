@@ -1,3 +1,4 @@
+import type { Cause, FailureKind } from "./failure.ts";
 import type { RevisionKey } from "./revision.ts";
 
 /** One finished request, for the access log and traces. */
@@ -18,7 +19,8 @@ export interface RequestRecord {
   path: string;
   /** 0 if the client left before any response. */
   status: number;
-  error?: string;
+  error?: FailureKind;
+  cause?: Cause;
   revision?: RevisionKey;
   instance?: string;
   requestId: string;

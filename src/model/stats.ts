@@ -1,3 +1,5 @@
+import type { Cause } from "./failure.ts";
+
 /** Upper bounds of the duration histograms' buckets. */
 export const BUCKET_BOUNDS_MS = [1, 5, 25, 100, 250, 1_000, 2_500, 10_000, 60_000] as const;
 
@@ -15,6 +17,18 @@ export class Durations {
   }
 }
 
+/** How often a revision has had one cause of failure, and the latest time. */
+export interface FailureCount {
+  cause: Cause;
+  count: number;
+  lastAtMs: number;
+  instance?: string;
+  address?: string;
+  detail?: string;
+  /** The request went back to the queue, so its client did not see the failure. */
+  retried: boolean;
+}
+
 /** One revision's counters on this replica. */
 export class RevisionStats {
   /** Finished requests by their status's first digit. Index 0 counts clients that left before any response. */
@@ -26,6 +40,14 @@ export class RevisionStats {
   readonly coldStart = new Durations();
   probeFailures = 0;
   crashes = 0;
+  readonly failures = new Map<Cause, FailureCount>();
+
+  /** Returns how many it has had with this cause. */
+  countFailure(latest: Omit<FailureCount, "count">): number {
+    const count = (this.failures.get(latest.cause)?.count ?? 0) + 1;
+    this.failures.set(latest.cause, { ...latest, count });
+    return count;
+  }
 
   countResponse(status: number): void {
     const index = Math.min(5, (status / 100) | 0);

@@ -2,6 +2,7 @@
 
 import { Field } from "../http/field.ts";
 import { isGrpc, type RequestHead, type ResponseHead } from "../http/head.ts";
+import type { Cause, FailureKind } from "../model/failure.ts";
 import type { Header } from "../model/route.ts";
 
 const GRPC = { deadlineExceeded: 4, resourceExhausted: 8, unimplemented: 12, internal: 13, unavailable: 14 };
@@ -12,27 +13,28 @@ const ERRORS = {
   "head-timeout": [408, GRPC.deadlineExceeded, "The request's head did not arrive in time."],
   "head-too-large": [431, GRPC.resourceExhausted, "The request's head is too large."],
   "no-backend": [500, GRPC.unavailable, "The route has no valid backend."],
+  "internal-error": [500, GRPC.internal, "The gateway met an unexpected error."],
   "upstream-failed": [502, GRPC.unavailable, "The service did not give a valid response."],
   "queue-full": [503, GRPC.unavailable, "The service is overloaded."],
   "revision-failed": [503, GRPC.unavailable, "The service is failing to start, or has been removed."],
   timeout: [504, GRPC.deadlineExceeded, "The service did not respond in time."],
-} as const satisfies Record<string, readonly [status: number, grpcStatus: number, text: string]>;
+} as const satisfies Record<FailureKind, readonly [status: number, grpcStatus: number, text: string]>;
 
-/** The values of `Rouse-Error`. */
-export type ErrorCode = keyof typeof ERRORS;
-export const ERROR_CODES = Object.keys(ERRORS) as ErrorCode[];
+/** The codes that have a cause of the same name. */
+export type ErrorCode = FailureKind & Cause;
+export const FAILURE_KINDS = Object.keys(ERRORS) as FailureKind[];
 
 export interface Answer {
   head: ResponseHead;
   body: Buffer;
 }
 
-export function statusOf(error: ErrorCode): number {
+export function statusOf(error: FailureKind): number {
   return ERRORS[error][0];
 }
 
 /** `request` is absent when its head could not be read. */
-export function errorAnswer(error: ErrorCode, request: RequestHead | undefined, nowMs: number): Answer {
+export function errorAnswer(error: FailureKind, request: RequestHead | undefined, nowMs: number): Answer {
   const [status, grpcStatus, text] = ERRORS[error];
   const headers: Header[] = [["Rouse-Error", error]];
   if (status === 503) headers.push(["Retry-After", "1"]);
@@ -52,14 +54,12 @@ export function textAnswer(
   nowMs: number,
 ): Answer {
   const type: Header[] = text === "" ? [] : [["Content-Type", "text/plain; charset=utf-8"]];
-  const all: Header[] = [...headers, ...type, ["Content-Length", String(text.length)]];
+  const all: Header[] = [...headers, ...type, ["Content-Length", String(Buffer.byteLength(text))]];
   return answer(status, all, request?.method === "HEAD" ? "" : text, nowMs);
 }
 
 function answer(status: number, headers: Header[], text: string, nowMs: number): Answer {
   const fields = Field.list([...headers, ["Date", new Date(nowMs).toUTCString()]]);
-  return {
-    head: { status, reason: undefined, fields, bodyLength: text.length, upgrade: undefined },
-    body: Buffer.from(text),
-  };
+  const body = Buffer.from(text);
+  return { head: { status, reason: undefined, fields, bodyLength: body.length, upgrade: undefined }, body };
 }

@@ -1,11 +1,11 @@
 import type { RevisionQueue } from "../activator/revision-queue.ts";
 import type { RequestHead } from "../http/head.ts";
+import type { Cause } from "../model/failure.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { Entrance, Target } from "../model/route.ts";
 import type { RouteRequest } from "../router/request.ts";
 import type { Router } from "../router/router.ts";
 import { chooseTarget, redirectLocation, rewriteTarget } from "../router/target.ts";
-import type { ErrorCode } from "./answers.ts";
 import { applyEdits } from "./header-edits.ts";
 import type { Origin } from "./origin.ts";
 
@@ -13,7 +13,7 @@ import type { Origin } from "./origin.ts";
 export type Destination =
   | { kind: "backend"; target: Target; queue: RevisionQueue; port: string; path: string }
   | { kind: "redirect"; target: Target; status: number; location: string }
-  | { kind: "error"; error: ErrorCode };
+  | { kind: "error"; cause: Cause };
 
 class RouteQuery implements RouteRequest {
   readonly host: string;
@@ -50,7 +50,7 @@ export function findDestination(
   entrance = origin.entrance,
 ): Destination {
   const route = tables.router.match(new RouteQuery(head, entrance));
-  if (typeof route === "string") return { kind: "error", error: route === "no-route" ? route : "bad-request" };
+  if (typeof route === "string") return { kind: "error", cause: route };
   const target = chooseTarget(route);
   if (target?.redirect !== undefined) {
     const { redirect } = target;
@@ -58,15 +58,15 @@ export function findDestination(
     // Redirecting a client that already uses HTTPS would loop.
     if (tlsEndedEarlier && entrance === "http" && redirect.scheme === "https") {
       const secure = findDestination(tables, head, origin, "https");
-      if (secure.kind !== "error" || secure.error !== "no-route") return secure;
+      if (secure.kind !== "error" || secure.cause !== "no-route") return secure;
     }
     const scheme = head.secure || tlsEndedEarlier ? "https" : "http";
     const location = redirectLocation(route, redirect, { scheme, host: head.authority, target: head.target });
     return { kind: "redirect", target, status: redirect.status, location };
   }
-  if (target?.backend === undefined) return { kind: "error", error: "no-backend" };
+  if (target?.backend === undefined) return { kind: "error", cause: "no-backend" };
   const queue = tables.queues.get(target.backend.revision);
-  if (queue === undefined) return { kind: "error", error: "revision-failed" };
+  if (queue === undefined) return { kind: "error", cause: "revision-removed" };
   const rewrite = target.rewrite?.path;
   const path = rewrite === undefined || head.target === "*" ? head.target : rewriteTarget(route, rewrite, head.target);
   return { kind: "backend", target, queue, port: target.backend.port, path };

@@ -1,12 +1,15 @@
-import type { Claimant, Refusal, RevisionQueue } from "../activator/revision-queue.ts";
+import type { Claimant, RevisionQueue } from "../activator/revision-queue.ts";
 import type { Slot } from "../activator/slot.ts";
 import type { AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
 import { Field } from "../http/field.ts";
-import type { RequestHead, ResponseHead } from "../http/head.ts";
+import { isIdempotent, type RequestHead, type ResponseHead } from "../http/head.ts";
+import { formatAddress } from "../model/address.ts";
 import type { Endpoint } from "../model/endpoint.ts";
+import { type Cause, type Failure, type FailureKind, failureOf, retryOf } from "../model/failure.ts";
+import type { RevisionKey } from "../model/revision.ts";
 import type { Target } from "../model/route.ts";
 import { pathOf } from "../router/request.ts";
-import { type Answer, type ErrorCode, errorAnswer, statusOf, textAnswer } from "./answers.ts";
+import { type Answer, errorAnswer, statusOf, textAnswer } from "./answers.ts";
 import type { Holder } from "./buffer-budget.ts";
 import { applyTarget, findDestination } from "./destination.ts";
 import { type Handoff, takeHandoff } from "./handoff.ts";
@@ -17,6 +20,7 @@ import { Relay, type RelayOwner } from "./relay.ts";
 import { identify } from "./request-ids.ts";
 import { send } from "./send.ts";
 import type { OpenExchange, Shared } from "./shared.ts";
+import { type Abort, upstreamFailure } from "./upstream-failure.ts";
 
 /** How often a request is sent again to an instance that dropped it. */
 const MAX_RESENDS = 3;
@@ -36,6 +40,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   readonly #recorder: Recorder | undefined;
   #head: RequestHead | undefined;
   #target: Target | undefined;
+  #revision: RevisionKey | undefined;
   #queue: RevisionQueue | undefined;
   /** Whether it is in the queue's count, as all but requests for no-wake paths are. */
   #counted = false;
@@ -103,8 +108,8 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     this.#send(endpoint);
   }
 
-  refused(why: Refusal): void {
-    this.fail(why);
+  refused(_: FailureKind, cause: Cause): void {
+    this.fail(cause);
   }
 
   // From the relay.
@@ -119,19 +124,21 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     this.#finish(undefined, undefined);
   }
 
-  upstreamFailed(reason: AbortReason, resetCode: number | undefined): void {
+  upstreamFailed(abort: Abort): void {
     const endpoint = this.#endpoint as Endpoint;
-    const resendable = this.#relay.canResend(reason, (this.#head as RequestHead).method);
-    if (resendable && reason === "unreachable") this.#requeue(endpoint);
-    else if (resendable && (reason === "refused" ? this.#refusals++ < MAX_REFUSALS : this.#resends++ < MAX_RESENDS)) {
+    const failure = upstreamFailure(abort, endpoint, this.#status !== 0);
+    const idempotent = isIdempotent((this.#head as RequestHead).method);
+    const retry = this.#relay.resendable ? retryOf(failure, idempotent) : undefined;
+    if (retry === "requeue" && (this.#counted || this.#resends++ < MAX_RESENDS)) this.#requeue(failure);
+    else if (
+      retry === "resend" &&
+      (failure.delivery === "unprocessed" ? this.#refusals++ < MAX_REFUSALS : this.#resends++ < MAX_RESENDS)
+    ) {
       this.#shared.retries++;
       this.#send(endpoint);
-    } else if (reason === "exhausted") {
-      this.#shared.warn("out of file descriptors or ports; refusing requests");
-      this.fail("queue-full");
     } else {
-      if (this.#status === 0) this.#responded(502);
-      this.fail("upstream-failed", resetCode);
+      if (this.#status === 0 && failure.kind === "upstream-failed") this.#responded(502);
+      this.#fail(failure, abort.resetCode);
     }
   }
 
@@ -142,8 +149,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   // From the proxy.
 
   evict(): void {
-    this.#shared.warn("too many bytes are buffered; ending requests");
-    this.fail("queue-full");
+    this.fail("buffer-budget");
   }
 
   sweep(nowMs: number): void {
@@ -155,23 +161,35 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     const { requestMs, responseStartMs, idleMs } = queue.settings.timeouts;
     // A replica that was handed the request may still be holding it, and times its instance itself.
     const unanswered = this.#status === 0 && this.#slot !== undefined && this.#endpoint?.handoff === undefined;
-    const late =
-      this.#status === 0
-        ? isOver(requestMs, nowMs - this.arrivedAtMs) || (unanswered && isOver(responseStartMs, nowMs - this.#sentAtMs))
-        : isOver(idleMs, nowMs - this.#movedAtMs);
+    let late: Cause | undefined;
+    if (this.#status !== 0) late = isOver(idleMs, nowMs - this.#movedAtMs) ? "idle-timeout" : undefined;
+    else if (isOver(requestMs, nowMs - this.arrivedAtMs)) late = this.#slot ? "request-timeout" : "queue-timeout";
+    else if (unanswered && isOver(responseStartMs, nowMs - this.#sentAtMs)) late = "response-start-timeout";
     if (late && unanswered) this.#responded(504);
-    if (late || nowMs >= queue.cutAtMs) this.fail("timeout");
+    if (late || nowMs >= queue.cutAtMs) this.fail(late ?? "drain-timeout");
   }
 
-  /** Answers with the error or, once a response has started, cuts it. */
-  fail(error: ErrorCode, resetCode?: number): void {
+  /** Counts and logs the failure, and answers with its code or, once a response has started, cuts that. */
+  fail(cause: Cause): void {
+    this.#fail(failureOf(cause, this.#slot === undefined ? "unsent" : "sent"), undefined);
+  }
+
+  #fail(failure: Failure, resetCode: number | undefined): void {
     if (this.openIndex < 0) return;
-    this.#shared.errors[error]++;
-    if (this.#status === 0) this.#answer(errorAnswer(error, this.#head, this.#shared.clock.nowMs()), error);
+    const { kind } = failure;
+    this.#shared.errors[kind]++;
+    this.#report(failure, false);
+    if (this.#status === 0) this.#answer(errorAnswer(kind, this.#head, this.#shared.clock.nowMs()), failure);
     else {
-      this.#finish(error, undefined);
-      this.#client.abort(error === "upstream-failed" ? "failed" : "cancelled", resetCode);
+      this.#finish(failure, undefined);
+      this.#client.abort(kind === "upstream-failed" ? "failed" : "cancelled", resetCode);
     }
+  }
+
+  #report(failure: Failure, retried: boolean): void {
+    const address = this.#slot && formatAddress(this.#endpoint as Endpoint);
+    const site = { revision: this.#revision, stats: this.#queue?.stats, instance: this.#slot?.name, address, retried };
+    this.#shared.failures.report(failure, site, this.#shared.clock.nowMs());
   }
 
   #route(head: RequestHead): void {
@@ -181,7 +199,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     const clientTraceparent = identify(head, this.#shared.observer?.tracing === true);
     this.#recorder?.arrived(head, clientTraceparent);
     if (destination.kind === "error") {
-      this.fail(destination.error);
+      this.fail(destination.cause);
       return;
     }
     this.#target = destination.target;
@@ -190,14 +208,16 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
       return;
     }
     applyTarget(head, destination.target, destination.path);
+    this.#revision = destination.target.backend?.revision;
     this.port = destination.port;
     this.#enter(destination.queue, head);
   }
 
   #takeOver(head: RequestHead, handoff: Handoff | undefined): void {
     const queue = handoff && this.#shared.queues.get(handoff.revision);
+    this.#revision = handoff?.revision;
     this.port = handoff?.port ?? "";
-    if (queue === undefined) this.fail(handoff === undefined ? "no-route" : "revision-failed");
+    if (queue === undefined) this.fail(handoff === undefined ? "no-route" : "revision-removed");
     else this.#enter(queue, head);
   }
 
@@ -207,7 +227,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     if (noWakePaths.length > 0 && noWakePaths.includes(pathOf(head.target))) this.#forwardUncounted(queue);
     else if (queue.load.active >= this.#shared.limits.revisionRequests) {
       if (!this.fromPeer) queue.stats.countResponse(statusOf("queue-full"));
-      this.fail("queue-full");
+      this.fail("request-limit");
     } else {
       const awake = queue.awake;
       this.#counted = true;
@@ -217,9 +237,9 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   }
 
   #forwardUncounted(queue: RevisionQueue): void {
-    const slot = queue.peek();
-    if (slot?.endpoints[this.port] !== undefined) this.admitted(slot);
-    else if (queue.failed) this.fail("revision-failed");
+    const slot = queue.peek(this.port);
+    if (slot !== undefined) this.admitted(slot);
+    else if (queue.failed) this.fail("revision-failing");
     else this.#answer(textAnswer(200, [], "Asleep.\n", this.#head, this.arrivedAtMs));
   }
 
@@ -229,20 +249,20 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   }
 
   #send(endpoint: Endpoint): void {
-    send(this.#relay, this.#shared.pools, endpoint, this.#head as RequestHead);
+    send(this.#relay, this.#shared.pools, (this.#queue as RevisionQueue).sockets, endpoint, this.#head as RequestHead);
   }
 
-  #requeue(endpoint: Endpoint): void {
+  #requeue(failure: Failure): void {
     const queue = this.#queue as RevisionQueue;
     const slot = this.#slot as Slot;
+    this.#report(failure, true);
     this.#slot = undefined;
     if (this.#counted) {
       this.#shared.retries++;
       this.#waited = true;
-      queue.retry(this, slot, endpoint);
+      queue.retry(this, slot, this.#endpoint as Endpoint);
       if (this.#slot === undefined) this.#wait(queue.awake);
-    } else if (this.#resends++ < MAX_RESENDS) this.#forwardUncounted(queue);
-    else this.fail("upstream-failed");
+    } else this.#forwardUncounted(queue);
   }
 
   #responded(status: number): void {
@@ -260,10 +280,10 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     if (edits !== undefined) head.fields = applyEdits(head.fields, edits);
   }
 
-  #answer({ head, body }: Answer, error?: ErrorCode): void {
-    this.#status = error === undefined ? head.status : statusOf(error);
+  #answer({ head, body }: Answer, failure?: Failure): void {
+    this.#status = failure === undefined ? head.status : statusOf(failure.kind);
     this.#decorate(head);
-    this.#finish(error, undefined);
+    this.#finish(failure, undefined);
     this.#client.head(head);
     if (body.length > 0) this.#client.data(body, 0, body.length);
     this.#client.end();
@@ -274,7 +294,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     return (this.#slot === undefined ? nowMs : this.#sentAtMs) - this.arrivedAtMs;
   }
 
-  #finish(error: ErrorCode | undefined, resetCode: number | undefined): void {
+  #finish(failure: Failure | undefined, resetCode: number | undefined): void {
     if (this.openIndex < 0) return;
     this.#shared.open.remove(this);
     this.#origin.openExchanges--;
@@ -284,10 +304,11 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     if (this.#counted) this.#queue?.leave(this, this.#slot, this.#status, nowMs);
     this.#recorder?.finished(nowMs, {
       status: this.#status,
-      error,
+      error: failure?.kind,
+      cause: failure?.cause,
       queueMs: this.#queueMs(nowMs),
       coldStart: this.#coldStart,
-      revision: this.#target?.backend?.revision,
+      revision: this.#revision,
       instance: this.#slot?.name,
     });
   }

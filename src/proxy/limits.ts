@@ -7,6 +7,8 @@ export const ORDINARY_HEAD_BYTES = 8 * 1024;
 export interface Limits {
   /** Client connections, on all listeners together. */
   connections: number;
+  /** File descriptors for client connections and connections to instances together. */
+  descriptors: number;
   /** Requests and tunnels that are open on one revision, waiting or running. */
   revisionRequests: number;
   /** Bytes held in memory: uploads that wait for an instance, what slow readers have not taken, and large heads. */
@@ -32,9 +34,13 @@ function descriptorLimit(): number {
   }
 }
 
+const DESCRIPTOR_LIMIT = descriptorLimit();
+
 export const DEFAULT_LIMITS: Limits = {
-  // Clients must leave descriptors for instances, probes and the admin API.
-  connections: Math.min(50_000, Math.floor(descriptorLimit() * 0.75)),
+  // Clients must leave descriptors for connections to instances.
+  connections: Math.min(50_000, Math.floor(DESCRIPTOR_LIMIT * 0.75)),
+  // Traffic must leave some for probes, local processes, manifests, peers and the admin API.
+  descriptors: Math.floor(DESCRIPTOR_LIMIT * 0.875),
   revisionRequests: 25_000,
   bufferedBytes: 256 * MIB,
   revisionBufferedBytes: 128 * MIB,

@@ -1,8 +1,8 @@
 import type { Transport, Wire } from "../http/wire.ts";
 import type { Cancel } from "../model/clock.ts";
 import { messageOf, UserError } from "../model/errors.ts";
+import type { Cause, FailureKind } from "../model/failure.ts";
 import type { Entrance } from "../model/route.ts";
-import type { ErrorCode } from "./answers.ts";
 import type { Bind, Listener } from "./client.ts";
 import { ClientConnection } from "./client-connection.ts";
 import type { OpenHandoff } from "./handoff.ts";
@@ -33,7 +33,9 @@ export interface ProxyCounters {
   bufferedBytes: number;
   retries: number;
   /** Requests that the gateway answered with an error, or cut. */
-  errors: Record<ErrorCode, number>;
+  errors: Record<FailureKind, number>;
+  /** Those, and the connections to instances that could not be made. */
+  failures: Partial<Record<Cause, number>>;
 }
 
 /** The listeners and everything that comes through them. */
@@ -66,7 +68,7 @@ export class ProxyServer {
   }
 
   counters(): ProxyCounters {
-    const { open, budget, retries, errors } = this.#shared;
+    const { open, budget, retries, errors, failures } = this.#shared;
     return {
       connections: this.#connections.size,
       acceptedConnections: this.#accepted,
@@ -75,6 +77,7 @@ export class ProxyServer {
       bufferedBytes: budget.bytes + this.#leftoverBytes,
       retries,
       errors: { ...errors },
+      failures: { ...failures.counts },
     };
   }
 

@@ -4,7 +4,7 @@ import type { RequestObserver, RequestRecord } from "../model/request-record.ts"
 import { pathOf } from "../router/request.ts";
 import type { Origin } from "./origin.ts";
 
-type Outcome = Pick<RequestRecord, "status" | "error" | "queueMs" | "coldStart" | "revision" | "instance">;
+type Outcome = Pick<RequestRecord, "status" | "error" | "cause" | "queueMs" | "coldStart" | "revision" | "instance">;
 
 /** Puts one request's record together. It exists only while there is an observer. */
 export class Recorder {

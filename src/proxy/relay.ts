@@ -1,8 +1,9 @@
-import type { AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
+import type { AbortCause, AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
 import { type Field, Name } from "../http/field.ts";
-import { isIdempotent, type RequestHead, type ResponseHead } from "../http/head.ts";
+import type { RequestHead, ResponseHead } from "../http/head.ts";
 import type { Pool } from "../upstream/pool.ts";
 import { RequestBody } from "./request-body.ts";
+import type { Abort } from "./upstream-failure.ts";
 
 /** An HTTP/1 client whose upload cannot be sent yet is read this far, so that we see it leave. */
 const HELD_BYTES = 64 * 1024;
@@ -12,7 +13,7 @@ export interface RelayOwner {
   responding(head: ResponseHead): void;
   /** The response has ended, and the client is about to hear so. */
   completed(): void;
-  upstreamFailed(reason: AbortReason, resetCode: number | undefined): void;
+  upstreamFailed(abort: Abort): void;
   /** How many body bytes are in memory, and whether they wait for a slow reader. May end the exchange. */
   buffered(bytes: number, stalled: boolean): void;
 }
@@ -50,10 +51,9 @@ export class Relay implements ResponseSink {
     this.#client = client;
   }
 
-  /** Whether the request may be sent again after this failure (RFC 9110 §9.2.2, RFC 9113 §8.7). */
-  canResend(reason: AbortReason, method: string): boolean {
-    if (this.#responseStarted || this.#body?.replayable === false) return false;
-    return reason === "unreachable" || reason === "refused" || (reason === "stale" && isIdempotent(method));
+  /** Whether the request is still here in full, and the client has had nothing of a response. */
+  get resendable(): boolean {
+    return !this.#responseStarted && this.#body?.replayable !== false;
   }
 
   /** Gives up the copy of a sent body unless it fits in `roomBytes`. Returns the memory that it still takes. */
@@ -154,9 +154,9 @@ export class Relay implements ResponseSink {
     this.#client.end(trailers);
   }
 
-  abort(reason: AbortReason, resetCode?: number): void {
+  abort(reason: AbortReason, resetCode?: number, cause?: AbortCause): void {
     this.#detach();
-    this.#owner.upstreamFailed(reason, resetCode);
+    this.#owner.upstreamFailed({ reason, resetCode, cause });
   }
 
   pause(): void {

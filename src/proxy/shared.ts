@@ -1,16 +1,17 @@
 import type { RevisionQueue } from "../activator/revision-queue.ts";
 import type { Clock } from "../model/clock.ts";
+import type { FailureKind } from "../model/failure.ts";
 import type { Faults } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
 import type { RequestObserver } from "../model/request-record.ts";
 import type { RevisionKey } from "../model/revision.ts";
+import { DescriptorBudget } from "../upstream/descriptor-budget.ts";
 import { Pools } from "../upstream/pools.ts";
-import { ERROR_CODES, type ErrorCode } from "./answers.ts";
+import { FAILURE_KINDS } from "./answers.ts";
 import { BufferBudget } from "./buffer-budget.ts";
 import type { RouteTables } from "./destination.ts";
+import { FailureLog } from "./failure-log.ts";
 import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
-
-const WARNING_INTERVAL_MS = 10_000;
 
 export interface ProxyOptions extends RouteTables {
   clock: Clock;
@@ -62,32 +63,32 @@ export class Shared implements RouteTables {
   readonly clock: Clock;
   readonly observer: RequestObserver | undefined;
   readonly limits: Limits;
+  readonly faults: Faults;
+  readonly failures: FailureLog;
+  readonly descriptors: DescriptorBudget;
   readonly pools: Pools;
   readonly budget: BufferBudget;
   readonly open = new OpenExchanges();
-  readonly errors = Object.fromEntries(ERROR_CODES.map((code) => [code, 0])) as Record<ErrorCode, number>;
+  readonly errors = Object.fromEntries(FAILURE_KINDS.map((kind) => [kind, 0])) as Record<FailureKind, number>;
   retries = 0;
   /** What is left of `limits.replayBytes` during a sweep. */
   replayRoomBytes = 0;
-  readonly #logger: Logger;
-  readonly #warnedAtMs = new Map<string, number>();
 
   constructor(options: ProxyOptions) {
     this.router = options.router;
     this.queues = options.queues;
     this.clock = options.clock;
+    this.faults = options.faults;
     this.observer = options.observer;
     this.limits = { ...DEFAULT_LIMITS, ...options.limits };
-    this.pools = new Pools(options.clock);
+    this.descriptors = new DescriptorBudget(this.limits.descriptors);
+    this.pools = new Pools(this);
     this.budget = new BufferBudget(this.limits);
-    this.#logger = options.logger;
+    this.failures = new FailureLog(options.logger);
   }
 
-  /** Logs an overload, but not once for each request that meets it. */
+  /** Logs an overload, but not once for each connection that meets it. */
   warn(message: string): void {
-    const nowMs = this.clock.nowMs();
-    if (nowMs - (this.#warnedAtMs.get(message) ?? Number.NEGATIVE_INFINITY) < WARNING_INTERVAL_MS) return;
-    this.#warnedAtMs.set(message, nowMs);
-    this.#logger.warn(message);
+    this.failures.warn(message, this.clock.nowMs());
   }
 }

@@ -1,7 +1,10 @@
 import { connect, type Socket, type SocketHandler } from "bun";
+import type { AbortCause } from "../http/exchange.ts";
 import { receiveInBulk } from "../http/reads.ts";
 import { KEEP_ALIVE_PROBE_MS, Wire, type WireReader, wireHandlers } from "../http/wire.ts";
 import type { Clock } from "../model/clock.ts";
+import { Faults, guard } from "../model/faults.ts";
+import { DescriptorBudget, type Sockets } from "./descriptor-budget.ts";
 
 const CONNECT_TIMEOUT_MS = 5_000;
 const LOCAL_SHORTAGES = new Set(["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRNOTAVAIL"]);
@@ -10,15 +13,33 @@ const LOCAL_SHORTAGES = new Set(["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDR
 export interface Dialer extends WireReader {
   /** The dialer is the wire's reader. If it no longer wants the wire, it closes it. */
   connected(wire: Wire): void;
-  connectFailed(reason: "unreachable" | "exhausted"): void;
+  connectFailed(reason: "unreachable" | "exhausted", cause: AbortCause): void;
 }
 
+/** Makes a connection to a pool's endpoint. */
+export type Dial = (dialer: Dialer) => void;
+
+export interface DialContext {
+  readonly clock: Clock;
+  readonly faults: Faults;
+  readonly descriptors: DescriptorBudget;
+}
+
+type WiredSocket = Socket<Wire | undefined>;
+
 /** Bun's sockets have `fd`, though its types do not say so. */
-function receive(socket: Socket<Wire | undefined>, bytes: Buffer): void {
+function receive(socket: WiredSocket, bytes: Buffer): void {
   if (socket.data) receiveInBulk(socket.data, bytes, socket as typeof socket & { fd: number });
 }
 
-export function dial(address: { host: string; port: number }, clock: Clock, dialer: Dialer): void {
+/** The connection counts among `sockets` for as long as it has a descriptor. */
+export function dialWithin(
+  address: { host: string; port: number },
+  { clock, faults, descriptors }: DialContext,
+  sockets: Sockets,
+  dialer: Dialer,
+): void {
+  const onFault = (error: unknown): void => faults.report("dial", error);
   let settled = false;
   const settle = (): boolean => {
     const first = !settled;
@@ -26,23 +47,65 @@ export function dial(address: { host: string; port: number }, clock: Clock, dial
     cancelTimeout();
     return first;
   };
-  const cancelTimeout = clock.after(CONNECT_TIMEOUT_MS, () => settle() && dialer.connectFailed("unreachable"));
+  const fail = (cause: AbortCause): void => {
+    const reason = cause === "descriptor-share" || cause === "descriptors-exhausted" ? "exhausted" : "unreachable";
+    if (settle()) guard(() => dialer.connectFailed(reason, cause), onFault);
+  };
+  const cancelTimeout = clock.after(CONNECT_TIMEOUT_MS, () => fail("connect-timeout"));
+  if (!descriptors.admitsDial(sockets)) {
+    setImmediate(fail, "descriptor-share");
+    return;
+  }
+
+  let counted = 0;
+  const count = (now: 0 | 1): void => {
+    descriptors.used += now - counted;
+    sockets.upstream += now - counted;
+    counted = now;
+  };
   const socket: SocketHandler<Wire | undefined> = {
     ...wireHandlers,
     data: receive,
-    open(opened: Socket<Wire | undefined>): void {
+    open(opened: WiredSocket): void {
       if (!settle()) {
         opened.terminate();
         return;
       }
-      opened.setKeepAlive(true, KEEP_ALIVE_PROBE_MS);
       opened.data = new Wire(opened, dialer);
+      opened.setKeepAlive(true, KEEP_ALIVE_PROBE_MS);
       dialer.connected(opened.data);
     },
-  };
-  connect({ hostname: address.host, port: address.port, allowHalfOpen: true, socket }).catch(
-    (error: NodeJS.ErrnoException) => {
-      if (settle()) dialer.connectFailed(LOCAL_SHORTAGES.has(error.code ?? "") ? "exhausted" : "unreachable");
+    close(closed: WiredSocket, error?: Error): void {
+      count(0);
+      wireHandlers.close(closed, error);
     },
-  );
+    /** Bun calls this with whatever another handler throws. */
+    error(broken: WiredSocket, error: Error): void {
+      faults.report("connection", error);
+      guard(() => broken.data?.reset(), onFault);
+    },
+  };
+  try {
+    count(1);
+    connect({ hostname: address.host, port: address.port, allowHalfOpen: true, socket }).catch((error) => {
+      count(0);
+      fail(causeOf(error));
+    });
+  } catch {
+    // Bun throws at once for a port that is out of range, or an empty host.
+    count(0);
+    setImmediate(fail, "invalid-address");
+  }
+}
+
+/** For a pool that is given no `Dial`: outside the descriptor budget. */
+export function dial(address: { host: string; port: number }, clock: Clock, dialer: Dialer): void {
+  const descriptors = new DescriptorBudget(Number.POSITIVE_INFINITY);
+  dialWithin(address, { clock, faults: new Faults(clock, console), descriptors }, { clients: 0, upstream: 0 }, dialer);
+}
+
+function causeOf({ code = "" }: NodeJS.ErrnoException): AbortCause {
+  if (LOCAL_SHORTAGES.has(code)) return "descriptors-exhausted";
+  if (code === "ECONNREFUSED") return "connection-refused";
+  return code === "ETIMEDOUT" ? "connect-timeout" : "connect-failed";
 }

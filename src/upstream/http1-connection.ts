@@ -1,4 +1,4 @@
-import type { AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
+import type { AbortCause, AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
 import type { Field } from "../http/field.ts";
 import { type RequestHead, type ResponseHead, UNKNOWN_LENGTH } from "../http/head.ts";
 import { encodeChunk, encodeLastChunk, encodeRequestHead } from "../http/http1/encoder.ts";
@@ -88,6 +88,12 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
     this.#wire?.resume();
   }
 
+  progress(): number {
+    // A socket takes more long before it reports that it has drained.
+    this.#wire?.transportDrained();
+    return this.#wire?.sentBytes ?? 0;
+  }
+
   connected(wire: Wire): void {
     const head = this.#unsentHead as RequestHead;
     this.#unsentHead = undefined;
@@ -100,9 +106,9 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
     this.response.resume();
   }
 
-  connectFailed(reason: AbortReason): void {
+  connectFailed(reason: AbortReason, cause: AbortCause): void {
     this.#owner.forget(this);
-    this.#fail(reason);
+    this.#fail(reason, cause);
   }
 
   received(bytes: Buffer): void {
@@ -119,7 +125,7 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
   }
 
   ended(): void {
-    if (!this.#decoder.endsAtClose) this.#broke();
+    if (!this.#decoder.endsAtClose) this.#broke("closed");
     else if (!this.#tunnel) this.#finish(false);
     else if (!this.#responseEnded) {
       const response = this.response;
@@ -136,7 +142,7 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
   closed(failed: boolean): void {
     this.#owner.forget(this);
     if (this.response !== undefined && !failed) this.ended();
-    if (this.response !== undefined) this.#broke();
+    if (this.response !== undefined) this.#broke(failed ? "connection-reset" : "closed");
   }
 
   onHead(head: ResponseHead): void {
@@ -157,7 +163,7 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
   }
 
   onInvalid(): void {
-    this.#fail("failed");
+    this.#fail("failed", "invalid-response");
   }
 
   /** The connection goes back to the pool first, so that the request which gets the freed slot can use it. */
@@ -182,16 +188,16 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
     } else if (byClient) this.#wire?.shutdown();
   }
 
-  #broke(): void {
-    if (this.#heardBack) this.#fail("failed");
-    else if (this.#reused && this.#wire?.sentBytes === this.#sentBefore) this.#fail("refused");
-    else this.#fail(this.#reused ? "stale" : "failed");
+  #broke(cause: AbortCause): void {
+    if (this.#heardBack) this.#fail("failed", cause);
+    else if (this.#reused && this.#wire?.sentBytes === this.#sentBefore) this.#fail("refused", cause);
+    else this.#fail(this.#reused ? "stale" : "failed", cause);
   }
 
-  #fail(reason: AbortReason): void {
+  #fail(reason: AbortReason, cause: AbortCause): void {
     const { response } = this;
     this.abort();
-    response?.abort(reason);
+    response?.abort(reason, undefined, cause);
   }
 
   /** What is not yet flushed stays unsent, so a request that is given up or sent again does not also run here. */

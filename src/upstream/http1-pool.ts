@@ -1,7 +1,7 @@
 import type { RequestSink, ResponseSink } from "../http/exchange.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Endpoint } from "../model/endpoint.ts";
-import { dial } from "./dial.ts";
+import type { Dial } from "./dial.ts";
 import { type ConnectionOwner, Http1Connection } from "./http1-connection.ts";
 import type { Pool } from "./pool.ts";
 
@@ -12,11 +12,13 @@ export class Http1Pool implements Pool, ConnectionOwner {
   readonly replayBytes = 64 * 1024;
   readonly #endpoint: Endpoint;
   readonly #clock: Clock;
+  readonly #dial: Dial;
   readonly #all = new Set<Http1Connection>();
   /** The most recently used last, so that the surplus grows old and is closed. */
   readonly #idle: Http1Connection[] = [];
 
-  constructor(endpoint: Endpoint, clock: Clock) {
+  constructor(endpoint: Endpoint, clock: Clock, dial: Dial) {
+    this.#dial = dial;
     this.#endpoint = endpoint;
     this.#clock = clock;
   }
@@ -39,7 +41,7 @@ export class Http1Pool implements Pool, ConnectionOwner {
 
   dial(connection: Http1Connection): void {
     this.#all.add(connection);
-    dial(this.#endpoint, this.#clock, connection);
+    this.#dial(connection);
   }
 
   release(connection: Http1Connection): void {

@@ -1,29 +1,32 @@
-import type { Clock } from "../model/clock.ts";
 import type { Endpoint } from "../model/endpoint.ts";
+import { guard } from "../model/faults.ts";
 import type { Protocol } from "../model/revision.ts";
+import type { Sockets } from "./descriptor-budget.ts";
+import { type Dial, type DialContext, dialWithin } from "./dial.ts";
 import { Http1Pool } from "./http1-pool.ts";
 import { Http2Pool } from "./http2-pool.ts";
 import type { Pool } from "./pool.ts";
 
 /** A pool for each endpoint and protocol in use. A pool lasts as long as it has connections. */
 export class Pools {
-  readonly #clock: Clock;
+  readonly #context: DialContext;
   readonly #http1 = new Map<Endpoint, Pool>();
   readonly #h2c = new Map<Endpoint, Pool>();
 
-  constructor(clock: Clock) {
-    this.#clock = clock;
+  constructor(context: DialContext) {
+    this.#context = context;
   }
 
   has(endpoint: Endpoint, protocol: Protocol): boolean {
     return this.#mapOf(protocol).has(endpoint);
   }
 
-  get(endpoint: Endpoint, protocol: Protocol): Pool {
+  /** `sockets` are those of the endpoint's revision. */
+  get(endpoint: Endpoint, protocol: Protocol, sockets: Sockets): Pool {
     const pools = this.#mapOf(protocol);
     let pool = pools.get(endpoint);
     if (pool === undefined) {
-      pool = protocol === "h2c" ? new Http2Pool(endpoint, this.#clock) : new Http1Pool(endpoint, this.#clock);
+      pool = this.#make(endpoint, protocol, sockets);
       pools.set(endpoint, pool);
     }
     return pool;
@@ -32,13 +35,30 @@ export class Pools {
   /** Returns whether any connection is left. */
   sweep(nowMs: number): boolean {
     for (const pools of [this.#http1, this.#h2c]) {
-      for (const [endpoint, pool] of pools) if (!pool.sweep(nowMs)) pools.delete(endpoint);
+      for (const [endpoint, pool] of pools) if (!this.#sweep(pool, nowMs)) pools.delete(endpoint);
     }
     return this.#http1.size + this.#h2c.size > 0;
   }
 
   close(): void {
     for (const pool of [...this.#http1.values(), ...this.#h2c.values()]) pool.close();
+  }
+
+  #make(endpoint: Endpoint, protocol: Protocol, sockets: Sockets): Pool {
+    const connect: Dial = (dialer) => dialWithin(endpoint, this.#context, sockets, dialer);
+    return new (protocol === "h2c" ? Http2Pool : Http1Pool)(endpoint, this.#context.clock, connect);
+  }
+
+  /** A pool that throws is closed, and the next request makes a new one. */
+  #sweep(pool: Pool, nowMs: number): boolean {
+    try {
+      return pool.sweep(nowMs);
+    } catch (error) {
+      const report = (thrown: unknown): void => this.#context.faults.report("connection", thrown);
+      report(error);
+      guard(() => pool.close(), report);
+      return false;
+    }
   }
 
   #mapOf(protocol: Protocol): Map<Endpoint, Pool> {

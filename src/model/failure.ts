@@ -1,0 +1,205 @@
+// Why a request failed. The answer, the retry, the log line, the metric label and the advice all follow from one value.
+// The dashboard reads this file too.
+
+/** The values of `Rouse-Error`, which is all that a client learns. */
+export type FailureKind =
+  | "bad-request"
+  | "no-route"
+  | "head-timeout"
+  | "head-too-large"
+  | "no-backend"
+  | "internal-error"
+  | "upstream-failed"
+  | "queue-full"
+  | "revision-failed"
+  | "timeout";
+
+/** Whose fault a failure is. `load` is more traffic than a limit allows. */
+export type Blame = "client" | "route" | "instance" | "load" | "gateway";
+
+interface CauseInfo {
+  readonly kind: FailureKind;
+  readonly blame: Blame;
+  /** The log line's constant message. */
+  readonly message: string;
+  readonly advice: string;
+}
+
+const CHECK_PORT = "Check that the program listens on this port, on all addresses, and that targetPort names it.";
+const CHECK_NETWORK = "Check that the pod's node is up, and that no NetworkPolicy keeps the gateway from this port.";
+const READ_OUTPUT = "Read the program's output: it crashed, or a time limit of its own ended the request.";
+const ADD_CAPACITY = "Raise max-scale or containerConcurrency, so that fewer requests wait.";
+const RAISE_DESCRIPTORS = "Raise the gateway's limit on open files (ulimit -n), or run more replicas.";
+
+function row(kind: FailureKind, blame: Blame, message: string, advice: string): CauseInfo {
+  return { kind, blame, message, advice };
+}
+
+export const CAUSES = {
+  "bad-request": row("bad-request", "client", "the request is malformed", "Correct the client."),
+  "ambiguous-path": row("bad-request", "client", "the path could escape its route", "Send a normalized path."),
+  "no-route": row("no-route", "client", "no route matches", "Ask rouse explain about the URL."),
+  "head-timeout": row("head-timeout", "client", "the request's head came too slowly", "Check the client's network."),
+  "head-too-large": row("head-too-large", "client", "the request's head is too large", "Send fewer or smaller fields."),
+  "no-backend": row("no-backend", "route", "the route has no valid backend", "Read the route's status and Events."),
+  "revision-removed": row("revision-failed", "route", "the revision has been removed", "Read the route's status."),
+  "revision-failing": row(
+    "revision-failed",
+    "instance",
+    "the revision is failing, and has no instance",
+    "Correct what the revision's Ready condition names.",
+  ),
+
+  "connection-refused": row("upstream-failed", "instance", "the instance refused the connection", CHECK_PORT),
+  "connect-timeout": row("upstream-failed", "instance", "connecting to the instance timed out", CHECK_NETWORK),
+  "connect-failed": row("upstream-failed", "instance", "the instance cannot be reached", CHECK_NETWORK),
+  "invalid-address": row(
+    "upstream-failed",
+    "route",
+    "the instance's address or port is invalid",
+    "Correct the address or port in the Service's EndpointSlice.",
+  ),
+  "connection-reset": row("upstream-failed", "instance", "the instance reset the connection", READ_OUTPUT),
+  "closed-before-response": row(
+    "upstream-failed",
+    "instance",
+    "the instance closed the connection before it responded",
+    READ_OUTPUT,
+  ),
+  "closed-during-response": row(
+    "upstream-failed",
+    "instance",
+    "the instance closed the connection in the middle of its response",
+    READ_OUTPUT,
+  ),
+  "invalid-response": row(
+    "upstream-failed",
+    "instance",
+    "the instance's response is not valid HTTP",
+    "Check that the port speaks plain HTTP, in the version that its name or appProtocol says, with heads under 64 KiB.",
+  ),
+  "stream-reset": row(
+    "upstream-failed",
+    "instance",
+    "the instance reset the HTTP/2 stream",
+    "Read the program's output: a handler failed, or the server turned the request down.",
+  ),
+  goaway: row(
+    "upstream-failed",
+    "instance",
+    "the instance ended the HTTP/2 connection with GOAWAY",
+    "Read the program's output: it stopped before its requests were done, or a request broke one of its limits.",
+  ),
+  "handoff-failed": row(
+    "upstream-failed",
+    "gateway",
+    "the connection to the leading replica failed",
+    "Check that the leader is running, and that no NetworkPolicy separates the gateway's replicas.",
+  ),
+
+  "queue-limit": row(
+    "queue-full",
+    "load",
+    "the revision's queue is full",
+    `${ADD_CAPACITY} For short bursts, raise rouse.dev/queue-limit.`,
+  ),
+  "waiting-room": row(
+    "queue-full",
+    "load",
+    "the revision has its share of the requests that may wait in the gateway",
+    `${ADD_CAPACITY} For short bursts, raise --max-waiting.`,
+  ),
+  "request-limit": row(
+    "queue-full",
+    "load",
+    "the revision has too many open requests",
+    "Run more replicas of the gateway, or end the requests that never finish with idleTimeoutSeconds.",
+  ),
+  "buffer-budget": row(
+    "queue-full",
+    "load",
+    "too many bytes are buffered; ending requests",
+    "Uploads are waiting, or clients read slowly. Set min-scale or idleTimeoutSeconds, or run more replicas.",
+  ),
+  "descriptor-share": row(
+    "queue-full",
+    "load",
+    "the revision has its share of the file descriptors",
+    RAISE_DESCRIPTORS,
+  ),
+  "descriptors-exhausted": row(
+    "queue-full",
+    "gateway",
+    "out of file descriptors or ports; refusing requests",
+    RAISE_DESCRIPTORS,
+  ),
+
+  "queue-timeout": row(
+    "timeout",
+    "instance",
+    "no instance took the request within its timeout",
+    "Find out why no instance is ready. If all are busy, raise max-scale or containerConcurrency.",
+  ),
+  "request-timeout": row(
+    "timeout",
+    "instance",
+    "the instance did not respond within the request's timeout",
+    "Make the program respond sooner, or raise timeoutSeconds or rouse.dev/timeout.",
+  ),
+  "response-start-timeout": row(
+    "timeout",
+    "instance",
+    "the instance did not start its response in time",
+    "Make the program respond sooner, or raise responseStartTimeoutSeconds.",
+  ),
+  "idle-timeout": row(
+    "timeout",
+    "instance",
+    "no byte moved within the idle timeout",
+    "Have the program send something while it works, or raise idleTimeoutSeconds.",
+  ),
+  "drain-timeout": row(
+    "timeout",
+    "route",
+    "the request was still open when its revision had been without traffic for its timeout",
+    "Have clients reconnect, or raise timeoutSeconds to give them longer.",
+  ),
+
+  "internal-error": row(
+    "internal-error",
+    "gateway",
+    "the gateway met an unexpected error",
+    'Report the "unexpected error" line of the gateway\'s log as a bug.',
+  ),
+} as const satisfies Record<string, CauseInfo>;
+
+/** The `cause` of log lines, metrics and the admin API. */
+export type Cause = keyof typeof CAUSES;
+
+/** How far the request had got towards an instance. */
+export type Delivery =
+  /** No byte of it was sent. */
+  | "unsent"
+  /** The instance is known not to have processed it. */
+  | "unprocessed"
+  /** It was sent on a reused connection, which the instance may have been closing already. */
+  | "unanswered"
+  | "sent";
+
+export interface Failure extends CauseInfo {
+  readonly cause: Cause;
+  readonly delivery: Delivery;
+  /** What varies, such as the system's error code. Never shown to the client. */
+  readonly detail?: string;
+}
+
+export function failureOf(cause: Cause, delivery: Delivery, detail?: string): Failure {
+  return { ...CAUSES[cause], cause, delivery, detail };
+}
+
+/** Whether a request may go back to the queue, or to the same instance again (RFC 9110 §9.2.2, RFC 9113 §8.7). */
+export function retryOf({ kind, delivery }: Failure, idempotent: boolean): "requeue" | "resend" | undefined {
+  if (kind !== "upstream-failed") return undefined;
+  if (delivery === "unsent") return "requeue";
+  return delivery === "unprocessed" || (delivery === "unanswered" && idempotent) ? "resend" : undefined;
+}

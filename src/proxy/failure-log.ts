@@ -1,0 +1,53 @@
+import type { Cause, Failure } from "../model/failure.ts";
+import type { Logger } from "../model/logger.ts";
+import type { RevisionKey } from "../model/revision.ts";
+import type { RevisionStats } from "../model/stats.ts";
+
+/** A line with the same cause and revision is logged only this often. */
+const INTERVAL_MS = 10_000;
+
+/** Where a failure happened, as far as the request had got. */
+export interface FailureSite {
+  revision?: RevisionKey;
+  stats?: RevisionStats;
+  instance?: string;
+  address?: string;
+  /** The request went back to the queue, so its client has not seen the failure. */
+  retried?: boolean;
+}
+
+/** Counts every failure, and logs it unless the same one has just been logged. */
+export class FailureLog {
+  readonly counts: Partial<Record<Cause, number>> = {};
+  readonly #logger: Logger;
+  /** Oldest first. */
+  readonly #loggedAtMs = new Map<string, number>();
+
+  constructor(logger: Logger) {
+    this.#logger = logger;
+  }
+
+  report(failure: Failure, { revision, stats, instance, address, retried = false }: FailureSite, nowMs: number): void {
+    const { cause, blame, detail } = failure;
+    this.counts[cause] = (this.counts[cause] ?? 0) + 1;
+    const total = stats?.countFailure({ cause, lastAtMs: nowMs, instance, address, detail, retried });
+    // Anyone can send a bad request, so those are left to the access log.
+    if (blame === "client" || !this.#due(`${cause} ${revision}`, nowMs)) return;
+    this.#logger.warn(failure.message, { cause, blame, revision, instance, address, detail, retried, total });
+  }
+
+  /** For an overload that no one request meets. */
+  warn(message: string, nowMs: number): void {
+    if (this.#due(message, nowMs)) this.#logger.warn(message);
+  }
+
+  #due(key: string, nowMs: number): boolean {
+    for (const [earlier, atMs] of this.#loggedAtMs) {
+      if (nowMs - atMs < INTERVAL_MS) break;
+      this.#loggedAtMs.delete(earlier);
+    }
+    if (this.#loggedAtMs.has(key)) return false;
+    this.#loggedAtMs.set(key, nowMs);
+    return true;
+  }
+}
