@@ -71,6 +71,7 @@ export class RevisionQueue {
   #open: Slot[] = [];
   #nextIndex = 0;
   #failing = false;
+  #invalidPorts: readonly string[] = [];
   #dispatching = false;
 
   constructor(
@@ -95,6 +96,7 @@ export class RevisionQueue {
     this.load.arrived(claimant.arrivedAtMs);
     const slot = this.#queued > 0 && this.#waiting.has(claimant.port) ? undefined : this.#take(claimant.port);
     if (slot) claimant.admitted(slot);
+    else if (this.#invalidPorts.includes(claimant.port)) this.#refuse(claimant, "invalid-port");
     else if (this.#failing && !this.awake) this.#refuse(claimant, "revision-failing");
     else if (this.queued >= this.settings.queueLimit) this.#refuse(claimant, "queue-limit");
     else if (!this.#room.admits(this.queued)) this.#refuse(claimant, "waiting-room");
@@ -153,6 +155,17 @@ export class RevisionQueue {
   setFailing(failing: boolean): void {
     this.#failing = failing;
     if (failing && !this.awake) this.#refuseAll();
+  }
+
+  /** No instance can ever be reached on these ports, so requests for them are refused while the other ports serve. */
+  setInvalidPorts(ports: readonly string[]): void {
+    this.#invalidPorts = ports;
+    for (const port of ports) {
+      for (let claimant = this.#waiting.get(port)?.first; claimant; claimant = this.#waiting.get(port)?.first) {
+        this.#dequeue(claimant);
+        this.#refuse(claimant, "invalid-port");
+      }
+    }
   }
 
   /** Admits as many waiting requests as fit. */
@@ -234,7 +247,8 @@ export class RevisionQueue {
   }
 
   #refuse(claimant: Claimant, cause: Cause): void {
-    if (cause === "revision-failing" && this.watchResponses && !claimant.fromPeer) this.#watcher.refused();
-    claimant.refused(CAUSES[cause].kind, cause);
+    const { kind } = CAUSES[cause];
+    if (kind === "revision-failed" && this.watchResponses && !claimant.fromPeer) this.#watcher.refused();
+    claimant.refused(kind, cause);
   }
 }

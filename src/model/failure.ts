@@ -27,6 +27,7 @@ interface CauseInfo {
 
 const CHECK_PORT = "Check that the program listens on this port, on all addresses, and that targetPort names it.";
 const CHECK_NETWORK = "Check that the pod's node is up, and that no NetworkPolicy keeps the gateway from this port.";
+const FIX_ENDPOINT = "Correct the address or port in the Service's EndpointSlice.";
 const READ_OUTPUT = "Read the program's output: it crashed, or a time limit of its own ended the request.";
 const ADD_CAPACITY = "Raise max-scale or containerConcurrency, so that fewer requests wait.";
 const RAISE_DESCRIPTORS = "Raise the gateway's limit on open files (ulimit -n), or run more replicas.";
@@ -49,16 +50,12 @@ export const CAUSES = {
     "the revision is failing, and has no instance",
     "Correct what the revision's Ready condition names.",
   ),
+  "invalid-port": row("revision-failed", "route", "no instance has a valid number for the route's port", FIX_ENDPOINT),
 
   "connection-refused": row("upstream-failed", "instance", "the instance refused the connection", CHECK_PORT),
   "connect-timeout": row("upstream-failed", "instance", "connecting to the instance timed out", CHECK_NETWORK),
   "connect-failed": row("upstream-failed", "instance", "the instance cannot be reached", CHECK_NETWORK),
-  "invalid-address": row(
-    "upstream-failed",
-    "route",
-    "the instance's address or port is invalid",
-    "Correct the address or port in the Service's EndpointSlice.",
-  ),
+  "invalid-address": row("upstream-failed", "route", "the instance's address or port is invalid", FIX_ENDPOINT),
   "connection-reset": row("upstream-failed", "instance", "the instance reset the connection", READ_OUTPUT),
   "closed-before-response": row(
     "upstream-failed",
