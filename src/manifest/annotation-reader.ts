@@ -2,7 +2,7 @@ import type { Labels } from "../model/object.ts";
 import { parseDuration } from "./duration.ts";
 import { type Draft, type Field, quote } from "./findings.ts";
 import { legacySpelling } from "./names.ts";
-import { describeRange, numberSyntax, RANGES, type Range } from "./ranges.ts";
+import { describeRange, MAY_BE_EMPTY, numberSyntax, RANGES, type Range } from "./ranges.ts";
 
 /** Reads typed values from annotations. A bad value is recorded as an error and read as absent. */
 export class AnnotationReader {
@@ -56,7 +56,7 @@ export class AnnotationReader {
 
   #read<T>(name: string, expected: () => string, parse: (text: string) => T | undefined): T | undefined {
     const text = this.text(name);
-    if (text === undefined) return undefined;
+    if (text === undefined || (text === "" && MAY_BE_EMPTY.includes(name))) return undefined;
     const value = parse(text);
     if (value === undefined) this.field(name).error(`${quote(text)} is not valid; write ${expected()}`);
     return value;

@@ -4,6 +4,7 @@ import type { KnativeRevisionSpec, TrafficTarget } from "./knative.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "./ranges.ts";
 
 export const DEFAULT_PORT = 8080;
+export const PROBE_ACTIONS = ["httpGet", "tcpSocket", "grpc", "exec"] as const;
 export const PROBE_FIELDS = ["startupProbe", "readinessProbe", "livenessProbe"] as const;
 
 const READ_ONLY_VOLUMES = ["secret", "configMap", "projected"];
@@ -31,7 +32,7 @@ export function revisionSpecWithDefaults(original: KnativeRevisionSpec): Knative
   spec.containerConcurrency ??= 0;
   spec.timeoutSeconds ||= DEFAULT_TIMEOUT_SECONDS;
   spec.enableServiceLinks ??= false;
-  dropEmpty(spec, "serviceAccountName", "serviceAccount");
+  dropEmpty(spec, "serviceAccountName", "serviceAccount", "restartPolicy", "nodeName", "hostname", "subdomain");
 
   const all = [...spec.containers, ...(spec.initContainers ?? [])];
   const taken = new Set(all.map(({ name }) => name));
@@ -42,10 +43,17 @@ export function revisionSpecWithDefaults(original: KnativeRevisionSpec): Knative
   if (serving) {
     const { port, protocol } = servingPort(spec);
     serving.ports = [protocol === "detect" ? { containerPort: port } : { name: protocol, containerPort: port }];
+    const probe = serving.readinessProbe;
+    if (probe && !PROBE_ACTIONS.some((action) => probe[action])) {
+      serving.readinessProbe = { ...probe, successThreshold: probe.successThreshold || 1, tcpSocket: {} };
+    }
   }
   for (const container of all) {
-    dropEmpty(container, "imagePullPolicy");
-    for (const field of PROBE_FIELDS) dropUnsetProbeFields(container[field]);
+    dropEmpty(container, "imagePullPolicy", "terminationMessagePolicy", "stdin", "stdinOnce", "tty");
+    for (const port of container.ports ?? []) dropEmpty(port, "name", "protocol", "hostPort", "hostIP");
+    for (const field of PROBE_FIELDS) normalizeProbe(container[field]);
+    // Kubernetes refuses this on a readiness probe, which Knative never shows it.
+    delete container.readinessProbe?.terminationGracePeriodSeconds;
     if (Bun.deepEquals(container.resources, {})) delete container.resources;
     for (const mount of (container.volumeMounts ?? []) as { name: string; readOnly?: boolean }[]) {
       const volume = (spec.volumes as { name: string }[] | undefined)?.find(({ name }) => name === mount.name);
@@ -68,8 +76,9 @@ export function trafficWithDefaults(
   }));
 }
 
+/** Go cannot tell an empty text, a zero or false from a field that was left out. */
 function dropEmpty<T extends object>(owner: T, ...names: string[]): T {
-  for (const name of names as (keyof T)[]) if (owner[name] === "") delete owner[name];
+  for (const name of names as (keyof T)[]) if (!owner[name]) delete owner[name];
   return owner;
 }
 
@@ -89,9 +98,11 @@ function isKnativeDefaultProbe(probe: Probe | undefined): boolean {
   return Bun.deepEquals(probe, { successThreshold: 1, tcpSocket: {} });
 }
 
-/** Go clients send 0 for "unset", and a port's name can only be the serving port's. */
-function dropUnsetProbeFields(probe: Probe | undefined): void {
-  if (probe?.periodSeconds === 0) delete probe.periodSeconds;
+/** Go clients send 0 for "unset", a port's name can only be the serving port's, and Kubernetes wants "HTTP" in capitals. */
+function normalizeProbe(probe: Probe | undefined): void {
+  if (probe) dropEmpty(probe, "periodSeconds", "terminationGracePeriodSeconds");
+  if (probe?.httpGet?.scheme) probe.httpGet.scheme = probe.httpGet.scheme.toUpperCase();
+  else delete probe?.httpGet?.scheme;
   for (const action of [probe?.httpGet, probe?.tcpSocket, probe?.grpc]) {
     if (action && (typeof action.port === "string" || action.port === 0)) delete action.port;
   }

@@ -4,6 +4,8 @@ export type FieldPath = readonly (string | number)[];
 export interface Finding {
   path: FieldPath;
   message: string;
+  /** The reason of a warning's Event, if it is not that the setting is ignored. */
+  reason?: "SlowWakeUp";
 }
 
 /** An error makes the object unusable. A warning names a setting that will not do what it seems to. */
@@ -35,12 +37,17 @@ export class Field {
     return (list ?? []).flatMap((item, index): [T, Field][] => (item === undefined ? [] : [[item, this.at(index)]]));
   }
 
+  /** Whether an error has been recorded at this field or inside it. */
+  get hasErrors(): boolean {
+    return this.findings.errors.some(({ path }) => this.path.every((step, depth) => path[depth] === step));
+  }
+
   error(message: string): void {
     this.findings.errors.push({ path: this.path, message });
   }
 
-  warn(message: string): void {
-    this.findings.warnings.push({ path: this.path, message });
+  warn(message: string, reason?: Finding["reason"]): void {
+    this.findings.warnings.push({ path: this.path, message, ...(reason && { reason }) });
   }
 }
 

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import type { Container, Probe } from "../model/pod.ts";
-import { PROBE_FIELDS, servingIndex } from "./defaults.ts";
+import { PROBE_ACTIONS, PROBE_FIELDS, servingIndex } from "./defaults.ts";
 import { type Draft, type Field, quote } from "./findings.ts";
 import { isImageReference } from "./image.ts";
 import type { KnativeRevisionSpec } from "./knative.ts";
 
-export const PROBE_ACTIONS = ["httpGet", "tcpSocket", "grpc", "exec"] as const;
+export { PROBE_ACTIONS };
 export const HOST_NAMESPACES = ["hostNetwork", "hostPID", "hostIPC"] as const;
 export const INJECTED_VARIABLES = ["K_SERVICE", "K_CONFIGURATION", "K_REVISION"];
 
@@ -84,8 +84,7 @@ function checkPorts(spec: Spec, field: Field): void {
   if (containers.length > 1 && declaring.length === 0) {
     field.at("containers").error("with several containers, add ports to the one that takes requests");
   }
-  const init = field.at("initContainers").items(spec.initContainers);
-  for (const [, at] of [...declaring.slice(1), ...init.filter(([{ ports }]) => ports?.length)]) {
+  for (const [, at] of declaring.slice(1)) {
     at.at("ports").error("only the one container that takes requests may declare a port; remove it");
   }
 }
@@ -128,7 +127,8 @@ function checkVariables(container: Draft<Container>, field: Field, serving: bool
 
 /** `serving` is the probe's container if that is the one that takes requests. */
 function checkProbe(probe: Draft<Probe>, field: Field, serving: Draft<Container> | undefined): void {
-  if (PROBE_ACTIONS.filter((action) => probe[action]).length !== 1) {
+  const actions = PROBE_ACTIONS.filter((action) => probe[action]).length;
+  if (actions > 1 || (actions === 0 && probe !== serving?.readinessProbe)) {
     field.error(`must have exactly one of ${PROBE_ACTIONS.join(", ")}`);
   }
   for (const action of ["httpGet", "tcpSocket", "grpc"] as const) {
@@ -137,7 +137,7 @@ function checkProbe(probe: Draft<Probe>, field: Field, serving: Draft<Container>
     const at = field.at(action, "port");
     const portName = serving?.ports?.[0]?.name || "http";
     if (!serving && (!port || typeof port === "string")) {
-      at.error("must be a number, because this container declares no port");
+      at.error("must be a number, because this container does not take requests");
     } else if (typeof port === "string" && port !== portName) {
       at.error(
         `${quote(port)} is not the port's name; write ${quote(portName)} or an unquoted number, or leave it out`,

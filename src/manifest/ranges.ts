@@ -54,6 +54,13 @@ export function numberSyntax({ whole }: Range): string {
   return whole ? "^[+-]?[0-9]+$" : "^[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]+)?$";
 }
 
+/** Knative takes an empty value of these for none. */
+export const MAY_BE_EMPTY: readonly string[] = [
+  ANNOTATIONS.progressDeadline,
+  ANNOTATIONS.rolloutDuration,
+  ANNOTATIONS.aggregation,
+];
+
 export function describeRange({ type, min, max, whole }: Range): string {
   if (type === "number") {
     return `a ${whole ? "whole " : ""}number ${max === UNBOUNDED ? `of at least ${min}` : `from ${min} to ${max}`}`;

@@ -1,5 +1,5 @@
 import type { ApiObject, Labels } from "../model/object.ts";
-import type { PodTemplate, Probe } from "../model/pod.ts";
+import type { PodSpec, PodTemplate, Probe } from "../model/pod.ts";
 import { probeTiming } from "../model/probe-timing.ts";
 import type { RevisionSettings, Timeouts } from "../model/revision.ts";
 import { AnnotationReader } from "./annotation-reader.ts";
@@ -10,6 +10,7 @@ import { ANNOTATIONS, LABELS } from "./names.ts";
 import { checkLabels, checkPlacement, checkPodAnnotations } from "./placement.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "./ranges.ts";
 import { readScalePolicy } from "./scale-policy.ts";
+import { checkWakeUp } from "./wake-up.ts";
 
 /** What settings depend on besides the object. `PlanSettings` fits. */
 export interface SettingsContext {
@@ -72,13 +73,16 @@ export function workloadSettings(
   checkLabels(workload.metadata?.labels, "workload", field.at("metadata", "labels"));
   checkPodAnnotations(template?.metadata?.annotations, field.at("spec", "template", "metadata", "annotations"));
   const reader = new AnnotationReader(workload.metadata?.annotations, annotations);
-  reader.flag(ANNOTATIONS.scale);
+  const scaled = reader.flag(ANNOTATIONS.scale);
   const limit = reader.amount(ANNOTATIONS.containerConcurrency);
   const timeoutMs = reader.amount(ANNOTATIONS.timeout);
   const timeouts = { requestMs: timeoutMs || DEFAULT_TIMEOUT_SECONDS * 1_000, responseStartMs: 0, idleMs: 0 };
   const settings = readSettings(reader, limit ?? 0, timeouts, context);
   for (const [container, at] of field.at("spec", "template", "spec", "containers").items(template?.spec?.containers)) {
     checkStartupBudget(container.startupProbe, settings.progressDeadlineMs, at.at("startupProbe"));
+  }
+  if (scaled && template?.spec?.containers && !field.at("spec").hasErrors) {
+    checkWakeUp(template.spec as PodSpec, settings, "workload", field.at("spec", "template", "spec"));
   }
   return { settings, ...field.findings };
 }

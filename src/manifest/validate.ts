@@ -1,4 +1,5 @@
 import type { ApiObject, ObjectMeta } from "../model/object.ts";
+import { revisionSpecWithDefaults } from "./defaults.ts";
 import { type Draft, Field, type Findings, quote } from "./findings.ts";
 import type { DomainMappingSpec, KnativeRevisionSpec, ServiceSpec } from "./knative.ts";
 import { checkLabels, checkPlacement } from "./placement.ts";
@@ -8,6 +9,7 @@ import { checkShape } from "./schema/shape.ts";
 import { revisionSettings, routeSettings, type SettingsContext } from "./settings.ts";
 import { sameTemplate } from "./template-equality.ts";
 import { checkTraffic } from "./traffic-rules.ts";
+import { checkWakeUp } from "./wake-up.ts";
 
 /** What validity depends on besides the object. `PlanSettings` fits. */
 export interface ValidationContext extends SettingsContext {
@@ -38,10 +40,13 @@ const ownMetadata: Rule<ServiceSpec> = (object, field) => {
 };
 
 const revision: Rule<KnativeRevisionSpec> = (object, field, context) => {
-  revisionSettings(object, context, field);
+  const { settings } = revisionSettings(object, context, field);
   checkLabels(object.metadata?.labels, "revision", field.at("metadata", "labels"));
   checkPod(object.spec ?? {}, field.at("spec"), context.runs ?? (context.cluster ? "image" : "either"));
   if (!context.allowHostAccess) checkHostAccess(object.spec ?? {}, field.at("spec"));
+  // Only a spec with no mistake can be given its defaults.
+  if (!object.spec || field.at("spec").hasErrors) return;
+  checkWakeUp(revisionSpecWithDefaults(object.spec as KnativeRevisionSpec), settings, "revision", field.at("spec"));
 };
 
 const template: Rule<ServiceSpec> = ({ metadata, spec }, field, context) => {

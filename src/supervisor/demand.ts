@@ -19,6 +19,8 @@ export interface Situation {
   ready: number;
   allHeard: boolean;
   onlyOldServe: boolean;
+  /** See `WorkloadState`. */
+  startsAtOnce?: number;
 }
 
 /** Sums a revision's load over all replicas, each second while there is any, and asks the autoscaler on time. */

@@ -83,10 +83,16 @@ export const REFUSED_AT_APPLY = [
     /exactly one/,
   ],
   [
-    "an init container's port",
-    service({ initContainers: [{ image, ports: [{ containerPort: 1 }] }] }),
-    `${POD}.initContainers[0].ports`,
+    "an init container's port on the node",
+    service({ initContainers: [{ image, ports: [{ containerPort: 1, hostPort: 1 }] }] }),
+    `${POD}.initContainers[0].ports[0].hostPort`,
     /initContainers/,
+  ],
+  [
+    "a probe's unknown scheme",
+    container({ readinessProbe: { httpGet: { scheme: "h2c" } } }),
+    `${FIRST}.readinessProbe.httpGet.scheme`,
+    /scheme/,
   ],
   [
     "a bad service account",
@@ -191,6 +197,16 @@ export const FOUND_LATER = [
     `${POD}.containers[1].readinessProbe.tcpSocket.port`,
   ],
   [
+    "a sidecar's probe with no action",
+    service({
+      containers: [
+        { image, ports: [{ containerPort: 80 }] },
+        { image, readinessProbe: {} },
+      ],
+    }),
+    `${POD}.containers[1].readinessProbe`,
+  ],
+  [
     "one name for two containers",
     container({ name: "a" }, { initContainers: [{ image, name: "a" }] }),
     `${POD}.initContainers[0].name`,
@@ -234,3 +250,55 @@ export const BLANKS = service({
   ],
 });
 BLANKS.spec.template.metadata.name = "";
+
+const probed = (readinessProbe) => container({ readinessProbe });
+const initPorts = (...ports) => service({ initContainers: [{ image, restartPolicy: "Always", ports }] });
+
+/** What Knative accepts although Kubernetes or a strict reader would not: the Service, and one that means the same. */
+export const LENIENT = [
+  ["a scheme in lower case", probed({ httpGet: { scheme: "http" } }), probed({ httpGet: { scheme: "HTTP" } })],
+  [
+    "a scheme in mixed case",
+    container({ livenessProbe: { httpGet: { scheme: "Https" } } }),
+    container({ livenessProbe: { httpGet: { scheme: "HTTPS" } } }),
+  ],
+  ["an empty scheme", probed({ httpGet: { scheme: "" } }), probed({ httpGet: {} })],
+  ["an empty readiness probe", probed({}), service()],
+  [
+    "a readiness probe with no action",
+    probed({ periodSeconds: 2 }),
+    probed({ periodSeconds: 2, successThreshold: 1, tcpSocket: {} }),
+  ],
+  [
+    "a readiness probe's grace period",
+    probed({ httpGet: {}, terminationGracePeriodSeconds: 5 }),
+    probed({ httpGet: {} }),
+  ],
+  [
+    "forbidden fields with zero values",
+    container(
+      {
+        stdin: false,
+        tty: false,
+        terminationMessagePolicy: "",
+        ports: [{ containerPort: 8080, hostPort: 0, hostIP: "" }],
+      },
+      { restartPolicy: "", nodeName: "", hostname: "", subdomain: "" },
+    ),
+    service(),
+  ],
+  [
+    "an init container's ports",
+    initPorts({ name: "metrics", containerPort: 9100 }, { containerPort: 8125, protocol: "UDP", name: "" }),
+    initPorts({ name: "metrics", containerPort: 9100 }, { containerPort: 8125, protocol: "UDP" }),
+  ],
+  [
+    "empty annotations",
+    service({
+      metadata: { annotations: { "serving.knative.dev/rollout-duration": "" } },
+      annotations: { "serving.knative.dev/progress-deadline": "" },
+      scaling: { "metric-aggregation-algorithm": "" },
+    }),
+    service(),
+  ],
+];

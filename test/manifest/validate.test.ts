@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
 import { revisionSpecWithDefaults, servingPort, trafficWithDefaults } from "../../src/manifest/defaults.ts";
 import { formatPath } from "../../src/manifest/findings.ts";
+import { summarize } from "../../src/manifest/summary.ts";
 import { validateDomainMapping, validateRoute, validateService, validateUpdate } from "../../src/manifest/validate.ts";
-import { BLANKS, DEMANDING, FOUND_LATER, REFUSED_AT_APPLY, service } from "./mistakes.ts";
+import { BLANKS, DEMANDING, FOUND_LATER, LENIENT, REFUSED_AT_APPLY, service } from "./mistakes.ts";
 import { CONTEXT } from "./support.ts";
 
 const fieldsOf = ({ errors }) => errors.map(({ path }) => formatPath(path));
@@ -24,6 +25,11 @@ test("an empty name means the same as none", () => {
     { latestRevision: true, percent: 100 },
     { revisionName: "app-00001", latestRevision: false, percent: 0 },
   ]);
+});
+
+test.each(LENIENT)("%s is accepted, as by Knative", (_, written, meant) => {
+  expect(validateService(written, CONTEXT)).toEqual({ errors: [], warnings: [] });
+  expect(summarize(written, CONTEXT)).toEqual(summarize(meant, CONTEXT));
 });
 
 test("host access can be allowed", () => {

@@ -2,7 +2,9 @@ import { z } from "zod";
 import { DEFAULT_TIMEOUT_SECONDS, MAX_CONTAINER_CONCURRENCY, MAX_TIMEOUT_SECONDS } from "../ranges.ts";
 import {
   annotations,
+  count,
   dnsLabel,
+  dnsLabelOrEmpty,
   dnsSubdomain,
   dnsSubdomainOrEmpty,
   each,
@@ -44,7 +46,14 @@ export const revisionSpec = fields(
 const METADATA_FIELDS = { labels, annotations, ...each(text, "generateName creationTimestamp") };
 
 const template = fields(
-  { metadata: fields({ ...METADATA_FIELDS, name: hostLabelOrEmpty, namespace: dnsLabel, finalizers: z.array(text) }) },
+  {
+    metadata: fields({
+      ...METADATA_FIELDS,
+      name: hostLabelOrEmpty,
+      namespace: dnsLabelOrEmpty,
+      finalizers: z.array(text),
+    }),
+  },
   { spec: revisionSpec },
 ).describe("The next revision. Any change to it makes a new one.");
 
@@ -91,6 +100,16 @@ export const OBJECTS: Record<KnativeKind, z.ZodType> = {
   DomainMapping: objectSchema(dnsSubdomain, SPECS.DomainMapping),
 };
 
+const probeTimes = z.looseObject(
+  each(count.optional(), "initialDelaySeconds periodSeconds successThreshold failureThreshold"),
+);
+const workloadContainers = z.array(
+  z.looseObject({
+    ...each(text.optional(), "name image"),
+    ...each(probeTimes.optional(), "startupProbe readinessProbe livenessProbe"),
+  }),
+);
+
 /** As much of a Deployment or StatefulSet as we read. */
 export const workload = z.looseObject({
   metadata: z.looseObject({ name: dnsSubdomain, namespace: dnsLabel.optional(), annotations: annotations.optional() }),
@@ -99,7 +118,9 @@ export const workload = z.looseObject({
       template: z
         .looseObject({
           metadata: z.looseObject({ annotations: annotations.optional() }).optional(),
-          spec: z.looseObject({ containers: z.array(opaque) }).optional(),
+          spec: z
+            .looseObject({ containers: workloadContainers, initContainers: workloadContainers.optional() })
+            .optional(),
         })
         .optional(),
     })

@@ -14,10 +14,14 @@ export function each(schema: z.ZodType, names: string): Shape {
   return Object.fromEntries(names.split(/\s+/).map((name) => [name, schema]));
 }
 
-/** A field that we refuse. It stays in the schema because the API server would drop an unknown one in silence. */
-export function refused(schema: z.ZodType, why: string): z.ZodType {
+/**
+ * A field that we refuse. It stays in the schema because the API server would drop an unknown one in silence.
+ * `unset` is the value, if any, that Kubernetes and Knative cannot tell from leaving the field out.
+ */
+export function refused(schema: z.ZodType, why: string, unset?: "" | 0 | false): z.ZodType {
   const message = `is not allowed: ${why}`;
-  return schema.refine(() => false, message).meta({ "x-kubernetes-validations": [{ rule: "false", message }] });
+  const rule = unset === undefined ? "false" : `self == ${JSON.stringify(unset)}`;
+  return schema.refine((value) => value === unset, message).meta({ "x-kubernetes-validations": [{ rule, message }] });
 }
 
 /** What the API server stores when the field is left out. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { container, resources, SECURITY_FIELDS } from "./container.ts";
+import { container, initContainer, resources, SECURITY_FIELDS } from "./container.ts";
 import {
   count,
   dnsLabel,
@@ -47,7 +47,7 @@ const ONE_OF_MANY = "a revision's pods are interchangeable; remove it";
 
 /** Every field of a pod's spec but `containers`. */
 export const POD_FIELDS = {
-  initContainers: z.array(container).max(MAX_CONTAINERS),
+  initContainers: z.array(initContainer).max(MAX_CONTAINERS),
   volumes: z.array(volume),
   ...each(dnsSubdomainOrEmpty, "serviceAccountName serviceAccount"),
   imagePullSecrets: z.array(fields({ name: text })),
@@ -70,11 +70,12 @@ export const POD_FIELDS = {
   overhead: z.record(text, quantity),
   ...each(opaque, "dnsConfig os schedulingGroup"),
   ...each(z.array(opaque), "hostAliases topologySpreadConstraints schedulingGates resourceClaims"),
-  restartPolicy: refused(text, "a revision's containers are always restarted; remove it"),
+  restartPolicy: refused(text, "a revision's containers are always restarted; remove it", ""),
   activeDeadlineSeconds: refused(count, "instances end when they are idle; remove it"),
   terminationGracePeriodSeconds: refused(count, "it follows from timeoutSeconds; set that instead"),
-  nodeName: refused(text, "use nodeSelector or affinity"),
-  ...each(refused(text, ONE_OF_MANY), "hostname hostnameOverride subdomain"),
+  nodeName: refused(text, "use nodeSelector or affinity", ""),
+  ...each(refused(text, ONE_OF_MANY, ""), "hostname subdomain"),
+  hostnameOverride: refused(text, ONE_OF_MANY),
   readinessGates: refused(z.array(opaque), "use a readinessProbe"),
   ephemeralContainers: refused(z.array(opaque), "add one to a running pod with kubectl debug"),
 };
