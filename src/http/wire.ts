@@ -63,6 +63,8 @@ export class Wire extends Output {
   backlogBytes = 0;
   /** Grows whenever the socket takes bytes, which tells a slow reader from a stalled one. */
   sentBytes = 0;
+  /** Hears of an exception in the work for this connection. */
+  onFault: (error: unknown) => void = console.error;
   #backlog: Unsent[] | undefined;
   #afterBacklog: "shutdown" | "close" | undefined;
   #writable = true;
@@ -144,6 +146,16 @@ export class Wire extends Output {
     this.transportClosed(true);
   }
 
+  /** Its reader threw. That is a bug, and it costs one connection instead of the process. */
+  fault(error: unknown): void {
+    this.onFault(error);
+    try {
+      this.reset();
+    } catch (another) {
+      this.onFault(another);
+    }
+  }
+
   /** For the transport to call when it can take more. */
   transportDrained(): void {
     const backlog = this.#backlog;
@@ -212,9 +224,9 @@ export const wireHandlers = {
   end: (socket: WiredSocket): void => socket.data?.reader.ended(),
   drain: (socket: WiredSocket): void => socket.data?.transportDrained(),
   close: (socket: WiredSocket, error?: Error): void => socket.data?.transportClosed(error !== undefined),
-  /** A reader threw. That is a bug, and it costs one connection instead of the process. */
+  /** Bun calls this with whatever another handler throws. */
   error(socket: WiredSocket, error: Error): void {
-    console.error(error);
-    socket.data?.reset();
+    if (socket.data) socket.data.fault(error);
+    else console.error(error);
   },
 };

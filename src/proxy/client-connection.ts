@@ -1,7 +1,7 @@
 import type { RequestSink, ResponseSink } from "../http/exchange.ts";
 import { KEEP_ALIVE_PROBE_MS, type Transport, Wire, type WireReader } from "../http/wire.ts";
 import type { Clock } from "../model/clock.ts";
-import type { ErrorCode } from "./answers.ts";
+import type { Cause } from "../model/failure.ts";
 import type { Client, ClientProtocol } from "./client.ts";
 import { Exchange } from "./exchange.ts";
 import { Http1Client } from "./http1-client.ts";
@@ -56,8 +56,8 @@ export class ClientConnection implements Client, WireReader {
     return new Exchange(this.#shared, this.#origin, response);
   }
 
-  refuse(response: ResponseSink, error: ErrorCode): void {
-    new Exchange(this.#shared, this.#origin, response).fail(error);
+  refuse(response: ResponseSink, cause: Cause): void {
+    new Exchange(this.#shared, this.#origin, response).fail(cause);
   }
 
   speak(protocol: "http/1.1" | "h2"): ClientProtocol {
@@ -88,8 +88,11 @@ export class ClientConnection implements Client, WireReader {
   }
 
   closed(failed: boolean): void {
-    this.#protocol?.closed(failed);
-    this.#onClosed(this);
+    try {
+      this.#protocol?.closed(failed);
+    } finally {
+      this.#onClosed(this);
+    }
   }
 
   drain(): void {
@@ -105,6 +108,8 @@ export class ClientConnection implements Client, WireReader {
       this.#probed = true;
       wire.transport.setKeepAlive?.(true, KEEP_ALIVE_PROBE_MS);
     }
+    // A slow reader makes room in the socket long before the socket reports that it has drained.
+    if (this.#leftOnWire > 0 && nowMs - this.#sentAtMs >= this.limits.stalledClientMs) wire.transportDrained();
     if (this.#leftOnWire === 0 || wire.sentBytes !== this.#sentBytes) this.#sentAtMs = nowMs;
     this.#sentBytes = wire.sentBytes;
     if (nowMs - this.#sentAtMs >= this.limits.stalledClientMs) wire.reset();

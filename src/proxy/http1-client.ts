@@ -204,6 +204,12 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
     this.#throttle();
   }
 
+  progress(): number {
+    // A socket takes more long before it reports that it has drained.
+    this.#wire.transportDrained();
+    return this.#wire.sentBytes;
+  }
+
   #finalHead(head: ResponseHead): void {
     const bodiless = isBodiless(this.#method, head.status);
     if (bodiless) this.#framing = "none";

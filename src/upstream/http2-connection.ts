@@ -1,3 +1,4 @@
+import type { AbortCause } from "../http/exchange.ts";
 import { Connection, MAX_STREAMS } from "../http/http2/connection.ts";
 import type { PeerSettings } from "../http/http2/frame-reader.ts";
 import { ConnectionError, ErrorCode, MAX_STREAM_ID } from "../http/http2/frames.ts";
@@ -14,7 +15,7 @@ const MAX_RESETS = 500;
 
 export interface ConnectionOwner {
   /** Its handshake is over, with a failure if it will never take a stream. Called once. */
-  settled(connection: Http2Connection, failure?: "refused" | "unreachable" | "failed"): void;
+  settled(connection: Http2Connection, failure?: "refused" | "unreachable" | "failed", cause?: AbortCause): void;
   /** It may have room for a stream. */
   hasRoom(): void;
   forget(connection: Http2Connection): void;
@@ -48,7 +49,7 @@ export class Http2Connection extends Connection {
 
   retire(): void {
     this.#retired = true;
-    this.#settle("unreachable");
+    this.#settle("unreachable", "connect-timeout");
     this.finishIfDone();
   }
 
@@ -57,8 +58,8 @@ export class Http2Connection extends Connection {
     else if (this.#settled ? this.idleMs(nowMs) >= IDLE_MS : nowMs - this.#openedAtMs >= HANDSHAKE_MS) this.retire();
   }
 
-  override closed(): void {
-    super.closed();
+  override closed(failed: boolean): void {
+    super.closed(failed);
     this.#owner.forget(this);
     this.#settle("refused");
   }
@@ -72,9 +73,11 @@ export class Http2Connection extends Connection {
   }
 
   onGoAway(lastStreamId: number): void {
+    this.lossCause = "goaway";
     this.#retired = true;
     this.#settle("refused");
-    for (const stream of this.streams.values()) if (stream.id > lastStreamId) stream.lost(ErrorCode.refusedStream);
+    for (const stream of this.streams.values())
+      if (stream.id > lastStreamId) stream.lost(ErrorCode.refusedStream, "goaway");
     this.finishIfDone();
   }
 
@@ -101,9 +104,9 @@ export class Http2Connection extends Connection {
     return this.#retired;
   }
 
-  #settle(failure?: "refused" | "unreachable" | "failed"): void {
+  #settle(failure?: "refused" | "unreachable" | "failed", cause = this.lossCause): void {
     if (this.#settled) return;
     this.#settled = true;
-    this.#owner.settled(this, failure);
+    this.#owner.settled(this, failure, cause);
   }
 }

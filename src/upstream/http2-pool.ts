@@ -1,9 +1,9 @@
-import type { AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
+import type { AbortCause, AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
 import { MAX_STREAMS } from "../http/http2/connection.ts";
 import type { Wire } from "../http/wire.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Endpoint } from "../model/endpoint.ts";
-import { dial } from "./dial.ts";
+import type { Dial } from "./dial.ts";
 import { type ConnectionOwner, Http2Connection } from "./http2-connection.ts";
 import { type Dispatcher, UpstreamStream } from "./http2-stream.ts";
 import type { Pool } from "./pool.ts";
@@ -16,6 +16,7 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
   readonly replayBytes = 1024 * 1024;
   readonly #endpoint: Endpoint;
   readonly #clock: Clock;
+  readonly #dial: Dial;
   #connections: Http2Connection[] = [];
   /** In order of arrival. */
   readonly #waiting = new Set<UpstreamStream>();
@@ -26,7 +27,8 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
   #serving = false;
   #closed = false;
 
-  constructor(endpoint: Endpoint, clock: Clock) {
+  constructor(endpoint: Endpoint, clock: Clock, dial: Dial) {
+    this.#dial = dial;
     this.#endpoint = endpoint;
     this.#clock = clock;
   }
@@ -63,9 +65,9 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
     this.#waiting.delete(stream);
   }
 
-  settled(connection: Http2Connection, failure?: AbortReason): void {
+  settled(connection: Http2Connection, failure?: AbortReason, cause?: AbortCause): void {
     if (failure) {
-      this.#failedToOpen(failure);
+      this.#failedToOpen(failure, cause);
       return;
     }
     this.#opening--;
@@ -103,9 +105,9 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
   #dialEnough(): void {
     while (this.#opening * this.#expectedStreamLimit < this.#waiting.size) {
       this.#opening++;
-      dial(this.#endpoint, this.#clock, {
+      this.#dial({
         connected: (wire) => this.#connected(wire),
-        connectFailed: (reason) => this.#failedToOpen(reason),
+        connectFailed: (reason, cause) => this.#failedToOpen(reason, cause),
         received: ignore,
         ended: ignore,
         drained: ignore,
@@ -121,15 +123,15 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
     if (this.#closed) wire.reset();
   }
 
-  #failedToOpen(reason: AbortReason): void {
+  #failedToOpen(reason: AbortReason, cause?: AbortCause): void {
     this.#opening--;
-    this.#giveUp(reason, this.#opening * this.#expectedStreamLimit);
+    this.#giveUp(reason, this.#opening * this.#expectedStreamLimit, cause);
   }
 
   /** Fails all waiting requests but the first `kept`. They leave the list first, since each may come straight back. */
-  #giveUp(reason: AbortReason, kept: number): void {
+  #giveUp(reason: AbortReason, kept: number, cause?: AbortCause): void {
     const streams = [...this.#waiting].slice(kept);
     for (const stream of streams) this.#waiting.delete(stream);
-    for (const stream of streams) stream.giveUp(reason);
+    for (const stream of streams) stream.giveUp(reason, cause);
   }
 }

@@ -1,4 +1,4 @@
-import type { AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
+import type { AbortCause, AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
 import type { Field } from "../http/field.ts";
 import type { RequestHead } from "../http/head.ts";
 import type { Connection } from "../http/http2/connection.ts";
@@ -50,8 +50,8 @@ export class UpstreamStream extends Stream<ResponseSink> implements RequestSink 
     this.other?.resume();
   }
 
-  giveUp(reason: AbortReason): void {
-    this.detach()?.abort(reason);
+  giveUp(reason: AbortReason, cause?: AbortCause): void {
+    this.detach()?.abort(reason, undefined, cause);
   }
 
   abort(): void {

@@ -1,3 +1,4 @@
+import type { AbortCause } from "../exchange.ts";
 import { MAX_HEAD_BYTES } from "../head.ts";
 import { freeRead } from "../reads.ts";
 import type { Wire, WireReader } from "../wire.ts";
@@ -38,6 +39,8 @@ export abstract class Connection implements WireReader, FrameHandler {
   protected highestResetId = 0;
   /** No more frames are read or written. */
   protected finished = false;
+  /** Why the connection is ending, if that is more than a close. */
+  protected lossCause: AbortCause | undefined;
   readonly #decoder = new HpackDecoder();
   #unacknowledgedBytes = 0;
   #queuedReplies = 0;
@@ -92,7 +95,8 @@ export abstract class Connection implements WireReader, FrameHandler {
     this.#sendBlocked();
   }
 
-  closed(): void {
+  closed(failed: boolean): void {
+    if (failed) this.lossCause ??= "connection-reset";
     this.#loseStreams();
   }
 
@@ -189,6 +193,7 @@ export abstract class Connection implements WireReader, FrameHandler {
 
   protected fail({ code, message }: ConnectionError): void {
     if (this.finished) return;
+    this.lossCause = "invalid-response";
     this.writer.goAway(this.side === "server" ? this.acceptedStreamId : 0, code, message);
     this.#loseStreams();
     this.wire.shutdown();
@@ -242,6 +247,6 @@ export abstract class Connection implements WireReader, FrameHandler {
 
   #loseStreams(): void {
     this.finished = true;
-    for (const stream of this.streams.values()) stream.lost();
+    for (const stream of this.streams.values()) stream.lost(undefined, this.lossCause);
   }
 }

@@ -2,7 +2,7 @@
 // paused the stream's window is not refilled, so the sender stops within one window and no other stream notices.
 // DATA that may not be sent yet is queued, and the other side is paused until the queue is empty.
 
-import type { AbortReason, RequestSink, ResponseSink } from "../exchange.ts";
+import type { AbortCause, AbortReason, RequestSink, ResponseSink } from "../exchange.ts";
 import type { Field } from "../field.ts";
 import { UNKNOWN_LENGTH } from "../head.ts";
 import type { Connection } from "./connection.ts";
@@ -92,6 +92,14 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
     this.#refillWindow();
   }
 
+  progress(): number {
+    const { connection } = this;
+    if (!connection) return 0;
+    connection.wire.transportDrained();
+    // With both windows open the queue waits only for the socket, which all streams share.
+    return this.#sendWindow > 0 && connection.sendWindow > 0 ? connection.wire.sentBytes : (this.#queue?.length ?? 0);
+  }
+
   onData(endStream: boolean, bytes: Buffer, start: number, end: number, windowBytes: number): void {
     const fault = this.#countData(endStream, end - start, windowBytes);
     if (fault !== ErrorCode.none) {
@@ -130,15 +138,15 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
   }
 
   /** The peer reset the stream, or with no code, the connection is gone. */
-  lost(resetCode?: number): void {
+  lost(resetCode?: number, cause?: AbortCause): void {
     this.close();
-    this.detach()?.abort(this.reasonFor(resetCode), resetCode);
+    this.detach()?.abort(this.reasonFor(resetCode), resetCode, cause);
   }
 
   /** Resets the stream and ends its exchange. */
   cut(code: number): void {
     this.reset(code);
-    this.detach()?.abort(this.reasonFor(ErrorCode.internal));
+    this.detach()?.abort(this.reasonFor(ErrorCode.internal), undefined, "invalid-response");
   }
 
   /** Cuts the stream for a frame that breaks the rules. */
