@@ -52,10 +52,15 @@ export class Random {
   }
 }
 
-/** Checks a property for `FUZZ_RUNS` seeds from `FUZZ_SEED` on. A failure names its seed. */
-export function forSeeds(defaultRuns, check) {
+/** `FUZZ_RUNS` seeds from `FUZZ_SEED` on. */
+export function seeds(defaultRuns) {
   const first = Number(process.env.FUZZ_SEED ?? 1);
-  for (let seed = first; seed < first + Number(process.env.FUZZ_RUNS ?? defaultRuns); seed++) {
+  return Array.from({ length: Number(process.env.FUZZ_RUNS ?? defaultRuns) }, (_, index) => first + index);
+}
+
+/** Checks a property for each of the `seeds`. A failure names its seed. */
+export function forSeeds(defaultRuns, check) {
+  for (const seed of seeds(defaultRuns)) {
     try {
       check(new Random(seed));
     } catch (error) {
