@@ -1,5 +1,6 @@
-import type { Cancel, Clock } from "../model/clock.ts";
+import { backoffMs, type Cancel, type Clock } from "../model/clock.ts";
 import { messageOf } from "../model/errors.ts";
+import type { Faults } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
 import { type ApiObject, type Kind, keyOf, type ObjectKey, type ObjectRef, parseKey, refOf } from "../model/object.ts";
 import type { Plan, Planner, PlanSettings } from "../model/plan.ts";
@@ -19,6 +20,8 @@ import { WriteQueue } from "./write-queue.ts";
 const SLICE_MS = 4;
 /** Writes wait until no plan is out of date, because one plan's effects can change another; but no longer than this. */
 const LONGEST_WRITE_DELAY_MS = 250;
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 60_000;
 const NO_WRITES: readonly Write[] = [];
 
 export interface ControllerOptions {
@@ -26,6 +29,7 @@ export interface ControllerOptions {
   settings: PlanSettings;
   clock: Clock;
   logger: Logger;
+  faults: Faults;
   platform: Pick<Platform, "write" | "record" | "followSecret">;
   effects: Effects;
 }
@@ -36,6 +40,10 @@ interface Planned {
   plan: Plan;
   /** The notices of `plan` that have been recorded. */
   recorded?: Set<string>;
+  /** False if one of its effects threw. Its writes then wait, or status would tell of routes that are not served. */
+  inEffect: boolean;
+  /** How many times in a row a planner or an effect has thrown. */
+  faults: number;
   cancelTimer?: Cancel;
 }
 
@@ -67,7 +75,10 @@ export class Controller implements ObjectObserver {
     this.#planners = Map.groupBy(options.planners, (planner) => planner.kind);
     this.#secrets = new FollowedSecrets(options.platform, options.clock, (key) => this.#secretLoaded(key));
     this.#sources = { ...options, cache: this.#cache, refusal: (key) => this.#writes.refusal(key) };
-    this.#live = new LiveState(options.effects);
+    this.#live = new LiveState(options.effects, {
+      revisionChanged: (key) => this.revisionChanged(key),
+      conflictsChanged: (source) => this.#touch(TOPICS.conflicts(source)),
+    });
     this.#writes = new WriteQueue({
       ...options,
       mayWrite: () => this.#mayWrite(),
@@ -166,7 +177,7 @@ export class Controller implements ObjectObserver {
   }
 
   #runSlice(): void {
-    const { clock, logger } = this.#options;
+    const { clock } = this.#options;
     const endMs = clock.nowMs() + SLICE_MS;
     this.#cancelSlice = undefined;
     // What this slice outdates waits for the next, so a plan that outdates itself cannot hold the event loop.
@@ -177,11 +188,7 @@ export class Controller implements ObjectObserver {
       if (key === undefined) break;
       queue.delete(key);
       this.#unplanned.delete(key);
-      try {
-        this.#replan(key);
-      } catch (error) {
-        logger.error("plan could not be put into effect", { object: key, error: messageOf(error) });
-      }
+      this.#replan(key);
     }
     this.#afterSlice();
   }
@@ -205,35 +212,62 @@ export class Controller implements ObjectObserver {
   }
 
   #replan(key: ObjectKey): void {
-    const ref = parseKey(key);
-    const object = this.#cache.get(ref.kind, key);
+    const { clock, faults } = this.#options;
     const last = this.#planned.get(key);
     last?.cancelTimer?.();
+    const planned: Planned = {
+      parts: last?.parts ?? [],
+      plan: {},
+      recorded: last?.recorded,
+      inEffect: false,
+      faults: 0,
+    };
+    this.#planned.set(key, planned);
+    let sound = false;
+    try {
+      sound = this.#plan(key, planned);
+      this.#putIntoEffect(key, planned);
+    } catch (error) {
+      sound = false;
+      faults.report("effect", error, parseKey(key));
+    }
 
+    let { againAtMs = Number.POSITIVE_INFINITY } = planned.plan;
+    if (!sound) {
+      planned.faults = (last?.faults ?? 0) + 1;
+      againAtMs = Math.min(againAtMs, clock.nowMs() + backoffMs(planned.faults - 1, FIRST_RETRY_MS, LONGEST_RETRY_MS));
+    } else if (planned.parts.every((part) => Object.keys(part).length === 0)) this.#planned.delete(key);
+    if (againAtMs < Number.POSITIVE_INFINITY) {
+      planned.cancelTimer = clock.after(Math.max(1, againAtMs - clock.nowMs()), () => this.#outdate(key));
+    }
+  }
+
+  /** Returns false if a planner threw. */
+  #plan(key: ObjectKey, planned: Planned): boolean {
+    const ref = parseKey(key);
+    const object = this.#cache.get(ref.kind, key);
     const topics = new Set<string>();
     const view = recordingView(this.#sources, this.#options.clock.nowMs(), topics);
     const planners = object ? (this.#planners.get(ref.kind) ?? []) : [];
-    const parts = planners.map((planner, position): Plan => {
+    let sound = true;
+    planned.parts = planners.map((planner, position): Plan => {
       try {
         return planner.plan(object as ApiObject, view);
       } catch (error) {
+        sound = false;
         for (const topic of this.#readings.topicsOf(key)) topics.add(topic);
-        return this.#afterFault(ref, error, last?.parts[position]);
+        return this.#afterFault(ref, error, planned.parts[position]);
       }
     });
-    const planned: Planned = { parts, plan: combinePlans(parts), recorded: last?.recorded };
-    if (parts.some((part) => Object.keys(part).length > 0)) this.#planned.set(key, planned);
-    else this.#planned.delete(key);
+    planned.plan = combinePlans(planned.parts);
     this.#setReadings(key, topics);
+    return sound;
+  }
 
-    const { againAtMs, writes } = planned.plan;
-    if (againAtMs !== undefined) {
-      planned.cancelTimer = this.#options.clock.after(Math.max(1, againAtMs - view.nowMs), () => this.#outdate(key));
-    }
-    const { revisions, conflicts } = this.#live.apply(key, last?.plan ?? {}, planned.plan);
-    for (const revision of revisions) this.revisionChanged(revision);
-    for (const source of conflicts) this.#touch(TOPICS.conflicts(source));
-
+  #putIntoEffect(key: ObjectKey, planned: Planned): void {
+    const { writes } = planned.plan;
+    this.#live.apply(key, planned.plan);
+    planned.inEffect = true;
     if (!writes?.length) this.#writes.settle(key);
     if (!this.#mayActOn(key)) return;
     this.#recordNotices(planned);
@@ -242,18 +276,16 @@ export class Controller implements ObjectObserver {
 
   /** A Secret is followed, and kept, only while some plan reads it. */
   #setReadings(key: ObjectKey, topics: ReadonlySet<string>): void {
-    const { first, last } = this.#readings.set(key, topics);
-    for (const secret of first.filter(isSecret)) this.#secrets.follow(secret);
-    for (const secret of last.filter(isSecret)) {
+    for (const secret of this.#readings.set(key, topics).filter(isSecret)) {
       this.#secrets.drop(secret);
       this.#cache.set("Secret", secret, undefined);
     }
+    for (const topic of topics) if (isSecret(topic)) this.#secrets.follow(topic);
   }
 
   /** A planner that throws leaves in effect what it last planned, and writes nothing. */
   #afterFault(about: ObjectRef, error: unknown, last: Plan | undefined): Plan {
-    const stack = error instanceof Error ? error.stack : undefined;
-    this.#options.logger.error("planning failed", { object: keyOf(about), error: messageOf(error), stack });
+    this.#options.faults.log("plan", "planning failed", error, about);
     const notice = this.#warning(about, "PlanFailed", `Rouse cannot process this object: ${messageOf(error)}`);
     return { ...last, writes: undefined, againAtMs: undefined, notices: [notice] };
   }
@@ -262,9 +294,9 @@ export class Controller implements ObjectObserver {
     return this.#leader && this.#phase === "running";
   }
 
-  /** Not on a plan that is out of date, nor on one that took a Secret for absent before the platform could say. */
+  /** Not on a plan that is out of date or not in effect, nor on one that took a Secret for absent before the platform could say. */
   #mayActOn(key: ObjectKey): boolean {
-    if (!this.#mayWrite() || this.#queueOf(key).has(key)) return false;
+    if (!this.#mayWrite() || this.#queueOf(key).has(key) || !this.#planned.get(key)?.inEffect) return false;
     return ![...this.#secrets.loading].some((secret) => this.#readings.readersOf(secret).has(key));
   }
 

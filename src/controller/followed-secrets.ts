@@ -23,7 +23,10 @@ export class FollowedSecrets {
     return this.#loading.keys();
   }
 
+  /** Does nothing if it is followed already. */
   follow(key: ObjectKey): void {
+    if (this.#followed.has(key)) return;
+    this.#loading.get(key)?.();
     const { namespace, name } = parseKey(key);
     this.#loading.set(
       key,

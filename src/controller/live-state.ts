@@ -3,77 +3,97 @@ import { keyOf } from "../model/object.ts";
 import type { Plan } from "../model/plan.ts";
 import type { ServiceReport } from "../model/report.ts";
 import type { RevisionKey, RevisionSpec } from "../model/revision.ts";
+import type { Certificate, Route } from "../model/route.ts";
 import type { Effects } from "./effects.ts";
+
+/** What an effect that threw has left behind. It equals no value, so the next plan sets it again. */
+const UNKNOWN = Symbol("unknown");
 
 interface Claims {
   bySource: Map<ObjectKey, RevisionSpec>;
-  merged?: RevisionSpec;
+  merged: RevisionSpec | undefined | typeof UNKNOWN;
 }
 
-/** What a change of plan altered that other plans may have read. */
+/** What one object has in effect. */
+interface Applied {
+  revisions: Set<RevisionKey>;
+  certificates: Certificate[] | typeof UNKNOWN;
+  routes: Route[] | typeof UNKNOWN;
+}
+
+/** Hears what a change of plan altered that other plans may have read. */
 export interface Consequences {
-  /** Revisions that began or ceased to be supervised. */
-  revisions: RevisionKey[];
-  /** Sources whose conflicts changed. */
-  conflicts: ObjectKey[];
+  /** The revision began or ceased to be supervised. */
+  revisionChanged(key: RevisionKey): void;
+  conflictsChanged(source: ObjectKey): void;
 }
 
-/** Puts the difference between an object's last plan and its next into effect. */
+/** Puts the difference between what an object has in effect and its next plan into effect. */
 export class LiveState {
   readonly #effects: Effects;
+  readonly #consequences: Consequences;
+  readonly #applied = new Map<ObjectKey, Applied>();
   readonly #claims = new Map<RevisionKey, Claims>();
   readonly #services = new Map<ObjectKey, ServiceReport>();
 
-  constructor(effects: Effects) {
+  constructor(effects: Effects, consequences: Consequences) {
     this.#effects = effects;
+    this.#consequences = consequences;
   }
 
   services(): ServiceReport[] {
     return [...this.#services.values()];
   }
 
-  apply(source: ObjectKey, last: Plan, next: Plan): Consequences {
-    const revisions: RevisionKey[] = [];
-    const named = new Map<RevisionKey, RevisionSpec>();
-    for (const spec of next.revisions ?? []) {
-      const key = keyOf(spec.ref);
-      const earlier = named.get(key);
-      named.set(key, earlier ? merge(earlier, spec) : spec);
-    }
-    for (const [key, spec] of named) {
-      if (this.#claim(key, source, spec)) revisions.push(key);
+  /** If an effect throws, calling this again does what is left. */
+  apply(source: ObjectKey, { revisions = [], routes = [], certificates = [], service }: Plan): void {
+    const applied = this.#applied.get(source) ?? { revisions: new Set(), certificates: [], routes: [] };
+    this.#applied.set(source, applied);
+    const named = Map.groupBy(revisions, ({ ref }) => keyOf(ref));
+    for (const [key, specs] of named) {
+      applied.revisions.add(key);
+      this.#claim(key, source, specs.reduce(merge));
     }
 
-    const { routes = [], certificates = [], service } = next;
-    if (!Bun.deepEquals(last.certificates ?? [], certificates)) this.#effects.setCertificates(source, certificates);
-    const conflicts = Bun.deepEquals(last.routes ?? [], routes) ? [] : [...this.#effects.setRoutes(source, routes)];
-
-    for (const spec of last.revisions ?? []) {
-      const key = keyOf(spec.ref);
-      if (!named.has(key) && this.#claim(key, source, undefined)) revisions.push(key);
+    if (!Bun.deepEquals(applied.certificates, certificates)) {
+      applied.certificates = UNKNOWN;
+      this.#effects.setCertificates(source, certificates);
     }
-
-    if (!Bun.deepEquals(last.service, service)) {
-      if (service) this.#services.set(source, service);
-      else this.#services.delete(source);
-      this.#effects.serviceChanged(source, service);
+    applied.certificates = certificates;
+    if (!Bun.deepEquals(applied.routes, routes)) {
+      applied.routes = UNKNOWN;
+      for (const other of this.#effects.setRoutes(source, routes)) this.#consequences.conflictsChanged(other);
     }
-    return { revisions, conflicts };
+    applied.routes = routes;
+
+    for (const key of applied.revisions) {
+      if (named.has(key)) continue;
+      this.#claim(key, source, undefined);
+      applied.revisions.delete(key);
+    }
+    if (named.size + certificates.length + routes.length === 0) this.#applied.delete(source);
+
+    if (Bun.deepEquals(this.#services.get(source), service)) return;
+    if (service) this.#services.set(source, service);
+    else this.#services.delete(source);
+    this.#effects.serviceChanged(source, service);
   }
 
-  /** Returns whether the revision appeared or went. */
-  #claim(key: RevisionKey, source: ObjectKey, spec: RevisionSpec | undefined): boolean {
-    const claims: Claims = this.#claims.get(key) ?? { bySource: new Map() };
+  #claim(key: RevisionKey, source: ObjectKey, spec: RevisionSpec | undefined): void {
+    const claims: Claims = this.#claims.get(key) ?? { bySource: new Map(), merged: undefined };
     const last = claims.merged;
+    this.#claims.set(key, claims);
     // The newest claim goes last and so wins: the others may not have been planned again yet.
     claims.bySource.delete(source);
     if (spec) claims.bySource.set(source, spec);
     const merged = claims.bySource.size > 0 ? [...claims.bySource.values()].reduce(merge) : undefined;
+    if (!Bun.deepEquals(last, merged)) {
+      claims.merged = UNKNOWN;
+      this.#effects.setRevision(key, merged);
+    }
     claims.merged = merged;
-    if (merged) this.#claims.set(key, claims);
-    else this.#claims.delete(key);
-    if (!Bun.deepEquals(last, merged)) this.#effects.setRevision(key, merged);
-    return last?.uid !== merged?.uid;
+    if (!merged) this.#claims.delete(key);
+    if (last === UNKNOWN || last?.uid !== merged?.uid) this.#consequences.revisionChanged(key);
   }
 }
 

@@ -14,17 +14,15 @@ export class Readings {
     return this.#topics.get(reader) ?? [];
   }
 
-  /** Returns the topics that gained their first reader, and those that lost their last. */
-  set(reader: ObjectKey, topics: ReadonlySet<string>): { first: string[]; last: string[] } {
+  /** Returns the topics that lost their last reader. */
+  set(reader: ObjectKey, topics: ReadonlySet<string>): string[] {
     const before = [...this.topicsOf(reader)];
     if (topics.size > 0) this.#topics.set(reader, topics);
     else this.#topics.delete(reader);
-    const unread = (topic: string): boolean => this.#readers.get(topic).size === 0;
-    const first = [...topics].filter(unread);
     for (const topic of topics) this.#readers.add(topic, reader);
     for (const topic of before) {
       if (!topics.has(topic)) this.#readers.delete(topic, reader);
     }
-    return { first, last: before.filter(unread) };
+    return before.filter((topic) => this.#readers.get(topic).size === 0);
   }
 }

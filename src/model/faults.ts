@@ -43,12 +43,18 @@ export class Faults {
 
   /** Counts and logs the exception, and records it on the object if there is one. */
   report(area: FaultArea, error: unknown, about?: ObjectRef): void {
+    const logged = this.log(area, "unexpected error", error, about);
+    if (logged && about) this.record({ about, type: "Warning", ...faultProblem(error) });
+  }
+
+  /** For a caller that records the exception itself. Returns false if it was only counted. */
+  log(area: FaultArea, message: string, error: unknown, about?: ObjectRef): boolean {
     this.counts[area]++;
     const object = about && keyOf(about);
-    if (!this.#due(`${area} ${object}`)) return;
+    if (!this.#due(`${area} ${object}`)) return false;
     const stack = error instanceof Error ? error.stack : undefined;
-    this.#logger.error("unexpected error", { area, object, error: messageOf(error), stack });
-    if (about) this.record({ about, type: "Warning", ...faultProblem(error) });
+    this.#logger.error(message, { area, object, error: messageOf(error), stack });
+    return true;
   }
 
   #due(key: string): boolean {

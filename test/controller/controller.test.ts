@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { Controller } from "../../src/controller/controller.ts";
+import { Faults } from "../../src/model/faults.ts";
 import { keyOf } from "../../src/model/object.ts";
 import { WriteError } from "../../src/model/platform.ts";
 import { SimulatedClock } from "../support/simulated-clock.ts";
@@ -13,11 +14,19 @@ const revision = (port) => ({ ref: ref("app", "Deployment"), uid: "u", routed: t
 function setUp(plans, { write = () => {}, leader = true } = {}) {
   const clock = new SimulatedClock();
   const seen = { planned: [], calls: [], notices: [], errors: [], secrets: new Set(), revisions: new Map() };
-  const world = { status: undefined, conflicts: [], peersServe: false };
+  const world = { status: undefined, conflicts: [], peersServe: false, failures: {} };
+  const logger = { debug() {}, info() {}, warn() {}, error: (message) => seen.errors.push(message) };
+  const faults = new Faults(clock, logger);
+  faults.record = (notice) => seen.notices.push(notice.reason);
+  /** Throws as often as `world.failures` says for this effect. */
+  const mayFail = (effect) => {
+    if (world.failures[effect]-- > 0) throw new Error(`${effect} broke`);
+  };
   const controller = new Controller({
     clock,
     settings: {},
-    logger: { debug() {}, info() {}, warn() {}, error: (message) => seen.errors.push(message) },
+    logger,
+    faults,
     planners: [plans].flat().map((plan) => ({
       kind: "Ingress",
       plan(object, view) {
@@ -32,17 +41,20 @@ function setUp(plans, { write = () => {}, leader = true } = {}) {
       },
       record: (notice) => seen.notices.push(notice.reason),
       followSecret(_, name) {
+        mayFail("secret");
         seen.secrets.add(name);
         return () => seen.secrets.delete(name);
       },
     },
     effects: {
       setRoutes(source, routes) {
+        mayFail("routes");
         seen.calls.push(`routes ${routes.join()}`);
         return world.conflicts.length > 0 ? [source] : [];
       },
-      setCertificates() {},
+      setCertificates: () => mayFail("certificates"),
       setRevision(key, spec) {
+        mayFail("revision");
         seen.calls.push(spec ? "revision" : "no revision");
         seen.revisions.set(key, spec);
       },
@@ -62,7 +74,7 @@ function setUp(plans, { write = () => {}, leader = true } = {}) {
     return [...seen.planned];
   };
   const writes = () => seen.calls.filter((call) => call.startsWith("write")).length;
-  return { controller, clock, seen, world, put, run, writes };
+  return { controller, clock, faults, seen, world, put, run, writes };
 }
 
 describe("planning", () => {
@@ -166,6 +178,63 @@ describe("planning", () => {
     expect(seen.calls).toEqual(["routes a:one", "routes a:one,more", "routes b:two"]);
     expect(seen.notices).toEqual(["PlanFailed"]);
     expect(seen.errors).toEqual(["planning failed"]);
+  });
+});
+
+describe("an exception", () => {
+  const plan = ({ spec }) => ({
+    revisions: [revision("http")],
+    certificates: ["c"],
+    routes: ["r"],
+    writes: spec.done ? [] : [mark("a")],
+  });
+
+  test.each(["revision", "certificates", "routes"])("in setting the %s is retried, and writes wait", async (effect) => {
+    const { controller, clock, faults, seen, world, put, run, writes } = setUp(plan, {
+      write: () => put("a", { done: true }),
+    });
+    world.failures[effect] = 3;
+    put("a");
+    await controller.start();
+    await run(250);
+    expect([writes(), seen.notices]).toEqual([0, ["InternalError"]]);
+    await run(1_000);
+    expect(seen.calls).toEqual(["revision", "routes r", "write a"]);
+    expect([faults.counts.effect, clock.pendingTimers]).toEqual([3, 0]);
+  });
+
+  test.each(["revision", "routes"])("in removing the %s of a deleted object is retried", async (effect) => {
+    const { controller, clock, seen, world, put, run } = setUp(plan);
+    put("a", { done: true });
+    await controller.start();
+    world.failures[effect] = 1;
+    controller.removed(ref("a"));
+    await run(1_000);
+    expect([seen.calls.slice(2), clock.pendingTimers]).toEqual([["routes ", "no revision"], 0]);
+  });
+
+  test("in following a Secret is retried", async () => {
+    const { controller, seen, world, put, run } = setUp((_, view) => ({ routes: [view.get("Secret", "ns", "tls")] }));
+    world.failures.secret = 1;
+    put("a");
+    void controller.start();
+    await run(1_000);
+    expect([...seen.secrets]).toEqual(["tls"]);
+  });
+
+  test("that lasts is retried ever more slowly, and one that passes needs no change to be mended", async () => {
+    let broken = true;
+    const { controller, clock, faults, seen, put, run } = setUp(() => {
+      if (broken) throw new Error("broke");
+      return { routes: ["r"] };
+    });
+    put("a");
+    await controller.start();
+    expect((await run(600_000)).length).toBeWithin(10, 20);
+    expect([seen.notices, faults.counts.plan > 10]).toEqual([["PlanFailed"], true]);
+    broken = false;
+    await run(60_000);
+    expect([seen.calls, clock.pendingTimers]).toEqual([["routes r"], 0]);
   });
 });
 
