@@ -19,6 +19,8 @@ export const STEPS: Record<string, string> = {
   FailedCreate: "Raise the quota or satisfy the admission policy that the message names.",
   ImagePullBackOff: FIX_IMAGE,
   IngressNotConfigured: WAIT,
+  InternalError:
+    "This is a fault in Rouse, which keeps trying. Please report it, with the stack from the gateway's log.",
   InvalidImageName: FIX_IMAGE,
   NoEndpoints: 'Check the Service\'s selector and pods, or let Rouse wake its workload: rouse.dev/scale: "true".',
   NotOwned: "Delete or rename the object that the message names: it has a name that this service needs.",

@@ -20,6 +20,7 @@ import { ProxyServer } from "./proxy/proxy.ts";
 import { Router } from "./router/router.ts";
 import type { Supervisor } from "./supervisor/supervisor.ts";
 import { Supervisors } from "./supervisor/supervisors.ts";
+import { WorkQueue } from "./supervisor/work-queue.ts";
 
 /** Planning and writing status would otherwise compete with a wake-up's scale call, and then with its first request. */
 const ROUTINE_STATUS_DELAY_MS = 100;
@@ -78,6 +79,7 @@ export class Gateway implements Inspector {
         forGrpc: probeProtocolForGrpc,
         budget: new ConnectBudget(),
       },
+      work: new WorkQueue(clock, faults),
       room: new WaitingRoom(parts.maxWaiting),
       record: (notice) => this.#publish(notice),
       statusChanged: (key) => this.#statusChanged(key),

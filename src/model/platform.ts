@@ -57,12 +57,14 @@ export interface Workload {
   wouldRemove(count: number, preferred: readonly string[]): string[];
   /**
    * Sets the scale, so that the instances in `leaving` are those that go. Rejects with a `WriteError`, also if someone
-   * else has changed the scale since `state()`. Once it resolves, `state()` shows the new number.
+   * else has changed the scale since `state()`, or if a lower scale is asked for and `state()` has missed a change of the
+   * instances. Only after an `unavailable` may the write have happened all the same. Once it resolves, `state()` shows the new number.
    */
   scale(replicas: number, leaving: readonly string[]): Promise<void>;
   /**
    * Whether it is certain that no deletion is on its way to these instances, which a lower scale had given up. False
-   * while the platform has yet to act on the present scale. Rejects if it cannot be asked.
+   * while the platform has yet to act on the present scale. Rejects if it cannot be asked. Absent on a platform that
+   * removes instances at once.
    */
   keeps?(instanceIds: readonly string[]): Promise<boolean>;
   /** Stops following it. The instances are left as they are. */

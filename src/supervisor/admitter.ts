@@ -29,6 +29,12 @@ export class Admitter {
     this.nextCheckAtMs = nowMs + LEADER_RETRY_MS;
   }
 
+  /** Stops admitting at once, ahead of the next `arrange`. */
+  closeAll(members: Iterable<Member>): void {
+    for (const { slot } of members) this.#queue.close(slot);
+    if (this.#leader) this.#queue.close(this.#leader.slot);
+  }
+
   /** Opens and closes slots, and admits nothing. */
   arrange(
     admission: Admission,

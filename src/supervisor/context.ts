@@ -6,6 +6,7 @@ import type { Peers } from "../model/peers.ts";
 import type { Notice, Platform } from "../model/platform.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { Prober } from "../probe/readiness-checks.ts";
+import type { WorkQueue } from "./work-queue.ts";
 
 /** What every revision's supervisor shares. */
 export interface SupervisorContext {
@@ -16,6 +17,7 @@ export interface SupervisorContext {
   peers: Peers;
   prober: Prober;
   room: WaitingRoom;
+  work: WorkQueue;
   /** Called on the leader only. The supervisor has logged it already. */
   record(notice: Notice): void;
   statusChanged(revision: RevisionKey): void;

@@ -1,6 +1,7 @@
 import type { Decision } from "../autoscaler/load-decision.ts";
 import type { Clock } from "../model/clock.ts";
-import type { Workload, WorkloadState } from "../model/platform.ts";
+import { type Workload, type WorkloadState, WriteError } from "../model/platform.ts";
+import type { Departures } from "./departures.ts";
 import type { Fleet } from "./fleet.ts";
 import type { Member } from "./member.ts";
 import { type ScaleConflict, WritePacing } from "./write-pacing.ts";
@@ -8,6 +9,7 @@ import { type ScaleConflict, WritePacing } from "./write-pacing.ts";
 export interface ScalerHost {
   clock: Clock;
   fleet: Fleet;
+  departures: Departures;
   workload(): Workload;
   /** No replica has a request on this draining instance, or will send one. */
   drained(member: Member): boolean;
@@ -15,11 +17,9 @@ export interface ScalerHost {
   writing(conflict: ScaleConflict | undefined): void;
   wrote(from: number, to: number, reason: string): void;
   failed(error: unknown, inARow: number): void;
+  fault(error: unknown): void;
   changed(): void;
 }
-
-/** How long the platform gets to start removing the instances that a write gave up. */
-const LEAVING_MS = 1_000;
 
 /** Brings the platform's scale to the desired one. Instances that will go are emptied first. */
 export class Scaler {
@@ -28,9 +28,8 @@ export class Scaler {
   nextCheckAtMs = Number.POSITIVE_INFINITY;
 
   readonly #host: ScalerHost;
-  /** Given up by a write, and not yet terminating. */
-  #leaving: Member[] = [];
-  #leftAtMs = 0;
+  /** The instances that the write in progress gives up. */
+  #leaving: readonly Member[] = [];
 
   constructor(host: ScalerHost) {
     this.#host = host;
@@ -40,14 +39,23 @@ export class Scaler {
   chooseDrains(desired: number, state: WorkloadState, nowMs: number): Member[] {
     this.nextCheckAtMs = Number.POSITIVE_INFINITY;
     const live = this.#host.fleet.live();
-    this.#forgetLeaving(live, state, nowMs);
     const shrinking = this.#mayShrink(desired, state) && this.#due(state.replicas, desired, nowMs);
     const victims = shrinking ? this.#victims(live, Math.max(0, live.length - desired)) : [];
     const draining = new Set([...victims, ...this.#leaving]);
-    for (const member of live) {
-      member.drainToken = draining.has(member) ? (member.drainToken ?? `${member.instance.id}@${nowMs}`) : undefined;
+    for (const member of this.#host.fleet.members.values()) {
+      const token = draining.has(member) ? (member.drainToken ?? `${member.instance.id}@${nowMs}`) : undefined;
+      member.drainToken = this.#host.departures.tokenOf(member) ?? token;
     }
     return victims;
+  }
+
+  /** For a replica that does not lead: marks the instances that the leader is emptying. */
+  followDrains(leaders: Record<string, string> | undefined): void {
+    this.nextCheckAtMs = Number.POSITIVE_INFINITY;
+    for (const [id, member] of this.#host.fleet.members) {
+      const own = this.#leaving.includes(member) ? member.drainToken : undefined;
+      member.drainToken = leaders?.[id] ?? this.#host.departures.tokenOf(member) ?? own;
+    }
   }
 
   /** Writes the scale as far towards `desired` as the emptied `victims` allow. */
@@ -65,7 +73,8 @@ export class Scaler {
   }
 
   #mayShrink(desired: number, state: WorkloadState): boolean {
-    if (desired >= state.replicas || state.stale || this.#leaving.length > 0) return false;
+    if (desired >= state.replicas || state.stale) return false;
+    if (this.#leaving.length > 0 || this.#host.departures.pending) return false;
     // In a rollout we cannot tell which instances would go, unless all do.
     return desired === 0 || !state.rollingOut;
   }
@@ -80,14 +89,6 @@ export class Scaler {
       .flatMap((id) => this.#host.fleet.members.get(id) ?? []);
   }
 
-  /** An instance that the platform kept after all, because the scale went up again or it chose another, is used again. */
-  #forgetLeaving(live: Member[], state: WorkloadState, nowMs: number): void {
-    this.#leaving = this.#leaving.filter((member) => live.includes(member));
-    if (this.#leaving.length === 0 || this.pacing.busy || live.length > state.replicas) return;
-    if (nowMs >= this.#leftAtMs + LEAVING_MS) this.#leaving = [];
-    else this.nextCheckAtMs = this.#leftAtMs + LEAVING_MS;
-  }
-
   #due(from: number, to: number, nowMs: number): boolean {
     const atMs = this.pacing.notBeforeMs(from, to);
     if (nowMs < atMs) this.nextCheckAtMs = Math.min(this.nextCheckAtMs, atMs);
@@ -97,23 +98,29 @@ export class Scaler {
   #write(from: number, to: number, reason: string, leaving: readonly Member[], nowMs: number): void {
     const host = this.#host;
     const conflict = this.pacing.begin(from, to, host.peerActiveAtMs(), nowMs);
-    this.#leaving.push(...leaving);
-    const ids = leaving.map((member) => member.instance.id);
-    void host
-      .workload()
-      .scale(to, ids)
-      .then(
-        () => {
-          this.pacing.succeeded();
-          host.wrote(from, to, reason);
-        },
-        // A write that timed out may still have happened, so `leaving` stays closed for a while either way.
-        (error: unknown) => host.failed(error, this.pacing.failed(host.clock.nowMs())),
-      )
-      .then(() => {
-        if (leaving.length > 0) this.#leftAtMs = host.clock.nowMs();
-        host.changed();
-      });
+    this.#leaving = leaving;
+    void this.#scale(to, leaving, () => host.wrote(from, to, reason))
+      .catch((error) => host.fault(error))
+      .then(() => host.changed());
     host.writing(conflict);
+  }
+
+  async #scale(replicas: number, leaving: readonly Member[], wrote: () => void): Promise<void> {
+    const { clock, departures } = this.#host;
+    const ids = leaving.map((member) => member.instance.id);
+    try {
+      await this.#host.workload().scale(replicas, ids);
+    } catch (error) {
+      // A write that timed out may have happened all the same.
+      const doubtful = !(error instanceof WriteError) || error.kind === "unavailable";
+      if (doubtful) departures.add(leaving, clock.nowMs());
+      this.#host.failed(error, this.pacing.failed(clock.nowMs()));
+      return;
+    } finally {
+      this.#leaving = [];
+    }
+    departures.add(leaving, clock.nowMs());
+    this.pacing.succeeded();
+    wrote();
   }
 }

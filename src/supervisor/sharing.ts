@@ -5,7 +5,7 @@ import type { RevisionKey } from "../model/revision.ts";
 import type { Member } from "./member.ts";
 
 /** What only the supervisor knows of a share. */
-export interface News extends Pick<RevisionShare, "forwarding" | "outcomes" | "scale"> {
+export interface News extends Pick<RevisionShare, "forwarding" | "outcomes" | "scale" | "leaving"> {
   /** Absent while the revision is idle. */
   load: Load | undefined;
   /** A second has passed since the last news. */
@@ -70,10 +70,11 @@ export class Sharing {
       return;
     }
     const share = this.#build(news, members, nowMs);
-    const { draining, drained, forwarding, queued, inFlight } = share;
+    const { draining, drained, leaving, forwarding, queued, inFlight } = share;
     const awaited = JSON.stringify([
       draining,
       drained,
+      leaving,
       forwarding,
       queued > 0 && news.growth,
       news.handingOver && inFlight,
@@ -83,7 +84,8 @@ export class Sharing {
     if (urgent || news.sampled) this.#peers.publish(this.#key, share, urgent);
   }
 
-  #build({ load, forwarding, outcomes, scale }: News, members: readonly Member[], nowMs: number): RevisionShare {
+  #build(news: News, members: readonly Member[], nowMs: number): RevisionShare {
+    const { load, forwarding, outcomes, scale, leaving } = news;
     const { active, lastActiveAtMs } = this.#queue.load;
     const drains = members.flatMap(({ slot, drainToken }) => (drainToken ? [{ slot, drainToken }] : []));
     const busy = members.filter((member) => member.slot.inFlight > 0);
@@ -97,6 +99,7 @@ export class Sharing {
       inFlight: Object.fromEntries(busy.map(({ slot }) => [slot.id, slot.inFlight])),
       draining: scale && Object.fromEntries(drains.map(({ slot, drainToken }) => [slot.id, drainToken])),
       drained: drains.filter(({ slot }) => slot.inFlight === 0).map(({ drainToken }) => drainToken),
+      leaving,
       outcomes,
       scale,
     };

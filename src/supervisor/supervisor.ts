@@ -11,6 +11,7 @@ import { Admitter } from "./admitter.ts";
 import { Alarm } from "./alarm.ts";
 import type { SupervisorContext } from "./context.ts";
 import { Demand } from "./demand.ts";
+import { Departures } from "./departures.ts";
 import { Fleet } from "./fleet.ts";
 import type { Findings } from "./health.ts";
 import { History } from "./history.ts";
@@ -21,6 +22,7 @@ import { buildReport } from "./report.ts";
 import { Scaler } from "./scaler.ts";
 import { Sharing } from "./sharing.ts";
 import { Standing } from "./standing.ts";
+import type { Job } from "./work-queue.ts";
 
 /** A crash is reported this long after it happened, at worst, and may still be a request's doing. */
 const CRASH_LAG_MS = 5_000;
@@ -30,9 +32,9 @@ const NONE_LEFT_OPEN: LeftOpen = () => 0;
  * Runs one revision. Whatever happens only calls for a `step`, which looks at the present state of everything:
  * instances, then health, then the scale, then slots. So a lost or repeated event does no harm.
  */
-export class Supervisor implements RevisionInspector {
+export class Supervisor implements RevisionInspector, Job {
   readonly queue: RevisionQueue;
-  status!: RevisionStatus;
+  status: RevisionStatus;
 
   readonly #key: RevisionKey;
   readonly #context: SupervisorContext;
@@ -41,6 +43,7 @@ export class Supervisor implements RevisionInspector {
   readonly #fleet: Fleet;
   readonly #standing: Standing;
   readonly #demand: Demand;
+  readonly #departures: Departures;
   readonly #scaler: Scaler;
   readonly #admitter: Admitter;
   readonly #sharing: Sharing;
@@ -52,7 +55,8 @@ export class Supervisor implements RevisionInspector {
   /** Whether this replica led, and heard all the others, at the last step that found the workload. */
   #wasInControl = false;
   #phase: "running" | "retiring" | "stopped" = "running";
-  #stepQueued = false;
+  /** Until the constructor has returned, nobody can ask for the status, so a change of it is no news. */
+  #announcing = false;
 
   constructor(
     public spec: RevisionSpec,
@@ -66,15 +70,19 @@ export class Supervisor implements RevisionInspector {
     this.#fleet = this.#makeFleet();
     this.#standing = new Standing(spec.memory, this.#journal, () => context.peers.leading(), context.clock.nowMs());
     this.#demand = new Demand(this.queue.load);
+    const workload = (): Workload => this.#workload;
+    this.#departures = new Departures({ clock: context.clock, fleet: this.#fleet, workload, changed: this.changed });
     this.#scaler = this.#makeScaler();
     this.#admitter = new Admitter(this.#key, this.queue);
     this.#sharing = new Sharing(this.#key, this.queue, context.peers);
     this.#inheritance = new Inheritance(this.queue.load);
     this.#leftOpen = leftOpen;
-    this.#alarm = new Alarm(context.clock, () => this.step());
-    this.#workload = this.#openWorkload();
+    this.#alarm = new Alarm(context.clock, this.changed);
+    this.#workload = this.#openWorkload(spec);
     this.#limitStreams();
-    this.step();
+    this.status = { ...spec.memory, activity: "inactive", desired: 0, ready: 0, imageDigests: {} };
+    context.work.run(this);
+    this.#announcing = true;
   }
 
   get ref(): ObjectRef {
@@ -83,6 +91,10 @@ export class Supervisor implements RevisionInspector {
 
   get stats(): RevisionStats {
     return this.queue.stats;
+  }
+
+  get urgent(): boolean {
+    return this.queue.load.active > 0;
   }
 
   get stopped(): boolean {
@@ -104,25 +116,35 @@ export class Supervisor implements RevisionInspector {
   update(spec: RevisionSpec): void {
     const before = this.spec;
     const sameTargets = JSON.stringify([spec.workload, spec.ports]) === JSON.stringify([before.workload, before.ports]);
-    this.spec = sameTargets ? { ...spec, ports: before.ports } : spec;
-    this.queue.settings = spec;
+    // Opening comes first, so that if it throws, nothing has changed and the controller's next try starts afresh.
     if (!sameTargets) {
       const old = this.#workload;
-      this.#workload = this.#openWorkload();
+      this.#workload = this.#openWorkload(spec);
       old.close();
     }
+    this.spec = sameTargets ? { ...spec, ports: before.ports } : spec;
+    this.queue.settings = spec;
     this.#standing.remember(spec.memory);
     this.#limitStreams();
     this.#demand.reconsider();
-    this.step();
+    this.#context.work.run(this);
     // Its report has changed, though its status may not have.
     if (spec.superseded !== before.superseded) this.#context.statusChanged(this.#key);
   }
 
-  /** The replicas' roles have changed. */
+  /**
+   * The replicas' roles have changed. Under a hard limit, the next leader must not hear of that before this replica has
+   * stopped admitting and has said what it has in flight. All else can wait its turn among the other revisions.
+   */
   reconsider(): void {
+    const { clock, peers, work } = this.#context;
+    const limited = this.spec.containerConcurrency > 0;
+    this.#wasInControl &&= this.#leading && peers.allHeard();
+    this.#departures.assumeDrainsWritten(clock.nowMs());
     this.#demand.reconsider();
-    this.step();
+    if (limited && peers.admission().kind !== "here") this.#admitter.closeAll(this.#fleet.members.values());
+    if (limited && this.urgent) work.run(this);
+    else this.changed();
   }
 
   /** No plan names it any more. It writes nothing from now on, and stops once its requests have ended. */
@@ -133,22 +155,16 @@ export class Supervisor implements RevisionInspector {
 
   stop(): void {
     this.#phase = "stopped";
+    this.#context.work.remove(this);
     this.#alarm.set(Number.POSITIVE_INFINITY);
     this.#fleet.stop();
     this.#workload.close();
     this.queue.setFailing(true);
   }
 
-  /** Asks for one step, after whatever else is happening in this turn of the event loop. */
-  readonly changed = (): void => {
-    if (this.#stepQueued) return;
-    this.#stepQueued = true;
-    queueMicrotask(() => {
-      this.#stepQueued = false;
-      this.step();
-    });
-  };
+  readonly changed = (): void => this.#context.work.add(this);
 
+  /** Only the work queue calls this, so that an exception stays with this revision. */
   step(): void {
     if (this.#phase === "stopped") return;
     const { clock, peers } = this.#context;
@@ -170,6 +186,7 @@ export class Supervisor implements RevisionInspector {
     if (this.#managed) this.#judge(found, nowMs);
     const sampled = this.#decide(found, nowMs);
 
+    if (this.#managed) this.#departures.update(state, this.#sharing.shares, this.#scaler.pacing.busy, nowMs);
     const victims = this.#chooseDrains(nowMs);
     const limited = this.spec.containerConcurrency > 0;
     const admission = (limited ? peers : NO_PEERS).admission();
@@ -186,17 +203,20 @@ export class Supervisor implements RevisionInspector {
 
     this.#updateStatus(found);
     if (this.#phase === "running") this.#publish(sampled, limited && admission.kind !== "here", nowMs);
-    const parts = [this.#fleet, this.#standing, this.#demand, this.#scaler, this.#admitter];
+    const parts = [this.#fleet, this.#standing, this.#demand, this.#departures, this.#scaler, this.#admitter];
     this.#alarm.set(Math.min(...parts.map((part) => part.nextCheckAtMs)));
   }
 
   report(): RevisionReport {
-    return buildReport(this.spec, this.status, {
+    const report = buildReport(this.spec, this.status, {
       inFlight: this.#sharing.inFlight(this.#admitter.forwarding),
       queued: this.#sharing.queued,
       scale: { ...this.#decision(), ready: this.status.ready },
       instances: [...this.#fleet.members.values()].map((member) => member.report()),
     });
+    const fault = this.#context.work.problemOf(this);
+    if (fault) report.conditions.push({ type: "Supervised", status: "False", ...fault });
+    return report;
   }
 
   history(): RevisionHistory {
@@ -268,9 +288,7 @@ export class Supervisor implements RevisionInspector {
   #chooseDrains(nowMs: number): Member[] {
     if (this.#leading && this.#state)
       return this.#scaler.chooseDrains(this.#demand.decision.desired, this.#state, nowMs);
-    const draining = this.#sharing.leadersDrains;
-    for (const [id, member] of this.#fleet.members) member.drainToken = draining?.[id];
-    this.#scaler.nextCheckAtMs = Number.POSITIVE_INFINITY;
+    this.#scaler.followDrains(this.#sharing.leadersDrains);
     return [];
   }
 
@@ -287,7 +305,7 @@ export class Supervisor implements RevisionInspector {
   #updateStatus({ ready, waitingFor }: Findings): void {
     const { health, probation } = this.#standing;
     const { desired } = this.#decision();
-    const known = this.status?.imageDigests ?? {};
+    const known = this.status.imageDigests;
     const digests = this.#fleet.live().find((member) => member.instance.imageDigests)?.instance.imageDigests;
     const status: RevisionStatus = {
       wasReady: health.wasReady,
@@ -300,9 +318,8 @@ export class Supervisor implements RevisionInspector {
       imageDigests: { ...digests, ...known },
     };
     if (JSON.stringify(status) === JSON.stringify(this.status)) return;
-    const first = this.status === undefined;
     this.status = status;
-    if (!first && this.#phase === "running") this.#context.statusChanged(this.#key);
+    if (this.#announcing && this.#phase === "running") this.#context.statusChanged(this.#key);
   }
 
   #publish(sampled: boolean, handingOver: boolean, nowMs: number): void {
@@ -313,6 +330,7 @@ export class Supervisor implements RevisionInspector {
       growth: demand.hurriedAtMs,
       handingOver,
       forwarding: this.#admitter.forwarding,
+      leaving: this.#departures.tokens,
       outcomes: this.#standing.trial?.outcomes,
       scale: this.#leading ? demand.decision : undefined,
     };
@@ -324,8 +342,8 @@ export class Supervisor implements RevisionInspector {
     this.queue.cutAtMs = this.spec.routed ? Number.POSITIVE_INFINITY : Math.min(this.queue.cutAtMs, limitAtMs);
   }
 
-  #openWorkload(): Workload {
-    return this.#context.platform.open(this.spec.workload, this.spec.ports, this.changed);
+  #openWorkload({ workload, ports }: RevisionSpec): Workload {
+    return this.#context.platform.open(workload, ports, this.changed);
   }
 
   #makeQueue(): RevisionQueue {
@@ -389,6 +407,7 @@ export class Supervisor implements RevisionInspector {
     return new Scaler({
       clock,
       fleet: this.#fleet,
+      departures: this.#departures,
       workload: () => this.#workload,
       drained: (member) => this.#sharing.drained(member),
       peerActiveAtMs: () => this.#demand.peerActiveAtMs,
@@ -401,6 +420,7 @@ export class Supervisor implements RevisionInspector {
         this.#journal.scaled(from, to, reason);
       },
       failed: (error, inARow) => this.#journal.scaleFailed(error, inARow),
+      fault: (error) => this.#context.faults.report("step", error, this.ref),
       changed: this.changed,
     });
   }

@@ -1,46 +1,6 @@
 import { expect, test } from "bun:test";
-import { SimulatedClock } from "../support/simulated-clock.ts";
-import { outcomesOf, SimulatedGateway, specWith, WAS_READY } from "./simulated-gateway.ts";
-import { SimulatedWorkload } from "./simulated-workload.ts";
-
-/** Two gateways whose shares take 2 ms when urgent and 500 ms otherwise. The first one leads. */
-function pair({ replicas = 0, ...spec } = {}) {
-  const clock = new SimulatedClock();
-  const workload = new SimulatedWorkload(clock);
-  workload.setReplicas(replicas);
-  const link = { leader: 0, cut: false };
-  const heard = [[], []];
-  const gateways = [0, 1].map((self) => {
-    let sent = 0;
-    let delivered = 0;
-    const peers = {
-      leading: () => link.leader === self,
-      shares: () => heard[self],
-      count: () => 1,
-      allHeard: () => !link.cut,
-      admission: () => ({ kind: link.leader === self ? "here" : "wait" }),
-      publish(_, share, urgent) {
-        const number = ++sent;
-        clock.after(urgent ? 2 : 500, () => {
-          if (link.cut || number < delivered) return;
-          delivered = number;
-          heard[1 - self] = share ? [JSON.parse(JSON.stringify(share))] : [];
-          gateways[1 - self].supervisor.changed();
-        });
-      },
-    };
-    return new SimulatedGateway(workload, specWith({ memory: WAS_READY, ...spec }), peers);
-  });
-  const change = async (changes) => {
-    const [leaving, other] = [gateways[link.leader], gateways[1 - link.leader]];
-    Object.assign(link, { ...changes, leader: undefined });
-    leaving.supervisor.reconsider();
-    await clock.advance(5);
-    link.leader = changes.leader ?? gateways.indexOf(leaving);
-    for (const gateway of [leaving, other]) gateway.supervisor.reconsider();
-  };
-  return { clock, workload, link, leader: gateways[0], follower: gateways[1], change };
-}
+import { outcomesOf } from "./simulated-gateway.ts";
+import { pair } from "./simulated-replicas.ts";
 
 test("the leader scales on the sum, and a new leader does not dip", async () => {
   const { clock, workload, leader, follower, change } = pair({

@@ -1,6 +1,8 @@
 import { WaitingRoom } from "../../src/activator/revision-queue.ts";
+import { Faults } from "../../src/model/faults.ts";
 import { NO_PEERS } from "../../src/model/peers.ts";
 import { Supervisor } from "../../src/supervisor/supervisor.ts";
+import { WorkQueue } from "../../src/supervisor/work-queue.ts";
 import { policyWith } from "../support/policy.ts";
 import { SimulatedClock } from "../support/simulated-clock.ts";
 import { SimulatedWorkload } from "./simulated-workload.ts";
@@ -34,6 +36,7 @@ export class SimulatedGateway {
   statuses = [];
   requests = [];
   onAdmit = () => {};
+  onNews = () => {};
 
   constructor(
     readonly workload,
@@ -56,7 +59,7 @@ export class SimulatedGateway {
     this.#start({ ...this.supervisor.spec, memory: { wasReady, failure, probation } });
   }
 
-  send({ durationMs = 10, status = 200, timeoutMs = 300_000 } = {}) {
+  send({ durationMs = 10, status = 200, timeoutMs = 300_000, ended } = {}) {
     const { clock, workload } = this;
     const { queue } = this.supervisor;
     let slot;
@@ -69,19 +72,27 @@ export class SimulatedGateway {
       request.pod?.requests.delete(request);
       if (slot && typeof outcome === "number") queue.responded(outcome, 0);
       queue.leave(request, slot, Number(outcome) || 503, clock.nowMs());
+      ended?.(outcome);
     };
     const request = {
       arrivedAtMs: clock.nowMs(),
       port: "http",
+      fromPeer: ended !== undefined,
       outcomes: [],
       refused: end,
       cut: () => end(502),
       abandon: () => request.outcomes.length === 0 && end("abandoned"),
       admitted: (given) => {
         const endpoint = given.endpoints.http;
+        slot = given;
+        if (endpoint.handoff) {
+          const relay = (outcome) => request.outcomes.length === 0 && end(outcome);
+          const handed = endpoint.handoff().send({ durationMs, status, timeoutMs, ended: relay });
+          cancelWork = handed.abandon;
+          return;
+        }
         const pod = workload.podAt(endpoint.host);
         this.onAdmit(given, pod);
-        slot = given;
         if (!pod?.listening) {
           cancelWork = clock.after(1, () => {
             slot = undefined;
@@ -107,10 +118,22 @@ export class SimulatedGateway {
 
   #start(spec) {
     const ignore = () => {};
+    const logger = { debug: ignore, info: ignore, warn: ignore, error: ignore };
+    const faults = new Faults(this.clock, logger);
+    faults.record = (notice) => this.notices.push(notice);
+    const open = (_ref, _ports, onChange) => {
+      this.watch = this.workload.open(() => {
+        this.onNews(this.watch.state());
+        onChange();
+      });
+      return this.watch;
+    };
     this.context = {
       clock: this.clock,
-      logger: { debug: ignore, info: ignore, warn: ignore, error: ignore },
-      platform: { open: (_ref, _ports, onChange) => this.workload.open(onChange) },
+      logger,
+      faults,
+      work: new WorkQueue(this.clock, faults),
+      platform: { open },
       peers: this.peers,
       prober: this.workload.prober,
       room: new WaitingRoom(1e6),

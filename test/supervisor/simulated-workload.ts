@@ -1,3 +1,4 @@
+import { sleep } from "../../src/model/clock.ts";
 import { WriteError } from "../../src/model/platform.ts";
 import { ConnectBudget } from "../../src/probe/connect-budget.ts";
 
@@ -16,11 +17,18 @@ export class SimulatedWorkload {
   rollingOut = false;
   onlyOldServe = false;
   stale = false;
-  /** How long the gateway takes to hear of a change. */
+  /** How long a gateway takes to hear of a change of the instances, and of the scale: a number, or a function. */
   lagMs = 0;
+  scaleLagMs = 0;
+  /** How long the platform takes to act on a new scale, and then to begin each deletion: a number, or a function. */
+  controllerMs = 0;
+  deletionMs = 0;
   failWrite = () => false;
-  #listeners = new Set();
-  #published = [];
+  #watches = new Set();
+  /** The scale that the platform last acted on. */
+  #observed = 0;
+  #pendingPasses = 0;
+  #version = 0;
 
   constructor(
     readonly clock,
@@ -28,18 +36,27 @@ export class SimulatedWorkload {
   ) {}
 
   open(onChange) {
-    this.#listeners.add(onChange);
+    const watch = { onChange, instances: this.#instances(), replicas: this.replicas, dueAtMs: {}, version: 0 };
+    this.#watches.add(watch);
     return {
       state: () => ({
-        replicas: this.replicas,
-        instances: this.#published,
+        replicas: watch.replicas,
+        instances: watch.instances,
         rollingOut: this.rollingOut,
         onlyOldServe: this.onlyOldServe,
         stale: this.stale,
       }),
-      wouldRemove: (count, preferred) => preferred.slice(0, count),
-      scale: (replicas, leaving) => this.#write(replicas, leaving),
-      close: () => this.#listeners.delete(onChange),
+      wouldRemove: (count, preferred) => {
+        const others = removalOrder(watch.instances.filter(({ terminating }) => !terminating));
+        return [...new Set([...preferred, ...others.map(({ id }) => id)])].slice(0, count);
+      },
+      scale: (replicas, leaving) => this.#write(watch, replicas, leaving),
+      keeps: async (ids) => {
+        await sleep(this.clock, 15);
+        const settled = this.#pendingPasses === 0 && !this.live.some(({ doomed }) => doomed);
+        return settled && this.live.length <= this.replicas && ids.every((id) => this.live.some((it) => it.id === id));
+      },
+      close: () => this.#watches.delete(watch),
     };
   }
 
@@ -70,10 +87,20 @@ export class SimulatedWorkload {
 
   setReplicas(replicas, leaving = []) {
     this.replicas = replicas;
-    while (this.live.length > replicas)
-      this.evict(this.live.find((pod) => leaving.includes(pod.id)) ?? this.live.at(-1));
-    while (this.live.length < replicas) this.#create();
-    this.publish();
+    const version = ++this.#version;
+    if (leaving.length > 0) for (const pod of this.live) pod.marked = leaving.includes(pod.id);
+    for (const watch of this.#watches) {
+      const lagMs = durationOf(this.scaleLagMs);
+      if (lagMs === 0) Object.assign(watch, { replicas, version });
+      else
+        this.#tell(watch, "scale", lagMs, () => version > watch.version && Object.assign(watch, { replicas, version }));
+    }
+    this.#pendingPasses++;
+    this.#within(this.controllerMs, () => {
+      this.#pendingPasses--;
+      this.#observed = this.replicas;
+      this.#reconcile();
+    });
   }
 
   /** It finishes its requests, then exits. */
@@ -85,8 +112,7 @@ export class SimulatedWorkload {
       this.publish();
     };
     this.clock.after(SOUND.exitMs, exit);
-    if (this.live.length < this.replicas) this.#create();
-    this.publish();
+    this.#reconcile();
   }
 
   crash(pod) {
@@ -115,11 +141,51 @@ export class SimulatedWorkload {
   }
 
   publish() {
-    const instances = this.pods.map(({ requests, behaviour, listening, ...instance }) => instance);
-    this.clock.after(this.lagMs, () => {
-      this.#published = instances;
-      for (const listener of this.#listeners) listener();
+    const instances = this.#instances();
+    for (const watch of this.#watches) {
+      this.#tell(watch, "pods", durationOf(this.lagMs), () => Object.assign(watch, { instances }));
+    }
+  }
+
+  #instances() {
+    return this.pods.map(({ requests, behaviour, listening, doomed, ...instance }) => instance);
+  }
+
+  /** A watch delivers its changes in order, however its lag varies. */
+  #tell(watch, kind, lagMs, apply) {
+    watch.dueAtMs[kind] = Math.max(watch.dueAtMs[kind] ?? 0, this.clock.nowMs() + lagMs);
+    this.clock.after(watch.dueAtMs[kind] - this.clock.nowMs(), () => {
+      apply();
+      if (this.#watches.has(watch)) watch.onChange();
     });
+  }
+
+  /** As a ReplicaSet does, it waits for its deletions to show before it does anything else. */
+  #reconcile() {
+    const { live } = this;
+    if (!live.some(({ doomed }) => doomed)) {
+      const surplus = removalOrder(live).slice(0, Math.max(0, live.length - this.#observed));
+      for (let count = live.length; count < this.#observed; count++) this.#create();
+      for (const pod of surplus) pod.doomed = true;
+      for (const pod of surplus) this.#delete(pod);
+    }
+    this.publish();
+  }
+
+  /** Whichever pods the gateway named, a scale-down is at fault if the pod that gets the signal has a request. */
+  #delete(pod) {
+    const write = this.writes.findLast(({ busyRemoved }) => busyRemoved !== undefined);
+    this.#within(this.deletionMs, () => {
+      if (pod.terminating) return;
+      if (write && pod.requests.size > 0) write.busyRemoved++;
+      this.evict(pod);
+    });
+  }
+
+  #within(delay, action) {
+    const delayMs = durationOf(delay);
+    if (delayMs === 0) action();
+    else this.clock.after(delayMs, action);
   }
 
   #create() {
@@ -134,14 +200,28 @@ export class SimulatedWorkload {
     this.clock.after(delayMs, () => pod.run === run && !pod.terminating && action());
   }
 
-  async #write(replicas, leaving) {
-    const seen = this.replicas;
-    const busy = () => this.live.filter((pod) => leaving.includes(pod.id) && pod.requests.size > 0).length;
+  async #write(watch, replicas, leaving) {
+    const seen = watch.replicas;
     const write = { replicas, atMs: this.clock.nowMs() };
+    const known = watch.instances.map(({ id }) => id);
     this.writes.push(write);
-    await new Promise((resolve) => this.clock.after(5, resolve));
-    if (this.failWrite() || this.replicas !== seen) throw new WriteError("stale", "conflict");
-    write.busyRemoved = busy();
-    this.setReplicas(replicas, leaving);
+    await sleep(this.clock, 5);
+    const unseen = replicas < seen && this.live.some(({ id }) => !known.includes(id));
+    const conflict = this.failWrite() || this.replicas !== seen || unseen;
+    if (!conflict) {
+      write.busyRemoved = 0;
+      this.setReplicas(replicas, leaving);
+    }
+    // The answer tells the writer the scale, ahead of its watch.
+    Object.assign(watch, { replicas: this.replicas, version: this.#version });
+    if (conflict) throw new WriteError("stale", "conflict");
   }
+}
+
+function removalOrder(pods) {
+  return pods.toReversed().sort((one, other) => Number(other.marked ?? false) - Number(one.marked ?? false));
+}
+
+function durationOf(setting) {
+  return typeof setting === "function" ? setting() : setting;
 }

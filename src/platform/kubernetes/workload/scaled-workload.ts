@@ -1,4 +1,5 @@
 import type { Condition } from "../../../model/condition.ts";
+import { messageOf } from "../../../model/errors.ts";
 import type { Faults } from "../../../model/faults.ts";
 import type { Instance } from "../../../model/instance.ts";
 import type { ApiObject } from "../../../model/object.ts";
@@ -10,6 +11,7 @@ import type { ClusterState } from "../cluster-state.ts";
 import type { Writer } from "../writer.ts";
 import { Diagnosis } from "./diagnosis.ts";
 import { FollowedState } from "./followed-state.ts";
+import { listStaying, ownersKeep } from "./fresh-pods.ts";
 import { DELETION_COST, instanceOf, ownerKey, type Pod } from "./pod.ts";
 import { LEAVING_COST, ordinalOf, replicaSetOrder, statefulSetOrder } from "./removal-order.ts";
 import { type RolloutFields, rolloutOf } from "./rollout.ts";
@@ -65,13 +67,20 @@ export class ScaledWorkload implements Workload {
   async scale(replicas: number, leaving: readonly string[]): Promise<void> {
     const from = this.state()?.replicas;
     if (from === undefined) throw new WriteError("stale", `the ${this.#ref.kind} ${this.#ref.name} does not exist`);
+    const known = this.#staying();
     const choosing = replicas > 0 && replicas < from;
     if (choosing && this.#ref.kind === "Deployment") await this.#mark(leaving);
+    if (replicas < from) await this.#checkWatch(known, choosing);
     await this.#context.writer.rescale(this.#ref, from, replicas, () => {
       const undrained =
         choosing && this.#leaving(replicas, leaving).find(({ facts }) => facts.running && !leaving.includes(facts.id));
       if (undrained) throw new WriteError("stale", `scaling down would now remove the pod ${undrained.facts.name}`);
     });
+  }
+
+  async keeps(instanceIds: readonly string[]): Promise<boolean> {
+    const pods = this.#staying().filter(({ facts }) => instanceIds.includes(facts.id));
+    return pods.length === instanceIds.length && ownersKeep(this.#context.api, this.#ref, pods);
   }
 
   close(): void {
@@ -144,6 +153,20 @@ export class ScaledWorkload implements Workload {
     const order = this.#removalOrder(marked);
     if (this.#ref.kind === "Deployment") return order.slice(0, Math.max(0, order.length - replicas));
     return order.filter((pod) => ordinalOf(pod) >= (this.#object()?.spec?.ordinals?.start ?? 0) + replicas);
+  }
+
+  /** Another replica may be using a pod that our watch has yet to show, and nobody has drained that one. */
+  async #checkWatch(known: readonly Pod[], choosing: boolean): Promise<void> {
+    const selector = this.#object()?.spec?.selector ?? {};
+    const fresh = await listStaying(this.#context.api, this.#ref, selector).catch((error) => {
+      // This is no `unavailable`, which would mean that the scale may have been written.
+      throw new WriteError("stale", `cannot list the pods before scaling down: ${messageOf(error)}`);
+    });
+    // When only some pods go, their readiness decides which.
+    const summary = ({ facts }: Pod): string => (choosing ? `${facts.id} ${facts.ownerReady}` : facts.id);
+    if (!new Set(fresh.map(summary)).isSubsetOf(new Set(known.map(summary)))) {
+      throw new WriteError("stale", "the pods have changed since they were drained");
+    }
   }
 
   /** Makes the leaving pods the cheapest, and takes the mark off any that an abandoned scale-down left behind. */

@@ -1,0 +1,68 @@
+// Questions about a workload's pods that its watches cannot answer, because they may be behind.
+import { type ApiObject, KINDS, parseKey } from "../../../model/object.ts";
+import type { WorkloadRef } from "../../../model/revision.ts";
+import type { LabelSelector } from "../../../model/selector.ts";
+import type { ApiClient } from "../api/client.ts";
+import { PODS, type Resource, resourcePath } from "../api/paths.ts";
+import { keepPod, ownerKey, type Pod, type RawPod } from "./pod.ts";
+import { ordinalOf } from "./removal-order.ts";
+
+const REPLICA_SETS: Resource = { apiVersion: "apps/v1", plural: "replicasets" };
+
+type PodOwner = ApiObject<
+  { replicas?: number; selector: LabelSelector; ordinals?: { start?: number } },
+  { observedGeneration?: number }
+>;
+
+/** The workload's pods that are not terminating, as the API server has them now. */
+export async function listStaying(api: ApiClient, ref: WorkloadRef, selector: LabelSelector): Promise<Pod[]> {
+  const path = resourcePath(PODS, ref.namespace);
+  const { items } = await api.json<{ items: RawPod[] | null }>({ path, query: { labelSelector: format(selector) } });
+  return (items ?? [])
+    .flatMap((raw) => keepPod(raw) ?? [])
+    .filter(({ owner, facts }) => owner === ownerKey(ref) && !facts.terminating);
+}
+
+/**
+ * Whether no deletion can be on its way to these pods. A controller reports a generation as observed only after the
+ * deletions of all its earlier passes have returned. So the reads go from the owner down, and the pods come last.
+ */
+export async function ownersKeep(api: ApiClient, ref: WorkloadRef, pods: readonly Pod[]): Promise<boolean> {
+  // The gateway's role may list workloads, but not get one.
+  const path = resourcePath(KINDS[ref.kind], ref.namespace);
+  const query = { fieldSelector: `metadata.name=${ref.name}` };
+  const [workload] = (await api.json<{ items: PodOwner[] | null }>({ path, query })).items ?? [];
+  if (!workload?.spec || !isObserved(workload)) return false;
+
+  const room = new Map<string, number>();
+  for (const name of new Set(ref.kind === "Deployment" ? pods.map(replicaSetOf) : [])) {
+    const replicaSet = await api.json<PodOwner>({ path: resourcePath(REPLICA_SETS, ref.namespace, name) });
+    if (!isObserved(replicaSet)) return false;
+    room.set(name, replicaSet.spec?.replicas ?? 0);
+  }
+
+  const { replicas = 0, selector, ordinals } = workload.spec;
+  const staying = await listStaying(api, ref, selector);
+  const fits = (pod: Pod): boolean =>
+    ref.kind === "Deployment"
+      ? staying.filter(({ facts }) => facts.template === pod.facts.template).length <=
+        (room.get(replicaSetOf(pod)) ?? 0)
+      : ordinalOf(pod) < (ordinals?.start ?? 0) + replicas;
+  return pods.every((pod) => staying.some(({ facts }) => facts.id === pod.facts.id) && fits(pod));
+}
+
+function replicaSetOf({ owner, labels }: Pod): string {
+  return `${parseKey(owner).name}-${labels["pod-template-hash"]}`;
+}
+
+function isObserved({ metadata, status }: PodOwner): boolean {
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
+}
+
+function format({ matchLabels = {}, matchExpressions = [] }: LabelSelector): string {
+  const terms = matchExpressions.map(({ key, operator, values = [] }) => {
+    if (operator === "Exists") return key;
+    return operator === "DoesNotExist" ? `!${key}` : `${key} ${operator.toLowerCase()} (${values.join()})`;
+  });
+  return [...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`), ...terms].join();
+}

@@ -1,0 +1,129 @@
+import { backoffMs, type Cancel, type Clock } from "../model/clock.ts";
+import type { Problem } from "../model/condition.ts";
+import { type Faults, faultProblem } from "../model/faults.ts";
+import type { ObjectRef } from "../model/object.ts";
+
+/** The longest that steps keep requests waiting. */
+const SLICE_MS = 4;
+/** After a pause this long, the event loop has had its turn and a new slice begins. */
+const PAUSE_MS = 1;
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 30_000;
+
+export interface Job {
+  readonly ref: ObjectRef;
+  /** Requests depend on its next step, so it goes before the jobs that have none. */
+  readonly urgent: boolean;
+  step(): void;
+}
+
+interface Retry {
+  problem: Problem;
+  failures: number;
+  failedAtMs: number;
+  atMs: number;
+  cancel: Cancel;
+}
+
+/**
+ * Runs every revision's steps. A step that throws is reported on its object and tried again with backoff, and a long
+ * run of steps, as after a change of leader, is cut into slices with requests served in between.
+ */
+export class WorkQueue {
+  readonly #clock: Clock;
+  readonly #faults: Faults;
+  readonly #urgent = new Set<Job>();
+  readonly #routine = new Set<Job>();
+  readonly #retries = new Map<Job, Retry>();
+  #scheduled = false;
+  #paused = false;
+  #sliceEndMs = 0;
+  #workedUntilMs = Number.NEGATIVE_INFINITY;
+
+  constructor(clock: Clock, faults: Faults) {
+    this.#clock = clock;
+    this.#faults = faults;
+  }
+
+  /** Asks for one step, after whatever else is happening in this turn of the event loop. */
+  add(job: Job): void {
+    const retry = this.#retries.get(job);
+    // A change may have removed the cause of the fault, but a step that causes its own changes must not spin.
+    if (retry) this.#retryBy(job, retry, retry.failedAtMs + FIRST_RETRY_MS);
+    else this.#enqueue(job);
+  }
+
+  /** Runs one step now. */
+  run(job: Job): void {
+    this.#dequeue(job);
+    try {
+      job.step();
+      this.#endRetries(job);
+    } catch (error) {
+      this.#failed(job, error);
+    }
+  }
+
+  remove(job: Job): void {
+    this.#dequeue(job);
+    this.#endRetries(job);
+  }
+
+  /** Present while the job's latest step has thrown. */
+  problemOf(job: Job): Problem | undefined {
+    return this.#retries.get(job)?.problem;
+  }
+
+  #enqueue(job: Job): void {
+    (job.urgent ? this.#urgent : this.#routine).add(job);
+    if (this.#scheduled || this.#paused) return;
+    this.#scheduled = true;
+    queueMicrotask(() => this.#runSlice());
+  }
+
+  #dequeue(job: Job): void {
+    this.#urgent.delete(job);
+    this.#routine.delete(job);
+  }
+
+  #runSlice(): void {
+    let nowMs = this.#clock.nowMs();
+    // Timers that fall due together each ask for a step of their own, and those share one slice.
+    if (this.#paused || nowMs - this.#workedUntilMs >= PAUSE_MS) this.#sliceEndMs = nowMs + SLICE_MS;
+    for (let job = this.#next(); job && nowMs < this.#sliceEndMs; job = this.#next()) {
+      this.run(job);
+      nowMs = this.#clock.nowMs();
+    }
+    this.#workedUntilMs = nowMs;
+    this.#scheduled = false;
+    this.#paused = this.#next() !== undefined;
+    if (this.#paused) this.#clock.after(0, () => this.#runSlice());
+  }
+
+  #next(): Job | undefined {
+    const [job] = this.#urgent.size > 0 ? this.#urgent : this.#routine;
+    return job;
+  }
+
+  #failed(job: Job, error: unknown): void {
+    const failures = this.#retries.get(job)?.failures ?? 0;
+    const failedAtMs = this.#clock.nowMs();
+    this.remove(job);
+    const retry = { problem: faultProblem(error), failures: failures + 1, failedAtMs, atMs: Infinity, cancel() {} };
+    this.#retries.set(job, retry);
+    this.#retryBy(job, retry, failedAtMs + backoffMs(failures, FIRST_RETRY_MS, LONGEST_RETRY_MS));
+    this.#faults.report("step", error, job.ref);
+  }
+
+  #retryBy(job: Job, retry: Retry, atMs: number): void {
+    if (atMs >= retry.atMs) return;
+    retry.cancel();
+    retry.atMs = atMs;
+    retry.cancel = this.#clock.after(Math.max(0, atMs - this.#clock.nowMs()), () => this.#enqueue(job));
+  }
+
+  #endRetries(job: Job): void {
+    this.#retries.get(job)?.cancel();
+    this.#retries.delete(job);
+  }
+}

@@ -1,0 +1,122 @@
+import { expect, test } from "bun:test";
+import { WriteError } from "../../src/model/platform.ts";
+import { simulate, WAS_READY } from "./simulated-gateway.ts";
+import { pair } from "./simulated-replicas.ts";
+
+const scaling = { windowMs: 6_000, panicWindowMs: 1_000, target: 1 };
+const UPLOAD = { durationMs: 8_000 };
+
+/** Advances until the platform has been told a scale, and its answer is in. */
+async function untilScale({ clock, workload }, replicas) {
+  for (let step = 0; workload.replicas !== replicas; step++) {
+    expect(step).toBeLessThan(5_000);
+    await clock.advance(20);
+  }
+}
+
+async function goingToZero(setting, platform) {
+  Object.assign(setting.workload, platform);
+  (setting.gateway ?? setting.leader).send();
+  await untilScale(setting, 1);
+  await untilScale(setting, 0);
+  return setting;
+}
+
+const alone = (options) => simulate({ memory: WAS_READY, scaling: { ...scaling, maxScale: 1 }, ...options });
+const two = () => pair({ scaling: { ...scaling, maxScale: 1 } });
+const servedByNewPod = { outcomes: [200], pod: { id: "pod-2" } };
+
+test.each([4_000, 45_000])(
+  "a request just after the write of zero avoids a pod that takes %d ms to delete",
+  async (deletionMs) => {
+    const { clock, gateway } = await goingToZero(alone(), { deletionMs });
+    const request = gateway.send(UPLOAD);
+    await clock.advance(60_000);
+    expect(request).toMatchObject(servedByNewPod);
+  },
+);
+
+test("so does one that arrives at a gateway that has restarted meanwhile", async () => {
+  const { clock, gateway } = await goingToZero(alone(), { deletionMs: 4_000 });
+  gateway.restart();
+  await clock.advance(100);
+  const request = gateway.send(UPLOAD);
+  await clock.advance(20_000);
+  expect(request).toMatchObject(servedByNewPod);
+});
+
+test.each([
+  ["a follower", () => {}],
+  ["a follower that has become the leader", ({ change }) => change({ leader: 1 })],
+  ["a follower that no longer hears the leader", ({ change }) => change({ cut: true })],
+  ["a follower whose leader was killed", ({ restart }) => restart(0)],
+])("so does one that arrives at %s, though its watches are behind", async (_, meanwhile) => {
+  const setting = await goingToZero(two(), { deletionMs: 4_000, lagMs: 3_000, scaleLagMs: 3_000 });
+  await meanwhile(setting);
+  const request = setting.follower.send(UPLOAD);
+  await setting.clock.advance(30_000);
+  expect(request).toMatchObject(servedByNewPod);
+});
+
+test("a leader that restarts after the wake-up learns of the pod from the other replica", async () => {
+  const setting = await goingToZero(two(), { deletionMs: 4_000 });
+  setting.follower.send();
+  await untilScale(setting, 1);
+  await setting.restart(0);
+  const request = setting.leader.send(UPLOAD);
+  await setting.clock.advance(30_000);
+  expect(request).toMatchObject(servedByNewPod);
+});
+
+test.each(["Rouse", "something else"])(
+  "a burst after %s went from 2 to 1 avoids the pod that is going",
+  async (who) => {
+    const setting = alone({ replicas: 2, scaling: { ...scaling, minScale: 1, maxScale: 2 } });
+    const { clock, workload, gateway } = setting;
+    workload.deletionMs = 4_000;
+    await clock.advance(2_000);
+    if (who !== "Rouse") workload.setReplicas(1);
+    await untilScale(setting, 1);
+    await clock.advance(20);
+    const doomed = workload.pods.find((pod) => pod.doomed);
+    const requests = [];
+    for (let count = 0; count < 8; count++) {
+      requests.push(gateway.send(UPLOAD));
+      await clock.advance(500);
+    }
+    expect(workload.replicas).toBe(2);
+    expect(requests.filter(({ pod }) => pod === doomed)).toEqual([]);
+  },
+);
+
+test("a pod whose controller never acted on the zero is used as soon as that is certain", async () => {
+  const { clock, workload, gateway } = await goingToZero(alone(), { controllerMs: 300 });
+  const request = gateway.send();
+  await clock.advance(2_000);
+  expect([request.outcomes, workload.started]).toEqual([[200], 1]);
+  expect(request.sentAtMs - request.arrivedAtMs).toBeWithin(300, 1_000);
+});
+
+test("a pod that the platform cannot be asked about is used once no deletion can be on its way", async () => {
+  const { clock, gateway } = await goingToZero(alone(), { controllerMs: 300 });
+  gateway.watch.keeps = () => Promise.reject(new Error("forbidden"));
+  const request = gateway.send();
+  await clock.advance(61_000);
+  expect(request.sentAtMs - request.arrivedAtMs).toBeWithin(60_000, 60_100);
+});
+
+test.each([
+  ["refused", 0],
+  ["unavailable", 1],
+])("after a write of zero that was %s, the platform is asked %d times", async (kind, times) => {
+  const { clock, gateway } = alone({ replicas: 1 });
+  let request;
+  let asked = 0;
+  gateway.watch.keeps = async () => ++asked > 0;
+  gateway.watch.scale = async () => {
+    request = gateway.send();
+    throw new WriteError(kind, "no");
+  };
+  await clock.advance(6_500);
+  expect([request.outcomes, asked]).toEqual([[200], times]);
+});
