@@ -2,7 +2,7 @@ import { WaitingRoom } from "./activator/revision-queue.ts";
 import { Controller } from "./controller/controller.ts";
 import type { Effects } from "./controller/effects.ts";
 import type { Clock } from "./model/clock.ts";
-import type { Faults } from "./model/faults.ts";
+import { type Faults, guard } from "./model/faults.ts";
 import type { Logger } from "./model/logger.ts";
 import { type ObjectKey, parseKey } from "./model/object.ts";
 import { NO_PEERS, type Peers } from "./model/peers.ts";
@@ -195,6 +195,7 @@ export class Gateway implements Inspector {
   }
 
   #emit(event: GatewayEvent): void {
-    for (const listener of this.#listeners) listener(event);
+    const onFault = (error: unknown): void => this.#parts.faults.report("admin", error);
+    for (const listener of this.#listeners) guard(() => listener(event), onFault);
   }
 }

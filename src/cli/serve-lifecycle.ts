@@ -54,7 +54,7 @@ export async function runGateway(options: GatewayOptions, hosting: Hosting): Pro
   const signalled = nextSignal(logger).then(() => stopping.abort());
   let admin: AdminServer | undefined;
   try {
-    admin = startAdmin({ address: options.admin, inspector: gateway, clock, logger, token: options.adminToken });
+    admin = startAdmin({ ...hosting, address: options.admin, inspector: gateway, clock, token: options.adminToken });
     await Promise.race([open(gateway, options, hosting, admin.address, certificates, stopping.signal), signalled]);
     await signalled;
     logger.info("shutting down", { openRequests: gateway.proxy.counters().openRequests });

@@ -15,6 +15,9 @@ export const FAULT_AREAS = [
   "instance",
   "dial",
   "connection",
+  "request",
+  "telemetry",
+  "admin",
   "peer",
 ] as const;
 export type FaultArea = (typeof FAULT_AREAS)[number];
