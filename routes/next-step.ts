@@ -4,10 +4,14 @@ import type { RevisionReport, ServiceReport } from "../src/model/report.ts";
 const SEE_REVISION = "Look at the revision that the message names: its own reason says why it is not Ready.";
 const FIX_IMAGE = "Check the image's name and tag, that it was pushed, and that imagePullSecrets allow pulling it.";
 const FIX_CONTAINER = "Check that the Secrets, ConfigMaps, keys and command that the container names exist.";
+const FIX_CERTIFICATE = "Put a current chain for the host, and its key, in the Secret that the message names.";
+const ONE_SECRET = "Name one Secret for this host, in every object that asks for TLS on it.";
 const WAIT = "Wait: this normally passes by itself. If it lasts, read the gateway's log.";
 
 /** A test keeps these reasons in step with the manual's. */
 export const STEPS: Record<string, string> = {
+  CertificateConflict: ONE_SECRET,
+  CertificateMismatch: FIX_CERTIFICATE,
   ConfigurationMissing: "Create the Configuration that the traffic block names, or correct the name.",
   CreateContainerConfigError: FIX_CONTAINER,
   CreateContainerError: FIX_CONTAINER,
@@ -21,8 +25,11 @@ export const STEPS: Record<string, string> = {
   IngressNotConfigured: WAIT,
   InternalError:
     "This is a fault in Rouse, which keeps trying. Please report it, with the stack from the gateway's log.",
+  InvalidCertificate: FIX_CERTIFICATE,
   InvalidImageName: FIX_IMAGE,
+  NoCertificate: ONE_SECRET,
   NoEndpoints: 'Check the Service\'s selector and pods, or let Rouse wake its workload: rouse.dev/scale: "true".',
+  NoTlsListener: "Start the gateway with --listen-tls, or take TLS off the route.",
   NotOwned: "Delete or rename the object that the message names: it has a name that this service needs.",
   OOMKilled: "Raise the container's memory limit, or lower containerConcurrency so that it does less at once.",
   OutOfDate: WAIT,
@@ -41,8 +48,14 @@ export const STEPS: Record<string, string> = {
   ScaleConflict: "Something else sets this workload's replicas. Remove that autoscaler or the manifest's replicas.",
   SchedulingGated: "Wait for the controller that set the pod's scheduling gate to lift it, or remove the gate.",
   ScaleFailed: "Check that the API server is up and that the gateway's role may write the scale subresource.",
+  SecretNotFound: FIX_CERTIFICATE,
+  SlowWakeUp: "Change the probe or the timeout as the message says.",
   TrafficNotMigrated: WAIT,
-  Unschedulable: "Add node capacity, or lower the pod's resource requests and relax its selectors.",
+  Unschedulable:
+    "Add node capacity, or lower the pod's resource requests and relax its selectors. Standalone, raise the limit that the message names.",
+  UntrustedCertificate: FIX_CERTIFICATE,
+  VolumesAtRisk:
+    "Set the StatefulSet's persistentVolumeClaimRetentionPolicy.whenScaled to Retain, or remove rouse.dev/scale.",
 };
 
 const CRASHED = "Read the program's output and fix the crash. On a cluster, kubectl logs --previous has it.";

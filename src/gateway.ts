@@ -1,6 +1,7 @@
 import { WaitingRoom } from "./activator/revision-queue.ts";
 import { Controller } from "./controller/controller.ts";
 import type { Effects } from "./controller/effects.ts";
+import type { ServedCertificate } from "./model/certificate.ts";
 import type { Clock } from "./model/clock.ts";
 import { type Faults, guard } from "./model/faults.ts";
 import type { Logger } from "./model/logger.ts";
@@ -48,6 +49,7 @@ export interface GatewayParts {
   maxWaiting: number;
   observer: RequestObserver | undefined;
   setCertificates(source: ObjectKey, certificates: Certificate[]): void;
+  servedCertificate(host: string): ServedCertificate | undefined;
   apiErrors(): number;
 }
 
@@ -157,6 +159,7 @@ export class Gateway implements Inspector {
         return conflicts;
       },
       setCertificates: this.#parts.setCertificates,
+      servedCertificate: this.#parts.servedCertificate,
       setRevision: (key, spec) => this.supervisors.set(key, spec),
       serviceChanged: (key, service) => {
         const atMs = clock.nowMs();

@@ -49,6 +49,7 @@ export async function runGateway(options: GatewayOptions, hosting: Hosting): Pro
     maxConnections: options.maxConnections,
     maxWaiting: options.maxWaiting,
     setCertificates: (source, changed) => certificates.replace(source, changed),
+    servedCertificate: (host) => certificates.served(host),
   });
   const stopping = new AbortController();
   const signalled = nextSignal(logger).then(() => stopping.abort());

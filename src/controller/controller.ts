@@ -78,6 +78,7 @@ export class Controller implements ObjectObserver {
     this.#live = new LiveState(options.effects, {
       revisionChanged: (key) => this.revisionChanged(key),
       conflictsChanged: (source) => this.#touch(TOPICS.conflicts(source)),
+      certificateChanged: (host) => this.#touch(TOPICS.certificate(host)),
     });
     this.#writes = new WriteQueue({
       ...options,

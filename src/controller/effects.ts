@@ -1,3 +1,4 @@
+import type { ServedCertificate } from "../model/certificate.ts";
 import type { ObjectKey } from "../model/object.ts";
 import type { ServiceReport } from "../model/report.ts";
 import type { RevisionKey, RevisionSpec, RevisionStatus } from "../model/revision.ts";
@@ -13,5 +14,6 @@ export interface Effects {
   serviceChanged(key: ObjectKey, report: ServiceReport | undefined): void;
   revisionStatus(key: RevisionKey): RevisionStatus | undefined;
   conflicts(source: ObjectKey): Conflict[];
+  servedCertificate(host: string): ServedCertificate | undefined;
   servedByPeers(source: ObjectKey, routes: readonly Route[]): boolean;
 }

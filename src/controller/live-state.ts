@@ -26,6 +26,7 @@ export interface Consequences {
   /** The revision began or ceased to be supervised. */
   revisionChanged(key: RevisionKey): void;
   conflictsChanged(source: ObjectKey): void;
+  certificateChanged(host: string): void;
 }
 
 /** Puts the difference between what an object has in effect and its next plan into effect. */
@@ -56,6 +57,10 @@ export class LiveState {
     }
 
     if (!Bun.deepEquals(applied.certificates, certificates)) {
+      const before = applied.certificates === UNKNOWN ? [] : applied.certificates;
+      for (const { hosts } of [...before, ...certificates]) {
+        for (const host of hosts) this.#consequences.certificateChanged(host);
+      }
       applied.certificates = UNKNOWN;
       this.#effects.setCertificates(source, certificates);
     }

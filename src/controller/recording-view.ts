@@ -1,3 +1,4 @@
+import { ANY_HOST, claimNames } from "../model/certificate.ts";
 import { type ApiObject, type Kind, keyOf, type ObjectKey } from "../model/object.ts";
 import type { Index, PlanSettings, View } from "../model/plan.ts";
 import type { RevisionKey } from "../model/revision.ts";
@@ -9,6 +10,7 @@ export const TOPICS = {
   peers: "peers",
   status: (revision: RevisionKey): string => `status ${revision}`,
   conflicts: (source: ObjectKey): string => `conflicts ${source}`,
+  certificate: (host: string): string => `certificate ${host}`,
   refusal: (source: ObjectKey): string => `refusal ${source}`,
 };
 
@@ -50,6 +52,10 @@ export function recordingView(
     conflicts(source) {
       topics.add(TOPICS.conflicts(keyOf(source)));
       return effects.conflicts(keyOf(source));
+    },
+    servedCertificate(host) {
+      for (const name of [...claimNames(host), ANY_HOST]) topics.add(TOPICS.certificate(name));
+      return effects.servedCertificate(host);
     },
     servedByPeers(source, routes) {
       const served = effects.servedByPeers(keyOf(source), routes);

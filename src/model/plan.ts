@@ -1,3 +1,4 @@
+import type { ServedCertificate } from "./certificate.ts";
 import type { ApiObject, Kind, ObjectRef } from "./object.ts";
 import type { Notice, Write } from "./platform.ts";
 import type { ServiceReport } from "./report.ts";
@@ -21,6 +22,8 @@ export interface PlanSettings {
     namespace: string;
     /** Absent when the gateway sees every namespace. */
     namespaces?: string[];
+    /** The gateway has no TLS listener. */
+    withoutTls?: boolean;
   };
 }
 
@@ -43,6 +46,8 @@ export interface View {
   revisionStatus(revision: RevisionKey): RevisionStatus | undefined;
   /** The routes of this object's last plan that lose to another object's. */
   conflicts(source: ObjectRef): Conflict[];
+  /** What a TLS client that asks for this host gets, from the plans in effect. */
+  servedCertificate(host: string): ServedCertificate | undefined;
   /** Why the platform refused a write of this object's plan, until its writes succeed. */
   refusedWrite(source: ObjectRef): string | undefined;
   /** Whether every other ready replica of the gateway serves exactly these routes for this object. */

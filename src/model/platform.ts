@@ -45,6 +45,8 @@ export interface WorkloadState {
   onlyOldServe?: boolean;
   /** Why instances cannot be created at all: a quota, an admission policy. */
   blocked?: Problem;
+  /** Set where instances share one machine, so that starts slow each other: load starts this many at first. */
+  startsAtOnce?: number;
   /** The platform cannot be reached, so this may be out of date. */
   stale: boolean;
 }

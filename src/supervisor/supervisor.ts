@@ -26,6 +26,7 @@ import type { Job } from "./work-queue.ts";
 
 /** A crash is reported this long after it happened, at worst, and may still be a request's doing. */
 const CRASH_LAG_MS = 5_000;
+const NOT_SCALED = "not scaled by Rouse: it has no rouse.dev/scale, or an Event on its workload says why not";
 const NONE_LEFT_OPEN: LeftOpen = () => 0;
 
 /**
@@ -269,7 +270,9 @@ export class Supervisor implements RevisionInspector, Job {
     }
     const onlyOldServe = this.#state?.onlyOldServe ?? false;
     const wasKept = this.#demand.keptForRollout;
-    const sampled = this.#demand.advance({ spec: this.spec, health, replicas, ready, allHeard, onlyOldServe }, nowMs);
+    const { startsAtOnce } = this.#state ?? {};
+    const situation = { spec: this.spec, health, replicas, ready, allHeard, onlyOldServe, startsAtOnce };
+    const sampled = this.#demand.advance(situation, nowMs);
     if (this.#leading && this.#demand.keptForRollout && !wasKept) this.#journal.keptForRollout();
     if (sampled) {
       const { queued } = this.#sharing;
@@ -280,7 +283,7 @@ export class Supervisor implements RevisionInspector, Job {
 
   #decision(): ScaleDecision {
     const desired = this.#state?.replicas ?? 0;
-    if (!this.#managed) return { desired, reason: "not scaled by Rouse: it has no rouse.dev/scale", panic: false };
+    if (!this.#managed) return { desired, reason: NOT_SCALED, panic: false };
     if (this.#leading) return this.#demand.decision;
     return this.#sharing.leadersDecision ?? { desired, reason: "as the leader last set it", panic: false };
   }

@@ -184,7 +184,7 @@ describe("planning", () => {
 describe("an exception", () => {
   const plan = ({ spec }) => ({
     revisions: [revision("http")],
-    certificates: ["c"],
+    certificates: [{ hosts: [] }],
     routes: ["r"],
     writes: spec.done ? [] : [mark("a")],
   });

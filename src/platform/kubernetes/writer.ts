@@ -1,9 +1,11 @@
+import { deletesVolumesWhenScaled } from "../../manifest/volume-retention.ts";
 import { messageOf } from "../../model/errors.ts";
 import { type ApiObject, FIELD_MANAGER, KINDS, type ObjectRef, refOf } from "../../model/object.ts";
 import { type Write, WriteError } from "../../model/platform.ts";
 import { type ApiClient, type Call, hasStatus, JSON_PATCH, MERGE_PATCH } from "./api/client.ts";
 import type { Versioned } from "./api/object-cache.ts";
 import { objectPath, PODS, resourcePath } from "./api/paths.ts";
+import { readFresh } from "./api/read-fresh.ts";
 import type { ClusterState } from "./cluster-state.ts";
 import { type RawObject, slim } from "./slim.ts";
 
@@ -43,7 +45,8 @@ export class Writer {
       if (from > 0) this.#guard();
       check();
     };
-    let current = this.#cluster.get<Scaled>(ref);
+    const risksVolumes = ref.kind === "StatefulSet" && to < from;
+    let current = risksVolumes ? await this.#readIfVolumesStay(ref) : this.#cluster.get<Scaled>(ref);
     try {
       for (let attempt = 1; (current?.spec?.replicas ?? 0) === from; attempt++) {
         try {
@@ -51,7 +54,9 @@ export class Writer {
         } catch (error) {
           if (!hasStatus(error, 409) || attempt === SCALE_ATTEMPTS) throw error;
         }
-        current = await this.#api.json<Scaled>({ path: `${objectPath(ref)}/scale` });
+        current = await (risksVolumes
+          ? this.#readIfVolumesStay(ref)
+          : this.#api.json<Scaled>({ path: `${objectPath(ref)}/scale` }));
       }
     } catch (error) {
       throw classify(error);
@@ -67,6 +72,17 @@ export class Writer {
     await this.#call({ method: "PATCH", path, body, contentType: MERGE_PATCH }).catch((error) => {
       if (!hasStatus(error, 404)) throw classify(error);
     });
+  }
+
+  /** The cache may be behind, so a scale-down is conditional on a version whose retention policy has been read here. */
+  async #readIfVolumesStay(ref: ObjectRef): Promise<Scaled> {
+    const { kind, name } = ref;
+    const current = await readFresh<Scaled>(this.#api, ref).catch((error) => {
+      throw new WriteError("stale", `cannot read the ${kind} before scaling down: ${messageOf(error)}`);
+    });
+    if (!current) throw new WriteError("stale", `the ${kind} ${name} does not exist`);
+    if (!deletesVolumesWhenScaled(current)) return current;
+    throw new WriteError("stale", `scaling down would delete the volumes of the ${kind} ${name}`);
   }
 
   async #perform(write: Write): Promise<void> {

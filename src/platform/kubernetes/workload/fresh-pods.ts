@@ -1,9 +1,10 @@
 // Questions about a workload's pods that its watches cannot answer, because they may be behind.
-import { type ApiObject, KINDS, parseKey } from "../../../model/object.ts";
+import { type ApiObject, parseKey } from "../../../model/object.ts";
 import type { WorkloadRef } from "../../../model/revision.ts";
 import type { LabelSelector } from "../../../model/selector.ts";
 import type { ApiClient } from "../api/client.ts";
 import { PODS, type Resource, resourcePath } from "../api/paths.ts";
+import { readFresh } from "../api/read-fresh.ts";
 import { keepPod, ownerKey, type Pod, type RawPod } from "./pod.ts";
 import { ordinalOf } from "./removal-order.ts";
 
@@ -28,10 +29,7 @@ export async function listStaying(api: ApiClient, ref: WorkloadRef, selector: La
  * deletions of all its earlier passes have returned. So the reads go from the owner down, and the pods come last.
  */
 export async function ownersKeep(api: ApiClient, ref: WorkloadRef, pods: readonly Pod[]): Promise<boolean> {
-  // The gateway's role may list workloads, but not get one.
-  const path = resourcePath(KINDS[ref.kind], ref.namespace);
-  const query = { fieldSelector: `metadata.name=${ref.name}` };
-  const [workload] = (await api.json<{ items: PodOwner[] | null }>({ path, query })).items ?? [];
+  const workload = await readFresh<PodOwner>(api, ref);
   if (!workload?.spec || !isObserved(workload)) return false;
 
   const room = new Map<string, number>();

@@ -29,7 +29,7 @@ export interface WorkloadContext {
   api: ApiClient;
   cluster: ClusterState;
   writer: Writer;
-  faults?: Faults;
+  faults: Faults;
 }
 
 /** A Deployment or StatefulSet. Nothing is written but its scale and its pods' deletion cost. */
@@ -46,7 +46,11 @@ export class ScaledWorkload implements Workload {
     this.#context = context;
     this.#ref = ref;
     this.#ports = ports;
-    this.#diagnosis = new Diagnosis(context.api, () => this.#followed.changed());
+    this.#diagnosis = new Diagnosis(
+      context.api,
+      () => this.#followed.changed(),
+      (error) => context.faults.report("diagnosis", error, ref),
+    );
     this.#followed = new FollowedState(
       () => this.#compute(),
       (changed) => context.cluster.subscribe(ref, changed),
