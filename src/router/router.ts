@@ -12,6 +12,8 @@ const MAX_HOST_LENGTH = 253 + 1 + 6;
 
 /** The route table. The most specific host wins, then the path, the method, headers, query and the oldest object. */
 export class Router {
+  /** Grows whenever the table changes. */
+  version = 0;
   readonly #bySource = new Map<ObjectKey, Entry[]>();
   readonly #byHost = new Map<string, HostTable>();
   /** From a host as sent to the tables that cover it, the most specific first. */
@@ -19,6 +21,7 @@ export class Router {
 
   /** Swaps all routes of one object in one step. Returns the sources, itself too, whose conflicts may have changed. */
   replace(source: ObjectKey, routes: readonly Route[]): ObjectKey[] {
+    this.version++;
     const before = this.#bySource.get(source) ?? [];
     const after = routes.map((route, position) => new Entry(route, source, position));
     // Adding first keeps the tables of unchanged hosts, and with them the cache.
