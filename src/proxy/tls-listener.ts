@@ -8,6 +8,11 @@ const HANDSHAKE_MS = 10_000;
 /** Unfinished handshakes are not yet counted as connections. Past this many, the oldest is dropped. */
 const MAX_HANDSHAKES = 4_096;
 const ALPN_PROTOCOLS = Buffer.from("\x02h2\x08http/1.1\x08http/1.0");
+/**
+ * For TLS 1.2: forward secrecy and authenticated encryption only, as HTTP/2 demands (RFC 9113 §9.2.2). The listener's
+ * list holds for every certificate.
+ */
+const CIPHERS = "ECDHE+AESGCM:ECDHE+CHACHA20";
 
 /**
  * `setKeyCert` and the `serverName` handler are what Bun builds `node:tls` on. They are missing from its types, but
@@ -61,7 +66,7 @@ export function bindTls(certificates: CertificateStore, clock: Clock): Bind {
       hostname: host,
       port,
       allowHalfOpen: true,
-      tls: { ALPNProtocols: ALPN_PROTOCOLS },
+      tls: { ALPNProtocols: ALPN_PROTOCOLS, ciphers: CIPHERS },
       socket: handlers,
     });
     return {
