@@ -31,7 +31,7 @@ export function freeRead(bytes: Buffer): void {
  */
 export function receiveInBulk(wire: Wire, bytes: Buffer, socket: { readonly fd: number }): void {
   const mayBeMore = bytes.length >= DIRECT_READ_BYTES;
-  wire.reader.received(bytes);
+  wire.receive(bytes);
   if (!mayBeMore || bytes.length > 0) return;
   for (let reads = 0; reads < MAX_DIRECT_READS && wire.reading; reads++) if (!readDirectly(wire, socket.fd)) return;
 }
@@ -49,12 +49,12 @@ function readDirectly(wire: Wire, fd: number): boolean {
   }
   if (count < buffer.length / 2) {
     // A copy, lest a few bytes that are kept hold on to the whole buffer.
-    if (count > 0) wire.reader.received(Buffer.copyBytesFrom(buffer, 0, count));
+    if (count > 0) wire.receive(Buffer.copyBytesFrom(buffer, 0, count));
     return false;
   }
   direct = undefined;
   lent = buffer.subarray(0, count);
-  wire.reader.received(lent);
+  wire.receive(lent);
   const freed = lent === undefined;
   lent = undefined;
   if (freed) direct = buffer;

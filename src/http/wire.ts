@@ -1,4 +1,5 @@
 import { Output } from "./output.ts";
+import { type Budget, freshWork, noteWork, type Postponed, turn, UNLIMITED_WORK, waitForTurn } from "./turns.ts";
 
 /** The part of a socket that a wire needs. Bun's sockets fit as they are. */
 export interface Transport {
@@ -19,14 +20,21 @@ export const KEEP_ALIVE_PROBE_MS = 60_000;
 
 /** The protocol that runs on a wire. */
 export interface WireReader {
-  /** The reader owns `bytes`: it may keep them, or free them. */
-  received(bytes: Buffer): void;
+  /** The reader owns `bytes`: it may keep them, or free them. `start` is given with a read that it has postponed. */
+  received(bytes: Buffer, start?: number): void;
   /** The other end will send no more. The wire stays open until someone closes it. */
   ended(): void;
   /** The wire is no longer `congested`. */
   drained(): void;
   /** Called once, whoever closed it, and possibly from inside `close` or `reset`. */
   closed(failed: boolean): void;
+}
+
+/** What has arrived and waits for a later turn. The reader hears of the end and the close after the reads. */
+interface Unread {
+  readonly reads: { bytes: Buffer; start: number }[];
+  ended: boolean;
+  closed: { failed: boolean } | undefined;
 }
 
 interface Unsent {
@@ -58,7 +66,9 @@ function flushAtEndOfTurn(): void {
  * is only borrowed for that turn, so an idle connection holds none. Writing never calls the reader back.
  * Reserving on one wire may flush the others: finish a frame before you write elsewhere.
  */
-export class Wire extends Output {
+export class Wire extends Output implements Budget, Postponed {
+  /** The reader spends this, and calls `postpone` when none is left. */
+  work = UNLIMITED_WORK;
   /** What the socket has not taken yet. While there is any, whoever produces it should pause. */
   backlogBytes = 0;
   /** Grows whenever the socket takes bytes, which tells a slow reader from a stalled one. */
@@ -70,6 +80,8 @@ export class Wire extends Output {
   #writable = true;
   #open = true;
   #paused = false;
+  #turn = -1;
+  #unread: Unread | undefined;
 
   constructor(
     readonly transport: Transport,
@@ -83,7 +95,46 @@ export class Wire extends Output {
   }
 
   get reading(): boolean {
-    return this.#open && !this.#paused;
+    return this.#open && !this.#paused && this.#unread === undefined;
+  }
+
+  /** The memory of the reads that wait for a later turn. */
+  get postponedBytes(): number {
+    return this.#unread?.reads.reduce((sum, { bytes }) => sum + bytes.length, 0) ?? 0;
+  }
+
+  /** For the transport to call with each read. */
+  receive(bytes: Buffer): void {
+    if (this.#unread !== undefined) {
+      this.#unread.reads.push({ bytes, start: 0 });
+      return;
+    }
+    if (this.#turn !== turn) this.work = freshWork();
+    this.#turn = turn;
+    const { work } = this;
+    this.reader.received(bytes, 0);
+    noteWork(work - this.work);
+  }
+
+  /** Gives the reader the rest of a read in a later turn. The socket is not read until then. */
+  postpone(bytes: Buffer, start: number): void {
+    if (!this.#open) return;
+    if (this.#unread === undefined) {
+      if (!this.#paused) this.transport.pause();
+      this.#unread = { reads: [], ended: false, closed: undefined };
+      waitForTurn(this);
+    }
+    this.#unread.reads.unshift({ bytes, start });
+  }
+
+  continueReading(work: number): void {
+    this.work = work;
+    this.#turn = turn;
+    try {
+      this.#readPostponed();
+    } catch (error) {
+      this.fault(error);
+    }
   }
 
   override reserve(count: number): void {
@@ -97,15 +148,19 @@ export class Wire extends Output {
     flushScheduled = true;
   }
 
-  /** A large range is sent from where it is, and what the socket does not take is kept there. */
+  /** A large range is sent from where it is. */
   override write(source: Buffer, start: number, end: number): boolean {
     if (end - start <= (this.length > 0 ? BUFFER_BYTES - this.length : BUFFER_BYTES / 8)) {
       return super.write(source, start, end);
     }
     this.flush();
     const sentTo = this.#send(source, start, end);
-    if (sentTo < end) this.#keep(source, sentTo, end);
-    return sentTo === end;
+    if (sentTo === end) return true;
+    // A view of a small part would keep the whole of a large read alive.
+    const copies = (end - sentTo) * 4 < source.length;
+    if (copies) this.#keep(Buffer.copyBytesFrom(source, sentTo, end - sentTo), 0, end - sentTo);
+    else this.#keep(source, sentTo, end);
+    return copies;
   }
 
   /** Sends now what would be sent at the end of this turn. */
@@ -120,12 +175,12 @@ export class Wire extends Output {
   }
 
   pause(): void {
-    if (!this.#paused && this.#open) this.transport.pause();
+    if (this.reading) this.transport.pause();
     this.#paused = true;
   }
 
   resume(): void {
-    if (this.#paused && this.#open) this.transport.resume();
+    if (this.#paused && this.#open && this.#unread === undefined) this.transport.resume();
     this.#paused = false;
   }
 
@@ -142,6 +197,7 @@ export class Wire extends Output {
   /** Drops the backlog and closes with a reset, which the other end cannot take for a proper end. */
   reset(): void {
     if (!this.#open) return;
+    this.#unread = undefined;
     this.transport.terminate();
     this.transportClosed(true);
   }
@@ -174,14 +230,43 @@ export class Wire extends Output {
     if (this.#open) this.reader.drained();
   }
 
+  /** For the transport to call when the other end will send no more. */
+  transportEnded(): void {
+    if (this.#unread === undefined) this.reader.ended();
+    else this.#unread.ended = true;
+  }
+
   /** For the transport to call when it has closed. */
   transportClosed(failed: boolean): void {
     if (!this.#open) return;
-    this.#open = false;
     this.#writable = false;
+    if (this.#unread !== undefined) {
+      this.#unread.closed ??= { failed };
+      return;
+    }
+    this.#open = false;
     this.#backlog = undefined;
     this.backlogBytes = 0;
     this.reader.closed(failed);
+  }
+
+  #readPostponed(): void {
+    const unread = this.#unread;
+    if (unread === undefined) return;
+    while (this.work > 0) {
+      const read = unread.reads.shift();
+      if (read === undefined) break;
+      this.reader.received(read.bytes, read.start);
+      if (this.#unread === undefined) return;
+    }
+    if (unread.reads.length > 0) {
+      waitForTurn(this);
+      return;
+    }
+    this.#unread = undefined;
+    if (unread.ended) this.reader.ended();
+    if (unread.closed) this.transportClosed(unread.closed.failed);
+    else if (this.reading && !unread.ended) this.transport.resume();
   }
 
   /** Returns how far it got. Bytes for a closed socket count as sent: the reader hears of the close anyway. */
@@ -208,6 +293,7 @@ export class Wire extends Output {
     if (this.#backlog) return;
     if (how === "shutdown") this.transport.shutdown();
     else {
+      this.#unread = undefined;
       this.transport.close();
       this.transportClosed(false);
     }
@@ -220,8 +306,8 @@ interface WiredSocket {
 
 /** Handlers for a Bun socket that is opened with `allowHalfOpen` and has its wire as `data`. */
 export const wireHandlers = {
-  data: (socket: WiredSocket, bytes: Buffer): void => socket.data?.reader.received(bytes),
-  end: (socket: WiredSocket): void => socket.data?.reader.ended(),
+  data: (socket: WiredSocket, bytes: Buffer): void => socket.data?.receive(bytes),
+  end: (socket: WiredSocket): void => socket.data?.transportEnded(),
   drain: (socket: WiredSocket): void => socket.data?.transportDrained(),
   close: (socket: WiredSocket, error?: Error): void => socket.data?.transportClosed(error !== undefined),
   /** Bun calls this with whatever another handler throws. */

@@ -66,9 +66,9 @@ export class ClientConnection implements Client, WireReader {
     return this.#protocol;
   }
 
-  received(bytes: Buffer): void {
+  received(bytes: Buffer, start?: number): void {
     if (this.#protocol !== undefined) {
-      this.#protocol.received(bytes);
+      this.#protocol.received(bytes, start);
       return;
     }
     const first = this.#firstBytes === undefined ? bytes : Buffer.concat([this.#firstBytes, bytes]);

@@ -19,6 +19,8 @@ const LINGER_MS = 2_000;
 const DRAIN_IDLE_MS = 2_000;
 /** HTTP/2 ends an empty body without stating its length. */
 const NO_CONTENT = Field.of("Content-Length", "0");
+/** What is not parsed yet stays in the read-ahead, so postponing it only asks the wire to call again. */
+const NO_BYTES = Buffer.alloc(0);
 
 /** What the bytes that arrive next are. */
 enum Reading {
@@ -65,7 +67,7 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
 
   received(bytes: Buffer): void {
     if (this.#reading === Reading.Nothing) return;
-    this.#unread.add(bytes);
+    if (bytes !== NO_BYTES) this.#unread.add(bytes);
     this.#read();
   }
 
@@ -227,9 +229,14 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
     if (this.#decoding) return;
     this.#decoding = true;
     const unread = this.#unread;
+    const wire = this.#wire;
     for (let bytes = unread.bytes; bytes !== undefined && this.#mayRead(); bytes = unread.bytes) {
+      if (wire.work <= 0) {
+        wire.postpone(NO_BYTES, 0);
+        break;
+      }
       if (this.#reading === Reading.Idle) this.#enter(Reading.Head);
-      if (this.#reading !== Reading.Tunnel) unread.advanceTo(this.#decoder.decode(bytes, unread.start));
+      if (this.#reading !== Reading.Tunnel) unread.advanceTo(this.#decoder.decode(bytes, unread.start, wire));
       else {
         this.onData(bytes, unread.start, bytes.length);
         unread.advanceTo(bytes.length);
@@ -238,6 +245,7 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
       this.#readIsSpent = false;
     }
     this.#decoding = false;
+    unread.shrink();
     this.#throttle();
   }
 

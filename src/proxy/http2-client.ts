@@ -42,8 +42,8 @@ export class Http2Client extends Connection implements ClientProtocol {
     return bytes;
   }
 
-  override received(bytes: Buffer): void {
-    super.received(bytes);
+  override received(bytes: Buffer, start?: number): void {
+    super.received(bytes, start);
     if (this.wire.backlogBytes > MAX_BACKLOG_BYTES) this.wire.pause();
   }
 
@@ -90,7 +90,7 @@ export class Http2Client extends Connection implements ClientProtocol {
     if (--this.#resetsLeft < 0) throw new ConnectionError(ErrorCode.enhanceYourCalm, "too many reset streams");
   }
 
-  protected onOtherHeaders(id: number, list: HeaderList, endStream: boolean): void {
+  protected onOtherHeaders(id: number, list: HeaderList, endStream: boolean, dependsOnItself: boolean): void {
     this.#inHeadSinceMs = 0;
     if (id % 2 === 0) throw new ConnectionError(ErrorCode.protocol, "even stream identifier");
     if (id <= this.lastStreamId) {
@@ -98,8 +98,8 @@ export class Http2Client extends Connection implements ClientProtocol {
       return;
     }
     this.lastStreamId = id;
-    if (this.retired || this.streams.size >= MAX_STREAMS) {
-      this.resetStream(id, ErrorCode.refusedStream);
+    if (dependsOnItself || this.retired || this.streams.size >= MAX_STREAMS) {
+      this.resetStream(id, dependsOnItself ? ErrorCode.protocol : ErrorCode.refusedStream);
       this.peerWastedStream();
       return;
     }

@@ -29,6 +29,13 @@ export class ReadAhead {
     this.#laterBytes += bytes.length + OVERHEAD_BYTES;
   }
 
+  /** Copies what is left of a read that is mostly used, lest a request behind an upload keep the whole read alive. */
+  shrink(): void {
+    if (this.bytes === undefined || this.start * 2 <= this.bytes.length) return;
+    this.bytes = Buffer.copyBytesFrom(this.bytes, this.start);
+    this.start = 0;
+  }
+
   advanceTo(position: number): void {
     this.start = position;
     if (position < (this.bytes as Buffer).length) return;

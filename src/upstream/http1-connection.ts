@@ -111,17 +111,20 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
     this.#fail(reason, cause);
   }
 
-  received(bytes: Buffer): void {
+  received(bytes: Buffer, start = 0): void {
     if (this.response === undefined) {
       // Bytes that no request asked for must never become the next request's response.
       this.abort();
       return;
     }
     this.#heardBack = true;
-    const nothingLeftOver = this.#decoder.decode(bytes, 0) === bytes.length;
+    const wire = this.#wire as Wire;
+    const reached = this.#decoder.decode(bytes, start, wire);
+    const nothingLeftOver = reached === bytes.length;
     if (this.#readIsSpent) freeRead(bytes);
     this.#readIsSpent = false;
     if (this.#responseEnded) this.#finish(nothingLeftOver);
+    else if (!nothingLeftOver) wire.postpone(bytes, reached);
   }
 
   ended(): void {

@@ -6,6 +6,7 @@ import { Field, nameAt, suitsTrailers } from "../field.ts";
 import { COLON, CR, LF, SPACE, TAB, TOKEN } from "../grammar.ts";
 import { MAX_HEAD_BYTES, MAX_HEAD_FIELDS } from "../head.ts";
 import { Output } from "../output.ts";
+import { type Budget, HEAD_WORK, UNLIMITED_WORK } from "../turns.ts";
 import { skipFieldValue } from "../words.ts";
 
 export type DecodeError = "bad-request" | "head-too-large";
@@ -31,6 +32,8 @@ export const NO_LINE = -1;
 
 const MAX_CHUNK_LINE_BYTES = 4096;
 const MAX_CHUNK_SIZE = 2 ** 48;
+/** Fields are views of their read. Where they are kept, they get a copy if the read holds this much else. */
+const MAX_PINNED_BYTES = 2048;
 const SEMICOLON = 0x3b;
 const HEX_VALUE = Int8Array.from({ length: 256 }, (_, byte) => {
   const value = Number.parseInt(String.fromCharCode(byte), 16);
@@ -80,18 +83,22 @@ export abstract class MessageDecoder<Head> {
     this.#listener = listener;
   }
 
+  /** Whether a head stays in memory for as long as its message is open. */
+  protected abstract readonly keepsHead: boolean;
   /** Parses and remembers a start line. Returns the position after it, or `NO_LINE`. */
   protected abstract startLine(bytes: Buffer, at: number, end: number): number;
   /** Checks the head and passes it to the listener, unless the result is `INVALID`. */
   protected abstract finishHead(fields: Field[], listener: MessageListener<Head>): Framing;
 
-  /** Reads up to the end of one message, and returns the position that it reached. */
-  decode(bytes: Buffer, start: number): number {
+  /** Reads up to the end of one message or of the budget, and returns the position that it reached. */
+  decode(bytes: Buffer, start: number, budget: Budget = { work: UNLIMITED_WORK }): number {
     let at = start;
     if (this.#state === State.Complete) this.#expect(State.StartLine, MAX_HEAD_BYTES);
-    while (at < bytes.length && this.#state < State.Complete) {
+    while (at < bytes.length && this.#state < State.Complete && budget.work > 0) {
+      budget.work -= this.#state === State.StartLine ? HEAD_WORK : 1;
       at = this.#state < State.Body ? this.#readLine(bytes, at) : this.#readBody(bytes, at);
     }
+    if (this.#fields !== undefined) this.#letGoOf(bytes);
     return at;
   }
 
@@ -119,7 +126,7 @@ export abstract class MessageDecoder<Head> {
     if (this.#splitLine === undefined) {
       const next = this.#parseLine(bytes, at, Math.min(bytes.length, at + this.#allowance));
       if (next !== NO_LINE) {
-        this.#tookLine(next - at);
+        this.#tookLine(next - at, bytes);
         return next;
       }
       // Another protocol, such as TLS, may never send a line end.
@@ -140,7 +147,7 @@ export abstract class MessageDecoder<Head> {
     line.write(bytes, at, next);
     if (lineFeed < 0) this.#splitLine = line;
     else if (this.#parseLine(line.bytes, 0, line.length) === NO_LINE) this.#fail("bad-request");
-    else this.#tookLine(line.length);
+    else this.#tookLine(line.length, bytes);
     return next;
   }
 
@@ -181,14 +188,14 @@ export abstract class MessageDecoder<Head> {
     return afterLineEnd(bytes, at, end);
   }
 
-  #tookLine(length: number): void {
+  #tookLine(length: number, read: Buffer): void {
     this.#allowance -= length;
     if (this.#state <= State.Headers) this.#headBytes = MAX_HEAD_BYTES - this.#allowance;
     else if (this.#state === State.Trailers) this.#headBytes += length;
     switch (this.#state) {
       case State.Headers:
       case State.Trailers:
-        if (this.#empty) this.#endSection();
+        if (this.#empty) this.#endSection(read);
         else if ((this.#fields as Field[]).length > MAX_HEAD_FIELDS) {
           this.#fail(this.#state === State.Headers ? "head-too-large" : "bad-request");
         }
@@ -205,7 +212,26 @@ export abstract class MessageDecoder<Head> {
     }
   }
 
-  #endSection(): void {
+  /** Moves the fields out of a read that is mostly something else, such as the start of an upload. */
+  #letGoOf(read: Buffer): void {
+    const fields = this.#fields;
+    if (fields === undefined || read.length <= MAX_PINNED_BYTES) return;
+    let first = fields.length;
+    while (first > 0 && (fields[first - 1] as Field).bytes === read) first--;
+    if (first === fields.length) return;
+    const start = (fields[first] as Field).nameStart;
+    const length = (fields[fields.length - 1] as Field).valueEnd + 2 - start;
+    if (read.length - length <= MAX_PINNED_BYTES) return;
+    const copy = Buffer.allocUnsafe(length);
+    read.copy(copy, 0, start, start + length);
+    for (let index = first; index < fields.length; index++) {
+      const { id, nameStart, nameEnd, valueStart, valueEnd } = fields[index] as Field;
+      fields[index] = new Field(id, copy, nameStart - start, nameEnd - start, valueStart - start, valueEnd - start);
+    }
+  }
+
+  #endSection(read: Buffer): void {
+    if (this.keepsHead || this.#state === State.Trailers) this.#letGoOf(read);
     const fields = this.#fields;
     this.#fields = undefined;
     if (this.#state === State.Headers) {

@@ -23,6 +23,7 @@ const HTTP_ITSELF = /^(?:h2c?|http|tls)(?:$|[/-])/i;
 export class RequestDecoder extends MessageDecoder<RequestHead> {
   /** Whether the latest request lets the connection be used again. */
   keepAlive = false;
+  protected readonly keepsHead = true;
   readonly #secure: boolean;
   #method = "";
   #target = "";

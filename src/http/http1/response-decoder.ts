@@ -20,6 +20,7 @@ import { minorVersionAt, spells, VERSION_LENGTH } from "./start-line.ts";
 export class ResponseDecoder extends MessageDecoder<ResponseHead> {
   /** Whether the latest response lets the connection be used again. */
   keepAlive = false;
+  protected readonly keepsHead = false;
   #method = "GET";
   #offer: string | undefined;
   #status = 0;

@@ -1,6 +1,7 @@
 import type { AbortCause } from "../exchange.ts";
 import { MAX_HEAD_BYTES } from "../head.ts";
 import { freeRead } from "../reads.ts";
+import { HEAD_WORK } from "../turns.ts";
 import type { Wire, WireReader } from "../wire.ts";
 import { type FrameHandler, FrameReader, type PeerSettings } from "./frame-reader.ts";
 import { FrameWriter } from "./frame-writer.ts";
@@ -68,17 +69,18 @@ export abstract class Connection implements WireReader, FrameHandler {
 
   abstract onGoAway(lastStreamId: number): void;
   /** A header block for a stream that is not open. */
-  protected abstract onOtherHeaders(id: number, list: HeaderList, endStream: boolean): void;
+  protected abstract onOtherHeaders(id: number, list: HeaderList, endStream: boolean, dependsOnItself: boolean): void;
   /** Whether it takes no more streams, and closes after the last. */
   protected abstract get retired(): boolean;
 
-  received(bytes: Buffer): void {
+  received(bytes: Buffer, start = 0): void {
     if (this.finished) return;
     if (!this.wire.congested) this.#queuedReplies = 0;
-    this.#readIsKept = false;
+    if (start === 0) this.#readIsKept = false;
     try {
-      this.reader.feed(bytes);
-      if (!this.#readIsKept) freeRead(bytes);
+      const reached = this.reader.feed(bytes, start, this.wire);
+      if (reached < bytes.length) this.wire.postpone(bytes, reached);
+      else if (!this.#readIsKept) freeRead(bytes);
     } catch (error) {
       if (!(error instanceof ConnectionError)) throw error;
       this.fail(error);
@@ -114,18 +116,27 @@ export abstract class Connection implements WireReader, FrameHandler {
     }
   }
 
-  onHeaders(id: number, endStream: boolean, bytes: Buffer, start: number, end: number): void {
+  onHeaders(id: number, endStream: boolean, dependsOnItself: boolean, bytes: Buffer, start: number, end: number): void {
     // Even a block that is dropped changes the table.
     const list = new HeaderList(this.side === "client");
     this.#decoder.decode(bytes, start, end, list);
+    // A few bytes can stand for many fields, and many bytes for none.
+    this.wire.work -= HEAD_WORK + ((end - start + list.sizeBytes) >> 6);
     const stream = this.streams.get(id);
-    if (stream) stream.onHeaders(list, endStream);
-    else if (!this.finished) this.onOtherHeaders(id, list, endStream);
+    if (stream && dependsOnItself) stream.reject(ErrorCode.protocol);
+    else if (stream) stream.onHeaders(list, endStream);
+    else if (!this.finished) this.onOtherHeaders(id, list, endStream, dependsOnItself);
+  }
+
+  /** A stream that was never opened cannot be reset, so that ends the connection. */
+  onSelfDependency(id: number): void {
+    this.#stream(id)?.reject(ErrorCode.protocol);
   }
 
   onReset(id: number, code: number): void {
     const stream = this.#stream(id);
     if (!stream) return;
+    this.wire.work -= HEAD_WORK;
     const wasted = !stream.sentEnd;
     stream.lost(code);
     if (wasted) this.peerWastedStream();
@@ -138,6 +149,7 @@ export abstract class Connection implements WireReader, FrameHandler {
     if (initialWindowSize === undefined) return;
     const change = initialWindowSize - this.initialSendWindow;
     this.initialSendWindow = initialWindowSize;
+    this.wire.work -= this.streams.size;
     for (const stream of this.streams.values()) {
       if (!stream.growSendWindow(change)) throw new ConnectionError(ErrorCode.flowControl, "window too large");
     }
@@ -240,6 +252,7 @@ export abstract class Connection implements WireReader, FrameHandler {
   #sendBlocked(): void {
     for (const stream of this.blocked) {
       if (this.sendWindow <= 0 || this.wire.congested) return;
+      this.wire.work--;
       // A set's iteration also visits what is added to it meanwhile.
       if (stream.sendQueued() && this.blocked.delete(stream)) this.blocked.add(stream);
     }

@@ -1,4 +1,5 @@
 import { Output } from "../output.ts";
+import type { Budget } from "../turns.ts";
 import {
   ConnectionError,
   ErrorCode,
@@ -17,6 +18,8 @@ export interface PeerSettings {
   headerTableSize?: number;
   maxConcurrentStreams?: number;
   initialWindowSize?: number;
+  maxFrameSize?: number;
+  maxHeaderListSize?: number;
 }
 
 /** Frames that are well formed and in a legal order. Whether they suit a stream's state is the handler's business. */
@@ -24,7 +27,9 @@ export interface FrameHandler {
   /** `windowBytes` is what the frame costs in flow control, which includes its padding. */
   onData(id: number, endStream: boolean, bytes: Buffer, start: number, end: number, windowBytes: number): void;
   /** A whole header block, its CONTINUATION frames joined. */
-  onHeaders(id: number, endStream: boolean, bytes: Buffer, start: number, end: number): void;
+  onHeaders(id: number, endStream: boolean, dependsOnItself: boolean, bytes: Buffer, start: number, end: number): void;
+  /** A PRIORITY frame makes a stream depend on itself (RFC 7540 §5.3.1). Priorities are otherwise ignored. */
+  onSelfDependency(id: number): void;
   onReset(id: number, code: number): void;
   onSettings(settings: PeerSettings): void;
   onPing(isAck: boolean, payload: Buffer): void;
@@ -51,7 +56,9 @@ function frameBytesAt(bytes: Buffer, at: number): number {
 /** Cuts bytes into frames (RFC 9113 §4 and §6). It never changes bytes that it has handed on. */
 export class FrameReader {
   /** A header block that waits for CONTINUATION. `wireBytes` includes frame headers, so that empty frames count. */
-  #block: { id: number; endStream: boolean; fragments: Output; wireBytes: number } | undefined;
+  #block:
+    | { id: number; endStream: boolean; dependsOnItself: boolean; fragments: Output; wireBytes: number }
+    | undefined;
   /** A frame, or only its header, that the last read left incomplete. */
   #partial: Buffer | undefined;
   #partialBytes = 0;
@@ -71,13 +78,19 @@ export class FrameReader {
     return !this.#hasSettings || this.#block !== undefined || inHeaders;
   }
 
-  /** Throws a `ConnectionError`, after which it must not be fed again. */
-  feed(bytes: Buffer): void {
-    let at = 0;
+  /** The memory of an unfinished header block. */
+  get heldBytes(): number {
+    return this.#block?.fragments.bytes.length ?? 0;
+  }
+
+  /** Returns how far the budget let it read. Throws a `ConnectionError`, after which it must not be fed again. */
+  feed(bytes: Buffer, start: number, budget: Budget): number {
+    let at = start;
     while (this.#prefaceBytes < PREFACE.length && at < bytes.length) {
       demand(bytes[at++] === PREFACE[this.#prefaceBytes++], ErrorCode.protocol, "bad connection preface");
     }
-    while (at < bytes.length) {
+    while (at < bytes.length && budget.work > 0) {
+      budget.work--;
       const whole = !this.#partial && bytes.length - at >= FRAME_HEADER_BYTES;
       const end = whole ? at + frameBytesAt(bytes, at) : bytes.length + 1;
       if (end > bytes.length) at = this.#collect(bytes, at);
@@ -86,6 +99,7 @@ export class FrameReader {
         at = end;
       }
     }
+    return at;
   }
 
   /** Adds to the incomplete frame, and returns how far it read. */
@@ -123,14 +137,16 @@ export class FrameReader {
     const length = end - start;
     const endStream = (flags & Flag.endStream) !== 0;
     const padded = flags & Flag.padded ? 1 : 0;
-    const from = start + padded + (type === FrameType.headers && flags & Flag.priority ? 5 : 0);
+    const prioritized = type === FrameType.headers && (flags & Flag.priority) !== 0;
+    const from = start + padded + (prioritized ? 5 : 0);
     demand(from <= end, ErrorCode.frameSize, "frame too short for its flags");
     const to = padded ? end - (bytes[start] as number) : end;
     demand(from <= to, ErrorCode.protocol, "padding longer than the frame");
+    const dependsOnItself = prioritized && uint31At(bytes, start + padded) === id;
     if (type === FrameType.data) this.handler.onData(id, endStream, bytes, from, to, length);
-    else if (flags & Flag.endHeaders) this.handler.onHeaders(id, endStream, bytes, from, to);
+    else if (flags & Flag.endHeaders) this.handler.onHeaders(id, endStream, dependsOnItself, bytes, from, to);
     else {
-      this.#block = { id, endStream, fragments: new Output(), wireBytes: length };
+      this.#block = { id, endStream, dependsOnItself, fragments: new Output(), wireBytes: length };
       this.#block.fragments.write(bytes, from, to);
     }
   }
@@ -145,7 +161,8 @@ export class FrameReader {
     block.fragments.write(bytes, start, end);
     if (!(flags & Flag.endHeaders)) return;
     this.#block = undefined;
-    this.handler.onHeaders(id, block.endStream, block.fragments.bytes, 0, block.fragments.length);
+    const { endStream, dependsOnItself, fragments } = block;
+    this.handler.onHeaders(id, endStream, dependsOnItself, fragments.bytes, 0, fragments.length);
   }
 
   /** Frames of an unknown type are ignored. */
@@ -162,6 +179,7 @@ export class FrameReader {
         break;
       case FrameType.priority:
         demandShape(id !== 0, length === 5);
+        if (uint31At(bytes, start) === id) this.handler.onSelfDependency(id);
         break;
       case FrameType.settings:
         demandShape(id === 0, isAck ? length === 0 : length % 6 === 0);
@@ -208,6 +226,10 @@ function readSettings(bytes: Buffer, start: number, end: number): PeerSettings {
         break;
       case Setting.maxFrameSize:
         demand(value >= MAX_FRAME_BYTES && value < 2 ** 24, ErrorCode.protocol, "bad frame size setting");
+        settings.maxFrameSize = value;
+        break;
+      case Setting.maxHeaderListSize:
+        settings.maxHeaderListSize = value;
         break;
     }
   }

@@ -47,11 +47,19 @@ export class FrameWriter {
     this.#closeBlock(at, id, endStream);
   }
 
-  /** At most `MAX_FRAME_BYTES`. */
+  /**
+   * At most `MAX_FRAME_BYTES`. Small pieces join the stream's last frame while it has not left, because nginx takes
+   * many tiny frames for a flood and ends the connection.
+   */
   data(id: number, bytes: Buffer, start: number, end: number): void {
-    this.#lastDataAt = this.#open(end - start, FrameType.data, 0, id);
+    const { out } = this;
+    const joinedBytes = out.length - this.#lastDataAt - FRAME_HEADER_BYTES + end - start;
+    const hasRoom = out.length > 0 && out.length + end - start <= out.bytes.length;
+    if (this.#lastDataId === id && hasRoom && joinedBytes <= MAX_FRAME_BYTES) {
+      setFrameHeader(out.bytes, this.#lastDataAt, joinedBytes, FrameType.data, 0, id);
+    } else this.#lastDataAt = this.#open(end - start, FrameType.data, 0, id);
     this.#lastDataId = id;
-    this.out.put(bytes, start, end);
+    out.put(bytes, start, end);
   }
 
   endStream(id: number, trailers: Field[] | undefined): void {

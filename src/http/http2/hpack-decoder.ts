@@ -66,8 +66,10 @@ export class HpackDecoder {
     const named = nameIndex === 0 ? undefined : this.#entry(nameIndex);
 
     const stringsAt = this.#at;
-    const text = indexed ? this.#tableText : passingText;
-    text.reserve((named ? named.field.nameEnd - named.field.nameStart : this.#skipString()) + this.#skipString());
+    const room = (named ? named.field.nameEnd - named.field.nameStart : this.#skipString()) + this.#skipString();
+    // A slab keeps its last buffer, so a long field gets memory of its own, which goes when the field does.
+    const text = room > MAX_TABLE_BYTES ? new Slab(0) : indexed ? this.#tableText : passingText;
+    text.reserve(room);
     this.#at = stringsAt;
 
     const { bytes, length: nameStart } = text;
