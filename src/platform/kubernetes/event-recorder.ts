@@ -2,9 +2,10 @@ import { randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import type { Cancel } from "../../model/clock.ts";
 import { messageOf } from "../../model/errors.ts";
+import { type Faults, guard } from "../../model/faults.ts";
 import { FIELD_MANAGER, KINDS, keyOf } from "../../model/object.ts";
 import type { Notice } from "../../model/platform.ts";
-import { type ApiClient, hasStatus, MERGE_PATCH } from "./api/client.ts";
+import { type ApiClient, ApiError, hasStatus, MERGE_PATCH } from "./api/client.ts";
 import { EVENTS, resourcePath } from "./api/paths.ts";
 
 /** The most that wait to be written, and that are remembered so as to count their repeats. */
@@ -29,16 +30,28 @@ interface Series {
 /** Writes notices as Events in the background, one at a time. A repeat raises the count of the first. */
 export class EventRecorder {
   readonly #api: ApiClient;
+  /** A fault here names no object, because that would be one more Event to write. */
+  readonly #onFault: (error: unknown) => void;
   readonly #series = new LRUCache<string, Series>({ max: EVENT_LIMIT });
   readonly #unwritten = new Set<Series>();
   #cancel: Cancel | undefined;
   #stopped = false;
 
-  constructor(api: ApiClient) {
+  constructor(api: ApiClient, faults: Faults) {
     this.#api = api;
+    this.#onFault = (error) => faults.report("effect", error);
   }
 
   record(notice: Notice): void {
+    guard(() => this.#add(notice), this.#onFault);
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#cancel?.();
+  }
+
+  #add(notice: Notice): void {
     const nowMs = this.#api.clock.nowMs();
     const key = [keyOf(notice.about), notice.uid, notice.type, notice.reason, notice.message].join("\n");
     const series = this.#series.get(key) ?? {
@@ -58,17 +71,12 @@ export class EventRecorder {
     this.#schedule(0);
   }
 
-  stop(): void {
-    this.#stopped = true;
-    this.#cancel?.();
-  }
-
   #schedule(delayMs: number): void {
     if (this.#stopped || this.#unwritten.size === 0) return;
     this.#cancel ??= this.#api.clock.after(delayMs, async () => {
       const nowMs = this.#api.clock.nowMs();
       const due = this.#unwritten.values().find(({ notBeforeMs }) => notBeforeMs <= nowMs);
-      if (due) await this.#flush(due);
+      if (due) await this.#flush(due).catch(this.#onFault);
       this.#cancel = undefined;
       this.#schedule(PAUSE_MS);
     });
@@ -82,6 +90,7 @@ export class EventRecorder {
       series.created = true;
       series.failures = 0;
     } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
       // Events expire, and a call that timed out may have worked.
       if (hasStatus(error, 404, 409)) series.created = hasStatus(error, 409);
       if (!hasStatus(error, 400, 403, 422) && ++series.failures < ATTEMPTS) this.#unwritten.add(series);

@@ -29,7 +29,7 @@ export function createKubernetesPlatform(options: KubernetesOptions): Kubernetes
   const api = new ApiClient(new Credentials(options.kubeconfig), options.clock, options.logger);
   const cluster = new ClusterState(api, options);
   const writer = new Writer(api, cluster);
-  const events = new EventRecorder(api);
+  const events = new EventRecorder(api, options.faults);
   return {
     api,
     writeOnlyIf(allowed) {

@@ -107,6 +107,7 @@ export class ApiClient {
     });
     call.signal?.throwIfAborted();
     call.guard?.();
+    const body = call.body === undefined ? undefined : JSON.stringify(call.body);
     const request = this.#request(call, options);
     const timeoutMs = call.timeoutMs ?? CALL_TIMEOUT_MS;
     const outcome = Promise.withResolvers<T>();
@@ -122,11 +123,10 @@ export class ApiClient {
       const result = (response.statusCode ?? 0) < 300 ? read(response) : this.#refuse(response);
       result.then(outcome.resolve, outcome.reject);
     });
-    const body = call.body === undefined ? undefined : JSON.stringify(call.body);
-    // Left to itself, the library sends the body of a DELETE with no framing.
-    if (body) request.setHeader("content-length", Buffer.byteLength(body));
-    request.end(body);
     try {
+      // Left to itself, the library sends the body of a DELETE with no framing.
+      if (body) request.setHeader("content-length", Buffer.byteLength(body));
+      request.end(body);
       return await outcome.promise;
     } catch (error) {
       request.destroy();

@@ -48,11 +48,11 @@ export class Discovery {
   }
 
   async #ask(apiVersion: string, waiters: Waiter[]): Promise<void> {
-    const { resources } = await this.#api
-      .json<{ resources?: { name: string }[] }>({ path: groupPath(apiVersion) })
-      .catch(() => ({ resources: [] }));
-    for (const waiter of waiters) {
-      if (resources?.some(({ name }) => name === waiter.resource.plural)) waiter.resolve();
-    }
+    // An answer of the wrong shape, as from a proxy in front of the API server, is no better than none.
+    const served = await this.#api
+      .json<{ resources: { name: string }[] }>({ path: groupPath(apiVersion) })
+      .then(({ resources }) => resources.map(({ name }) => name))
+      .catch((): string[] => []);
+    for (const waiter of waiters) if (served.includes(waiter.resource.plural)) waiter.resolve();
   }
 }
