@@ -143,6 +143,11 @@ test.concurrent.each([
     crash(expect.stringMatching(/^ExitCode/), /^Liveness probe failed/),
   ],
   [
+    "a liveness probe's kill of a program that exits with its own code",
+    { container: shell("trap 'exit 2' TERM; /busybox sleep 3600 & wait", { livenessProbe: failing }) },
+    crash("ExitCode2", /^Liveness probe failed.*exited with code 2$/),
+  ],
+  [
     "a failing startup probe",
     { container: shell(IDLE, { startupProbe: { ...failing, failureThreshold: 1_000 } }) },
     blocked("ProbeFailed", /^Startup probe failed/),

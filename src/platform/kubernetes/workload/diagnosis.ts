@@ -1,29 +1,37 @@
-import { type Cancel, sleep } from "../../../model/clock.ts";
+import { type Cancel, type Clock, sleep } from "../../../model/clock.ts";
 import type { Problem } from "../../../model/condition.ts";
+import { guard, guardedClock } from "../../../model/faults.ts";
 import { CRASH_OUTPUT, type Crash } from "../../../model/instance.ts";
 import type { ApiClient } from "../api/client.ts";
 import { EVENTS, PODS, resourcePath } from "../api/paths.ts";
 import type { Exit, Pod } from "./pod.ts";
+import {
+  type PodEvent,
+  type ProbeKill,
+  probeFailedInRun,
+  probeKill,
+  type RawEvent,
+  readEvents,
+  whyUnready,
+} from "./pod-events.ts";
 
 /** A crash is announced only with its explanation, so this is also the most that it is held back. */
 const EXPLAIN_TIMEOUT_MS = 1_000;
 /** A busy kubelet answers later than that, or for another run of the container. So its output is asked for again. */
 const OUTPUT_PAUSES_MS = [1_000, 3_000, 9_000];
+const LATE_EVENT_MS = 1_000;
+const MOST_EVENTS = 500;
 /** An older exit of a container that runs again is history, and not worth a call. */
 const RECENT_MS = 300_000;
 const FIRST_LOOK_MS = 3_000;
 const LONGEST_LOOK_MS = 60_000;
 
-interface Event {
-  reason: string;
-  message: string;
-  lastTimestamp?: string;
-}
-
 interface Findings {
   /** As last seen. */
   exit?: Exit;
   crash?: Crash;
+  /** The last exit that a probe brought about. */
+  kill?: ProbeKill;
   /** Holds while the pod is at this `stage`. */
   warning?: { problem: Problem; stage: string };
 }
@@ -32,14 +40,18 @@ interface Findings {
 export class Diagnosis {
   readonly #api: ApiClient;
   readonly #changed: () => void;
+  readonly #onFault: (error: unknown) => void;
+  readonly #clock: Clock;
   readonly #findings = new Map<string, Findings>();
   #following = false;
   #unready: Pod | undefined;
   #cancelLook: Cancel | undefined;
 
-  constructor(api: ApiClient, changed: () => void, _onFault?: (error: unknown) => void) {
+  constructor(api: ApiClient, changed: () => void, onFault: (error: unknown) => void = () => {}) {
     this.#api = api;
     this.#changed = changed;
+    this.#onFault = onFault;
+    this.#clock = guardedClock(api.clock, onFault);
   }
 
   /** Takes all of a workload's pods, after any change. */
@@ -87,33 +99,42 @@ export class Diagnosis {
     findings.exit = exit;
     if (known) return;
     // One from before we looked must be in the first state: told any later, it would pass for a new crash.
-    if (pod.facts.running && (!this.#following || this.#api.clock.nowMs() - exit.atMs > RECENT_MS)) {
+    if (pod.facts.running && (!this.#following || this.#clock.nowMs() - exit.atMs > RECENT_MS)) {
       findings.crash = crashOf(exit, exit.output, undefined);
       return;
     }
-    void this.#explainExit(pod, exit, findings);
+    guard(() => this.#explainExit(pod, exit, findings), this.#onFault);
   }
 
   async #explainExit(pod: Pod, exit: Exit, findings: Findings): Promise<void> {
-    const [output, warnings] = await Promise.all([
+    let [output, events] = await Promise.all([
       exit.output ?? this.#lastOutput(pod, exit, EXPLAIN_TIMEOUT_MS),
-      this.#warnings(pod, EXPLAIN_TIMEOUT_MS),
+      this.#events(pod, EXPLAIN_TIMEOUT_MS),
     ]);
     if (findings.crash && findings.crash.atMs > exit.atMs) return;
-    const probe = warnings.find(({ message }) => /^(Liveness|Startup) probe/.test(message));
-    const announce = (text: string | undefined): void => {
-      // Only a kill or a graceful stop can be the kubelet's doing.
-      findings.crash = crashOf(exit, text, [0, 137, 143].includes(exit.exitCode) ? probe?.message : undefined);
+    const earlier = findings.kill;
+    let kill = probeKill(exit, events ?? [], earlier);
+    const announce = (): void => {
+      findings.kill = kill ?? earlier;
+      findings.crash = crashOf(exit, output, kill?.message);
       this.#changed();
     };
-    announce(output);
-    const late = output === undefined && (await this.#lateOutput(pod, exit));
-    if (late && findings.crash?.id === exit.id) announce(late);
+    announce();
+
+    // The kubelet writes Events and status apart, so the Event of a kill can come after the exit.
+    if (!kill && (!events || probeFailedInRun(exit, events))) {
+      await sleep(this.#clock, LATE_EVENT_MS);
+      kill = probeKill(exit, (await this.#events(pod)) ?? [], earlier);
+      if (kill && findings.crash?.id === exit.id) announce();
+    }
+    if (output !== undefined) return;
+    output = await this.#lateOutput(pod, exit);
+    if (output && findings.crash?.id === exit.id) announce();
   }
 
   async #lateOutput(pod: Pod, { id }: Exit): Promise<string | undefined> {
     for (const pauseMs of OUTPUT_PAUSES_MS) {
-      await sleep(this.#api.clock, pauseMs);
+      await sleep(this.#clock, pauseMs);
       const exit = this.#findings.get(pod.facts.id)?.exit;
       if (exit?.id !== id) break;
       const output = await this.#lastOutput(pod, exit);
@@ -123,11 +144,11 @@ export class Diagnosis {
   }
 
   #lookAfter(delayMs: number): void {
-    this.#cancelLook = this.#api.clock.after(delayMs, async () => {
+    this.#cancelLook = this.#clock.after(delayMs, async () => {
       const pod = this.#unready;
       if (!pod) return;
       this.#lookAfter(Math.min(LONGEST_LOOK_MS, delayMs * 1.5));
-      const problem = explain(pod, await this.#warnings(pod));
+      const problem = whyUnready(pod, (await this.#events(pod)) ?? []);
       if (!problem || this.#unready?.facts.id !== pod.facts.id) return;
       this.#of(pod).warning = { problem, stage: stageOf(pod) };
       this.#changed();
@@ -142,13 +163,14 @@ export class Diagnosis {
     return output?.startsWith("unable to retrieve container logs") ? undefined : output;
   }
 
-  /** The latest first. */
-  async #warnings({ metadata }: Pod, timeoutMs?: number): Promise<Event[]> {
-    const query = { fieldSelector: `involvedObject.uid=${metadata.uid},type=Warning` };
-    const { items } = await this.#api
-      .json<{ items: Event[] }>({ path: resourcePath(EVENTS, metadata.namespace), query, timeoutMs, optional: true })
-      .catch(() => ({ items: [] }));
-    return items.sort((a, b) => (b.lastTimestamp ?? "").localeCompare(a.lastTimestamp ?? ""));
+  /** Absent if they cannot be had. */
+  async #events({ metadata }: Pod, timeoutMs?: number): Promise<PodEvent[] | undefined> {
+    const path = resourcePath(EVENTS, metadata.namespace);
+    const query = { fieldSelector: `involvedObject.uid=${metadata.uid}`, limit: MOST_EVENTS };
+    return this.#api
+      .json<{ items?: RawEvent[] | null }>({ path, query, timeoutMs, optional: true })
+      .then(({ items }) => readEvents(items))
+      .catch(() => undefined);
   }
 }
 
@@ -156,18 +178,9 @@ function stageOf({ facts }: Pod): string {
   return [facts.host, facts.incarnation, facts.running, facts.ownerReady].join();
 }
 
-/** Of failed mounts only a missing Secret or ConfigMap counts: the others usually pass by themselves. */
-function explain({ facts }: Pod, warnings: Event[]): Problem | undefined {
-  for (const { reason, message } of warnings) {
-    if (facts.running && reason === "Unhealthy") return { reason: "ProbeFailed", message: message.trim() };
-    if (!facts.host && reason === "FailedMount" && message.endsWith("not found")) return { reason, message };
-  }
-  return undefined;
-}
-
 function crashOf({ id, reason, atMs, container, exitCode }: Exit, output = "", probe: string | undefined): Crash {
   const tail = output.trim().slice(-CRASH_OUTPUT.characters);
   const how = reason === "OOMKilled" ? "ran out of memory" : `exited with code ${exitCode}`;
   const said = tail ? `Container failed with: ${tail}` : `Container ${container} ${how}`;
-  return { id, reason, atMs, message: probe ? `${probe.trim()}. ${said}` : said };
+  return { id, reason, atMs, message: probe ? `${probe.replace(/[:.]$/, "")}. ${said}` : said };
 }

@@ -17,6 +17,7 @@ interface Terminated {
   exitCode: number;
   reason?: string;
   message?: string;
+  startedAt?: string;
   finishedAt?: string;
   containerID?: string;
 }
@@ -49,6 +50,7 @@ export interface Exit {
   container: string;
   reason: string;
   exitCode: number;
+  startedAtMs: number;
   atMs: number;
   /** The container's termination message, or the runtime's. */
   output: string | undefined;
@@ -159,6 +161,7 @@ function latestExit(
       container: name,
       reason: end.reason === "OOMKilled" ? end.reason : `ExitCode${end.exitCode}`,
       exitCode: end.exitCode,
+      startedAtMs: Date.parse(end.startedAt ?? "") || atMs,
       atMs,
       output: end.message,
       previous: !state?.terminated,
