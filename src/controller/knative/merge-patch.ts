@@ -2,18 +2,21 @@ type Fields = Record<string, unknown>;
 
 /** The JSON merge patch (RFC 7396) that turns `current` into `wanted`, or undefined if they are the same. */
 export function mergePatchBetween(current: object, wanted: object): object | undefined {
-  const patch: Fields = {};
-  for (const name of new Set([...Object.keys(current), ...Object.keys(wanted)])) {
-    const before = (current as Fields)[name] ?? null;
-    const after = (wanted as Fields)[name] ?? null;
+  // A label may be named `constructor`, which a plain object would seem to have already.
+  const currentFields = new Map<string, unknown>(Object.entries(current));
+  const wantedFields = new Map<string, unknown>(Object.entries(wanted));
+  const patch = new Map<string, unknown>();
+  for (const name of new Set([...currentFields.keys(), ...wantedFields.keys()])) {
+    const before = currentFields.get(name) ?? null;
+    const after = wantedFields.get(name) ?? null;
     if (isFields(before) && isFields(after)) {
       const inner = mergePatchBetween(before, after);
-      if (inner) patch[name] = inner;
+      if (inner) patch.set(name, inner);
     } else if (!Bun.deepEquals(before, after)) {
-      patch[name] = after;
+      patch.set(name, after);
     }
   }
-  return Object.keys(patch).length > 0 ? patch : undefined;
+  return patch.size > 0 ? Object.fromEntries(patch) : undefined;
 }
 
 function isFields(value: unknown): value is Fields {

@@ -72,8 +72,9 @@ function digests(
   stored: ContainerStatus[] | undefined,
   { imageDigests }: RevisionStatus,
 ): ContainerStatus[] {
+  const seen = new Map(Object.entries(imageDigests));
   return containers.map(({ name = "" }) => ({
     name,
-    imageDigest: stored?.find((other) => other.name === name)?.imageDigest || imageDigests[name],
+    imageDigest: stored?.find((other) => other.name === name)?.imageDigest || seen.get(name),
   }));
 }
