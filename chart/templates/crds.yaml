@@ -78,6 +78,7 @@ spec:
                               terminationMessagePolicy:
                                 type: string
                                 enum:
+                                  - ""
                                   - File
                                   - FallbackToLogsOnError
                               command:
@@ -156,12 +157,12 @@ spec:
                                       minimum: 0
                                       maximum: 65535
                                       x-kubernetes-validations:
-                                        - rule: "false"
+                                        - rule: self == 0
                                           message: "is not allowed: requests arrive through the gateway; remove it"
                                     hostIP:
                                       type: string
                                       x-kubernetes-validations:
-                                        - rule: "false"
+                                        - rule: self == ""
                                           message: "is not allowed: requests arrive through the gateway; remove it"
                               resources:
                                 type: object
@@ -207,11 +208,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -263,11 +260,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -306,7 +299,7 @@ spec:
                                   successThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                                   failureThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                                 x-kubernetes-validations:
-                                  - rule: "[has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].exists_one(present, present)"
+                                  - rule: size([has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].filter(present, present)) <= 1
                                     message: must have exactly one of httpGet, tcpSocket, grpc, exec
                               livenessProbe:
                                 type: object
@@ -319,11 +312,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -403,17 +392,17 @@ spec:
                               stdin:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               stdinOnce:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               tty:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               volumeDevices:
                                 type: array
@@ -441,6 +430,7 @@ spec:
                               terminationMessagePolicy:
                                 type: string
                                 enum:
+                                  - ""
                                   - File
                                   - FallbackToLogsOnError
                               command:
@@ -497,35 +487,34 @@ spec:
                                         name: { type: string }
                                         optional: { type: boolean }
                               ports:
-                                maxItems: 1
+                                maxItems: 32
                                 type: array
                                 items:
                                   type: object
                                   properties:
-                                    containerPort: { type: integer, minimum: 0, maximum: 65535 }
-                                    name:
-                                      type: string
-                                      enum:
-                                        - ""
-                                        - http1
-                                        - h2c
+                                    containerPort: { type: integer, minimum: 1, maximum: 65535 }
+                                    name: { type: string, maxLength: 15 }
                                     protocol:
                                       type: string
                                       enum:
                                         - ""
                                         - TCP
+                                        - UDP
+                                        - SCTP
                                     hostPort:
                                       type: integer
                                       minimum: 0
                                       maximum: 65535
                                       x-kubernetes-validations:
-                                        - rule: "false"
+                                        - rule: self == 0
                                           message: "is not allowed: requests arrive through the gateway; remove it"
                                     hostIP:
                                       type: string
                                       x-kubernetes-validations:
-                                        - rule: "false"
+                                        - rule: self == ""
                                           message: "is not allowed: requests arrive through the gateway; remove it"
+                                  required:
+                                    - containerPort
                               resources:
                                 type: object
                                 properties:
@@ -570,11 +559,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -626,11 +611,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -669,7 +650,7 @@ spec:
                                   successThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                                   failureThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                                 x-kubernetes-validations:
-                                  - rule: "[has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].exists_one(present, present)"
+                                  - rule: size([has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].filter(present, present)) <= 1
                                     message: must have exactly one of httpGet, tcpSocket, grpc, exec
                               livenessProbe:
                                 type: object
@@ -682,11 +663,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -766,17 +743,17 @@ spec:
                               stdin:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               stdinOnce:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               tty:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               volumeDevices:
                                 type: array
@@ -976,7 +953,7 @@ spec:
                         restartPolicy:
                           type: string
                           x-kubernetes-validations:
-                            - rule: "false"
+                            - rule: self == ""
                               message: "is not allowed: a revision's containers are always restarted; remove it"
                         activeDeadlineSeconds:
                           type: integer
@@ -995,19 +972,19 @@ spec:
                         nodeName:
                           type: string
                           x-kubernetes-validations:
-                            - rule: "false"
+                            - rule: self == ""
                               message: "is not allowed: use nodeSelector or affinity"
                         hostname:
                           type: string
                           x-kubernetes-validations:
-                            - rule: "false"
-                              message: "is not allowed: a revision's pods are interchangeable; remove it"
-                        hostnameOverride:
-                          type: string
-                          x-kubernetes-validations:
-                            - rule: "false"
+                            - rule: self == ""
                               message: "is not allowed: a revision's pods are interchangeable; remove it"
                         subdomain:
+                          type: string
+                          x-kubernetes-validations:
+                            - rule: self == ""
+                              message: "is not allowed: a revision's pods are interchangeable; remove it"
+                        hostnameOverride:
                           type: string
                           x-kubernetes-validations:
                             - rule: "false"
@@ -1034,9 +1011,6 @@ spec:
                         - rule: size(self.containers) == 1 || self.containers.exists_one(c, has(c.ports) && size(c.ports) > 0)
                           message: "with several containers, exactly one must declare a port: the one that takes requests"
                           fieldPath: .containers
-                        - rule: "!has(self.initContainers) || !self.initContainers.exists(c, has(c.ports) && size(c.ports) > 0)"
-                          message: only the one container that takes requests may declare a port
-                          fieldPath: .initContainers
                         - rule: self.containers.all(c, has(c.image) && c.image != '')
                           message: each container needs an image
                           fieldPath: .containers
@@ -1052,7 +1026,7 @@ spec:
                         generateName: { type: string }
                         creationTimestamp: { type: string }
                         name: { type: string, maxLength: 63, pattern: "^([a-z]([-a-z0-9]*[a-z0-9])?)?$" }
-                        namespace: { type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" }
+                        namespace: { type: string, maxLength: 63, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$" }
                         finalizers:
                           type: array
                           items: { type: string }
@@ -1175,6 +1149,7 @@ spec:
                               terminationMessagePolicy:
                                 type: string
                                 enum:
+                                  - ""
                                   - File
                                   - FallbackToLogsOnError
                               command:
@@ -1253,12 +1228,12 @@ spec:
                                       minimum: 0
                                       maximum: 65535
                                       x-kubernetes-validations:
-                                        - rule: "false"
+                                        - rule: self == 0
                                           message: "is not allowed: requests arrive through the gateway; remove it"
                                     hostIP:
                                       type: string
                                       x-kubernetes-validations:
-                                        - rule: "false"
+                                        - rule: self == ""
                                           message: "is not allowed: requests arrive through the gateway; remove it"
                               resources:
                                 type: object
@@ -1304,11 +1279,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -1360,11 +1331,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -1403,7 +1370,7 @@ spec:
                                   successThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                                   failureThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                                 x-kubernetes-validations:
-                                  - rule: "[has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].exists_one(present, present)"
+                                  - rule: size([has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].filter(present, present)) <= 1
                                     message: must have exactly one of httpGet, tcpSocket, grpc, exec
                               livenessProbe:
                                 type: object
@@ -1416,11 +1383,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -1500,17 +1463,17 @@ spec:
                               stdin:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               stdinOnce:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               tty:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               volumeDevices:
                                 type: array
@@ -1538,6 +1501,7 @@ spec:
                               terminationMessagePolicy:
                                 type: string
                                 enum:
+                                  - ""
                                   - File
                                   - FallbackToLogsOnError
                               command:
@@ -1594,35 +1558,34 @@ spec:
                                         name: { type: string }
                                         optional: { type: boolean }
                               ports:
-                                maxItems: 1
+                                maxItems: 32
                                 type: array
                                 items:
                                   type: object
                                   properties:
-                                    containerPort: { type: integer, minimum: 0, maximum: 65535 }
-                                    name:
-                                      type: string
-                                      enum:
-                                        - ""
-                                        - http1
-                                        - h2c
+                                    containerPort: { type: integer, minimum: 1, maximum: 65535 }
+                                    name: { type: string, maxLength: 15 }
                                     protocol:
                                       type: string
                                       enum:
                                         - ""
                                         - TCP
+                                        - UDP
+                                        - SCTP
                                     hostPort:
                                       type: integer
                                       minimum: 0
                                       maximum: 65535
                                       x-kubernetes-validations:
-                                        - rule: "false"
+                                        - rule: self == 0
                                           message: "is not allowed: requests arrive through the gateway; remove it"
                                     hostIP:
                                       type: string
                                       x-kubernetes-validations:
-                                        - rule: "false"
+                                        - rule: self == ""
                                           message: "is not allowed: requests arrive through the gateway; remove it"
+                                  required:
+                                    - containerPort
                               resources:
                                 type: object
                                 properties:
@@ -1667,11 +1630,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -1723,11 +1682,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -1766,7 +1721,7 @@ spec:
                                   successThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                                   failureThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                                 x-kubernetes-validations:
-                                  - rule: "[has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].exists_one(present, present)"
+                                  - rule: size([has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].filter(present, present)) <= 1
                                     message: must have exactly one of httpGet, tcpSocket, grpc, exec
                               livenessProbe:
                                 type: object
@@ -1779,11 +1734,7 @@ spec:
                                       port:
                                         default: 0
                                         x-kubernetes-int-or-string: true
-                                      scheme:
-                                        type: string
-                                        enum:
-                                          - HTTP
-                                          - HTTPS
+                                      scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                                       httpHeaders:
                                         type: array
                                         items:
@@ -1863,17 +1814,17 @@ spec:
                               stdin:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               stdinOnce:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               tty:
                                 type: boolean
                                 x-kubernetes-validations:
-                                  - rule: "false"
+                                  - rule: self == false
                                     message: "is not allowed: nothing attaches to a revision's containers; remove it"
                               volumeDevices:
                                 type: array
@@ -2073,7 +2024,7 @@ spec:
                         restartPolicy:
                           type: string
                           x-kubernetes-validations:
-                            - rule: "false"
+                            - rule: self == ""
                               message: "is not allowed: a revision's containers are always restarted; remove it"
                         activeDeadlineSeconds:
                           type: integer
@@ -2092,19 +2043,19 @@ spec:
                         nodeName:
                           type: string
                           x-kubernetes-validations:
-                            - rule: "false"
+                            - rule: self == ""
                               message: "is not allowed: use nodeSelector or affinity"
                         hostname:
                           type: string
                           x-kubernetes-validations:
-                            - rule: "false"
-                              message: "is not allowed: a revision's pods are interchangeable; remove it"
-                        hostnameOverride:
-                          type: string
-                          x-kubernetes-validations:
-                            - rule: "false"
+                            - rule: self == ""
                               message: "is not allowed: a revision's pods are interchangeable; remove it"
                         subdomain:
+                          type: string
+                          x-kubernetes-validations:
+                            - rule: self == ""
+                              message: "is not allowed: a revision's pods are interchangeable; remove it"
+                        hostnameOverride:
                           type: string
                           x-kubernetes-validations:
                             - rule: "false"
@@ -2131,9 +2082,6 @@ spec:
                         - rule: size(self.containers) == 1 || self.containers.exists_one(c, has(c.ports) && size(c.ports) > 0)
                           message: "with several containers, exactly one must declare a port: the one that takes requests"
                           fieldPath: .containers
-                        - rule: "!has(self.initContainers) || !self.initContainers.exists(c, has(c.ports) && size(c.ports) > 0)"
-                          message: only the one container that takes requests may declare a port
-                          fieldPath: .initContainers
                         - rule: self.containers.all(c, has(c.image) && c.image != '')
                           message: each container needs an image
                           fieldPath: .containers
@@ -2149,7 +2097,7 @@ spec:
                         generateName: { type: string }
                         creationTimestamp: { type: string }
                         name: { type: string, maxLength: 63, pattern: "^([a-z]([-a-z0-9]*[a-z0-9])?)?$" }
-                        namespace: { type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$" }
+                        namespace: { type: string, maxLength: 63, pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$" }
                         finalizers:
                           type: array
                           items: { type: string }
@@ -2239,6 +2187,7 @@ spec:
                       terminationMessagePolicy:
                         type: string
                         enum:
+                          - ""
                           - File
                           - FallbackToLogsOnError
                       command:
@@ -2317,12 +2266,12 @@ spec:
                               minimum: 0
                               maximum: 65535
                               x-kubernetes-validations:
-                                - rule: "false"
+                                - rule: self == 0
                                   message: "is not allowed: requests arrive through the gateway; remove it"
                             hostIP:
                               type: string
                               x-kubernetes-validations:
-                                - rule: "false"
+                                - rule: self == ""
                                   message: "is not allowed: requests arrive through the gateway; remove it"
                       resources:
                         type: object
@@ -2368,11 +2317,7 @@ spec:
                               port:
                                 default: 0
                                 x-kubernetes-int-or-string: true
-                              scheme:
-                                type: string
-                                enum:
-                                  - HTTP
-                                  - HTTPS
+                              scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                               httpHeaders:
                                 type: array
                                 items:
@@ -2424,11 +2369,7 @@ spec:
                               port:
                                 default: 0
                                 x-kubernetes-int-or-string: true
-                              scheme:
-                                type: string
-                                enum:
-                                  - HTTP
-                                  - HTTPS
+                              scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                               httpHeaders:
                                 type: array
                                 items:
@@ -2467,7 +2408,7 @@ spec:
                           successThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                           failureThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                         x-kubernetes-validations:
-                          - rule: "[has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].exists_one(present, present)"
+                          - rule: size([has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].filter(present, present)) <= 1
                             message: must have exactly one of httpGet, tcpSocket, grpc, exec
                       livenessProbe:
                         type: object
@@ -2480,11 +2421,7 @@ spec:
                               port:
                                 default: 0
                                 x-kubernetes-int-or-string: true
-                              scheme:
-                                type: string
-                                enum:
-                                  - HTTP
-                                  - HTTPS
+                              scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                               httpHeaders:
                                 type: array
                                 items:
@@ -2564,17 +2501,17 @@ spec:
                       stdin:
                         type: boolean
                         x-kubernetes-validations:
-                          - rule: "false"
+                          - rule: self == false
                             message: "is not allowed: nothing attaches to a revision's containers; remove it"
                       stdinOnce:
                         type: boolean
                         x-kubernetes-validations:
-                          - rule: "false"
+                          - rule: self == false
                             message: "is not allowed: nothing attaches to a revision's containers; remove it"
                       tty:
                         type: boolean
                         x-kubernetes-validations:
-                          - rule: "false"
+                          - rule: self == false
                             message: "is not allowed: nothing attaches to a revision's containers; remove it"
                       volumeDevices:
                         type: array
@@ -2602,6 +2539,7 @@ spec:
                       terminationMessagePolicy:
                         type: string
                         enum:
+                          - ""
                           - File
                           - FallbackToLogsOnError
                       command:
@@ -2658,35 +2596,34 @@ spec:
                                 name: { type: string }
                                 optional: { type: boolean }
                       ports:
-                        maxItems: 1
+                        maxItems: 32
                         type: array
                         items:
                           type: object
                           properties:
-                            containerPort: { type: integer, minimum: 0, maximum: 65535 }
-                            name:
-                              type: string
-                              enum:
-                                - ""
-                                - http1
-                                - h2c
+                            containerPort: { type: integer, minimum: 1, maximum: 65535 }
+                            name: { type: string, maxLength: 15 }
                             protocol:
                               type: string
                               enum:
                                 - ""
                                 - TCP
+                                - UDP
+                                - SCTP
                             hostPort:
                               type: integer
                               minimum: 0
                               maximum: 65535
                               x-kubernetes-validations:
-                                - rule: "false"
+                                - rule: self == 0
                                   message: "is not allowed: requests arrive through the gateway; remove it"
                             hostIP:
                               type: string
                               x-kubernetes-validations:
-                                - rule: "false"
+                                - rule: self == ""
                                   message: "is not allowed: requests arrive through the gateway; remove it"
+                          required:
+                            - containerPort
                       resources:
                         type: object
                         properties:
@@ -2731,11 +2668,7 @@ spec:
                               port:
                                 default: 0
                                 x-kubernetes-int-or-string: true
-                              scheme:
-                                type: string
-                                enum:
-                                  - HTTP
-                                  - HTTPS
+                              scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                               httpHeaders:
                                 type: array
                                 items:
@@ -2787,11 +2720,7 @@ spec:
                               port:
                                 default: 0
                                 x-kubernetes-int-or-string: true
-                              scheme:
-                                type: string
-                                enum:
-                                  - HTTP
-                                  - HTTPS
+                              scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                               httpHeaders:
                                 type: array
                                 items:
@@ -2830,7 +2759,7 @@ spec:
                           successThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                           failureThreshold: { type: integer, minimum: 0, maximum: 2147483647 }
                         x-kubernetes-validations:
-                          - rule: "[has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].exists_one(present, present)"
+                          - rule: size([has(self.httpGet), has(self.tcpSocket), has(self.grpc), has(self.exec)].filter(present, present)) <= 1
                             message: must have exactly one of httpGet, tcpSocket, grpc, exec
                       livenessProbe:
                         type: object
@@ -2843,11 +2772,7 @@ spec:
                               port:
                                 default: 0
                                 x-kubernetes-int-or-string: true
-                              scheme:
-                                type: string
-                                enum:
-                                  - HTTP
-                                  - HTTPS
+                              scheme: { type: string, pattern: "^([Hh][Tt][Tt][Pp][Ss]?)?$" }
                               httpHeaders:
                                 type: array
                                 items:
@@ -2927,17 +2852,17 @@ spec:
                       stdin:
                         type: boolean
                         x-kubernetes-validations:
-                          - rule: "false"
+                          - rule: self == false
                             message: "is not allowed: nothing attaches to a revision's containers; remove it"
                       stdinOnce:
                         type: boolean
                         x-kubernetes-validations:
-                          - rule: "false"
+                          - rule: self == false
                             message: "is not allowed: nothing attaches to a revision's containers; remove it"
                       tty:
                         type: boolean
                         x-kubernetes-validations:
-                          - rule: "false"
+                          - rule: self == false
                             message: "is not allowed: nothing attaches to a revision's containers; remove it"
                       volumeDevices:
                         type: array
@@ -3137,7 +3062,7 @@ spec:
                 restartPolicy:
                   type: string
                   x-kubernetes-validations:
-                    - rule: "false"
+                    - rule: self == ""
                       message: "is not allowed: a revision's containers are always restarted; remove it"
                 activeDeadlineSeconds:
                   type: integer
@@ -3156,19 +3081,19 @@ spec:
                 nodeName:
                   type: string
                   x-kubernetes-validations:
-                    - rule: "false"
+                    - rule: self == ""
                       message: "is not allowed: use nodeSelector or affinity"
                 hostname:
                   type: string
                   x-kubernetes-validations:
-                    - rule: "false"
-                      message: "is not allowed: a revision's pods are interchangeable; remove it"
-                hostnameOverride:
-                  type: string
-                  x-kubernetes-validations:
-                    - rule: "false"
+                    - rule: self == ""
                       message: "is not allowed: a revision's pods are interchangeable; remove it"
                 subdomain:
+                  type: string
+                  x-kubernetes-validations:
+                    - rule: self == ""
+                      message: "is not allowed: a revision's pods are interchangeable; remove it"
+                hostnameOverride:
                   type: string
                   x-kubernetes-validations:
                     - rule: "false"
@@ -3195,9 +3120,6 @@ spec:
                 - rule: size(self.containers) == 1 || self.containers.exists_one(c, has(c.ports) && size(c.ports) > 0)
                   message: "with several containers, exactly one must declare a port: the one that takes requests"
                   fieldPath: .containers
-                - rule: "!has(self.initContainers) || !self.initContainers.exists(c, has(c.ports) && size(c.ports) > 0)"
-                  message: only the one container that takes requests may declare a port
-                  fieldPath: .initContainers
                 - rule: self.containers.all(c, has(c.image) && c.image != '')
                   message: each container needs an image
                   fieldPath: .containers

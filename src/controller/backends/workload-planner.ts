@@ -67,8 +67,8 @@ function problemsOf(ref: ObjectRef, workload: WorkloadObject, view: View): Probl
     const message = `Not scaled until this is fixed: ${describeFindings(findings.errors)}`;
     problems.push({ reason: "InvalidAnnotation", message });
   }
-  if (findings.warnings.length > 0) {
-    problems.push({ reason: "SettingIgnored", message: describeFindings(findings.warnings) });
+  for (const [reason, alike] of Map.groupBy(findings.warnings, ({ reason }) => reason ?? "SettingIgnored")) {
+    problems.push({ reason, message: describeFindings(alike) });
   }
   for (const autoscaler of isOptedIn(workload) ? view.find(AUTOSCALERS_BY_TARGET, keyOf(ref)) : []) {
     problems.push({

@@ -46,6 +46,9 @@ export function readinessNotices(kind: Kind, object: KnativeObject, next: Verdic
 export function warningNotices(kind: Kind, object: ApiObject, { warnings }: Findings, view: View): Notice[] {
   if (!view.settings.cluster) return [];
   return warnings.map((warning) =>
-    notice(kind, object, "Warning", { reason: "SettingIgnored", message: describeFindings([warning]) }),
+    notice(kind, object, "Warning", {
+      reason: warning.reason ?? "SettingIgnored",
+      message: describeFindings([warning]),
+    }),
   );
 }

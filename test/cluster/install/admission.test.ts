@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { BLANKS, DEMANDING, REFUSED_AT_APPLY, service } from "../../manifest/mistakes.ts";
+import { podSpecOf } from "../../../src/controller/knative/pod-spec.ts";
+import { BLANKS, DEMANDING, LENIENT, REFUSED_AT_APPLY, service } from "../../manifest/mistakes.ts";
 import { hasPublishedManifests, publishedManifests } from "../../manifest/published.ts";
 import { eventually } from "../../support/eventually.ts";
 import { cleanUp, onCleanUp } from "../support/clean-up.ts";
@@ -60,6 +61,22 @@ test.each([
     /own namespace/,
   ],
 ])("%s is refused", (_, object, refusal) => expect(dryRun(ns, object)).rejects.toThrow(refusal));
+
+test.each(LENIENT)("%s is accepted, and makes a Deployment that is too", async (_, object) => {
+  const { spec } = await dryRun(ns, object);
+  const revision = {
+    kind: "Revision",
+    metadata: { name: "app", namespace: ns.name, uid: "1" },
+    spec: spec.template.spec,
+  };
+  const labels = { app: "app" };
+  const template = { metadata: { labels }, spec: podSpecOf(revision, { cluster: { domain: "cluster.local" } }) };
+  const deployment = {
+    ...knative("Deployment", "app", { selector: { matchLabels: labels }, template }),
+    apiVersion: "apps/v1",
+  };
+  expect(await dryRun(ns, deployment)).toMatchObject({ kind: "Deployment" });
+});
 
 test("ordinary pod fields and any status are kept", async () => {
   await ns.apply(DEMANDING);

@@ -1,6 +1,6 @@
 import { ANNOTATIONS, AUTOSCALING_PREFIX, LABELS, legacySpelling } from "../../../manifest/names.ts";
 import { HOST_NAMESPACES, INJECTED_VARIABLES } from "../../../manifest/pod-rules.ts";
-import { describeRange, numberSyntax, RANGES, type Range } from "../../../manifest/ranges.ts";
+import { describeRange, MAY_BE_EMPTY, numberSyntax, RANGES, type Range } from "../../../manifest/ranges.ts";
 import { KNATIVE_RESOURCES } from "./crds.ts";
 import { type InstallObject, object, type Values } from "./values.ts";
 
@@ -42,8 +42,10 @@ function inRange(text: string, range: Range): string {
 function annotationRule([name, range]: [string, Range]): Validation {
   const [changed, all] = name === ANNOTATIONS.rolloutDuration ? ["changedOwn", "own"] : ["changedSettings", "settings"];
   const spellings = JSON.stringify([...new Set([name, legacySpelling(name)])]).replaceAll('"', "'");
+  const value = `variables.${all}[k]`;
+  const orEmpty = MAY_BE_EMPTY.includes(name) ? ` || ${value} == ''` : "";
   return {
-    expression: `variables.${changed}.all(k, !(k in ${spellings}) || ${inRange(`variables.${all}[k]`, range)})`,
+    expression: `variables.${changed}.all(k, !(k in ${spellings})${orEmpty} || ${inRange(value, range)})`,
     message: `annotation ${name} must be ${describeRange(range)}`,
   };
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { PROBE_ACTIONS } from "../../../manifest/pod-rules.ts";
-import { probe } from "../../../manifest/schema/container.ts";
+import { PROBE_ACTIONS } from "../../../manifest/defaults.ts";
+import { probe, readinessProbe } from "../../../manifest/schema/container.ts";
 import { type KnativeKind, revisionSpec, SPECS, traffic, trafficTarget } from "../../../manifest/schema/knative.ts";
 import { hostLabel, quantity } from "../../../manifest/schema/parts.ts";
 import { RENAME_REVISION } from "../../../manifest/validate.ts";
@@ -15,6 +15,8 @@ interface Rule {
 
 const KEEP_UNKNOWN = "x-kubernetes-preserve-unknown-fields";
 const DECLARES_PORT = "has(c.ports) && size(c.ports) > 0";
+const HAS_ACTIONS = `[${PROBE_ACTIONS.map((action) => `has(self.${action})`).join(", ")}]`;
+const ONE_ACTION = `must have exactly one of ${PROBE_ACTIONS.join(", ")}`;
 
 /** An empty name counts as none. */
 const given = (field: string): string => `(has(${field}) && ${field} != '')`;
@@ -34,15 +36,8 @@ function everyTarget(test: string, message: string): Rule {
 
 /** The rules of `src/manifest` that involve several fields, as the API server can check them. */
 const RULES: [z.ZodType, Rule[]][] = [
-  [
-    probe,
-    [
-      {
-        rule: `[${PROBE_ACTIONS.map((action) => `has(self.${action})`).join(", ")}].exists_one(present, present)`,
-        message: `must have exactly one of ${PROBE_ACTIONS.join(", ")}`,
-      },
-    ],
-  ],
+  [probe, [{ rule: `${HAS_ACTIONS}.exists_one(present, present)`, message: ONE_ACTION }]],
+  [readinessProbe, [{ rule: `size(${HAS_ACTIONS}.filter(present, present)) <= 1`, message: ONE_ACTION }]],
   [
     revisionSpec,
     [
@@ -50,11 +45,6 @@ const RULES: [z.ZodType, Rule[]][] = [
         rule: `size(self.containers) == 1 || self.containers.exists_one(c, ${DECLARES_PORT})`,
         message: "with several containers, exactly one must declare a port: the one that takes requests",
         fieldPath: ".containers",
-      },
-      {
-        rule: `!has(self.initContainers) || !self.initContainers.exists(c, ${DECLARES_PORT})`,
-        message: "only the one container that takes requests may declare a port",
-        fieldPath: ".initContainers",
       },
       {
         rule: "self.containers.all(c, has(c.image) && c.image != '')",
