@@ -1,12 +1,10 @@
 import { expect, test } from "bun:test";
+import { seeds } from "../support/fuzz.ts";
 import { seededRandom } from "../support/seeded-random.ts";
 import { simulate, WAS_READY } from "./simulated-gateway.ts";
 import { pair } from "./simulated-replicas.ts";
 
-const FIRST_SEED = Number(process.env.FUZZ_SEED ?? 1);
-const SEEDS = Array.from({ length: Number(process.env.FUZZ_RUNS ?? 25) }, (_, index) => FIRST_SEED + index);
-
-test.each(SEEDS)(
+test.each(seeds(25))(
   "two replicas keep every promise through crashes, restarts and a slow platform (seed %d)",
   async (seed) => {
     const random = seededRandom(seed);

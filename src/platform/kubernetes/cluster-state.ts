@@ -1,4 +1,5 @@
-import { UserError } from "../../model/errors.ts";
+import { messageOf, UserError } from "../../model/errors.ts";
+import type { Faults } from "../../model/faults.ts";
 import { type ApiObject, KINDS, type Kind, type ObjectRef, refOf } from "../../model/object.ts";
 import type { ObjectObserver } from "../../model/platform.ts";
 import type { WorkloadRef } from "../../model/revision.ts";
@@ -38,13 +39,15 @@ export class ClusterState {
   readonly #liveListeners = new Set<() => void>();
   readonly #api: ApiClient;
   readonly #scope: Scope;
+  readonly #faults: Faults;
   readonly #discovery: Discovery;
   /** By kind and namespace, and by name where a mirror has only one. */
   readonly #mirrors = new Map<string, ObjectMirror>();
   readonly #podMirrors = new Map<string, Mirror<RawPod, Pod>>();
   #observer: ObjectObserver | undefined;
 
-  constructor(api: ApiClient, scope: Scope) {
+  constructor(api: ApiClient, { faults, ...scope }: Scope & { faults: Faults }) {
+    this.#faults = faults;
     this.#api = api;
     this.#scope = scope;
     this.#discovery = new Discovery(api);
@@ -146,6 +149,7 @@ export class ClusterState {
         this.#tellWorkloads(refOf(kind, object), object, undefined);
         this.#observer?.removed(refOf(kind, object));
       },
+      failed: (raw, error) => this.#faults.report("watch", error, refOf(kind, raw)),
       liveChanged: () => {
         if (["Deployment", "StatefulSet", "Service", "EndpointSlice"].includes(kind)) this.#liveChanged();
       },
@@ -161,6 +165,10 @@ export class ClusterState {
       keep: keepPod,
       changed: (pod, before) => this.pods.replace(before, pod),
       removed: (pod) => this.pods.replace(pod, undefined),
+      failed: ({ metadata }, cause) => {
+        const message = `cannot take in the pod ${metadata.namespace}/${metadata.name}: ${messageOf(cause)}`;
+        this.#faults.report("watch", new Error(message, { cause }));
+      },
       liveChanged: () => this.#liveChanged(),
     });
     this.#podMirrors.set(namespace, mirror);

@@ -82,6 +82,16 @@ test.concurrent("a pod that is not Ready goes first whatever we prefer, so no ot
   expect(ids(await untilReady(web, 1))).toEqual([good.id]);
 });
 
+test.concurrent("the scale is not lowered over a pod that our watch has yet to show", async () => {
+  const fault = ({ watch, path }) => watch && path.endsWith("/pods") && { lagMs: 5_000 };
+  const { namespace, web } = await opened({ replicas: 1 }, { fault });
+  const [old] = await untilReady(web, 1);
+  await namespace.delete("Pod", old.name);
+  await eventually(async () => expect(await namespace.pods("app=web")).toHaveLength(1));
+  expect(await web.scale(0, [old.id]).catch(({ kind }) => kind)).toBe("stale");
+  expect(await namespace.replicas("web")).toBe(1);
+});
+
 test.concurrent("a StatefulSet loses its highest ordinal, and its Service follows", async () => {
   const { web, open } = await opened({ kind: "StatefulSet", replicas: 2 }, { before: [service("web")] });
   const [first, second] = (await untilReady(web, 2)).toSorted((a, b) => a.name.localeCompare(b.name));
@@ -101,7 +111,7 @@ test.concurrent("a conflict is tried again unless someone else changed the scale
   expect(await web.scale(2, []).catch(({ kind }) => kind)).toBe("unavailable");
   platform.writeOnlyIf(() => true);
   await namespace.patch("Deployment", "web", { spec: { replicas: 2 } }, "scale");
-  expect(await web.scale(0, []).catch(({ kind }) => kind)).toBe("stale");
+  expect(await web.scale(3, []).catch(({ kind }) => kind)).toBe("stale");
   expect([web.state().replicas, await namespace.replicas("web")]).toEqual([2, 2]);
 });
 

@@ -149,14 +149,10 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
     try {
       this.cache.reported(raw, exists ? this.#source.keep(raw) : undefined);
     } catch (error) {
-      if (this.#source.failed) return this.#source.failed(raw, error);
       const { name, namespace } = raw.metadata;
-      this.#api.logger.error("cannot take in an object", {
-        path: this.#path,
-        namespace,
-        name,
-        error: messageOf(error),
-      });
+      const fields = { path: this.#path, namespace, name, error: messageOf(error) };
+      if (this.#source.failed) this.#source.failed(raw, error);
+      else this.#api.logger.error("cannot take in an object", fields);
     }
   }
 
