@@ -5,6 +5,7 @@ import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
 import { NO_REPLICAS } from "../gateway.ts";
 import { sleep } from "../model/clock.ts";
 import { Faults } from "../model/faults.ts";
+import { readClusterDomain } from "../platform/kubernetes/cluster-domain.ts";
 import { createKubernetesPlatform } from "../platform/kubernetes/platform.ts";
 import { Replica } from "../replicas.ts";
 import { systemClock as clock } from "../system-clock.ts";
@@ -32,6 +33,7 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
   const faults = new Faults(clock, logger);
   const ownNamespace = options.namespace;
   const platform = createKubernetesPlatform({ ...options, ownNamespace, clock, logger, faults });
+  const domain = options.clusterDomain ?? (await readClusterDomain());
   const pod = process.env.POD_NAME;
   await runGateway(options, {
     logger,
@@ -39,7 +41,7 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
     settings: {
       ...planSettings(options),
       allowHostAccess: options.allowHostAccess ?? false,
-      cluster: { domain: options.clusterDomain, namespace: ownNamespace, namespaces: options.namespaces },
+      cluster: { domain, namespace: ownNamespace, namespaces: options.namespaces },
     },
     platform,
     planners: [

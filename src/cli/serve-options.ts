@@ -31,7 +31,7 @@ export interface ClusterOptions {
   namespace: string;
   namespaces?: string[];
   knative: boolean;
-  clusterDomain: string;
+  clusterDomain?: string;
   allowHostAccess?: boolean;
 }
 
@@ -75,7 +75,11 @@ export function addClusterOptions(command: Command): Command {
     ),
     parsed("--namespaces <a,b>", "serve only these namespaces", parseNamespaces),
     new Option("--no-knative", "leave serving.knative.dev objects alone"),
-    parsed("--cluster-domain <domain>", "the cluster's DNS suffix", parseDomain, "cluster.local"),
+    parsed(
+      "--cluster-domain <domain>",
+      "the cluster's DNS suffix (default: from /etc/resolv.conf, else cluster.local)",
+      parseDomain,
+    ),
     new Option("--allow-host-access", "let revisions use host paths, host namespaces and privileged containers"),
   ]);
 }
