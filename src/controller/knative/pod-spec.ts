@@ -2,6 +2,7 @@ import { PROBE_FIELDS, revisionSpecWithDefaults, servingIndex, servingPort } fro
 import { LABELS } from "../../manifest/names.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import type { Container, PodSpec } from "../../model/pod.ts";
+import { pullableDigest } from "./image-digest.ts";
 import type { Revision } from "./objects.ts";
 
 /** The name of the serving port, in the pod and in routes. */
@@ -9,8 +10,6 @@ export const USER_PORT = "user-port";
 
 /** Time for every gateway replica to learn of an eviction before the workload gets SIGTERM. */
 const PRE_STOP_SECONDS = 3;
-/** Images under these names are loaded onto nodes, and no registry could serve their digests. */
-const SIDE_LOADED = /^(kind|ko|dev)\.local\//;
 
 /** The pod that runs a revision. */
 export function podSpecOf(revision: Revision, { cluster }: PlanSettings): PodSpec {
@@ -41,7 +40,8 @@ export function podSpecOf(revision: Revision, { cluster }: PlanSettings): PodSpe
     completeProbes(container, port);
     if (!cluster) continue;
     container.terminationMessagePolicy ??= "FallbackToLogsOnError";
-    container.image = pinnedImage(container, digests.find((digest) => digest.name === container.name)?.imageDigest);
+    const stored = digests.find((digest) => digest.name === container.name)?.imageDigest;
+    container.image = pullableDigest(container, stored) ?? container.image;
   }
   if (!cluster) return pod as PodSpec;
   return {
@@ -68,20 +68,6 @@ function completeProbes(container: Container, port: number): void {
   // Knative ignores the host, so manifests say 127.0.0.1, which to the kubelet is the node.
   delete readinessProbe.httpGet?.host;
   delete readinessProbe.tcpSocket?.host;
-}
-
-/** The digest, if it is one that the image's own repository can serve. */
-function pinnedImage({ image = "", imagePullPolicy }: Container, digest: string | undefined): string {
-  if (!digest?.includes("@") || image.includes("@") || imagePullPolicy === "Never" || SIDE_LOADED.test(image))
-    return image;
-  return repositoryOf(digest) === repositoryOf(image) ? digest : image;
-}
-
-function repositoryOf(reference: string): string {
-  return reference
-    .replace(/@.*$|:[^/]*$/, "")
-    .replace(/^(index\.)?docker\.io\//, "")
-    .replace(/^library\//, "");
 }
 
 function spreadOverNodes(revisionUid: string | undefined): object {

@@ -3,6 +3,7 @@ import type { Problem } from "../../model/condition.ts";
 import type { Container } from "../../model/pod.ts";
 import { holdUpReason, type RevisionStatus } from "../../model/revision.ts";
 import { failed, TRUE, type Verdict, waiting, withReady } from "./conditions.ts";
+import { pullableDigest } from "./image-digest.ts";
 import { memoryAnnotations, memoryOf } from "./memory.ts";
 import type { ContainerStatus, Revision, StoredRevisionStatus } from "./objects.ts";
 
@@ -66,15 +67,18 @@ function activity(observed: RevisionStatus | undefined): Verdict {
   return failed({ reason: "NoTraffic", message: "The target is not receiving traffic." });
 }
 
-/** The first digest seen stays, even if the tag moves. */
+/** The first digest seen stays, even if the tag moves. One that an earlier release stored is checked like a new one. */
 function digests(
   containers: Container[],
   stored: ContainerStatus[] | undefined,
   { imageDigests }: RevisionStatus,
 ): ContainerStatus[] {
   const seen = new Map(Object.entries(imageDigests));
-  return containers.map(({ name = "" }) => ({
-    name,
-    imageDigest: stored?.find((other) => other.name === name)?.imageDigest || seen.get(name),
-  }));
+  return containers.map((container) => {
+    const { name = "" } = container;
+    const reported = seen.get(name);
+    // A pod that still runs by tag, on a runtime whose digests may be one architecture's, casts doubt on the stored one.
+    const kept = reported === "" ? undefined : stored?.find((other) => other.name === name)?.imageDigest;
+    return { name, imageDigest: pullableDigest(container, kept) ?? pullableDigest(container, reported) };
+  });
 }

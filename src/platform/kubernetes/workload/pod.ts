@@ -112,7 +112,7 @@ export function keepPod(raw: RawPod): Pod | undefined {
       restarts: statuses.reduce((sum, { restartCount }) => sum + restartCount, 0),
       blocked: unscheduled ? schedulingProblem(scheduled) : waitingProblem(statuses),
       scheduledAtMs: spec.nodeName ? Date.parse(scheduled?.lastTransitionTime ?? "") || undefined : undefined,
-      imageDigests: imageDigests(statuses),
+      imageDigests: imageDigests(spec, statuses),
     },
   };
 }
@@ -188,9 +188,17 @@ function waitingProblem(statuses: ContainerStatus[]): Problem | undefined {
   return undefined;
 }
 
-function imageDigests(statuses: ContainerStatus[]): Record<string, string> | undefined {
-  const known = statuses.flatMap(({ name, imageID }) =>
-    imageID ? [[name, imageID.replace(/^[a-z-]+:\/\//, "")]] : [],
-  );
+/**
+ * For an image that was pulled by tag, CRI-O reports any one of its digests, which may be that of this node's
+ * architecture alone. Such a container gets "".
+ */
+function imageDigests(spec: PodSpec, statuses: ContainerStatus[]): Record<string, string> | undefined {
+  const containers = [...spec.containers, ...(spec.initContainers ?? [])];
+  const known = statuses.flatMap(({ name, imageID, containerID }) => {
+    if (!imageID || !containerID) return [];
+    const image = containers.find((container) => container.name === name)?.image;
+    if (image?.includes("@")) return [[name, image]];
+    return [[name, containerID?.startsWith("cri-o://") ? "" : imageID.replace(/^[a-z-]+:\/\//, "")]];
+  });
   return known.length > 0 ? Object.fromEntries(known) : undefined;
 }
