@@ -1,13 +1,14 @@
-import { ANNOTATIONS } from "../../manifest/names.ts";
 import { isOptedIn, workloadSettings } from "../../manifest/settings.ts";
+import { deletesVolumesWhenScaled } from "../../manifest/volume-retention.ts";
 import type { Problem } from "../../model/condition.ts";
 import { type ApiObject, keyOf, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { RevisionPort, RevisionSettings, RevisionSpec, WorkloadRef } from "../../model/revision.ts";
 import type { Route, Target } from "../../model/route.ts";
 import { aliasTargets, knativeTargets } from "../knative/targets.ts";
+import { ignoredOnService } from "./ignored-settings.ts";
 import type { CoreService, ServicePort } from "./objects.ts";
-import { type SelectedWorkload, selectedWorkloads } from "./selected-workloads.ts";
+import { behindPort, type SelectedWorkload, selectedWorkloads } from "./selected-workloads.ts";
 import { tlsPolicyFor } from "./tls-policies.ts";
 
 /** Names a core Service and one of its ports, by name or number, or a Knative Service. */
@@ -91,33 +92,37 @@ export class Backends {
     const policy = tlsPolicyFor(this.#view, service, port);
     if (policy) return refuse("UnsupportedProtocol", `expects TLS (BackendTLSPolicy ${policy}); Rouse sends none`);
 
+    this.doubts.push(...ignoredOnService(service, this.#view));
     const revision = this.#revisionOf(service, port, reference.grpc ? "h2c" : declared);
     this.#revisions.push(revision.spec);
     return [{ weight, backend: { revision: keyOf(revision.spec.ref), port: revision.port } }];
   }
 
   #revisionOf(service: CoreService, port: ServicePort, protocol: RevisionPort["protocol"]): Named {
-    const workload = this.#optedInWorkload(service);
-    if (workload !== undefined) {
-      const { settings, errors } = workloadSettings(workload.object, this.#view.settings);
-      // A mistyped minimum must not put a workload to sleep. The workload's own plan reports the mistake.
-      if (errors.length === 0) {
-        return revisionOf(workload.ref, workload.object, settings, port.targetPort ?? port.port, protocol);
-      }
-    }
-    const { settings } = workloadSettings({ metadata: {} }, this.#view.settings);
-    return revisionOf(refOf("Service", service), service, settings, port.name ?? "", protocol);
+    const selected = selectedWorkloads(this.#view, service);
+    const workload = this.#optedInWorkload(service, behindPort(selected, port));
+    const defaults = workloadSettings({ metadata: {} }, this.#view.settings).settings;
+    const routedOnly = (settings: RevisionSettings): Named =>
+      revisionOf(refOf("Service", service), service, settings, port.name ?? "", protocol);
+    if (workload === undefined) return routedOnly(defaults);
+
+    const { ref, object } = workload;
+    const { settings, errors } = workloadSettings(object, this.#view.settings);
+    const scaled = (scaling: RevisionSettings["scaling"]): Named =>
+      revisionOf(ref, object, { ...settings, scaling }, port.targetPort ?? port.port, protocol);
+    // A mistyped minimum must not put a workload to sleep. The workload's own plan reports the mistake.
+    if (errors.length > 0) return routedOnly(defaults);
+    if (!deletesVolumesWhenScaled(object)) return scaled(settings.scaling);
+
+    // No pod of this one could be given back, so it is woken to its least scale and from then on only routed.
+    const { scaling, containerConcurrency, queueLimit, timeouts } = settings;
+    if (object.spec?.replicas === 0) return scaled({ ...scaling, activationScale: 1, maxScale: scaling.minScale || 1 });
+    // A Service has one set of limits, which must not hold for another workload behind another of its ports.
+    return routedOnly(selected.length === 1 ? { ...defaults, containerConcurrency, queueLimit, timeouts } : defaults);
   }
 
-  #optedInWorkload(service: CoreService): SelectedWorkload | undefined {
-    const workloads = selectedWorkloads(this.#view, service);
-    if (!workloads.some(({ object }) => isOptedIn(object))) {
-      if (isOptedIn(service)) {
-        const message = `${ANNOTATIONS.scale} has no effect on Service ${service.metadata.name}; put it on the Deployment or StatefulSet.`;
-        this.doubts.push({ reason: "SettingIgnored", message });
-      }
-      return undefined;
-    }
+  #optedInWorkload(service: CoreService, workloads: SelectedWorkload[]): SelectedWorkload | undefined {
+    if (!workloads.some(({ object }) => isOptedIn(object))) return undefined;
     if (workloads.length === 1) return workloads[0];
     const names = workloads.map(({ ref }) => `${ref.kind} ${ref.name}`).join(", ");
     this.doubts.push({

@@ -1,7 +1,14 @@
 import { LABELS } from "../../manifest/names.ts";
 import { type Labels, type ObjectRef, refOf } from "../../model/object.ts";
 import type { Index, View } from "../../model/plan.ts";
-import { type CoreService, WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject } from "./objects.ts";
+import { longRunning } from "../../model/pod-readiness.ts";
+import {
+  type CoreService,
+  type ServicePort,
+  WORKLOAD_KINDS,
+  type WorkloadKind,
+  type WorkloadObject,
+} from "./objects.ts";
 
 export interface SelectedWorkload {
   ref: ObjectRef<WorkloadKind>;
@@ -42,6 +49,17 @@ export function selectedWorkloads(view: View, service: CoreService): SelectedWor
       .filter((object) => selector.every(([name, value]) => podLabels(object)[name] === value))
       .map((object) => ({ ref: refOf(index.kind, object), object }));
   });
+}
+
+/** Those that get this port's requests. Kubernetes leaves a pod out of a named port's endpoints if it lacks the name. */
+export function behindPort(workloads: SelectedWorkload[], { targetPort }: ServicePort): SelectedWorkload[] {
+  const declaring = workloads.filter(({ object }) =>
+    longRunning({ containers: [], ...object.spec?.template?.spec }).some(({ ports }) =>
+      ports?.some(({ name, protocol = "TCP" }) => name !== undefined && name === targetPort && protocol === "TCP"),
+    ),
+  );
+  // If no template has the name, an admission webhook may add it to the pods.
+  return declaring.length > 0 ? declaring : workloads;
 }
 
 function podLabels(workload: WorkloadObject): Labels {

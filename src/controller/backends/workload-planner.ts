@@ -1,16 +1,36 @@
 import { describeFindings } from "../../manifest/findings.ts";
 import { ANNOTATIONS } from "../../manifest/names.ts";
 import { isOptedIn, workloadSettings } from "../../manifest/settings.ts";
+import { deletesVolumesWhenScaled, WHEN_SCALED } from "../../manifest/volume-retention.ts";
 import type { Problem } from "../../model/condition.ts";
-import { type ApiObject, FIELD_MANAGER, keyOf, type ObjectRef, refOf } from "../../model/object.ts";
+import { type ApiObject, FIELD_MANAGER, type Kind, keyOf, type ObjectRef, refOf } from "../../model/object.ts";
 import type { Index, Plan, Planner, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import { warnings } from "../status.ts";
-import { WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject } from "./objects.ts";
+import {
+  ignoredDespiteOptIn,
+  ignoredOnRevisionDeployment,
+  ignoredOnService,
+  ignoredWithoutOptIn,
+} from "./ignored-settings.ts";
+import { type CoreService, WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject } from "./objects.ts";
 import { isKnativeDeployment } from "./selected-workloads.ts";
 
 /** A workload is often written a moment before its route, or before the route is planned again. */
 const ROUTE_PATIENCE_MS = 15_000;
+
+/** The problems that keep a workload from being scaled whatever routes it has. */
+const OBSTACLES = ["InvalidAnnotation", "VolumesAtRisk"];
+
+const VOLUMES_AT_RISK: Problem = {
+  reason: "VolumesAtRisk",
+  message: `Routed but not scaled: ${WHEN_SCALED} is Delete, so scaling down would delete its volumes. Set it to Retain.`,
+};
+
+const SERVICE_PLANNER: Planner<CoreService> = {
+  kind: "Service",
+  plan: (service, view) => onlyWarnings("Service", service, ignoredOnService(service, view)),
+};
 
 const AUTOSCALERS_BY_TARGET: Index<ApiObject<{ scaleTargetRef: { kind: string; name: string } }>> = {
   kind: "HorizontalPodAutoscaler",
@@ -19,19 +39,28 @@ const AUTOSCALERS_BY_TARGET: Index<ApiObject<{ scaleTargetRef: { kind: string; n
 };
 
 /** Looks after existing workloads apart from their traffic: reports mistakes, and leaves none asleep for good. */
-export const WORKLOAD_PLANNERS: Planner[] = WORKLOAD_KINDS.map(
-  (kind): Planner<WorkloadObject> => ({ kind, plan: (workload, view) => planWorkload(kind, workload, view) }),
-);
+export const WORKLOAD_PLANNERS: Planner[] = [
+  ...WORKLOAD_KINDS.map(
+    (kind): Planner<WorkloadObject> => ({ kind, plan: (workload, view) => planWorkload(kind, workload, view) }),
+  ),
+  SERVICE_PLANNER,
+];
+
+/** An empty plan is not kept, and most objects have nothing to report. */
+function onlyWarnings(kind: Kind, object: ApiObject, problems: Problem[]): Plan {
+  return problems.length > 0 ? { notices: warnings(kind, object, problems) } : {};
+}
 
 function planWorkload(kind: WorkloadKind, workload: WorkloadObject, view: View): Plan {
-  if (isKnativeDeployment(workload) || workload.metadata.deletionTimestamp !== undefined) return {};
+  if (workload.metadata.deletionTimestamp !== undefined) return {};
+  if (isKnativeDeployment(workload)) return onlyWarnings(kind, workload, ignoredOnRevisionDeployment(workload));
   const ref = refOf(kind, workload);
   const scaledByUs = isOptedIn(workload) && view.revisionStatus(keyOf(ref)) !== undefined;
   const problems = problemsOf(ref, workload, view);
   const plan: Plan = {};
-  if (isOptedIn(workload) && !scaledByUs && !problems.some(({ reason }) => reason === "InvalidAnnotation")) {
+  if (isOptedIn(workload) && !scaledByUs && !problems.some(({ reason }) => OBSTACLES.includes(reason))) {
     const dueMs = editedAtMs(workload) + ROUTE_PATIENCE_MS;
-    const message = `Not scaled until a route of Rouse leads to a Service that selects this ${kind} and no other workload.`;
+    const message = `Not scaled until a route of Rouse leads to a Service port that has this ${kind} and no other workload behind it.`;
     if (view.nowMs < dueMs) plan.againAtMs = dueMs;
     else problems.push({ reason: "NoRoute", message });
   }
@@ -57,11 +86,11 @@ function editedAtMs({ metadata }: WorkloadObject): number {
 }
 
 function problemsOf(ref: ObjectRef, workload: WorkloadObject, view: View): Problem[] {
-  const { metadata, spec } = workload;
-  const asked = metadata.annotations?.[ANNOTATIONS.scale] ?? spec?.template?.metadata?.annotations?.[ANNOTATIONS.scale];
-  if (asked === undefined || asked === "false") return [];
+  const asked = workload.metadata.annotations?.[ANNOTATIONS.scale] ?? "false";
+  if (asked === "false") return ignoredWithoutOptIn(workload);
 
-  const problems: Problem[] = [];
+  const problems = ignoredDespiteOptIn(workload);
+  if (deletesVolumesWhenScaled(workload)) problems.push(VOLUMES_AT_RISK);
   const findings = workloadSettings(workload, view.settings);
   if (findings.errors.length > 0) {
     const message = `Not scaled until this is fixed: ${describeFindings(findings.errors)}`;

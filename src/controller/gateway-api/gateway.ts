@@ -9,7 +9,7 @@ import { claimOf } from "./gateway-class.ts";
 import { listenerTls } from "./listener-tls.ts";
 import { listenerProblem, supportedKinds } from "./listeners.ts";
 import { type Gateway, type GatewayAddress, GROUP, type Listener, type ListenerStatus } from "./objects.ts";
-import { ignoredFields, stamped, verdict } from "./status.ts";
+import { ignoredFields, stamped, unreadAnnotations, verdict } from "./status.ts";
 
 const NO_CONFLICT: Condition = { type: "Conflicted", status: "False", reason: "NoConflicts", message: "" };
 
@@ -20,7 +20,7 @@ export function planGateway(gateway: Gateway, view: View): Plan {
   const certificates: Certificate[] = [];
   const invalid: string[] = [];
   const ignored = ignoredFields(unreadFields(gateway));
-  const problems = ignored ? [ignored] : [];
+  const problems = [...(ignored ? [ignored] : []), ...unreadAnnotations(gateway)];
 
   const listeners = (gateway.spec?.listeners ?? []).map((listener): ListenerStatus => {
     const { name } = listener;

@@ -1,4 +1,4 @@
-import { CONTROLLER_NAME, hasSettingPrefix } from "../../manifest/names.ts";
+import { CONTROLLER_NAME } from "../../manifest/names.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
@@ -8,13 +8,13 @@ import { Backends } from "../backends/backends.ts";
 import { conflictProblems } from "../backends/conflicts.ts";
 import { placeHost } from "../backends/hosts.ts";
 import { createdAtMs } from "../backends/objects.ts";
-import { ignoredSettings, statusWrites, warnings } from "../status.ts";
+import { statusWrites, warnings } from "../status.ts";
 import { type Attachment, attach, parentName } from "./attachment.ts";
 import { claimOf } from "./gateway-class.ts";
 import { entranceOf, listenerProblem } from "./listeners.ts";
 import type { Gateway, GatewayRoute, ParentReference, ParentStatus, RouteKind } from "./objects.ts";
 import { type CompiledRule, compileRule } from "./rules.ts";
-import { ignoredFields, isOurs, joined, stamped, verdict } from "./status.ts";
+import { ignoredFields, isOurs, joined, stamped, unreadAnnotations, verdict } from "./status.ts";
 
 interface Parent extends Attachment {
   parentRef: ParentReference;
@@ -54,11 +54,6 @@ export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Pla
     writes: publish(kind, route, statuses),
     notices: warnings(source.kind, route, ignored ? [...problems, ignored] : problems),
   };
-}
-
-function unreadAnnotations({ metadata }: GatewayRoute): Problem[] {
-  const why = "scaling is set on the Deployment or StatefulSet, and a redirect by a RequestRedirect filter";
-  return ignoredSettings(Object.keys(metadata.annotations ?? {}).filter(hasSettingPrefix), why);
 }
 
 /** Absent unless the parent is a Gateway of ours. Keeps only the listeners that serve. */

@@ -1,7 +1,8 @@
 import { CONTROLLER_NAME } from "../../manifest/names.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
 import type { ApiObject } from "../../model/object.ts";
-import { transitionTime } from "../status.ts";
+import { SET_ON_WORKLOAD, settingNames } from "../backends/ignored-settings.ts";
+import { ignoredSettings, transitionTime } from "../status.ts";
 import type { ParentStatus } from "./objects.ts";
 
 /** True, with its type as the reason, unless there is a problem. */
@@ -18,6 +19,10 @@ export function joined(problems: readonly Problem[]): Problem | undefined {
 export function ignoredFields(fields: string[]): Problem | undefined {
   if (fields.length === 0) return undefined;
   return { reason: "SettingIgnored", message: `Rouse does not support ${fields.join(", ")}, which has no effect.` };
+}
+
+export function unreadAnnotations({ metadata }: ApiObject): Problem[] {
+  return ignoredSettings(settingNames(metadata), `${SET_ON_WORKLOAD}, and a redirect is a RequestRedirect filter`);
 }
 
 /** Adds the generation and the time. */

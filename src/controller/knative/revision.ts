@@ -1,6 +1,6 @@
 import { servingPort } from "../../manifest/defaults.ts";
 import { revisionSettings, routeSettings } from "../../manifest/settings.ts";
-import { keyOf, refOf } from "../../model/object.ts";
+import { FIELD_MANAGER, keyOf, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import {
   initialTarget,
@@ -17,7 +17,7 @@ import { type Configuration, isOwnedBy, namespaceOf, ownerName, type Revision } 
 import { USER_PORT } from "./pod-spec.ts";
 import { revisionFields, revisionVerdicts } from "./revision-status.ts";
 import { routingOf } from "./routing-state.ts";
-import { ownWrites, readinessNotices, statusOf } from "./status.ts";
+import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
 
 /** A Revision has a Deployment, is handed to the gateway to supervise, and publishes what the gateway sees of it. */
 export function planRevision(revision: Revision, view: View): Plan {
@@ -30,7 +30,8 @@ export function planRevision(revision: Revision, view: View): Plan {
   const memory = { ...stored, probation: probationOf(revision, stored, configuration) };
 
   const foreign = notOwned(deployment, revision);
-  const obstacle = foreign ?? invalid(findingsOf("Revision", revision, view));
+  const findings = findingsOf("Revision", revision, view);
+  const obstacle = foreign ?? invalid(findings);
   // A revision that runs goes on running when an edit makes it invalid: defaults stand in for the bad values.
   const runs = deployment ? !foreign : !obstacle;
   const { port, protocol } = servingPort(revision.spec);
@@ -71,6 +72,11 @@ export function planRevision(revision: Revision, view: View): Plan {
   const announced =
     !obstacle && verdicts.Ready.reason !== "RolledBack" && (stored.wasReady || verdicts.Ready.status === "False");
   plan.notices = announced ? [] : readinessNotices("Revision", revision, verdicts.Ready);
+  // Mistakes in a template are reported on its Service, but nothing else reports an edit of the Revision itself.
+  const edited = revision.metadata.fieldOwners?.some(
+    ({ manager, subresource }) => manager !== FIELD_MANAGER && !subresource,
+  );
+  if (edited) plan.notices.push(...warningNotices("Revision", revision, findings, view));
   return plan;
 }
 

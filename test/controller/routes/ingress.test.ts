@@ -246,7 +246,7 @@ test.each([
   [OPT_IN, ["AutoscalerConflict"]],
   [{ "rouse.dev/scale": "yes" }, ["InvalidAnnotation"]],
   [{ ...OPT_IN, "rouse.dev/timeuot": "1s" }, ["SettingIgnored", "AutoscalerConflict"]],
-  [{ "rouse.dev/timeout": "soon" }, []],
+  [{ "rouse.dev/timeout": "soon" }, ["SettingIgnored"]],
 ])("a workload with an HPA and %j gets the Events %j", (annotations, want) => {
   const autoscaler = object("HorizontalPodAutoscaler", "cpu", { scaleTargetRef: { kind: "Deployment", name: "web" } });
   expect(plan(deployment("web", annotations), [autoscaler], { revisionStatus: () => ({}) }).reasons).toEqual(want);
