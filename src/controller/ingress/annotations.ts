@@ -1,29 +1,34 @@
-import { ANNOTATIONS, hasSettingPrefix } from "../../manifest/names.ts";
+import { ANNOTATIONS } from "../../manifest/names.ts";
 import type { Problem } from "../../model/condition.ts";
+import { SET_ON_WORKLOAD, settingNames } from "../backends/ignored-settings.ts";
 import { ignoredSettings } from "../status.ts";
 import type { Ingress } from "./objects.ts";
+import { allowsEveryone, rangesIn } from "./source-ranges.ts";
 
 const NGINX_PREFIX = "nginx.ingress.kubernetes.io/";
+const ALLOW_LISTS = ["allowlist-source-range", "whitelist-source-range"];
 
-/** Families of annotations that a user may expect to act on an Ingress, and why they do not. */
-const NOT_READ: [inFamily: (name: string) => boolean, why: string][] = [
-  [hasSettingPrefix, "scaling is set on the Deployment or StatefulSet"],
-  [(name) => name.startsWith(NGINX_PREFIX), "Rouse does not read the annotations of ingress-nginx"],
+/** The spellings that ingress-nginx takes for true. */
+const TRUE = /^(1|t|true)$/i;
+const OFF = /^(|off|false|none)$/i;
+
+/** The value of an annotation of ingress-nginx, by its name without the prefix. */
+type Nginx = (name: string) => string;
+type Guard = (value: string, nginx: Nginx) => boolean;
+
+const listsAny = (value: string): boolean => rangesIn(value).length > 0;
+const keepsSomeOut = (value: string): boolean => listsAny(value) && !allowsEveryone(rangesIn(value));
+
+/** Annotations of ingress-nginx, and whether serving without one that is not off would expose the backend or its traffic. */
+const GUARDS: [name: string, protects: Guard][] = [
+  ["auth-type", () => true],
+  ["auth-url", () => true],
+  ["auth-tls-secret", (_, nginx) => nginx("auth-tls-verify-client") !== "off"],
+  ...ALLOW_LISTS.map((name): [string, Guard] => [name, keepsSomeOut]),
+  ["denylist-source-range", listsAny],
+  ["ssl-passthrough", (value) => TRUE.test(value)],
+  ["backend-protocol", (value) => /^(https|grpcs)$/i.test(value)],
 ];
-
-const ANY = /\S/;
-
-/** Annotations of ingress-nginx, with the values at which serving without them would expose the backend or its traffic. */
-const GUARDS = new Map([
-  ["auth-type", ANY],
-  ["auth-url", ANY],
-  ["auth-tls-secret", ANY],
-  ["allowlist-source-range", ANY],
-  ["whitelist-source-range", ANY],
-  ["denylist-source-range", ANY],
-  ["ssl-passthrough", /^true$/i],
-  ["backend-protocol", /^(https|grpcs)$/i],
-]);
 
 export interface IngressOptions {
   httpsRedirect: boolean;
@@ -40,12 +45,20 @@ export function readAnnotations({ metadata }: Ingress): IngressOptions {
   if (redirect !== "true" && redirect !== "false") {
     problems.push({ reason: "InvalidAnnotation", message: `${ANNOTATIONS.httpsRedirect} must be "true" or "false".` });
   }
-  const guards = [...GUARDS].flatMap(([name, values]) =>
-    values.test(others[NGINX_PREFIX + name] ?? "") ? NGINX_PREFIX + name : [],
+  const nginx: Nginx = (name) => others[NGINX_PREFIX + name]?.trim() ?? "";
+  const guards = GUARDS.flatMap(([name, protects]) =>
+    !OFF.test(nginx(name)) && protects(nginx(name), nginx) ? NGINX_PREFIX + name : [],
   );
-  const unread = Object.keys(others).filter((name) => !guards.includes(name));
-  for (const [inFamily, why] of NOT_READ) problems.push(...ignoredSettings(unread.filter(inFamily), why));
-  const canary = others[`${NGINX_PREFIX}canary`] === "true";
+  // Such a list gets just what it asks for, and cert-manager puts one on every solver.
+  const open = ALLOW_LISTS.flatMap((name) => (allowsEveryone(rangesIn(nginx(name))) ? NGINX_PREFIX + name : []));
+  const unread = Object.keys(others).filter(
+    (name) => name.startsWith(NGINX_PREFIX) && ![...guards, ...open].includes(name),
+  );
+  problems.push(
+    ...ignoredSettings(settingNames({ ...metadata, annotations: others }), SET_ON_WORKLOAD),
+    ...ignoredSettings(unread, "Rouse does not read the annotations of ingress-nginx"),
+  );
+  const canary = TRUE.test(nginx("canary"));
   if (canary) problems.push(unsupported([`${NGINX_PREFIX}canary`], "it gets no requests; use an HTTPRoute's weights"));
   const refusal = guards.length > 0 ? unsupported(guards, "its requests get 500 while that is set") : undefined;
   return { httpsRedirect: redirect === "true", canary, refusal, problems };
