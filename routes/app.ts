@@ -2,6 +2,7 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import { HTTPException } from "hono/http-exception";
 import { secureHeaders } from "hono/secure-headers";
 import type { Clock } from "../src/model/clock.ts";
+import type { Faults } from "../src/model/faults.ts";
 import type { Logger } from "../src/model/logger.ts";
 import type { Inspector } from "../src/model/report.ts";
 import { VERSION } from "../src/version.ts";
@@ -23,11 +24,12 @@ export interface AdminOptions {
   inspector: Inspector;
   clock: Clock;
   logger: Logger;
+  faults: Faults;
   /** When set, everything but health needs it as a bearer token. */
   token?: string;
 }
 
-export function createApp({ address, inspector, clock, logger, token }: AdminOptions): OpenAPIHono {
+export function createApp({ address, inspector, clock, logger, faults, token }: AdminOptions): OpenAPIHono {
   const app = new OpenAPIHono({
     defaultHook(result) {
       if (result.success) return;
@@ -49,10 +51,10 @@ export function createApp({ address, inspector, clock, logger, token }: AdminOpt
 
   // Handlers run in the order of registration, so this guards all that follows.
   app.use(requireToken(token));
-  addMetrics(app, inspector);
+  addMetrics(app, inspector, faults);
   addRoutes(app, inspector);
   addServices(app, inspector);
-  addRevisions(app, inspector);
+  addRevisions(app, inspector, clock, faults);
   addEvents(app, inspector, clock);
 
   app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
@@ -65,6 +67,7 @@ export function createApp({ address, inspector, clock, logger, token }: AdminOpt
   app.notFound((c) => c.json({ error: "there is no such path; /openapi.json lists them" }, 404));
   app.onError((error, c) => {
     if (error instanceof HTTPException) return c.json({ error: error.message }, error.status);
+    faults.counts.admin++;
     logger.error("admin request failed", { path: c.req.path, error: error.message });
     return c.json({ error: "internal error" }, 500);
   });

@@ -1,4 +1,5 @@
 import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
+import type { Faults } from "../src/model/faults.ts";
 import type { Inspector } from "../src/model/report.ts";
 import { METRICS_CONTENT_TYPE, scrape } from "../src/telemetry/metrics.ts";
 import { streamOf } from "./stream.ts";
@@ -11,6 +12,8 @@ const metrics = createRoute({
   responses: { 200: { description: "The Prometheus text format" } },
 });
 
-export function addMetrics(app: OpenAPIHono, inspector: Inspector): void {
-  app.openapi(metrics, (c) => c.body(streamOf(scrape(inspector)), 200, { "Content-Type": METRICS_CONTENT_TYPE }));
+export function addMetrics(app: OpenAPIHono, inspector: Inspector, faults: Faults): void {
+  app.openapi(metrics, (c) =>
+    c.body(streamOf(scrape(inspector, faults)), 200, { "Content-Type": METRICS_CONTENT_TYPE }),
+  );
 }

@@ -1,6 +1,16 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
-import type { Inspector, RevisionInspector } from "../src/model/report.ts";
-import { mapInSlices } from "../src/telemetry/slices.ts";
+import type { Clock } from "../src/model/clock.ts";
+import { CAUSES } from "../src/model/failure.ts";
+import type { Faults } from "../src/model/faults.ts";
+import {
+  type FailureReport,
+  type Inspector,
+  RECENT_FAILURE_MINUTES,
+  type RevisionInspector,
+  type RevisionReport,
+} from "../src/model/report.ts";
+import type { RevisionStats } from "../src/model/stats.ts";
+import { readRevisions } from "../src/telemetry/revision-reports.ts";
 import {
   BAD_QUERY,
   findOne,
@@ -41,7 +51,12 @@ const getHistory = createRoute({
   responses: { 200: json("Each list has the oldest entry first", HistorySchema), ...NOT_ONE_OBJECT },
 });
 
-export function addRevisions(app: OpenAPIHono, inspector: Inspector): void {
+export function addRevisions(app: OpenAPIHono, inspector: Inspector, clock: Clock, faults: Faults): void {
+  function reportOf(revision: RevisionInspector): RevisionReport {
+    const failures = failureReports(revision.stats, clock.nowMs());
+    return failures.length === 0 ? revision.report() : { ...revision.report(), failures };
+  }
+
   function find(filter: { namespace: string; name: string; kind?: string }): RevisionInspector {
     return findOne("revision", inspector.revisions(), filter, (revision) => revision.ref);
   }
@@ -49,7 +64,7 @@ export function addRevisions(app: OpenAPIHono, inspector: Inspector): void {
   app.openapi(listRevisions, async (c) => {
     const query = c.req.valid("query");
     const named = inspector.revisions().filter(({ ref }) => matches(ref, query));
-    const all = await mapInSlices(named, (revision) => revision.report());
+    const all = await readRevisions(named, faults, reportOf);
     const wanted = all.filter(
       ({ ready, state }) => ready === (query.ready ?? ready) && state === (query.state ?? state),
     );
@@ -57,6 +72,14 @@ export function addRevisions(app: OpenAPIHono, inspector: Inspector): void {
     return sendPage(c, page, (report) => report);
   });
 
-  app.openapi(getRevision, (c) => c.json(find({ ...c.req.valid("param"), ...c.req.valid("query") }).report(), 200));
+  app.openapi(getRevision, (c) => c.json(reportOf(find({ ...c.req.valid("param"), ...c.req.valid("query") })), 200));
   app.openapi(getHistory, (c) => c.json(find({ ...c.req.valid("param"), ...c.req.valid("query") }).history(), 200));
+}
+
+function failureReports({ failures }: RevisionStats, nowMs: number): FailureReport[] {
+  const reports = Array.from(failures.values(), (failure) => {
+    const { kind, ...about } = CAUSES[failure.cause];
+    return { ...failure, error: kind, ...about, recent: nowMs - failure.lastAtMs < RECENT_FAILURE_MINUTES * 60_000 };
+  });
+  return reports.sort((one, other) => other.lastAtMs - one.lastAtMs);
 }

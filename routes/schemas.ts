@@ -1,5 +1,11 @@
 import { z } from "@hono/zod-openapi";
-import type { RevisionHistory, RevisionReport, ServiceReport } from "../src/model/report.ts";
+import { BLAMES, CAUSES, type Cause } from "../src/model/failure.ts";
+import {
+  RECENT_FAILURE_MINUTES,
+  type RevisionHistory,
+  type RevisionReport,
+  type ServiceReport,
+} from "../src/model/report.ts";
 
 export const TRUTHS = ["True", "False", "Unknown"] as const;
 export const REVISION_STATES = ["asleep", "waking", "serving", "failing"] as const;
@@ -42,6 +48,23 @@ export const ServiceSchema = SummarySchema.extend({
   latestReadyRevisionName: z.string(),
 }).openapi("Service") satisfies z.ZodType<ServiceReport>;
 
+const FailureSchema = z
+  .object({
+    cause: z.enum(Object.keys(CAUSES) as Cause[]),
+    error: z.enum([...new Set(Object.values(CAUSES).map(({ kind }) => kind))]).describe("The `Rouse-Error` code"),
+    blame: z.enum(BLAMES),
+    message: z.string(),
+    advice: z.string(),
+    count: z.number(),
+    lastAtMs: z.number(),
+    recent: z.boolean().describe(`It last happened within ${RECENT_FAILURE_MINUTES} minutes`),
+    instance: z.string().optional().describe("Where it last happened"),
+    address: z.string().optional(),
+    detail: z.string().optional(),
+    retried: z.boolean().describe("The last such request went back to the queue, so its client did not see it fail"),
+  })
+  .openapi("Failure");
+
 export const RevisionSchema = SummarySchema.extend({
   state: z.enum(REVISION_STATES),
   superseded: z.boolean().describe("No route names it, and a later revision has been made"),
@@ -58,6 +81,10 @@ export const RevisionSchema = SummarySchema.extend({
       inFlight: z.number(),
     }),
   ),
+  failures: z
+    .array(FailureSchema)
+    .optional()
+    .describe("One for each cause that this replica has seen, the latest first"),
 }).openapi("Revision") satisfies z.ZodType<RevisionReport>;
 
 export const HistorySchema = z

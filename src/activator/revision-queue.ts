@@ -92,8 +92,13 @@ export class RevisionQueue {
     return this.#open.length > 0;
   }
 
-  enter(claimant: Claimant): void {
-    this.load.arrived(claimant.arrivedAtMs);
+  serves(port: string): boolean {
+    return this.#open.some((slot) => slot.endpoints[port] !== undefined);
+  }
+
+  /** `nowMs` is for a request that has waited elsewhere first. */
+  enter(claimant: Claimant, nowMs = claimant.arrivedAtMs): void {
+    this.load.arrived(nowMs);
     const slot = this.#queued > 0 && this.#waiting.has(claimant.port) ? undefined : this.#take(claimant.port);
     if (slot) claimant.admitted(slot);
     else if (this.#invalidPorts.includes(claimant.port)) this.#refuse(claimant, "invalid-port");
@@ -116,6 +121,12 @@ export class RevisionQueue {
     if (!claimant.fromPeer) this.stats.countResponse(status);
     if (slot) this.#release(slot);
     else this.#dequeue(claimant);
+  }
+
+  /** In place of `leave`, for a request that holds no slot and goes on to another queue or port. */
+  withdraw(claimant: Claimant, nowMs: number): void {
+    this.load.left(nowMs);
+    this.#dequeue(claimant);
   }
 
   /** The connection to `endpoint` failed before a byte was sent: the request gives up its slot and is first in line. */

@@ -1,5 +1,12 @@
 import { COLD_START_STEPS, formatDuration, formatTime } from "../../routes/wording.ts";
-import type { ColdStart, RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
+import {
+  type ColdStart,
+  type FailureReport,
+  RECENT_FAILURE_MINUTES,
+  type RevisionHistory,
+  type RevisionReport,
+  type ServiceReport,
+} from "../model/report.ts";
 import { fields, type Row, section } from "./table.ts";
 
 const RECENT = 5;
@@ -11,6 +18,14 @@ export interface DescribedRevision extends RevisionReport, Omit<RevisionHistory,
 export interface DescribedService extends ServiceReport {
   nextStep?: string;
   revisions: DescribedRevision[];
+}
+
+/** The latest of the recent failures that clients have seen, and not caused. */
+export function latestFailure(...revisions: RevisionReport[]): FailureReport | undefined {
+  const failures = revisions
+    .flatMap(({ failures = [] }) => failures)
+    .sort((one, other) => other.lastAtMs - one.lastAtMs);
+  return failures.find(({ recent, retried, blame }) => recent && !retried && blame !== "client");
 }
 
 export function serviceText(service: DescribedService): string[] {
@@ -27,11 +42,13 @@ export function serviceText(service: DescribedService): string[] {
 }
 
 export function revisionText(revision: DescribedRevision): string[] {
-  const { scale } = revision;
+  const { scale, state, failures = [] } = revision;
+  const failure = latestFailure(revision);
   return [
     ...fields({
       [revision.kind]: `${revision.namespace}/${revision.name}`,
-      State: revision.state,
+      State: failure ? `${state}, with failed requests in the last ${RECENT_FAILURE_MINUTES} minutes` : state,
+      "Last failure": failure && `${failure.cause}: ${failure.message}`,
       ...verdict(revision),
       Load: `${revision.inFlight} in flight, ${revision.queued} queued`,
       Scale: `${scale.ready} ready of ${scale.desired} desired${scale.panic ? ", in panic mode" : ""}\n${scale.reason}`,
@@ -41,6 +58,7 @@ export function revisionText(revision: DescribedRevision): string[] {
       ["NAME", "STATE", "ADDRESS", "PROTOCOL", "IN-FLIGHT", "RESTARTS"],
       revision.instances.map((it) => [it.name, it.state, it.address, it.protocol, it.inFlight, it.restarts]),
     ),
+    ...section("Failures on this replica", ["LAST", "COUNT", "CAUSE", "INSTANCE", "WHAT"], failures.map(failureRow)),
     ...conditions(revision),
     ...section(
       "Scale decisions",
@@ -74,6 +92,11 @@ function conditions(report: ServiceReport | RevisionReport): string[] {
     message && message === report.message ? "(as above)" : message,
   ]);
   return section("Conditions", ["TYPE", "STATUS", "REASON", "MESSAGE"], rows);
+}
+
+function failureRow({ lastAtMs, count, cause, instance = "", message, address, detail, retried }: FailureReport): Row {
+  const what = [message, address && `at ${address}`, detail, retried && "the request was tried again"];
+  return [formatTime(lastAtMs), count, cause, instance, what.filter(Boolean).join("; ")];
 }
 
 function coldStartRow(start: ColdStart): Row {

@@ -5,7 +5,7 @@ import { FOLLOWER_NOTE, revisionNamesOf } from "../../routes/wording.ts";
 import { UserError } from "../model/errors.ts";
 import type { RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
 import { addClientOptions, ask, type ClientOptions, list, type Query, show } from "./admin-client.ts";
-import { type DescribedRevision, revisionText, serviceText } from "./describe-text.ts";
+import { type DescribedRevision, latestFailure, revisionText, serviceText } from "./describe-text.ts";
 
 interface DescribeOptions extends ClientOptions {
   namespace?: string;
@@ -57,7 +57,7 @@ async function describeService(report: ServiceReport, options: ClientOptions): P
   const followsRevision = report.reason === "RevisionFailed" || report.ready === "Unknown";
   const service = {
     ...report,
-    nextStep: (followsRevision && cause?.nextStep) || nextStep(report),
+    nextStep: (followsRevision && cause?.nextStep) || (nextStep(report) ?? latestFailure(...revisions)?.advice),
     revisions,
   };
   await showDescribed(options, service, serviceText(service));
@@ -81,7 +81,7 @@ async function withHistory(report: RevisionReport, options: ClientOptions): Prom
   const { decisions, coldStarts } = await ask<RevisionHistory>(options, `/v1/revisions/${namespace}/${name}/history`, {
     kind,
   });
-  return { ...report, nextStep: nextStep(report), decisions, coldStarts };
+  return { ...report, nextStep: nextStep(report) ?? latestFailure(report)?.advice, decisions, coldStarts };
 }
 
 function onlyOne<T extends ServiceReport | RevisionReport>(found: T[]): T | undefined {

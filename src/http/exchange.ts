@@ -38,6 +38,7 @@ export type AbortCause =
   | "invalid-address"
   | "descriptor-share"
   | "descriptors-exhausted"
+  | "head-too-large"
   | "connection-reset"
   | "closed"
   | "invalid-response"
@@ -71,6 +72,8 @@ export interface RequestSink extends Sink {
 /** Takes a response, and produces its request's body. */
 export interface ResponseSink extends Sink {
   head(head: ResponseHead): void;
+  /** The instance has taken the request, and will not refuse it any more. */
+  accepted?(): void;
   /** Present if the exchange has the client's connection to itself: closes that after the response. */
   drain?(): void;
 }

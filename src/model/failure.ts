@@ -1,5 +1,4 @@
 // Why a request failed. The answer, the retry, the log line, the metric label and the advice all follow from one value.
-// The dashboard reads this file too.
 
 /** The values of `Rouse-Error`, which is all that a client learns. */
 export type FailureKind =
@@ -15,7 +14,8 @@ export type FailureKind =
   | "timeout";
 
 /** Whose fault a failure is. `load` is more traffic than a limit allows. */
-export type Blame = "client" | "route" | "instance" | "load" | "gateway";
+export const BLAMES = ["client", "route", "instance", "load", "gateway"] as const;
+export type Blame = (typeof BLAMES)[number];
 
 interface CauseInfo {
   readonly kind: FailureKind;
@@ -118,6 +118,12 @@ export const CAUSES = {
     "too many bytes are buffered; ending requests",
     "Uploads are waiting, or clients read slowly. Set min-scale or idleTimeoutSeconds, or run more replicas.",
   ),
+  "head-budget": row(
+    "queue-full",
+    "load",
+    "too much memory is held by large request heads",
+    "Have clients send smaller cookies and fields, or fewer such requests at once.",
+  ),
   "descriptor-share": row(
     "queue-full",
     "load",
@@ -160,6 +166,31 @@ export const CAUSES = {
     "route",
     "the request was still open when its revision had been without traffic for its timeout",
     "Have clients reconnect, or raise timeoutSeconds to give them longer.",
+  ),
+
+  "handshake-limit": row(
+    "queue-full",
+    "load",
+    "too many TLS handshakes are unfinished; dropping the oldest",
+    "Find the clients that connect and send nothing, or run more replicas.",
+  ),
+  "stream-limit": row(
+    "queue-full",
+    "load",
+    "a client has too many HTTP/2 streams open; refusing new ones",
+    "Have the client keep to the limit that the gateway announces.",
+  ),
+  "http2-limit": row(
+    "bad-request",
+    "load",
+    "a client broke an HTTP/2 limit; ending its connection",
+    "Correct the client. The log line's detail names the limit.",
+  ),
+  "client-stalled": row(
+    "timeout",
+    "load",
+    "a client takes nothing of a finished response; dropping the rest",
+    "Check the client and its network.",
   ),
 
   "internal-error": row(

@@ -1,9 +1,10 @@
 import type { Condition, Truth } from "./condition.ts";
+import type { Blame, FailureKind } from "./failure.ts";
 import type { ObjectRef } from "./object.ts";
 import type { Notice } from "./platform.ts";
 import type { Protocol } from "./revision.ts";
 import type { Entrance, Route, Unrouted } from "./route.ts";
-import type { RevisionStats } from "./stats.ts";
+import type { FailureCount, RevisionStats } from "./stats.ts";
 
 /** What the admin API shows. None of it may hold an environment value or a Secret. */
 interface Summary {
@@ -35,6 +36,18 @@ export interface InstanceReport {
   inFlight: number;
 }
 
+export interface FailureReport extends FailureCount {
+  /** The `Rouse-Error` code that goes with the cause. */
+  error: FailureKind;
+  blame: Blame;
+  message: string;
+  advice: string;
+  /** It last happened within `RECENT_FAILURE_MINUTES`. */
+  recent: boolean;
+}
+
+export const RECENT_FAILURE_MINUTES = 5;
+
 export interface RevisionReport extends Summary {
   state: "asleep" | "waking" | "serving" | "failing";
   /** No route names it and a later revision has been made. It is then never `failing`, though it may not be Ready. */
@@ -43,6 +56,8 @@ export interface RevisionReport extends Summary {
   queued: number;
   scale: { desired: number; ready: number; reason: string; panic: boolean };
   instances: InstanceReport[];
+  /** One for each cause that this replica has seen, the latest first. Absent with none, and from events. */
+  failures?: FailureReport[];
 }
 
 export interface ScaleRecord {
@@ -119,6 +134,13 @@ export interface Inspector {
 
 export interface GatewayCounters {
   openConnections: number;
+  acceptedConnections: number;
+  refusedConnections: number;
+  openRequests: number;
+  bufferedBytes: number;
+  retries: number;
+  /** By `Cause`. */
+  failures: Record<string, number>;
   /** Answers that the gateway gave itself, by `Rouse-Error` code. */
   errors: Record<string, number>;
   /** Unexpected errors that were caught, by `FaultArea`. */

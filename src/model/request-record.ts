@@ -13,6 +13,8 @@ export interface RequestRecord {
   upstreamMs?: number;
   client: string;
   protocol: string;
+  /** The client used TLS, to the gateway or to a trusted proxy. */
+  secure?: boolean;
   method: string;
   host: string;
   /** Without the query, which may hold secrets. */

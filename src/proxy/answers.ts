@@ -2,7 +2,7 @@
 
 import { Field } from "../http/field.ts";
 import { isGrpc, type RequestHead, type ResponseHead } from "../http/head.ts";
-import type { Cause, FailureKind } from "../model/failure.ts";
+import type { FailureKind } from "../model/failure.ts";
 import type { Header } from "../model/route.ts";
 
 const GRPC = { deadlineExceeded: 4, resourceExhausted: 8, unimplemented: 12, internal: 13, unavailable: 14 };
@@ -20,8 +20,6 @@ const ERRORS = {
   timeout: [504, GRPC.deadlineExceeded, "The service did not respond in time."],
 } as const satisfies Record<FailureKind, readonly [status: number, grpcStatus: number, text: string]>;
 
-/** The codes that have a cause of the same name. */
-export type ErrorCode = FailureKind & Cause;
 export const FAILURE_KINDS = Object.keys(ERRORS) as FailureKind[];
 
 export interface Answer {

@@ -1,24 +1,29 @@
 import type { RevisionQueue } from "../activator/revision-queue.ts";
+import type { Field } from "../http/field.ts";
 import type { RequestHead } from "../http/head.ts";
 import type { Cause } from "../model/failure.ts";
 import type { RevisionKey } from "../model/revision.ts";
-import type { Entrance, Target } from "../model/route.ts";
+import type { Entrance, Route, Target } from "../model/route.ts";
 import type { RouteRequest } from "../router/request.ts";
 import type { Router } from "../router/router.ts";
 import { chooseTarget, redirectLocation, rewriteTarget } from "../router/target.ts";
 import { applyEdits } from "./header-edits.ts";
 import type { Origin } from "./origin.ts";
+import type { Placement } from "./reroute.ts";
 
 /** Where a request goes. */
 export type Destination =
-  | { kind: "backend"; target: Target; queue: RevisionQueue; port: string; path: string }
+  | ({ kind: "backend"; query: RouteQuery; route: Route; target: Target } & Placement)
   | { kind: "redirect"; target: Target; status: number; location: string }
   | { kind: "error"; cause: Cause };
 
-class RouteQuery implements RouteRequest {
+/** A request as the client sent it. */
+export class RouteQuery implements RouteRequest {
   readonly host: string;
   readonly method: string;
   readonly target: string;
+  /** The fields from before a target edited them. */
+  fields: Field[] | undefined;
   readonly #head: RequestHead;
 
   constructor(
@@ -33,13 +38,13 @@ class RouteQuery implements RouteRequest {
 
   header(name: string): string | undefined {
     if (name === "host") return this.host;
-    const fields = this.#head.fields.filter((field) => field.hasName(name));
+    const fields = (this.fields ?? this.#head.fields).filter((field) => field.hasName(name));
     return fields.length > 0 ? fields.map((field) => field.value).join(",") : undefined;
   }
 }
 
 export interface RouteTables {
-  readonly router: Pick<Router, "match">;
+  readonly router: Pick<Router, "match" | "routes" | "version">;
   readonly queues: ReadonlyMap<RevisionKey, RevisionQueue>;
 }
 
@@ -49,7 +54,8 @@ export function findDestination(
   origin: Origin,
   entrance = origin.entrance,
 ): Destination {
-  const route = tables.router.match(new RouteQuery(head, entrance));
+  const query = new RouteQuery(head, entrance);
+  const route = tables.router.match(query);
   if (typeof route === "string") return { kind: "error", cause: route };
   const target = chooseTarget(route);
   if (target?.redirect !== undefined) {
@@ -65,16 +71,25 @@ export function findDestination(
     return { kind: "redirect", target, status: redirect.status, location };
   }
   if (target?.backend === undefined) return { kind: "error", cause: "no-backend" };
-  const queue = tables.queues.get(target.backend.revision);
+  const { revision, port } = target.backend;
+  const queue = tables.queues.get(revision);
   if (queue === undefined) return { kind: "error", cause: "revision-removed" };
-  const rewrite = target.rewrite?.path;
-  const path = rewrite === undefined || head.target === "*" ? head.target : rewriteTarget(route, rewrite, head.target);
-  return { kind: "backend", target, queue, port: target.backend.port, path };
+  return { kind: "backend", query, route, target, revision, port, queue, tableVersion: tables.router.version };
 }
 
 /** Turns the client's request into the one that the workload gets. */
-export function applyTarget(head: RequestHead, target: Target, path: string): void {
-  head.target = path;
-  if (target.rewrite?.host !== undefined) head.authority = target.rewrite.host;
-  if (target.requestHeaders !== undefined) head.fields = applyEdits(head.fields, target.requestHeaders);
+export function applyTarget(head: RequestHead, query: RouteQuery, route: Route, target: Target): void {
+  const { rewrite, requestHeaders } = target;
+  if (rewrite?.path !== undefined && head.target !== "*") head.target = rewriteTarget(route, rewrite.path, head.target);
+  if (rewrite?.host !== undefined) head.authority = rewrite.host;
+  if (requestHeaders === undefined) return;
+  query.fields = head.fields;
+  head.fields = applyEdits(head.fields, requestHeaders);
+}
+
+/** The reverse of `applyTarget`. */
+export function undoTarget(head: RequestHead, query: RouteQuery): void {
+  head.target = query.target;
+  head.authority = query.host;
+  head.fields = query.fields ?? head.fields;
 }

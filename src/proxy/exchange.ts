@@ -6,20 +6,22 @@ import { isIdempotent, type RequestHead, type ResponseHead } from "../http/head.
 import { formatAddress } from "../model/address.ts";
 import type { Endpoint } from "../model/endpoint.ts";
 import { type Cause, type Failure, type FailureKind, failureOf, retryOf } from "../model/failure.ts";
-import type { RevisionKey } from "../model/revision.ts";
+import { parseKey } from "../model/object.ts";
 import type { Target } from "../model/route.ts";
 import { pathOf } from "../router/request.ts";
 import { type Answer, errorAnswer, statusOf, textAnswer } from "./answers.ts";
 import type { Holder } from "./buffer-budget.ts";
 import { applyTarget, findDestination } from "./destination.ts";
-import { type Handoff, takeHandoff } from "./handoff.ts";
+import { type OpenHandoff, takeHandoff } from "./handoff.ts";
 import { applyEdits } from "./header-edits.ts";
 import type { Origin } from "./origin.ts";
 import { Recorder } from "./recorder.ts";
 import { Relay, type RelayOwner } from "./relay.ts";
 import { identify } from "./request-ids.ts";
+import type { Placement } from "./reroute.ts";
 import { send } from "./send.ts";
 import type { OpenExchange, Shared } from "./shared.ts";
+import { limitPassed } from "./time-limits.ts";
 import { type Abort, upstreamFailure } from "./upstream-failure.ts";
 
 /** How often a request is sent again to an instance that dropped it. */
@@ -40,8 +42,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   readonly #recorder: Recorder | undefined;
   #head: RequestHead | undefined;
   #target: Target | undefined;
-  #revision: RevisionKey | undefined;
-  #queue: RevisionQueue | undefined;
+  #placement: Placement | undefined;
   /** Whether it is in the queue's count, as all but requests for no-wake paths are. */
   #counted = false;
   #slot: Slot | undefined;
@@ -62,9 +63,15 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     this.#origin = origin;
     this.#client = client;
     this.#relay = new Relay(this, client);
-    if (shared.observer && !this.fromPeer) this.#recorder = new Recorder(shared.observer, origin, this.arrivedAtMs);
+    if (shared.observer && !this.fromPeer)
+      this.#recorder = new Recorder(shared.observer, shared.faults, origin, this.arrivedAtMs);
     shared.open.add(this);
     origin.openExchanges++;
+  }
+
+  /** That of the revision which it is routed to. */
+  get queue(): RevisionQueue | undefined {
+    return this.#placement?.queue;
   }
 
   // From the client.
@@ -73,8 +80,12 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     this.#head = head;
     this.#relay.clientHasWindow = head.version === "2";
     const { openHandoff } = this.#origin;
-    if (openHandoff === undefined) this.#route(head);
-    else this.#takeOver(head, takeHandoff(head, openHandoff));
+    try {
+      if (openHandoff === undefined) this.#route(head);
+      else this.#takeOver(head, openHandoff);
+    } catch (error) {
+      this.crashed(error);
+    }
   }
 
   data(bytes: Buffer, start: number, end: number): boolean {
@@ -108,8 +119,9 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     this.#send(endpoint);
   }
 
-  refused(_: FailureKind, cause: Cause): void {
-    this.fail(cause);
+  refused(kind: FailureKind, cause: Cause): void {
+    // A backend that is replaced refuses its queue, and the route has a new one by then.
+    if (kind !== "revision-failed" || !this.#waited || !this.#reroute()) this.fail(cause);
   }
 
   // From the relay.
@@ -125,25 +137,15 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   }
 
   upstreamFailed(abort: Abort): void {
-    const endpoint = this.#endpoint as Endpoint;
-    const failure = upstreamFailure(abort, endpoint, this.#status !== 0);
-    const idempotent = isIdempotent((this.#head as RequestHead).method);
-    const retry = this.#relay.resendable ? retryOf(failure, idempotent) : undefined;
-    if (retry === "requeue" && (this.#counted || this.#resends++ < MAX_RESENDS)) this.#requeue(failure);
-    else if (
-      retry === "resend" &&
-      (failure.delivery === "unprocessed" ? this.#refusals++ < MAX_REFUSALS : this.#resends++ < MAX_RESENDS)
-    ) {
-      this.#shared.retries++;
-      this.#send(endpoint);
-    } else {
-      if (this.#status === 0 && failure.kind === "upstream-failed") this.#responded(502);
-      this.#fail(failure, abort.resetCode);
+    try {
+      this.#retryOrFail(abort);
+    } catch (error) {
+      this.crashed(error);
     }
   }
 
   buffered(bytes: number, stalled: boolean): void {
-    if (this.#queue !== undefined) this.#shared.budget.set(this, this.#queue, bytes, stalled);
+    if (this.queue !== undefined) this.#shared.budget.set(this, this.queue, bytes, stalled);
   }
 
   // From the proxy.
@@ -153,20 +155,38 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   }
 
   sweep(nowMs: number): void {
-    const queue = this.#queue;
-    if (queue === undefined) return;
+    // A connection ends its exchanges when it closes, unless an exception got in the way.
+    if (this.#origin.closed) this.abort("cancelled");
+    else if (this.#counted && this.#slot === undefined) this.#reroute();
+    const queue = this.queue;
+    if (queue === undefined || this.openIndex < 0) return;
+    const { timeouts } = queue.settings;
     this.#shared.replayRoomBytes -= this.#relay.limitReplay(this.#shared.replayRoomBytes);
-    if (this.#relay.moved) this.#movedAtMs = nowMs;
-    this.#relay.moved = false;
-    const { requestMs, responseStartMs, idleMs } = queue.settings.timeouts;
-    // A replica that was handed the request may still be holding it, and times its instance itself.
-    const unanswered = this.#status === 0 && this.#slot !== undefined && this.#endpoint?.handoff === undefined;
-    let late: Cause | undefined;
-    if (this.#status !== 0) late = isOver(idleMs, nowMs - this.#movedAtMs) ? "idle-timeout" : undefined;
-    else if (isOver(requestMs, nowMs - this.arrivedAtMs)) late = this.#slot ? "request-timeout" : "queue-timeout";
-    else if (unanswered && isOver(responseStartMs, nowMs - this.#sentAtMs)) late = "response-start-timeout";
+    if (timeouts.idleMs === 0 || this.#relay.takeMoved()) this.#movedAtMs = nowMs;
+    const responding = this.#status !== 0;
+    // A replica that was handed the request may still be holding it, and times its instance itself. The response is
+    // timed by the replica that has the client, since only that one sees a slow reader's progress.
+    const unanswered = !responding && this.#slot !== undefined && this.#endpoint?.handoff === undefined;
+    const watched = unanswered || (responding && !this.fromPeer);
+    const elapsed = {
+      waitingMs: responding ? undefined : nowMs - this.arrivedAtMs,
+      unansweredMs: unanswered ? nowMs - this.#sentAtMs : undefined,
+      silentMs: watched ? nowMs - Math.max(this.#movedAtMs, this.#sentAtMs) : undefined,
+    };
+    const late = limitPassed(timeouts, elapsed, this.#slot === undefined);
     if (late && unanswered) this.#responded(504);
     if (late || nowMs >= queue.cutAtMs) this.fail(late ?? "drain-timeout");
+  }
+
+  crashed(error: unknown): void {
+    this.#reportFault(error);
+    try {
+      // An exchange that had ended may not have got as far as telling its client.
+      if (this.openIndex < 0) this.#client.abort("failed");
+      else this.fail("internal-error");
+    } catch (another) {
+      this.#reportFault(another);
+    }
   }
 
   /** Counts and logs the failure, and answers with its code or, once a response has started, cuts that. */
@@ -179,6 +199,8 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     const { kind } = failure;
     this.#shared.errors[kind]++;
     this.#report(failure, false);
+    // The client's connection takes a descriptor too.
+    if (failure.cause === "descriptor-share") this.#client.drain?.();
     if (this.#status === 0) this.#answer(errorAnswer(kind, this.#head, this.#shared.clock.nowMs()), failure);
     else {
       this.#finish(failure, undefined);
@@ -188,8 +210,18 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
 
   #report(failure: Failure, retried: boolean): void {
     const address = this.#slot && formatAddress(this.#endpoint as Endpoint);
-    const site = { revision: this.#revision, stats: this.#queue?.stats, instance: this.#slot?.name, address, retried };
+    const site = {
+      revision: this.#placement?.revision,
+      stats: this.queue?.stats,
+      instance: this.#slot?.name,
+      address,
+      retried,
+    };
     this.#shared.failures.report(failure, site, this.#shared.clock.nowMs());
+  }
+
+  #reportFault(error: unknown): void {
+    this.#shared.faults.report("request", error, this.#placement && parseKey(this.#placement.revision));
   }
 
   #route(head: RequestHead): void {
@@ -207,33 +239,60 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
       this.#answer(textAnswer(destination.status, [["Location", destination.location]], "", head, this.arrivedAtMs));
       return;
     }
-    applyTarget(head, destination.target, destination.path);
-    this.#revision = destination.target.backend?.revision;
-    this.port = destination.port;
-    this.#enter(destination.queue, head);
+    applyTarget(head, destination.query, destination.route, destination.target);
+    this.#enter(destination, this.arrivedAtMs);
   }
 
-  #takeOver(head: RequestHead, handoff: Handoff | undefined): void {
-    const queue = handoff && this.#shared.queues.get(handoff.revision);
-    this.#revision = handoff?.revision;
-    this.port = handoff?.port ?? "";
-    if (queue === undefined) this.fail(handoff === undefined ? "no-route" : "revision-removed");
-    else this.#enter(queue, head);
+  #takeOver(head: RequestHead, open: OpenHandoff): void {
+    const handoff = takeHandoff(head, open);
+    const placement = handoff && this.#shared.rerouter.place(handoff);
+    if (placement === undefined) this.fail(handoff === undefined ? "no-route" : "revision-removed");
+    else this.#enter(placement, this.arrivedAtMs);
   }
 
-  #enter(queue: RevisionQueue, head: RequestHead): void {
+  #enter(placement: Placement, nowMs: number): void {
+    const { queue } = placement;
     const { noWakePaths } = queue.settings;
-    this.#queue = queue;
+    const { limits, descriptors } = this.#shared;
+    const head = this.#head as RequestHead;
+    const hasOwnConnection = head.version !== "2";
+    this.#placement = placement;
+    this.port = placement.port;
     if (noWakePaths.length > 0 && noWakePaths.includes(pathOf(head.target))) this.#forwardUncounted(queue);
-    else if (queue.load.active >= this.#shared.limits.revisionRequests) {
-      if (!this.fromPeer) queue.stats.countResponse(statusOf("queue-full"));
-      this.fail("request-limit");
-    } else {
+    else if (queue.load.active >= limits.revisionRequests) this.#turnAway(queue, "request-limit");
+    else if (hasOwnConnection && !descriptors.admitsClient(queue.sockets)) this.#turnAway(queue, "descriptor-share");
+    else {
       const awake = queue.awake;
       this.#counted = true;
-      queue.enter(this);
+      if (hasOwnConnection) queue.sockets.clients++;
+      queue.enter(this, nowMs);
       if (this.#slot === undefined && this.openIndex >= 0) this.#wait(awake);
     }
+  }
+
+  #turnAway(queue: RevisionQueue, cause: "request-limit" | "descriptor-share"): void {
+    if (!this.fromPeer) queue.stats.countResponse(statusOf("queue-full"));
+    this.fail(cause);
+  }
+
+  /** Moves a held request to its route's new backend. Returns whether there was one. */
+  #reroute(): boolean {
+    const held = this.#placement as Placement;
+    const next = this.#shared.rerouter.successor(held, this.#head as RequestHead);
+    if (next === undefined) return false;
+    const nowMs = this.#shared.clock.nowMs();
+    this.buffered(0, false);
+    this.#uncount(held.queue);
+    held.queue.withdraw(this, nowMs);
+    this.#target = next.target;
+    this.#enter(next, nowMs);
+    if (this.openIndex >= 0) this.buffered(this.#relay.bufferedBytes, false);
+    return true;
+  }
+
+  #uncount(queue: RevisionQueue): void {
+    this.#counted = false;
+    if (this.#head?.version !== "2") queue.sockets.clients--;
   }
 
   #forwardUncounted(queue: RevisionQueue): void {
@@ -249,11 +308,34 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   }
 
   #send(endpoint: Endpoint): void {
-    send(this.#relay, this.#shared.pools, (this.#queue as RevisionQueue).sockets, endpoint, this.#head as RequestHead);
+    // The queue may be admitting this request in the course of another's work, which must not suffer for it.
+    try {
+      send(this.#relay, this.#shared.pools, this.#placement as Placement, endpoint, this.#head as RequestHead);
+    } catch (error) {
+      this.crashed(error);
+    }
+  }
+
+  #retryOrFail(abort: Abort): void {
+    const endpoint = this.#endpoint as Endpoint;
+    const failure = upstreamFailure(abort, endpoint, this.#status !== 0);
+    const idempotent = isIdempotent((this.#head as RequestHead).method);
+    const retry = this.#relay.resendable ? retryOf(failure, idempotent) : undefined;
+    if (retry === "requeue" && (this.#counted || this.#resends++ < MAX_RESENDS)) this.#requeue(failure);
+    else if (
+      retry === "resend" &&
+      (failure.delivery === "unprocessed" ? this.#refusals++ < MAX_REFUSALS : this.#resends++ < MAX_RESENDS)
+    ) {
+      this.#shared.retries++;
+      this.#send(endpoint);
+    } else {
+      if (this.#status === 0 && failure.kind === "upstream-failed") this.#responded(502);
+      this.#fail(failure, abort.resetCode);
+    }
   }
 
   #requeue(failure: Failure): void {
-    const queue = this.#queue as RevisionQueue;
+    const queue = this.queue as RevisionQueue;
     const slot = this.#slot as Slot;
     this.#report(failure, true);
     this.#slot = undefined;
@@ -268,7 +350,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   #responded(status: number): void {
     const nowMs = this.#shared.clock.nowMs();
     this.#recorder?.responded(nowMs - this.#sentAtMs);
-    if (this.#counted && !this.fromPeer) this.#queue?.responded(status, nowMs - this.arrivedAtMs);
+    if (this.#counted && !this.fromPeer) this.queue?.responded(status, nowMs - this.arrivedAtMs);
   }
 
   #decorate(head: ResponseHead): void {
@@ -298,23 +380,26 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     if (this.openIndex < 0) return;
     this.#shared.open.remove(this);
     this.#origin.openExchanges--;
-    this.#relay.stop(resetCode);
+    try {
+      this.#relay.stop(resetCode);
+    } catch (error) {
+      this.#reportFault(error);
+    }
     const nowMs = this.#shared.clock.nowMs();
-    if (this.#waited) this.#queue?.stats.queueWait.observe(this.#queueMs(nowMs));
-    if (this.#counted) this.#queue?.leave(this, this.#slot, this.#status, nowMs);
+    if (this.#waited) this.queue?.stats.queueWait.observe(this.#queueMs(nowMs));
+    if (this.#counted) {
+      const queue = this.queue as RevisionQueue;
+      this.#uncount(queue);
+      queue.leave(this, this.#slot, this.#status, nowMs);
+    }
     this.#recorder?.finished(nowMs, {
       status: this.#status,
       error: failure?.kind,
       cause: failure?.cause,
       queueMs: this.#queueMs(nowMs),
       coldStart: this.#coldStart,
-      revision: this.#revision,
+      revision: this.#placement?.revision,
       instance: this.#slot?.name,
     });
   }
-}
-
-/** A limit of 0 is off. */
-function isOver(limitMs: number, elapsedMs: number): boolean {
-  return limitMs > 0 && elapsedMs >= limitMs;
 }

@@ -1,7 +1,7 @@
-import { isIP } from "node:net";
 import { Field, findField, Name } from "../http/field.ts";
 import type { RequestHead } from "../http/head.ts";
-import type { Entrance, Header } from "../model/route.ts";
+import type { Entrance } from "../model/route.ts";
+import { addressOf, forwardingHeaders, readClaims } from "./forwarded.ts";
 import type { OpenHandoff } from "./handoff.ts";
 import type { TrustedProxies } from "./trusted-proxies.ts";
 
@@ -9,10 +9,17 @@ function isOriginClaim(id: Name): boolean {
   return id >= Name.Forwarded && id <= Name.XRealIp;
 }
 
+/** The fields that `describe` writes itself, whatever a trusted proxy has sent. */
+function isRewritten({ id }: Field): boolean {
+  return id >= Name.Forwarded && id <= Name.XForwardedProto;
+}
+
 /** Where one connection's requests come from, and the fields that tell the workload so. */
 export class Origin {
   readonly address: string;
   openExchanges = 0;
+  /** The connection has closed. */
+  closed = false;
   readonly #trustedProxies: TrustedProxies;
   readonly #trusted: boolean;
   /** The fields for the latest host and version, which seldom change on a connection. */
@@ -45,51 +52,34 @@ export class Origin {
 
   /** Whether a trusted proxy in front says that the client used TLS. */
   vouchesForTls(head: RequestHead): boolean {
-    return this.#trusted && findField(head.fields, Name.XForwardedProto)?.hasValue("https") === true;
+    return this.#trusted && readClaims(head.fields).schemes[0] === "https";
   }
 
   /** Adds this hop to `X-Forwarded-*`, `Forwarded` and `Via`. */
   describe(head: RequestHead): void {
+    if (this.#trusted && head.fields.some(isRewritten)) {
+      const own = this.#fieldsFor(head, head.fields);
+      head.fields = [...head.fields.filter((field) => !isRewritten(field)), ...own];
+      return;
+    }
     if (this.#fields === undefined || head.authority !== this.#authority || head.version !== this.#version) {
-      this.#fields = Field.list(this.#headersFor(head));
+      this.#fields = this.#fieldsFor(head, []);
       this.#authority = head.authority;
       this.#version = head.version;
     }
     const own = this.#fields;
-    for (let index = 0; index < own.length; index++) {
-      if (this.#trusted) continueChain(head, own[index] as Field);
-      else head.fields.push(own[index] as Field);
-    }
+    for (let index = 0; index < own.length; index++) head.fields.push(own[index] as Field);
   }
 
-  /** The nearest address that is not a trusted proxy. */
+  /** The nearest address that is not a trusted proxy. Call it after `describe`. */
   clientOf(head: RequestHead | undefined): string {
     const chain = this.#trusted && head ? findField(head.fields, Name.XForwardedFor)?.value.split(",") : undefined;
-    const addresses = chain?.map((item) => item.trim()) ?? [];
-    const client = addresses.findLast((address) => !this.#trustedProxies.has(address)) ?? addresses[0];
-    return client !== undefined && isIP(client) !== 0 ? client : this.address;
+    const addresses = chain?.map((item) => addressOf(item.trim()) ?? "") ?? [];
+    return (addresses.findLast((address) => !this.#trustedProxies.has(address)) ?? addresses[0]) || this.address;
   }
 
-  #headersFor({ authority, secure, version }: RequestHead): Header[] {
-    const scheme = secure ? "https" : "http";
-    const node = this.address.includes(":") ? `"[${this.address}]"` : this.address;
-    const host: Header[] = authority === "" ? [] : [["X-Forwarded-Host", authority]];
-    return [
-      ["X-Forwarded-For", this.address],
-      ...host,
-      ["X-Forwarded-Proto", scheme],
-      ["Forwarded", `for=${node}${authority === "" ? "" : `;host="${authority}"`};proto=${scheme}`],
-      ["Via", `${version} rouse`],
-    ];
-  }
-}
-
-/** A list gets this hop appended, in one field. For the host and the scheme, the first proxy's word stands. */
-function continueChain(head: RequestHead, own: Field): void {
-  const { id } = own;
-  if (id === Name.Other || findField(head.fields, id) === undefined) head.fields.push(own);
-  else if (id === Name.XForwardedFor || id === Name.Forwarded) {
-    const chain = [...head.fields.filter((field) => field.id === id), own].map((field) => field.value).join(", ");
-    head.fields = [...head.fields.filter((field) => field.id !== id), Field.of(own.name, chain)];
+  #fieldsFor({ authority, secure, version }: RequestHead, claims: readonly Field[]): Field[] {
+    const headers = forwardingHeaders(readClaims(claims), this.address, authority, secure ? "https" : "http");
+    return Field.list([...headers, ["Via", `${version} rouse`]]);
   }
 }

@@ -85,7 +85,7 @@ export class ProxyServer {
   drain(): void {
     if (this.#draining) return;
     this.#draining = true;
-    for (const connection of this.#connections) connection.drain();
+    this.#forEachConnection((connection) => connection.drain());
   }
 
   /** Stops accepting, and resolves when held and running requests are done. After `limitMs` it cuts the rest. */
@@ -93,7 +93,7 @@ export class ProxyServer {
     const cancelLimit = this.#shared.clock.after(limitMs, () => {
       const { size } = this.#shared.open;
       if (size > 0) this.#shared.warn(`the shutdown timeout is over; cutting open requests: ${size}`);
-      for (const connection of this.#connections) connection.wire.reset();
+      this.#forEachConnection((connection) => connection.wire.reset());
     });
     this.#closing ??= this.#finish();
     await this.#closing;
@@ -128,25 +128,47 @@ export class ProxyServer {
   }
 
   #accept(transport: Transport, origin: Origin, alpn: string | undefined): Wire | undefined {
-    if (this.#connections.size >= this.#shared.limits.connections) {
+    const { limits, descriptors } = this.#shared;
+    if (this.#connections.size >= limits.connections || descriptors.used >= descriptors.limit) {
       this.#refused++;
       this.#shared.warn("too many connections; refusing new ones");
       transport.terminate();
       return undefined;
     }
-    const connection = new ClientConnection(transport, origin, this.#shared, this.#forget);
+    const connection = new ClientConnection(transport, origin, this.#shared, (closed) => this.#forget(closed, origin));
+    connection.wire.onFault = this.#onFault;
+    descriptors.used++;
     this.#accepted++;
     this.#connections.add(connection);
-    if (this.#draining) connection.drain();
-    if (alpn === "h2" || alpn === "http/1.1") connection.speak(alpn);
     this.#scheduleSweep();
+    try {
+      if (this.#draining) connection.drain();
+      if (alpn === "h2" || alpn === "http/1.1") connection.speak(alpn);
+    } catch (error) {
+      connection.wire.fault(error);
+    }
     return connection.wire;
   }
 
-  readonly #forget = (connection: ClientConnection): void => {
+  #forget(connection: ClientConnection, origin: Origin): void {
+    origin.closed = true;
+    this.#shared.descriptors.used--;
     this.#connections.delete(connection);
     if (this.#connections.size === 0) this.#onEmpty?.();
-  };
+  }
+
+  readonly #onFault = (error: unknown): void => this.#shared.faults.report("connection", error);
+
+  /** An exception ends the one connection that it came from. */
+  #forEachConnection(work: (connection: ClientConnection) => void): void {
+    for (const connection of this.#connections) {
+      try {
+        work(connection);
+      } catch (error) {
+        connection.wire.fault(error);
+      }
+    }
+  }
 
   #scheduleSweep(): void {
     this.#cancelSweep ??= this.#shared.clock.after(SWEEP_MS, () => this.#sweep());
@@ -159,12 +181,12 @@ export class ProxyServer {
     this.#shared.replayRoomBytes = limits.replayBytes;
     open.sweep(nowMs);
     this.#leftoverBytes = 0;
-    for (const connection of this.#connections) {
+    this.#forEachConnection((connection) => {
       connection.sweep(nowMs);
       const bytes = connection.leftoverBytes;
       if (bytes > 0 && budget.bytes + this.#leftoverBytes + bytes > limits.bufferedBytes) connection.wire.reset();
       else this.#leftoverBytes += bytes;
-    }
-    if (pools.sweep(nowMs) || this.#connections.size > 0) this.#scheduleSweep();
+    });
+    if (pools.sweep(nowMs) || this.#connections.size + open.size > 0) this.#scheduleSweep();
   }
 }

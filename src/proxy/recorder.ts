@@ -1,5 +1,6 @@
 import { findField, Name } from "../http/field.ts";
 import type { RequestHead } from "../http/head.ts";
+import type { Faults } from "../model/faults.ts";
 import type { RequestObserver, RequestRecord } from "../model/request-record.ts";
 import { pathOf } from "../router/request.ts";
 import type { Origin } from "./origin.ts";
@@ -9,11 +10,13 @@ type Outcome = Pick<RequestRecord, "status" | "error" | "cause" | "queueMs" | "c
 /** Puts one request's record together. It exists only while there is an observer. */
 export class Recorder {
   readonly #observer: RequestObserver;
+  readonly #faults: Faults;
   readonly #origin: Origin;
   readonly #record: RequestRecord;
 
-  constructor(observer: RequestObserver, origin: Origin, arrivedAtMs: number) {
+  constructor(observer: RequestObserver, faults: Faults, origin: Origin, arrivedAtMs: number) {
     this.#observer = observer;
+    this.#faults = faults;
     this.#origin = origin;
     this.#record = {
       arrivedAtMs,
@@ -36,6 +39,7 @@ export class Recorder {
     const record = this.#record;
     record.client = this.#origin.clientOf(head);
     record.protocol = `HTTP/${head.version}`;
+    if (findField(head.fields, Name.XForwardedProto)?.valueStartsWith("https")) record.secure = true;
     record.method = head.method;
     record.host = head.authority;
     record.path = pathOf(head.target);
@@ -50,6 +54,10 @@ export class Recorder {
 
   finished(nowMs: number, outcome: Outcome): void {
     this.#record.durationMs = nowMs - this.#record.arrivedAtMs;
-    this.#observer.finished(Object.assign(this.#record, outcome));
+    try {
+      this.#observer.finished(Object.assign(this.#record, outcome));
+    } catch (error) {
+      this.#faults.report("telemetry", error);
+    }
   }
 }

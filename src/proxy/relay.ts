@@ -16,6 +16,8 @@ export interface RelayOwner {
   upstreamFailed(abort: Abort): void;
   /** How many body bytes are in memory, and whether they wait for a slow reader. May end the exchange. */
   buffered(bytes: number, stalled: boolean): void;
+  /** Work for this exchange threw an exception. */
+  crashed(error: unknown): void;
 }
 
 /**
@@ -23,11 +25,9 @@ export interface RelayOwner {
  * until there is an instance to take it, and can send the request more than once.
  */
 export class Relay implements ResponseSink {
-  /** Set whenever bytes move. Whoever watches for idleness clears it. */
-  moved = false;
   /** An HTTP/2 client is paused at once: its window bounds the upload, and its leaving is heard anyway. */
   clientHasWindow = false;
-  readonly #owner: RelayOwner;
+  readonly owner: RelayOwner;
   readonly #client: ResponseSink;
   #upstream: RequestSink | undefined;
   #body: RequestBody | undefined;
@@ -36,6 +36,9 @@ export class Relay implements ResponseSink {
   #responseEnded = false;
   #responseStarted = false;
   #tunnel = false;
+  #moved = false;
+  /** What the congested sides last gave as their `progress`. */
+  #progress = 0;
   #stopped = false;
   /** Whether the upstream has all of the request so far, so that more can go straight to it. */
   #flowing = false;
@@ -47,13 +50,28 @@ export class Relay implements ResponseSink {
   #responseBytes = 0;
 
   constructor(owner: RelayOwner, client: ResponseSink) {
-    this.#owner = owner;
+    this.owner = owner;
     this.#client = client;
   }
 
   /** Whether the request is still here in full, and the client has had nothing of a response. */
   get resendable(): boolean {
     return !this.#responseStarted && this.#body?.replayable !== false;
+  }
+
+  get bufferedBytes(): number {
+    return this.#requestBytes + this.#responseBytes;
+  }
+
+  /** Whether any byte has moved since the last call, if only out of a buffer. May end the exchange. */
+  takeMoved(): boolean {
+    const before = this.#progress;
+    this.#progress =
+      (this.#clientCongested ? (this.#client.progress?.() ?? 0) : 0) +
+      (this.#upstreamCongested ? (this.#upstream?.progress?.() ?? 0) : 0);
+    const moved = this.#moved || this.#progress !== before;
+    this.#moved = false;
+    return moved;
   }
 
   /** Gives up the copy of a sent body unless it fits in `roomBytes`. Returns the memory that it still takes. */
@@ -88,7 +106,7 @@ export class Relay implements ResponseSink {
 
   requestData(bytes: Buffer, start: number, end: number): boolean {
     if (this.#stopped) return true;
-    this.moved = true;
+    this.#moved = true;
     this.#body ??= new RequestBody();
     if (this.#flowing) {
       this.#body.passed(bytes, start, end, this.#replayBytes);
@@ -120,7 +138,7 @@ export class Relay implements ResponseSink {
   resumeResponse(): void {
     if (!this.#clientCongested) return;
     this.#clientCongested = false;
-    this.moved = true;
+    this.#moved = true;
     if (this.#responseBytes > 0) this.#account(this.#requestBytes, 0);
     this.#upstream?.resume();
   }
@@ -128,18 +146,18 @@ export class Relay implements ResponseSink {
   // From the upstream.
 
   head(head: ResponseHead): void {
-    this.moved = true;
+    this.#moved = true;
     if (head.status >= 200 || head.status === 101) {
       this.#responseStarted = true;
       if (this.#flowing) this.#body?.forget();
       if (head.status === 101) this.#startTunnel();
-      this.#owner.responding(head);
+      this.owner.responding(head);
     }
     this.#client.head(head);
   }
 
   data(bytes: Buffer, start: number, end: number): boolean {
-    this.moved = true;
+    this.#moved = true;
     const done = this.#client.data(bytes, start, end);
     if (this.#clientCongested) {
       this.#upstream?.pause();
@@ -154,9 +172,13 @@ export class Relay implements ResponseSink {
     this.#client.end(trailers);
   }
 
+  accepted(): void {
+    this.#body?.forget();
+  }
+
   abort(reason: AbortReason, resetCode?: number, cause?: AbortCause): void {
     this.#detach();
-    this.#owner.upstreamFailed({ reason, resetCode, cause });
+    this.owner.upstreamFailed({ reason, resetCode, cause });
   }
 
   pause(): void {
@@ -168,7 +190,7 @@ export class Relay implements ResponseSink {
     const upstream = this.#upstream;
     if (upstream === undefined) return;
     this.#upstreamCongested = false;
-    this.moved = true;
+    this.#moved = true;
     if (!this.#flowing) {
       this.#flowing = true;
       this.#body?.sendTo(upstream, this.#replayBytes);
@@ -197,12 +219,12 @@ export class Relay implements ResponseSink {
     if (this.#stopped && requestBytes + responseBytes > 0) return;
     this.#requestBytes = requestBytes;
     this.#responseBytes = responseBytes;
-    this.#owner.buffered(requestBytes + responseBytes, this.#flowing);
+    this.owner.buffered(requestBytes + responseBytes, this.#flowing);
   }
 
   #complete(): void {
     this.#detach();
-    this.#owner.completed();
+    this.owner.completed();
   }
 
   #detach(): void {

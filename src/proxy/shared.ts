@@ -12,6 +12,7 @@ import { BufferBudget } from "./buffer-budget.ts";
 import type { RouteTables } from "./destination.ts";
 import { FailureLog } from "./failure-log.ts";
 import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
+import { Rerouter } from "./reroute.ts";
 
 export interface ProxyOptions extends RouteTables {
   clock: Clock;
@@ -28,6 +29,8 @@ export interface OpenExchange {
   openIndex: number;
   /** Enforces its time limits. */
   sweep(nowMs: number): void;
+  /** Reports an exception, and ends. */
+  crashed(error: unknown): void;
 }
 
 /** A set whose members carry their own place, which is cheaper than hashing each request twice. */
@@ -52,7 +55,13 @@ class OpenExchanges {
   }
 
   sweep(nowMs: number): void {
-    for (const exchange of this.#members.slice()) if (exchange.openIndex >= 0) exchange.sweep(nowMs);
+    for (const exchange of this.#members.slice()) {
+      try {
+        if (exchange.openIndex >= 0) exchange.sweep(nowMs);
+      } catch (error) {
+        exchange.crashed(error);
+      }
+    }
   }
 }
 
@@ -68,6 +77,7 @@ export class Shared implements RouteTables {
   readonly descriptors: DescriptorBudget;
   readonly pools: Pools;
   readonly budget: BufferBudget;
+  readonly rerouter = new Rerouter(this);
   readonly open = new OpenExchanges();
   readonly errors = Object.fromEntries(FAILURE_KINDS.map((kind) => [kind, 0])) as Record<FailureKind, number>;
   retries = 0;

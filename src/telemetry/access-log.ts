@@ -13,6 +13,7 @@ export function accessLog(logger: Logger): RequestObserver {
         path: record.path,
         status: record.status,
         error: record.error,
+        cause: record.cause,
         durationMs: rounded(record.durationMs),
         queueMs: rounded(record.queueMs),
         upstreamMs: record.upstreamMs === undefined ? undefined : rounded(record.upstreamMs),

@@ -1,5 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { Counter, Gauge, Registry } from "prom-client";
+import type { Faults } from "../model/faults.ts";
 import type { Inspector } from "../model/report.ts";
 import { VERSION } from "../version.ts";
 import { revisionMetrics } from "./revision-metrics.ts";
@@ -7,23 +8,38 @@ import { revisionMetrics } from "./revision-metrics.ts";
 export const METRICS_CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
 /** One scrape in Prometheus's text format, piece by piece. Every figure is read now: the request path only counts. */
-export async function* scrape(inspector: Inspector): AsyncGenerator<string> {
+export async function* scrape(inspector: Inspector, faults: Faults): AsyncGenerator<string> {
   const registry = new Registry();
   addGatewayMetrics(registry, inspector);
   await addProcessMetrics(registry);
   yield await registry.metrics();
-  yield* revisionMetrics(inspector.revisions());
+  yield* revisionMetrics(inspector.revisions(), faults);
 }
 
 function addGatewayMetrics(registry: Registry, inspector: Inspector): void {
-  const { openConnections, errors, apiErrors } = inspector.counters();
+  const counts = inspector.counters();
   gauge(registry, "rouse_build_info", "Always 1; the label is the version.", ["version"]).set({ version: VERSION }, 1);
   gauge(registry, "rouse_ready", "1 while this replica takes traffic.").set(Number(inspector.ready()));
   gauge(registry, "rouse_leader", "1 on the replica that reconciles and scales.").set(Number(inspector.leader()));
-  gauge(registry, "rouse_open_connections", "Open client connections.").set(openConnections);
-  counter(registry, "rouse_api_errors_total", "Failed calls to the Kubernetes API.").inc(apiErrors);
-  const answers = counter(registry, "rouse_gateway_errors_total", "The gateway's own answers, by code.", ["error"]);
-  for (const [error, count] of Object.entries(errors)) answers.inc({ error }, count);
+  gauge(registry, "rouse_open_connections", "Open client connections.").set(counts.openConnections);
+  gauge(registry, "rouse_open_requests", "Requests and tunnels that wait or run.").set(counts.openRequests);
+  gauge(registry, "rouse_buffered_bytes", "Bytes of requests and responses held in memory.").set(counts.bufferedBytes);
+  const totals = [
+    ["rouse_accepted_connections_total", "Client connections that were accepted.", counts.acceptedConnections],
+    ["rouse_refused_connections_total", "Client connections that were over a limit.", counts.refusedConnections],
+    ["rouse_retries_total", "Times that a request was sent again or went back to its queue.", counts.retries],
+    ["rouse_api_errors_total", "Failed calls to the Kubernetes API.", counts.apiErrors],
+  ] as const;
+  for (const [name, help, count] of totals) counter(registry, name, help).inc(count);
+  const labelled = [
+    ["rouse_gateway_errors_total", "The gateway's own answers, by code.", "error", counts.errors],
+    ["rouse_gateway_failures_total", "Failures of all revisions and of none, by cause.", "cause", counts.failures],
+    ["rouse_faults_total", "Unexpected errors that were caught, by kind of work.", "area", counts.faults],
+  ] as const;
+  for (const [name, help, label, byValue] of labelled) {
+    const family = counter(registry, name, help, [label]);
+    for (const [value, count] of Object.entries(byValue)) family.inc({ [label]: value }, count);
+  }
 }
 
 /** Not prom-client's default set: its heap metrics stall every scrape, and those of the collector are Node's. */

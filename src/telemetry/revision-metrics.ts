@@ -1,6 +1,8 @@
+import type { Faults } from "../model/faults.ts";
 import type { RevisionInspector, RevisionReport } from "../model/report.ts";
 import { BUCKET_BOUNDS_MS, type Durations, type RevisionStats } from "../model/stats.ts";
-import { inSlices, mapInSlices } from "./slices.ts";
+import { readRevisions } from "./revision-reports.ts";
+import { inSlices } from "./slices.ts";
 
 interface Subject {
   labels: string;
@@ -28,6 +30,16 @@ const FAMILIES: Family[] = [
       return responses.map((count, i) => `${this.name}{${labels},code="${STATUS_CLASSES[i]}"} ${count}\n`).join("");
     },
   },
+  {
+    name: "rouse_failures_total",
+    type: "counter",
+    help: "Failed requests, and connections to instances that could not be made, by cause.",
+    lines({ labels, stats: { failures } }) {
+      return Array.from(failures, ([cause, { count }]) => `${this.name}{${labels},cause="${cause}"} ${count}\n`).join(
+        "",
+      );
+    },
+  },
   histogram("rouse_request_duration_seconds", "From arrival until the response started.", (stats) => stats.latency),
   histogram("rouse_queue_wait_seconds", "Time in the queue, of the requests that waited.", (stats) => stats.queueWait),
   histogram("rouse_cold_start_duration_seconds", "How long wake-ups from zero took.", (stats) => stats.coldStart),
@@ -52,8 +64,11 @@ const FAMILIES: Family[] = [
  * The per-revision metrics in Prometheus's text format, piece by piece. prom-client would render them in one go, which
  * stalls traffic for over 100 ms at a few thousand series. Nothing is kept, so series go away with their revision.
  */
-export async function* revisionMetrics(revisions: readonly RevisionInspector[]): AsyncGenerator<string> {
-  const subjects = await mapInSlices(revisions, subjectOf);
+export async function* revisionMetrics(
+  revisions: readonly RevisionInspector[],
+  faults: Faults,
+): AsyncGenerator<string> {
+  const subjects = await readRevisions(revisions, faults, subjectOf);
   for (const family of FAMILIES) {
     yield `\n# HELP ${family.name} ${family.help}\n# TYPE ${family.name} ${family.type}\n`;
     for await (const slice of inSlices(subjects)) yield slice.map((subject) => family.lines(subject)).join("");

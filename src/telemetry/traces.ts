@@ -121,13 +121,17 @@ function causeOf(error: unknown): string {
 }
 
 function attributesOf(record: RequestRecord): Attributes {
+  const port = /:(\d+)$/.exec(record.host)?.[1];
   return {
     "http.request.method": record.method,
     "http.response.status_code": record.status || undefined,
     "server.address": record.host.replace(/:\d+$/, ""),
+    "server.port": Number(port ?? (record.secure ? 443 : 80)),
+    "url.scheme": record.secure ? "https" : "http",
     "url.path": record.path,
     "client.address": record.client,
     "error.type": record.error,
+    "rouse.cause": record.cause,
     "rouse.request_id": record.requestId,
     "rouse.revision": record.revision,
     "rouse.instance": record.instance,

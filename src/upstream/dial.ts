@@ -3,8 +3,8 @@ import type { AbortCause } from "../http/exchange.ts";
 import { receiveInBulk } from "../http/reads.ts";
 import { KEEP_ALIVE_PROBE_MS, Wire, type WireReader, wireHandlers } from "../http/wire.ts";
 import type { Clock } from "../model/clock.ts";
-import { Faults, guard } from "../model/faults.ts";
-import { DescriptorBudget, type Sockets } from "./descriptor-budget.ts";
+import { type Faults, guard } from "../model/faults.ts";
+import type { DescriptorBudget, Sockets } from "./descriptor-budget.ts";
 
 const CONNECT_TIMEOUT_MS = 5_000;
 const LOCAL_SHORTAGES = new Set(["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRNOTAVAIL"]);
@@ -33,7 +33,7 @@ function receive(socket: WiredSocket, bytes: Buffer): void {
 }
 
 /** The connection counts among `sockets` for as long as it has a descriptor. */
-export function dialWithin(
+export function dial(
   address: { host: string; port: number },
   { clock, faults, descriptors }: DialContext,
   sockets: Sockets,
@@ -72,17 +72,13 @@ export function dialWithin(
         return;
       }
       opened.data = new Wire(opened, dialer);
+      opened.data.onFault = onFault;
       opened.setKeepAlive(true, KEEP_ALIVE_PROBE_MS);
       dialer.connected(opened.data);
     },
     close(closed: WiredSocket, error?: Error): void {
       count(0);
       wireHandlers.close(closed, error);
-    },
-    /** Bun calls this with whatever another handler throws. */
-    error(broken: WiredSocket, error: Error): void {
-      faults.report("connection", error);
-      guard(() => broken.data?.reset(), onFault);
     },
   };
   try {
@@ -96,12 +92,6 @@ export function dialWithin(
     count(0);
     setImmediate(fail, "invalid-address");
   }
-}
-
-/** For a pool that is given no `Dial`: outside the descriptor budget. */
-export function dial(address: { host: string; port: number }, clock: Clock, dialer: Dialer): void {
-  const descriptors = new DescriptorBudget(Number.POSITIVE_INFINITY);
-  dialWithin(address, { clock, faults: new Faults(clock, console), descriptors }, { clients: 0, upstream: 0 }, dialer);
 }
 
 function causeOf({ code = "" }: NodeJS.ErrnoException): AbortCause {

@@ -2,7 +2,7 @@ import type { Endpoint } from "../model/endpoint.ts";
 import { guard } from "../model/faults.ts";
 import type { Protocol } from "../model/revision.ts";
 import type { Sockets } from "./descriptor-budget.ts";
-import { type Dial, type DialContext, dialWithin } from "./dial.ts";
+import { type Dial, type DialContext, dial } from "./dial.ts";
 import { Http1Pool } from "./http1-pool.ts";
 import { Http2Pool } from "./http2-pool.ts";
 import type { Pool } from "./pool.ts";
@@ -45,7 +45,7 @@ export class Pools {
   }
 
   #make(endpoint: Endpoint, protocol: Protocol, sockets: Sockets): Pool {
-    const connect: Dial = (dialer) => dialWithin(endpoint, this.#context, sockets, dialer);
+    const connect: Dial = (dialer) => dial(endpoint, this.#context, sockets, dialer);
     return new (protocol === "h2c" ? Http2Pool : Http1Pool)(endpoint, this.#context.clock, connect);
   }
 

@@ -41,6 +41,13 @@ test("a scrape gives the figures of that moment", async () => {
       `rouse_requests_queued{${LABELS}} 4`,
       'rouse_gateway_errors_total{error="no-route"} 2',
       "rouse_api_errors_total 1",
+      "rouse_accepted_connections_total 9",
+      "rouse_refused_connections_total 4",
+      "rouse_open_requests 5",
+      "rouse_buffered_bytes 6",
+      "rouse_retries_total 7",
+      'rouse_gateway_failures_total{cause="no-route"} 2',
+      'rouse_faults_total{area="dial"} 8',
     ]),
   );
 });

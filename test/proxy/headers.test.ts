@@ -44,7 +44,9 @@ test("a trusted proxy's claims are continued", async () => {
   const { head, upstream } = await rig.forward(CLAIMS);
   expect(valuesOf(head, "X-Forwarded-For")).toEqual(["203.0.113.7, 10.1.1.1, 127.0.0.1"]);
   expect(valuesOf(head, "X-Forwarded-Proto")).toEqual(["https"]);
-  expect(valuesOf(head, "Forwarded")).toEqual([`for=203.0.113.7, for=127.0.0.1;host="${HOST}";proto=http`]);
+  expect(valuesOf(head, "Forwarded")).toEqual([
+    `for=203.0.113.7;host="${HOST}";proto=https, for=10.1.1.1, for=127.0.0.1`,
+  ]);
   expect(head).not.toContain("Rouse-Peer");
   upstream.send(OK);
   await rig.settled();

@@ -58,6 +58,12 @@ test.each([
   ["a malformed caller makes a root span", { clientTraceparent: "junk" }, [{ traceId: TRACE, parentId: "" }]],
   ["a wait for a slot is not a cold start", { queueMs: 5 }, [{ name: "queue" }, { name: "GET" }]],
   ["a 504 is an error", { status: 504, error: "timeout" }, [{ failed: true, attributes: { "error.type": "timeout" } }]],
+  ["the port comes from the host", {}, [{ attributes: { "url.scheme": "http", "server.port": 8080 } }]],
+  [
+    "a host without a port has its scheme's",
+    { secure: true, host: "[::1]" },
+    [{ attributes: { "url.scheme": "https", "server.port": 443 } }],
+  ],
   ["a client cannot invent span names", { method: "ANYTHING" }, [{ name: "HTTP" }]],
   ["an unsampled request has no span", { traceparent: `00-${TRACE}-${OWN}-00` }, []],
 ])("%s", async (_, record, spans) => {

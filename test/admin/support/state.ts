@@ -1,4 +1,5 @@
 import { startAdmin } from "../../../routes/server.ts";
+import { Faults } from "../../../src/model/faults.ts";
 import { keyOf } from "../../../src/model/object.ts";
 import { RevisionStats } from "../../../src/model/stats.ts";
 import { systemClock } from "../../../src/system-clock.ts";
@@ -17,7 +18,18 @@ export class State {
   explain = () => "no-route";
   services = () => [...this.#services.values()];
   revisions = () => [...this.#revisions.values()];
-  counters = () => ({ openConnections: 3, errors: { "no-route": 2 }, faults: {}, apiErrors: 1 });
+  counters = () => ({
+    openConnections: 3,
+    acceptedConnections: 9,
+    refusedConnections: 4,
+    openRequests: 5,
+    bufferedBytes: 6,
+    retries: 7,
+    errors: { "no-route": 2 },
+    failures: { "no-route": 2 },
+    faults: { dial: 8 },
+    apiErrors: 1,
+  });
 
   subscribe(listener) {
     this.listeners.add(listener);
@@ -90,12 +102,21 @@ function summary(kind, namespace, name) {
 export function serveState({ host = "127.0.0.1", port = 0, state = new State(), ...options } = {}) {
   const logged = [];
   const logger = { error: (message, fields) => logged.push({ message, ...fields }) };
-  const server = startAdmin({ address: { host, port }, inspector: state, clock: systemClock, logger, ...options });
+  const faults = new Faults(systemClock, logger);
+  const server = startAdmin({
+    address: { host, port },
+    inspector: state,
+    clock: systemClock,
+    logger,
+    faults,
+    ...options,
+  });
   const address = `127.0.0.1:${server.address.port}`;
   const get = (path, init) => fetch(`http://${address}${path}`, init);
   return {
     state,
     logged,
+    faults,
     address,
     port: server.address.port,
     get,

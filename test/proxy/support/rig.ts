@@ -75,6 +75,8 @@ export class Rig {
   router = new Router();
   queues = new Map();
   warnings = [];
+  /** The fields of each warning. */
+  logged = [];
   /** What the queues told their watcher. */
   heard = [];
   #cleanups = [];
@@ -82,7 +84,11 @@ export class Rig {
   static async start({ settings, target, ...options } = {}) {
     const rig = new Rig();
     const { router, queues, clock } = rig;
-    const logger = { warn: (message) => rig.warnings.push(message), error: () => {} };
+    const warn = (message, fields) => {
+      rig.warnings.push(message);
+      rig.logged.push(fields);
+    };
+    const logger = { warn, error: () => {} };
     rig.faults = new Faults(clock, logger);
     rig.proxy = new ProxyServer({ router, queues, clock, logger, faults: rig.faults, ...options });
     rig.port = (await rig.proxy.listen({ host: "127.0.0.1", port: 0 }, "http")).port;

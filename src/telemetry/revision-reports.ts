@@ -1,0 +1,20 @@
+import type { Faults } from "../model/faults.ts";
+import type { RevisionInspector } from "../model/report.ts";
+import { mapInSlices } from "./slices.ts";
+
+/** Reads many revisions, a slice at a time. One that throws is reported and left out, so that the others are seen. */
+export async function readRevisions<T>(
+  revisions: readonly RevisionInspector[],
+  faults: Faults,
+  read: (revision: RevisionInspector) => T,
+): Promise<T[]> {
+  const results = await mapInSlices(revisions, (revision) => {
+    try {
+      return read(revision);
+    } catch (error) {
+      faults.report("admin", error, revision.ref);
+      return undefined;
+    }
+  });
+  return results.filter((result) => result !== undefined);
+}
