@@ -6,6 +6,8 @@ const FIX_IMAGE = "Check the image's name and tag, that it was pushed, and that 
 const FIX_CONTAINER = "Check that the Secrets, ConfigMaps, keys and command that the container names exist.";
 const FIX_CERTIFICATE = "Put a current chain for the host, and its key, in the Secret that the message names.";
 const ONE_SECRET = "Name one Secret for this host, in every object that asks for TLS on it.";
+const REPORT_IT =
+  "This is a fault in Rouse, which keeps trying. Please report it, with the stack from the gateway's log.";
 const WAIT = "Wait: this normally passes by itself. If it lasts, read the gateway's log.";
 
 /** A test keeps these reasons in step with the manual's. */
@@ -23,8 +25,7 @@ export const STEPS: Record<string, string> = {
   FailedCreate: "Raise the quota or satisfy the admission policy that the message names.",
   ImagePullBackOff: FIX_IMAGE,
   IngressNotConfigured: WAIT,
-  InternalError:
-    "This is a fault in Rouse, which keeps trying. Please report it, with the stack from the gateway's log.",
+  InternalError: REPORT_IT,
   InvalidCertificate: FIX_CERTIFICATE,
   InvalidImageName: FIX_IMAGE,
   NoCertificate: ONE_SECRET,
@@ -33,6 +34,7 @@ export const STEPS: Record<string, string> = {
   NotOwned: "Delete or rename the object that the message names: it has a name that this service needs.",
   OOMKilled: "Raise the container's memory limit, or lower containerConcurrency so that it does less at once.",
   OutOfDate: WAIT,
+  PlanFailed: REPORT_IT,
   ProbeFailed: "Check the probe's path and port against the program, and that it listens on all addresses at $PORT.",
   ProgressDeadlineExceeded:
     "Check that the program listens on $PORT. If it is only slow, raise serving.knative.dev/progress-deadline.",

@@ -53,7 +53,7 @@ export class SimulatedWorkload {
       scale: (replicas, leaving) => this.#write(watch, replicas, leaving),
       keeps: async (ids) => {
         await sleep(this.clock, 15);
-        const settled = this.#pendingPasses === 0 && !this.live.some(({ doomed }) => doomed);
+        const settled = this.observed && !this.live.some(({ doomed }) => doomed);
         return settled && this.live.length <= this.replicas && ids.every((id) => this.live.some((it) => it.id === id));
       },
       close: () => this.#watches.delete(watch),
@@ -79,6 +79,11 @@ export class SimulatedWorkload {
 
   podAt(host) {
     return this.pods.find((pod) => pod.host === host);
+  }
+
+  /** Whether the platform has acted on the latest scale. */
+  get observed() {
+    return this.#pendingPasses === 0;
   }
 
   get live() {
