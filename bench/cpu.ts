@@ -5,6 +5,9 @@ import { type Contender, type Settings, Stage } from "./stage.ts";
 /** Enough for a JIT compiler to finish and for pools to fill: whichever comes first. */
 const WARM_UP = { requests: 100_000, seconds: 8 };
 
+/** The most that Rouse's CPU time over the baseline's should be. */
+const BASELINE_TARGET = 1.05;
+
 export const BROWSER_HEADERS = [
   "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36",
   "Accept: text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8",
@@ -88,15 +91,22 @@ async function sampleRounds(load: Load, settings: Settings): Promise<Map<string,
 
 function summarise(samples: Map<string, Sample[]>, seconds: number, targets: Record<string, number>): Line[] {
   const ours = samples.get("rouse") as Sample[];
+  const baseline = samples.get("baseline");
   return [...samples].map(([name, rounds]) => {
     const all = (key: keyof Sample): number[] => rounds.map((sample) => sample[key]);
     const ratios = rounds.map((sample, round) => sample.cpuMicros / (ours[round] as Sample).cpuMicros);
     const target = targets[name];
+    const overBaseline =
+      name === "rouse" && baseline?.map((it, round) => (ours[round] as Sample).cpuMicros / it.cpuMicros);
     return {
       Proxy: name,
       "CPU µs a request": spread(all("cpuMicros"), 1),
       "Over Rouse's": name === "rouse" ? "" : spread(ratios, 2),
       Target: target === undefined ? "" : verdict(String(target), median(ratios) >= target),
+      ...(overBaseline && {
+        "Over the baseline's": spread(overBaseline, 3),
+        Target: verdict(`at most ${BASELINE_TARGET}`, median(overBaseline) <= BASELINE_TARGET),
+      }),
       "Requests/s": (median(all("requests")) / seconds).toFixed(0),
       "p99 ms": median(all("p99Ms")).toFixed(1),
       "Memory MiB": (median(all("residentBytes")) / MIB).toFixed(0),

@@ -3,12 +3,13 @@ import { cpus, loadavg } from "node:os";
 import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../src/model/errors.ts";
+import { build, executableOf } from "./build.ts";
 import { chart } from "./chart.ts";
 import { CLUSTER_ROWS } from "./cluster/rows.ts";
 import { CPU_ROWS } from "./cpu.ts";
 import { MEMORY_ROWS } from "./memory.ts";
 import { PEERS } from "./peers.ts";
-import { locate, run } from "./process.ts";
+import { locate } from "./process.ts";
 import { REPLAY } from "./replay.ts";
 import { type Line, markdownTable, type Row } from "./report.ts";
 import { SLEEPER_ROWS } from "./sleepers.ts";
@@ -28,7 +29,6 @@ const ROWS: Record<string, Row> = {
 const LONG_ROWS = ["cluster-sleepers", "soak"];
 const USUAL_ROWS = Object.keys(ROWS).filter((name) => !LONG_ROWS.includes(name));
 const ALWAYS_NEEDED = ["nginx", "h2load", "openssl"];
-const ROOT = resolve(import.meta.dir, "..");
 
 function namesFrom(known: object): (text: string) => string[] {
   return (text) => {
@@ -43,16 +43,11 @@ function count(text: string): number {
   throw new InvalidArgumentError("Give a whole number above 0.");
 }
 
-async function build(): Promise<string> {
-  process.chdir(ROOT);
-  await run([process.execPath, "scripts/build.ts"]);
-  return "dist/rouse";
-}
-
 const program = new Command("npm run bench --")
   .description("Measures the compiled executable beside the proxies that are installed.")
   .option("--rows <names>", `what to measure; also ${LONG_ROWS.join(", ")}`, namesFrom(ROWS), USUAL_ROWS)
   .option("--peers <names>", "what to compare with; may be empty", namesFrom(PEERS), Object.keys(PEERS))
+  .option("--baseline <path-or-commit>", "another build of Rouse to compare with, in the rows that compare proxies")
   .option("--rounds <count>", "runs of each proxy", count, 5)
   .option("--seconds <count>", "the length of a run", count, 3)
   .option("--minutes <count>", "the length of the soak", count, 10)
@@ -62,6 +57,7 @@ const program = new Command("npm run bench --")
 const options = program.opts<{
   rows: string[];
   peers: string[];
+  baseline?: string;
   rounds: number;
   seconds: number;
   minutes: number;
@@ -76,9 +72,14 @@ if (lacking.length > 0) program.error(`error: install ${lacking.join(", ")} firs
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 const peers = options.peers.filter((name) => locate(name));
-const settings = { ...options, peers, executable: resolve(options.executable ?? (await build())) };
+const baseline =
+  options.baseline === undefined
+    ? undefined
+    : await executableOf(options.baseline).catch((error) => program.error(`error: --baseline: ${messageOf(error)}`));
+const settings = { ...options, peers, baseline, executable: resolve(options.executable ?? (await build())) };
 console.log(`${cpus().length} cores of ${cpus()[0]?.model}; load average ${loadavg()[0]?.toFixed(1)}.`);
 console.log(`Medians of ${settings.rounds} rounds of ${settings.seconds} s, with the least and greatest in brackets.`);
+if (baseline) console.log(`The baseline is ${options.baseline}.`);
 for (const name of options.peers) if (!peers.includes(name)) console.log(`${name} is not installed, and is left out.`);
 
 const compared = new Map<string, Line[]>();

@@ -60,7 +60,7 @@ const stalledReader: Occupy = async ({ port }) => {
 async function growth(settings: Settings, occupy: Occupy): Promise<number[]> {
   const rounds: number[] = [];
   while (rounds.length < settings.rounds) {
-    await using stage = await Stage.start({ ...settings, peers: [] }, WARM_UP);
+    await using stage = await Stage.start({ ...settings, peers: [], baseline: undefined }, WARM_UP);
     const rouse = stage.contenders[0] as Contender;
     await drive(WARM_UP, rouse.port, 1, stage.folder);
     await sleep(REST_MS);

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { PEERS, type Protocols } from "./peers.ts";
@@ -9,6 +9,8 @@ export interface Settings {
   executable: string;
   /** The peers that are installed and wanted. */
   peers: string[];
+  /** The executable of another build of Rouse, which runs as one more peer. */
+  baseline?: string;
   rounds: number;
   seconds: number;
   /** The length of the soak. */
@@ -26,7 +28,7 @@ interface Revision {
   instances: { address: string }[];
 }
 
-/** Rouse with its default settings and the peers, all in front of one workload. */
+/** Rouse with its default settings and the peers, all in front of one workload. A baseline runs a copy of it. */
 export class Stage implements AsyncDisposable {
   readonly folder = mkdtempSync(join(tmpdir(), "rouse-bench-"));
   /** Rouse is the first. */
@@ -37,7 +39,9 @@ export class Stage implements AsyncDisposable {
     const stage = new Stage();
     try {
       await stage.#makeCertificate();
-      const workloadPort = await stage.#startRouse(settings.executable, protocols);
+      stage.#adminPort = await stage.#startRouse("rouse", settings.executable, protocols);
+      const workloadPort = Number((await stage.revision("bench")).instances[0]?.address.split(":").at(-1));
+      if (settings.baseline) await stage.#startRouse("baseline", settings.baseline, protocols);
       for (const name of settings.peers) {
         const port = await freePort();
         const flags = PEERS[name]?.({ ...protocols, folder: stage.folder, port, workloadPort }) ?? [];
@@ -55,16 +59,12 @@ export class Stage implements AsyncDisposable {
   }
 
   async revision(name: string): Promise<Revision> {
-    return (await this.#admin(`revisions/default/${name}-00001`)) as Revision;
+    return (await admin(this.#adminPort, `revisions/default/${name}-00001`)) as Revision;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     for (const { server } of this.contenders) await server[Symbol.asyncDispose]();
     rmSync(this.folder, { recursive: true, force: true });
-  }
-
-  async #admin(path: string): Promise<unknown> {
-    return (await fetch(`http://127.0.0.1:${this.#adminPort}/v1/${path}`)).json();
   }
 
   async #makeCertificate(): Promise<void> {
@@ -73,24 +73,26 @@ export class Stage implements AsyncDisposable {
     await run([...request, ...files, "-subj", `/CN=${HOST}`, "-addext", `subjectAltName=DNS:${HOST}`]);
   }
 
-  /** Returns the workload's port. */
-  async #startRouse(executable: string, { client, upstream }: Protocols): Promise<number> {
+  /** Returns its admin port, once its workload is ready. */
+  async #startRouse(name: string, executable: string, { client, upstream }: Protocols): Promise<number> {
     const { folder } = this;
-    const manifest = join(folder, "services.yaml");
+    const ownFolder = join(folder, name);
+    mkdirSync(ownFolder);
+    const manifest = join(ownFolder, "services.yaml");
     writeFileSync(
       manifest,
-      [workload(folder, upstream), sleeper()].map((item) => JSON.stringify(item)).join("\n---\n"),
+      [workload(ownFolder, upstream), sleeper()].map((item) => JSON.stringify(item)).join("\n---\n"),
     );
     const port = await freePort();
-    this.#adminPort = await freePort();
+    const adminPort = await freePort();
     const tls = ["--listen", "127.0.0.1:0", "--tls-cert", `${folder}/tls.crt`, "--tls-key", `${folder}/tls.key`];
     const listen = [...(client === "h2-tls" ? [...tls, "--listen-tls"] : ["--listen"]), `127.0.0.1:${port}`];
-    const command = [executable, "serve", "-f", manifest, "--admin", `127.0.0.1:${this.#adminPort}`, ...listen];
-    const server = await this.#start("rouse", command, port);
+    const command = [executable, "serve", "-f", manifest, "--admin", `127.0.0.1:${adminPort}`, ...listen];
+    const server = await this.#start(name, command, port);
     const isReady = async (): Promise<boolean> =>
-      ((await this.#admin("services/default/bench")) as { ready: string }).ready === "True";
+      ((await admin(adminPort, "services/default/bench")) as { ready: string }).ready === "True";
     await server.until("the workload", isReady);
-    return Number((await this.revision("bench")).instances[0]?.address.split(":").at(-1));
+    return adminPort;
   }
 
   async #start(name: string, command: string[], port: number): Promise<Server> {
@@ -99,6 +101,10 @@ export class Stage implements AsyncDisposable {
     await server.until(`${name} to listen`, () => accepts(port));
     return server;
   }
+}
+
+async function admin(port: number, path: string): Promise<unknown> {
+  return (await fetch(`http://127.0.0.1:${port}/v1/${path}`)).json();
 }
 
 /** The arguments with which h2load reaches a contender. */
