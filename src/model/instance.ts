@@ -35,6 +35,8 @@ export interface Instance {
   needsOwnerReady: boolean;
   /** The serving container's HTTP, TCP or gRPC readiness probe, with the port resolved to a number. */
   readinessProbe?: Probe;
+  /** More than one container runs in it, so whatever listens on its port may be a proxy. */
+  hasSidecar?: boolean;
   restarts: number;
   lastCrash?: Crash;
   /** What keeps it from starting. The reason decides how long the platform's own retries are waited for. */

@@ -18,7 +18,7 @@ export function podReadiness(
   spec: PodSpec,
   serving: Container | undefined,
   portNumber: (port: number | string | undefined) => number | undefined,
-): Pick<Instance, "needsOwnerReady" | "readinessProbe"> {
+): Pick<Instance, "needsOwnerReady" | "readinessProbe" | "hasSidecar"> {
   const declared = serving?.readinessProbe;
   const readinessProbe = declared && runnable(declared, portNumber);
   const needsOwnerReady =
@@ -29,7 +29,12 @@ export function podReadiness(
     longRunning(spec).some(
       (container) => container.startupProbe || (container !== serving && container.readinessProbe),
     );
-  return { needsOwnerReady, readinessProbe };
+  return { needsOwnerReady, readinessProbe, hasSidecar: longRunning(spec).length > 1 || undefined };
+}
+
+/** The port of an `Instance.readinessProbe`, which has been resolved to a number. */
+export function probePort({ httpGet, grpc, tcpSocket }: Probe): number {
+  return Number((httpGet ?? grpc ?? tcpSocket)?.port);
 }
 
 /** A probe that names a host is left to the owner: a pod's author must not choose whom the gateway calls. */

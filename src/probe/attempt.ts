@@ -1,8 +1,14 @@
 import { connect, type Socket } from "node:net";
 import { messageOf } from "../model/errors.ts";
-import type { ProbeResult, ProbeTarget } from "./strategy.ts";
+import { guard } from "../model/faults.ts";
+import type { Failure, ProbeTarget } from "./strategy.ts";
 
-export type Failure = Extract<ProbeResult, { ok: false }>;
+/** Wraps a listener, so that an exception in it rejects the attempt instead of ending the process. */
+export type Guarded = <Args extends unknown[]>(listener: (...args: Args) => unknown) => (...args: Args) => void;
+
+const CLOSED = "connection closed without an answer";
+const RESET = "connection reset";
+export const REFUSED = "connection refused";
 
 export function failure(detail: string): Failure {
   return { ok: false, detail };
@@ -18,40 +24,59 @@ export function connectPlain({ host, port }: ProbeTarget): Socket {
  */
 export function attempt<Outcome>(
   target: ProbeTarget,
-  converse: (socket: Socket, settle: (outcome: Outcome | Failure) => void) => void,
+  converse: (socket: Socket, settle: (outcome: Outcome | Failure) => void, guarded: Guarded) => void,
   open: (target: ProbeTarget) => Socket = connectPlain,
 ): Promise<Outcome | Failure> {
   const { clock, signal, timeoutMs } = target;
   if (signal?.aborted) return Promise.resolve(failure("cancelled"));
-  return new Promise((resolve) => {
-    let socket: Socket | undefined;
+  return new Promise((resolve, reject) => {
+    let socket: Socket;
+    try {
+      socket = open(target);
+    } catch (error) {
+      return resolve(socketFailure(error));
+    }
+    const guarded: Guarded =
+      (listener) =>
+      (...args) =>
+        guard(
+          () => listener(...args),
+          (error) => {
+            reject(error);
+            close();
+          },
+        );
     const cancelTimeout = clock.after(timeoutMs, () =>
-      settle(failure(`${socket?.connecting ? "no connection" : "no answer"} within ${timeoutMs} ms`)),
+      settle(failure(`${socket.connecting ? "no connection" : "no answer"} within ${timeoutMs} ms`)),
     );
     const onAbort = (): void => settle(failure("cancelled"));
     function settle(outcome: Outcome | Failure): void {
       resolve(outcome);
+      close();
+    }
+    function close(): void {
       cancelTimeout();
       signal?.removeEventListener("abort", onAbort);
-      socket?.destroy();
+      socket.destroy();
     }
     signal?.addEventListener("abort", onAbort);
-    try {
-      socket = open(target);
-      socket.on("error", (error) => settle(socketFailure(error)));
-      socket.on("close", () => settle(failure("connection closed without an answer")));
-      converse(socket, settle);
-    } catch (error) {
-      settle(socketFailure(error));
-    }
+    socket.on("error", (error) => settle(socketFailure(error)));
+    socket.on("close", () => settle(failure(CLOSED)));
+    guarded(converse)(socket, settle, guarded);
   });
 }
 
+/** The connection was made, and ended before any answer. */
+export function wasCutOff({ detail }: Failure): boolean {
+  return detail === CLOSED || detail === RESET;
+}
+
 const SOCKET_ERRORS: Record<string, string> = {
-  ECONNREFUSED: "connection refused",
-  ECONNRESET: "connection reset",
-  EPIPE: "connection reset",
+  ECONNREFUSED: REFUSED,
+  ECONNRESET: RESET,
+  EPIPE: RESET,
   EHOSTUNREACH: "no route to host",
+  ENETUNREACH: "no route to host",
 };
 
 const LOCAL_SHORTAGES = new Set(["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRNOTAVAIL"]);

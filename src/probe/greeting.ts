@@ -1,32 +1,34 @@
 import { FRAME_HEADER_BYTES, FrameType, PREFACE } from "../http/http2/frames.ts";
 import { formatAddress } from "../model/address.ts";
 import type { Protocol } from "../model/revision.ts";
-import { attempt, type Failure, failure } from "./attempt.ts";
-import type { ProbeResult, ProbeTarget } from "./strategy.ts";
+import { attempt, failure } from "./attempt.ts";
+import type { Failure, ProbeResult, ProbeTarget } from "./strategy.ts";
 
-/** What the first bytes from a server show. `connected` tells a refusal from a server that gave no answer. */
-export type Reply = { ok: true; protocol: Protocol | "unknown" } | (Failure & { connected: boolean });
+/** What the first bytes from a server show. Only an answer to a request has a status, and a `Server` header. */
+export interface Answer {
+  ok: true;
+  protocol: Protocol | "unknown";
+  status?: number;
+  server?: string;
+}
 
+/** `connected` tells a refusal from a server that gave no answer. */
+export type Reply = Answer | (Failure & { connected: boolean });
+
+/** The `Server` header is looked for in this much of a head. */
+const MAX_HEAD_BYTES = 4_096;
+const STATUS_END = "HTTP/1.1 200".length;
 const EMPTY_SETTINGS = Uint8Array.of(0, 0, 0, FrameType.settings, 0, 0, 0, 0, 0);
 const HTTP2_GREETING = Buffer.concat([PREFACE, EMPTY_SETTINGS]);
 
 /** `OPTIONS *` is addressed to the server itself, so most answer it without running the application. */
-export function greetInHttp1(target: ProbeTarget): Promise<Reply> {
+export function greetInHttp1(target: ProbeTarget, path = "*"): Promise<Reply> {
   const fields = `Host: ${formatAddress(target)}\r\nUser-Agent: kube-probe/rouse\r\nConnection: close\r\n`;
-  return greet(target, Buffer.from(`OPTIONS * HTTP/1.1\r\n${fields}\r\n`));
+  return greet(target, Buffer.from(`OPTIONS ${path} HTTP/1.1\r\n${fields}\r\n`));
 }
 
 export function greetInHttp2(target: ProbeTarget): Promise<Reply> {
   return greet(target, HTTP2_GREETING);
-}
-
-/** Passes if the reply is in one of the `accepted` protocols. */
-export function verdict(reply: Reply, ...accepted: Protocol[]): ProbeResult {
-  if (!reply.ok) return { ...failure(reply.detail), local: reply.local };
-  const { protocol } = reply;
-  if (protocol === "unknown") return failure("the answer is neither HTTP/1 nor HTTP/2");
-  if (accepted.includes(protocol)) return { ok: true, protocol };
-  return failure(protocol === "h2c" ? "it speaks HTTP/2, not HTTP/1" : "it speaks HTTP/1, not HTTP/2");
 }
 
 /** How to send gRPC to a server that is known to speak HTTP/1. Any answer but SETTINGS shows that it has no h2c. */
@@ -37,18 +39,33 @@ export async function probeProtocolForGrpc(target: ProbeTarget): Promise<ProbeRe
 
 async function greet(target: ProbeTarget, greeting: Uint8Array): Promise<Reply> {
   let connected = false;
-  const reply = await attempt<Extract<Reply, { ok: true }>>(target, (socket, settle) => {
+  let answer: Answer | undefined;
+  const reply = await attempt<Answer>(target, (socket, settle, guarded) => {
     let received = Buffer.alloc(0);
-    socket.on("connect", () => {
-      connected = true;
-      socket.write(greeting);
-    });
-    socket.on("data", (bytes: Buffer) => {
-      received = Buffer.concat([received, bytes]);
-      if (received.length >= FRAME_HEADER_BYTES) settle({ ok: true, protocol: protocolOf(received) });
-    });
+    socket.on(
+      "connect",
+      guarded(() => {
+        connected = true;
+        socket.write(greeting);
+      }),
+    );
+    socket.on(
+      "data",
+      guarded((bytes: Buffer) => {
+        received = Buffer.concat([received, bytes]);
+        if (received.length < FRAME_HEADER_BYTES) return;
+        answer = { ok: true, protocol: protocolOf(received) };
+        if (answer.protocol !== "http1") return settle(answer);
+        if (received.length < STATUS_END) return;
+        const [head = "", body] = received.toString("latin1", 0, MAX_HEAD_BYTES).split(/\n\r?\n/);
+        answer.status = Number(head.slice(STATUS_END - 3, STATUS_END));
+        answer.server = /^server:(.*)$/im.exec(head)?.[1]?.trim();
+        if (answer.status < 400 || body !== undefined || received.length >= MAX_HEAD_BYTES) settle(answer);
+      }),
+    );
   });
-  return reply.ok ? reply : { ...reply, connected };
+  // A head that was cut short still shows the protocol.
+  return reply.ok ? reply : (answer ?? { ...reply, connected });
 }
 
 function protocolOf(firstBytes: Buffer): Protocol | "unknown" {

@@ -56,21 +56,27 @@ function headerLines({ httpHeaders = [] }: HttpGet, target: ProbeTarget): string
 function fetchHead(request: string, target: ProbeTarget, secure: boolean): ReturnType<typeof attempt<Answer>> {
   return attempt<Answer>(
     target,
-    (socket, settle) => {
+    (socket, settle, guarded) => {
       let received = "";
-      socket.on(secure ? "secureConnect" : "connect", () => socket.write(request));
-      socket.on("data", (bytes: Buffer) => {
-        // Interim responses are skipped.
-        received = (received + bytes.toString("latin1")).replace(/^(HTTP\/1\.\d 1(?!01)\d\d.*?\r?\n\r?\n)+/s, "");
-        if (!"HTTP/1.".startsWith(received.slice(0, 7))) return settle(failure("the answer is not HTTP/1"));
-        const headEnd = received.search(/\n\r?\n/);
-        if (headEnd < 0) {
-          if (received.length > MAX_HEAD_BYTES) settle(failure("the answer's head is too large"));
-          return;
-        }
-        const location = /^location:(.*)$/im.exec(received.slice(0, headEnd))?.[1]?.trim();
-        settle({ ok: true, status: Number(received.slice(9, 12)) || 0, location });
-      });
+      socket.on(
+        secure ? "secureConnect" : "connect",
+        guarded(() => socket.write(request)),
+      );
+      socket.on(
+        "data",
+        guarded((bytes: Buffer) => {
+          // Interim responses are skipped.
+          received = (received + bytes.toString("latin1")).replace(/^(HTTP\/1\.\d 1(?!01)\d\d.*?\r?\n\r?\n)+/s, "");
+          if (!"HTTP/1.".startsWith(received.slice(0, 7))) return settle(failure("the answer is not HTTP/1"));
+          const headEnd = received.search(/\n\r?\n/);
+          if (headEnd < 0) {
+            if (received.length > MAX_HEAD_BYTES) settle(failure("the answer's head is too large"));
+            return;
+          }
+          const location = /^location:(.*)$/im.exec(received.slice(0, headEnd))?.[1]?.trim();
+          settle({ ok: true, status: Number(received.slice(9, 12)) || 0, location });
+        }),
+      );
     },
     secure ? connectUnverified : connectPlain,
   );

@@ -1,4 +1,5 @@
 import type { Cancel, Clock } from "../model/clock.ts";
+import { guard } from "../model/faults.ts";
 import type { ProbeResult } from "./strategy.ts";
 
 export interface Pace {
@@ -8,18 +9,19 @@ export interface Pace {
   overlapMs(open: number): number;
 }
 
-/** Past this many unanswered attempts, the oldest is given up. */
+/** Past this many unanswered attempts, one is given up. The oldest stays, so that its timeout gives the cause. */
 const MOST_OPEN = 32;
 
 /**
  * Repeats an attempt until one passes. Attempts overlap, because a connection made just before an instance can answer
- * may hang for a second or for good, while a slow answer must still be waited for.
+ * may hang for a second or for good, while a slow answer must still be waited for. An exception ends them all.
  */
 export function repeatUntilPass(
   clock: Clock,
   pace: Pace,
   attempt: (signal: AbortSignal) => Promise<ProbeResult>,
   onResult: (result: ProbeResult) => void,
+  onFault: (error: unknown) => void,
 ): Cancel {
   const open = new Set<AbortController>();
   let cancelNext: Cancel = () => {};
@@ -29,26 +31,30 @@ export function repeatUntilPass(
     for (const controller of open) controller.abort();
     open.clear();
   };
-  const start = (): void => {
-    const [oldest] = open;
-    if (oldest && open.size >= MOST_OPEN) {
-      open.delete(oldest);
-      oldest.abort();
+  const run = async (): Promise<void> => {
+    const [, secondOldest] = open;
+    if (secondOldest && open.size >= MOST_OPEN) {
+      open.delete(secondOldest);
+      secondOldest.abort();
     }
     const controller = new AbortController();
     open.add(controller);
     const cancelOverlap = clock.after(pace.overlapMs(open.size), start);
     cancelNext = cancelOverlap;
-    void attempt(controller.signal).then((result) => {
-      if (!open.delete(controller)) return;
-      if (result.ok) stop();
-      else if (cancelNext === cancelOverlap) {
-        cancelOverlap();
-        cancelNext = clock.after(pace.pauseMs(), start);
-      }
-      onResult(result);
-    });
+    const result = await attempt(controller.signal);
+    if (!open.delete(controller)) return;
+    if (result.ok) stop();
+    else if (cancelNext === cancelOverlap) {
+      cancelOverlap();
+      cancelNext = clock.after(pace.pauseMs(), start);
+    }
+    onResult(result);
   };
+  const start = (): void =>
+    guard(run, (error) => {
+      stop();
+      onFault(error);
+    });
 
   start();
   return stop;

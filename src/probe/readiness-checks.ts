@@ -1,7 +1,9 @@
 import type { Clock } from "../model/clock.ts";
 import type { Instance } from "../model/instance.ts";
 import type { Probe } from "../model/pod.ts";
+import { probePort } from "../model/pod-readiness.ts";
 import type { Protocol, RevisionPort } from "../model/revision.ts";
+import { failure, wasCutOff } from "./attempt.ts";
 import type { ConnectBudget } from "./connect-budget.ts";
 import type { ProbeResult, ProbeStrategy, ProbeTarget } from "./strategy.ts";
 
@@ -15,22 +17,30 @@ export interface Prober {
 }
 
 const CONNECT_TIMEOUT_MS = 2_000;
+/** How long the port of a probe that the kubelet has seen pass gets to accept a connection from the gateway. */
+const REACH_TIMEOUT_MS = 100;
 /** A cold instance may be slow with its first answer. */
 export const ANSWER_TIMEOUT_MS = 10_000;
 /** A gRPC call waits for this one. */
 const H2C_TIMEOUT_MS = 3_000;
 const STRATEGY_FOR = { detect: "auto", http1: "http1", h2c: "http2" } as const;
 
-/** What has been learned about one port of one pod template. */
+/** What the latest instance showed about one port. It shapes how the next one is asked, which must still answer. */
 interface Verdict {
+  /** The template and images that it holds for. */
+  source: string;
   protocol?: Protocol;
   /** It has answered since the last crash. */
   proven?: boolean;
-  forGrpc?: Promise<Protocol>;
+  /** It has answered as a proxy without an upstream does, so an open port says nothing about the program. */
+  proxied?: boolean;
+  /** It went on answering so for longer than we wait, and has given no other answer since. */
+  staysUnavailable?: boolean;
 }
 
 /** Decides what to ask a revision's instances, and remembers what their answers proved. */
 export class ReadinessChecks {
+  /** By port name. */
   readonly #verdicts = new Map<string, Verdict>();
 
   constructor(
@@ -39,14 +49,29 @@ export class ReadinessChecks {
     readonly strategy: () => string,
   ) {}
 
-  /** After a crash, an open port is no longer proof enough. Instances that are ready still need their protocol. */
+  /** After a crash, an open port is no longer proof enough. */
   distrust(): void {
-    for (const [key, { protocol }] of this.#verdicts) this.#verdicts.set(key, { protocol });
+    for (const verdict of this.#verdicts.values()) verdict.proven = false;
   }
 
-  /** Whether a connection is all that this port has to accept. A declared probe is run on every instance. */
+  /** Forgets the ports that the revision no longer has. */
+  keepOnly(ports: readonly RevisionPort[]): void {
+    for (const name of this.#verdicts.keys())
+      if (!ports.some((port) => port.name === name)) this.#verdicts.delete(name);
+  }
+
+  /** Whether an open port may stand in for an answer. A declared probe or a named strategy must always pass. */
   proven(instance: Instance, port: RevisionPort): boolean {
-    return instance.readinessProbe === undefined && this.#verdicts.get(verdictKey(instance, port))?.proven === true;
+    const { proven = false, proxied } = this.#recall(instance, port);
+    return proven && !proxied && instance.readinessProbe === undefined && this.strategy() === "auto";
+  }
+
+  staysUnavailable(instance: Instance, port: RevisionPort): boolean {
+    return this.#recall(instance, port).staysUnavailable ?? false;
+  }
+
+  noteStaysUnavailable(instance: Instance, port: RevisionPort): void {
+    this.#recall(instance, port).staysUnavailable = true;
   }
 
   /** Whether the port accepts a connection. */
@@ -56,49 +81,65 @@ export class ReadinessChecks {
   }
 
   /** Whether the instance passes its declared probe, and answers on the port. */
-  async answer(instance: Instance, port: RevisionPort, signal: AbortSignal): Promise<ProbeResult> {
+  async answer(instance: Instance, port: RevisionPort, signal: AbortSignal, pastProxy = false): Promise<ProbeResult> {
     const number = instance.ports[port.name];
     const strategy = this.strategy();
+    const expected = this.protocolOf(instance, port);
     const probe = instance.readinessProbe;
     let result: ProbeResult | undefined;
-    if (probe) {
-      const probedPort = Number(probe.httpGet?.port ?? probe.grpc?.port ?? probe.tcpSocket?.port);
-      const timeoutMs = Math.max(ANSWER_TIMEOUT_MS, (probe.timeoutSeconds ?? 0) * 1000);
-      const declared = await this.prober.declared(probe, this.#target(instance, probedPort, timeoutMs, signal));
+    if (probe && probePort(probe) !== number) {
+      const declared = await this.#declaredElsewhere(instance, probe, signal);
+      if (!declared.ok) return { ...declared, port: probePort(probe) };
+    } else if (probe) {
+      const declared = await this.#declared(instance, probe, signal);
       if (!declared.ok) return declared;
       // A server that passes a gRPC probe may speak HTTP/1 too, which only a greeting shows.
-      const conclusive = declared.protocol === "http1" || declared.protocol === this.protocolOf(instance, port);
-      if (strategy === "auto" && probedPort === number && conclusive) result = declared;
+      if (strategy === "auto" && (declared.protocol === "http1" || declared.protocol === expected)) result = declared;
     }
     const name = strategy === "auto" ? STRATEGY_FOR[port.protocol] : strategy;
-    result ??= await this.#run(name, this.#target(instance, number, ANSWER_TIMEOUT_MS, signal));
-    const key = verdictKey(instance, port);
-    if (result.ok && !signal.aborted)
-      this.#verdicts.set(key, { ...this.#verdicts.get(key), protocol: result.protocol, proven: true });
+    const target = this.#target(instance, number, ANSWER_TIMEOUT_MS, signal);
+    result ??= await this.#run(name, { ...target, pastProxy, expected, hasSidecar: instance.hasSidecar && !probe });
+    if (!result.ok || signal.aborted) return result;
+
+    const verdict = { ...this.#recall(instance, port), protocol: result.protocol, proven: true };
+    if (result.unavailable) verdict.proxied = true;
+    else if (pastProxy) verdict.staysUnavailable = false;
+    this.#verdicts.set(port.name, verdict);
     return result;
   }
 
-  /** With no answer to go by (`rouse.dev/probe: tcp`, or a backend that we only route to), HTTP/1 is assumed. */
+  /** The port's protocol before this instance has answered. With nothing to go by, HTTP/1 is assumed. */
   protocolOf(instance: Instance, port: RevisionPort): Protocol {
     if (port.protocol !== "detect") return port.protocol;
-    return this.#verdicts.get(verdictKey(instance, port))?.protocol ?? "http1";
+    return this.#recall(instance, port).protocol ?? "http1";
   }
 
-  /** Asks a port that speaks HTTP/1 whether it speaks h2c too. Only a real answer is remembered. */
-  protocolForGrpc(instance: Instance, port: RevisionPort): Promise<Protocol> {
-    const key = verdictKey(instance, port);
-    const verdict = this.#verdicts.get(key) ?? {};
-    this.#verdicts.set(key, verdict);
-    const target = this.#target(instance, instance.ports[port.name], H2C_TIMEOUT_MS);
-    verdict.forGrpc ??= this.prober.forGrpc(target).then((result) => {
-      if (result.ok && result.protocol) return result.protocol;
-      // The failure may have been a passing one, so a later call asks again.
-      this.clock.after(H2C_TIMEOUT_MS, () => {
-        verdict.forGrpc = undefined;
-      });
-      return "http1";
-    });
-    return verdict.forGrpc;
+  /** Asks a port that speaks HTTP/1 whether it speaks h2c too. */
+  async protocolForGrpc(address: { host: string; port: number }): Promise<Protocol | undefined> {
+    const result = await this.prober.forGrpc({ ...address, timeoutMs: H2C_TIMEOUT_MS, clock: this.clock });
+    return result.ok ? result.protocol : undefined;
+  }
+
+  #declared(instance: Instance, probe: Probe, signal: AbortSignal): Promise<ProbeResult> {
+    const timeoutMs = Math.max(ANSWER_TIMEOUT_MS, (probe.timeoutSeconds ?? 0) * 1000);
+    return this.prober.declared(probe, this.#target(instance, probePort(probe), timeoutMs, signal));
+  }
+
+  /** A NetworkPolicy or a mesh may close a probe's own port to all but the kubelet, whose Ready is then enough. */
+  async #declaredElsewhere(instance: Instance, probe: Probe, signal: AbortSignal): Promise<ProbeResult> {
+    const { ownerReady } = instance;
+    const timeoutMs = ownerReady ? REACH_TIMEOUT_MS : CONNECT_TIMEOUT_MS;
+    const reached = await this.#run("tcp", this.#target(instance, probePort(probe), timeoutMs, signal));
+    const result = reached.ok ? await this.#declared(instance, probe, signal) : reached;
+    if (result.ok || result.local) return result;
+    if (ownerReady && (!reached.ok || wasCutOff(result))) return { ok: true };
+    return failure(`its readiness probe failed: ${result.detail}`);
+  }
+
+  #recall({ template, imageDigests }: Instance, port: RevisionPort): Verdict {
+    const source = JSON.stringify([template, imageDigests]);
+    const known = this.#verdicts.get(port.name);
+    return known?.source === source ? known : { source };
   }
 
   #target(instance: Instance, port: number | undefined, timeoutMs: number, signal?: AbortSignal): ProbeTarget {
@@ -106,10 +147,6 @@ export class ReadinessChecks {
   }
 
   async #run(name: string, target: ProbeTarget): Promise<ProbeResult> {
-    return (await this.prober.strategies[name]?.(target)) ?? { ok: false, detail: `no probe strategy "${name}"` };
+    return (await this.prober.strategies[name]?.(target)) ?? failure(`no probe strategy "${name}"`);
   }
-}
-
-function verdictKey(instance: Instance, port: RevisionPort): string {
-  return `${instance.template} ${port.name}`;
 }

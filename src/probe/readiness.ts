@@ -1,10 +1,15 @@
-import type { Cancel } from "../model/clock.ts";
+import { backoffMs, type Cancel, type Clock } from "../model/clock.ts";
+import { faultProblem, guardedClock } from "../model/faults.ts";
 import type { Instance } from "../model/instance.ts";
+import { probePort } from "../model/pod-readiness.ts";
 import { probeTiming } from "../model/probe-timing.ts";
-import type { RevisionPort } from "../model/revision.ts";
-import { repeatUntilPass } from "./readiness-attempts.ts";
-import { ANSWER_TIMEOUT_MS, type ReadinessChecks } from "./readiness-checks.ts";
-import type { ProbeResult } from "./strategy.ts";
+import type { Protocol, RevisionPort } from "../model/revision.ts";
+import { addressError } from "./address-error.ts";
+import { failure } from "./attempt.ts";
+import { LONGEST_UNAVAILABLE_MS, ProbeRound } from "./probe-round.ts";
+import { ANSWER_TIMEOUT_MS } from "./readiness-checks.ts";
+import type { InstanceContext } from "./readiness-context.ts";
+import type { Failure, Pass } from "./strategy.ts";
 
 export type ReadinessState =
   /** It has no address, does not run, or its owner says no. */
@@ -13,25 +18,6 @@ export type ReadinessState =
   /** `confirmedAtMs` is when the latest passing probe began. */
   | { kind: "ready"; sinceMs: number; confirmedAtMs: number };
 
-/** What the revision around an instance needs from it. */
-export interface ReadinessContext {
-  checks: ReadinessChecks;
-  /** We only route to it: its owner's word is enough, until a connection fails. */
-  readonly unmanaged: boolean;
-  /** It has a hard concurrency limit, so we avoid asking for an answer beside any other request. */
-  limited(): boolean;
-  /** Requests are waiting, so probe as often as is useful. */
-  hurried(): boolean;
-  /** The revision has yet to prove itself, so a ready instance goes on being probed. */
-  vigilant(): boolean;
-  /** The platform is out of reach, so an address that failed may belong to someone else by now. */
-  stale(): boolean;
-  probeFailed(): void;
-  /** Probing threw an exception, which is reported on the revision. */
-  fault(error: unknown): void;
-  changed(): void;
-}
-
 interface Work {
   readonly inFlight: number;
 }
@@ -39,157 +25,183 @@ interface Work {
 const VIGILANT_PERIOD_MS = 200;
 /** While an instance takes traffic ahead of its owner's verdict, nobody else would notice its probe failing. */
 const EARLY_PERIOD_MS = 1_000;
+/** An instance that was admitted while it answered 502, 503 or 504 is asked this often whether that has ended. */
+const UNAVAILABLE_PERIOD_MS = 5_000;
 /** After a failure, the owner's "ready" may describe a container that has since been replaced. */
 const OWNER_LAG_MS = 3_000;
-/** A changed `detail` goes into status, so it is told no more often than this. */
-const DETAIL_NEWS_MS = 1_000;
+/** A changed `failure` goes into status, so it is told no more often than this. */
+const FAILURE_NEWS_MS = 1_000;
+const FIRST_FAULT_PAUSE_MS = 100;
+const LONGEST_FAULT_PAUSE_MS = 10_000;
 
 /** The readiness of one port of one run of an instance, on either platform. A restart makes a new one. */
 export class Readiness {
   state: ReadinessState = { kind: "pending" };
   /** Why the latest probe failed. */
-  detail: string | undefined;
+  failure: Failure | undefined;
   /** When it stopped being ready, if it has been and is not. */
   lostAtMs: number | undefined;
+  /** Where requests go while it is ready. */
+  host: string | undefined;
+  protocol: Protocol = "http1";
 
-  readonly #context: ReadinessContext;
+  readonly #context: InstanceContext;
+  readonly #clock: Clock;
   readonly #port: RevisionPort;
   readonly #work: Work;
   #instance: Instance;
   #ownerHasSpoken = false;
   #distrustOwnerUntilMs = 0;
-  /** A request has waited during this round of probing, which started afresh for it. */
-  #hurried = false;
+  /** Present while it is probing, and while it is ready on the strength of an open port alone. */
+  #round: ProbeRound | undefined;
+  /** It was admitted although it answered 502, 503 or 504, and has given no better answer since. */
+  #unavailable = false;
+  #faultsInARow = 0;
+  #stopped = false;
   #cancelNews: Cancel | undefined;
   #cancel: Cancel | undefined;
 
-  constructor(instance: Instance, port: RevisionPort, context: ReadinessContext, work: Work) {
+  constructor(instance: Instance, port: RevisionPort, context: InstanceContext, work: Work) {
     this.#port = port;
     this.#work = work;
     this.#instance = instance;
     this.#context = context;
+    this.#clock = guardedClock(context.checks.clock, this.#faulted);
+  }
+
+  /** It is ready, and not merely given the benefit of the doubt. */
+  get answers(): boolean {
+    return this.state.kind === "ready" && !this.#round && !this.#unavailable;
   }
 
   /** Takes the platform's latest word, and any change in the context. Does not call `changed`. */
   update(instance: Instance = this.#instance): void {
     this.#instance = instance;
     this.#ownerHasSpoken ||= instance.ownerReady;
-    if (instance.running && instance.ports[this.#port.name] === undefined) {
-      this.detail = `no container has the port ${this.#port.target}`;
-    } else if (!this.#mayServe()) {
-      if (this.state.kind === "ready")
-        this.#lose(instance.running ? "its readiness probe is failing" : "a container has stopped");
+    if (!this.#mayServe()) {
+      if (this.state.kind === "ready") this.#lose(this.#ownersObjection());
       if (this.#nowMs() >= this.#distrustOwnerUntilMs) this.#enter({ kind: "pending" });
+    } else if (this.#round) {
+      this.#round.update(instance);
+      this.#weighOpenPort(this.#round);
     } else if (this.state.kind === "pending") {
-      if (this.#context.unmanaged && this.lostAtMs === undefined) this.#becomeReady();
+      if (this.#context.unmanaged && this.lostAtMs === undefined) this.#becomeReady({ ok: true });
       else this.#probe();
-    } else if (this.state.kind === "probing") {
-      if (this.#context.hurried() && !this.#hurried) this.#probe();
     } else if (!this.#cancel) {
-      this.#watch(0);
+      if (this.state.kind === "probing") this.#probe();
+      else this.#watch(0);
     }
   }
 
   /** A request could not connect to it. Does not call `changed`. */
   unreachable(): void {
-    if (this.state.kind === "ready") this.#fail("it refused a connection");
+    if (this.state.kind === "ready") this.#fail(failure("a request could not connect"));
   }
 
   stop(): void {
+    this.#stopped = true;
     this.#cancelNews?.();
     this.#enter({ kind: "pending" });
   }
 
   #mayServe(): boolean {
     const { host, running, terminating, ownerReady, needsOwnerReady } = this.#instance;
-    if (host === undefined || !running || terminating) return false;
+    const port = this.#instance.ports[this.#port.name];
+    if (host === undefined || port === undefined || !running || terminating || addressError(host, port)) return false;
     if (this.lostAtMs !== undefined && this.#context.stale()) return false;
     if (this.#nowMs() < this.#distrustOwnerUntilMs) return false;
     return ownerReady || !(needsOwnerReady || this.#ownerHasSpoken || this.#context.unmanaged);
   }
 
+  #ownersObjection(): Failure {
+    const { running, readinessProbe } = this.#instance;
+    if (!running) return failure("a container has stopped");
+    return { ...failure("its readiness probe is failing"), port: readinessProbe && probePort(readinessProbe) };
+  }
+
   #probe(): void {
-    const sinceMs = this.#nowMs();
-    const { checks, unmanaged } = this.#context;
     this.#enter({ kind: "probing" });
-    this.#hurried = this.#context.hurried();
-    // The pause is a small share of the time taken so far, so it adds little to any start, short or long.
-    const pauseMs = (): number => {
-      const takenMs = this.#nowMs() - sinceMs;
-      const budgetMs = checks.prober.budget.pauseMs(this.#nowMs());
-      return this.#context.hurried()
-        ? clamp(Math.max(takenMs / 400, budgetMs), 4, 100)
-        : clamp(Math.max(takenMs / 25, budgetMs), 25, 1_000);
-    };
-    const askForAnswer = (): void => {
-      this.#explain("it accepts connections but has not answered");
-      this.#cancel = repeatUntilPass(
-        checks.clock,
-        {
-          pauseMs: () => pauseMs() * 4,
-          overlapMs: (open) => (this.#context.limited() ? ANSWER_TIMEOUT_MS : 125 * 2 ** open),
-        },
-        (signal) => checks.answer(this.#instance, this.#port, signal),
-        (result) => this.#heard(result, () => this.#passed()),
-      );
-    };
-    const connected = (): void => {
+    this.#round = new ProbeRound(this.#instance, this.#port, this.#context, {
+      waiting: (why) => this.#explain(why),
+      failed: (why) => this.#noteFailure(why),
+      changed: this.#context.changed,
+      passed: (result) => {
+        this.#becomeReady(result);
+        this.#context.changed();
+      },
+      fault: this.#faulted,
+    });
+  }
+
+  /**
+   * A program that is slow to answer would make a wake-up wait twice, for the greeting and for the request. So its open
+   * port is enough while no other instance can serve, if earlier instances have answered. The greeting goes on.
+   */
+  #weighOpenPort(round: ProbeRound): void {
+    const context = this.#context;
+    const admitted = this.state.kind === "ready";
+    const enough =
+      round.silent &&
       // An open port has misled us once already if the instance was lost.
-      const enough = unmanaged || (checks.proven(this.#instance, this.#port) && this.lostAtMs === undefined);
-      if (enough && !this.#context.vigilant()) this.#passed();
-      else askForAnswer();
-    };
-    this.#cancel = repeatUntilPass(
-      checks.clock,
-      { pauseMs, overlapMs: (open) => pauseMs() * Math.ceil(open / 8) },
-      (signal) => checks.connect(this.#instance, this.#port, signal),
-      (result) => this.#heard(result, connected),
-    );
+      this.lostAtMs === undefined &&
+      !context.vigilant() &&
+      !context.limited() &&
+      context.checks.proven(this.#instance, this.#port) &&
+      (admitted ? !context.anotherAnswers(this.#port.name) : context.alone());
+    if (enough && !admitted) this.#admit(round.host, context.checks.protocolOf(this.#instance, this.#port));
+    else if (!enough) this.state = { kind: "probing" };
   }
 
-  #heard(result: ProbeResult, onPass: () => void): void {
-    if (result.ok) onPass();
-    else this.#noteFailure(result.detail);
-  }
-
-  #passed(): void {
-    this.#becomeReady();
-    this.#context.changed();
-  }
-
-  #becomeReady(): void {
-    const nowMs = this.#nowMs();
-    this.#enter({ kind: "ready", sinceMs: nowMs, confirmedAtMs: nowMs });
+  #becomeReady({ protocol = "http1", unavailable }: Pass): void {
+    const host = this.#round?.host;
+    this.#stopProbing();
+    this.#admit(host, protocol);
     this.lostAtMs = undefined;
-    this.detail = undefined;
+    this.failure = undefined;
+    this.#unavailable = unavailable !== undefined;
+    this.#faultsInARow = 0;
     this.#watch(0);
+  }
+
+  #admit(host: string | undefined, protocol: Protocol): void {
+    const nowMs = this.#nowMs();
+    this.state = { kind: "ready", sinceMs: nowMs, confirmedAtMs: nowMs };
+    this.host = host ?? this.#instance.host;
+    this.protocol = this.#port.protocol === "detect" ? protocol : this.#port.protocol;
   }
 
   /** Goes on probing a ready instance for as long as there is a reason to. */
   #watch(failures: number): void {
-    const { checks } = this.#context;
     const vigilant = this.#context.vigilant();
-    const early = !this.#instance.ownerReady && this.#instance.readinessProbe !== undefined;
+    const periodMs = vigilant ? VIGILANT_PERIOD_MS : this.#periodMs();
     this.#cancel = undefined;
-    if (!vigilant && !early) return;
+    if (periodMs === undefined) return;
 
     const controller = new AbortController();
-    const cancelTimer = checks.clock.after(vigilant ? VIGILANT_PERIOD_MS : EARLY_PERIOD_MS, async () => {
+    const cancelTimer = this.#clock.after(periodMs, async () => {
+      const { checks } = this.#context;
       const startedAtMs = this.#nowMs();
-      const occupied = this.#context.limited() && this.#work.inFlight > 0 && !this.#instance.readinessProbe;
-      const result = await checks[occupied ? "connect" : "answer"](this.#instance, this.#port, controller.signal);
+      const instance = { ...this.#instance, host: this.host };
+      const occupied = this.#context.limited() && this.#work.inFlight > 0 && !instance.readinessProbe;
+      const result = await (occupied
+        ? checks.connect(instance, this.#port, controller.signal)
+        : checks.answer(instance, this.#port, controller.signal, this.#unavailable));
       if (controller.signal.aborted || this.state.kind !== "ready") return;
+      this.#faultsInARow = 0;
       if (result.ok) {
         this.state = { ...this.state, confirmedAtMs: startedAtMs };
+        this.failure = undefined;
+        this.#unavailable &&= occupied || result.unavailable !== undefined;
         this.#watch(0);
-      } else if (this.#work.inFlight > 0 && this.#nowMs() - startedAtMs >= ANSWER_TIMEOUT_MS / 2) {
-        // A server that takes one request at a time is silent while it works: no proof either way.
+      } else if (result.local || (this.#work.inFlight > 0 && this.#nowMs() - startedAtMs >= ANSWER_TIMEOUT_MS / 2)) {
+        // A server that takes one request at a time is silent while it works. Like our own shortage, that proves nothing.
+        this.failure = result;
         this.#watch(failures);
       } else {
-        this.#noteFailure(result.detail);
-        const allowed = vigilant ? 1 : probeTiming(this.#instance.readinessProbe).failureThreshold;
+        this.#noteFailure(result);
+        const allowed = vigilant ? 1 : probeTiming(instance.readinessProbe).failureThreshold;
         if (failures + 1 < allowed) this.#watch(failures + 1);
-        else this.#fail(result.detail);
+        else this.#fail(result);
       }
       this.#context.changed();
     });
@@ -199,52 +211,78 @@ export class Readiness {
     };
   }
 
-  #fail(detail: string): void {
-    this.#lose(detail);
+  /** How often to probe a ready instance of a revision that has proved itself, if at all. */
+  #periodMs(): number | undefined {
+    if (!this.#instance.ownerReady && this.#instance.readinessProbe !== undefined) return EARLY_PERIOD_MS;
+    const recent = this.state.kind === "ready" && this.#nowMs() - this.state.sinceMs < LONGEST_UNAVAILABLE_MS;
+    return this.#unavailable && recent ? UNAVAILABLE_PERIOD_MS : undefined;
+  }
+
+  /** The exception is ours, so an instance that has answered goes on serving while its probing pauses. */
+  readonly #faulted = (error: unknown): void => {
+    this.#context.fault(error);
+    if (this.#stopped) return;
+    this.#enter(this.#round ? { kind: "probing" } : this.state);
+    this.#explain(failure(faultProblem(error).message));
+    this.#pause(backoffMs(this.#faultsInARow++, FIRST_FAULT_PAUSE_MS, LONGEST_FAULT_PAUSE_MS));
+  };
+
+  #fail(why: Failure): void {
+    this.#lose(why);
     if (this.#instance.needsOwnerReady && !this.#context.unmanaged) {
       this.#distrustOwnerUntilMs = this.#nowMs() + OWNER_LAG_MS;
-      this.#cancel = this.#context.checks.clock.after(OWNER_LAG_MS, () => {
-        this.#distrustOwnerUntilMs = 0;
-        this.update();
-        this.#context.changed();
-      });
+      this.#pause(OWNER_LAG_MS);
     } else {
       this.update();
     }
   }
 
-  #lose(detail: string): void {
-    this.#enter({ kind: "pending" });
-    this.lostAtMs = this.#nowMs();
-    this.detail = detail;
-  }
-
-  #noteFailure(detail: string): void {
-    this.#explain(detail);
-    // Every start fails probes until it listens, so only an instance that has been ready counts.
-    if (this.state.kind === "ready" || this.lostAtMs !== undefined) this.#context.probeFailed();
-  }
-
-  #explain(detail: string): void {
-    if (detail === this.detail) return;
-    this.detail = detail;
-    this.#cancelNews ??= this.#context.checks.clock.after(DETAIL_NEWS_MS, () => {
-      this.#cancelNews = undefined;
+  #pause(durationMs: number): void {
+    this.#cancel = this.#clock.after(durationMs, () => {
+      this.#cancel = undefined;
+      this.#distrustOwnerUntilMs = 0;
+      this.update();
       this.#context.changed();
     });
   }
 
+  #lose(why: Failure): void {
+    this.#enter({ kind: "pending" });
+    this.lostAtMs = this.#nowMs();
+    this.failure = why;
+  }
+
+  #noteFailure(why: Failure): void {
+    this.#explain(why);
+    // Every start fails probes until it listens, so only an instance that has been ready counts.
+    if (!why.local && (this.answers || this.lostAtMs !== undefined)) this.#context.probeFailed();
+  }
+
+  #explain(why: Failure): void {
+    const known = why.detail === this.failure?.detail;
+    this.failure = why;
+    if (known || this.#cancelNews) return;
+    this.#cancelNews = this.#clock.after(FAILURE_NEWS_MS, () => {
+      this.#cancelNews = undefined;
+      this.#context.changed();
+    });
+    // A loss is in the status already, and this is its cause.
+    if (this.lostAtMs !== undefined) this.#context.changed();
+  }
+
   #enter(state: ReadinessState): void {
-    this.#cancel?.();
-    this.#cancel = undefined;
+    this.#stopProbing();
     this.state = state;
   }
 
-  #nowMs(): number {
-    return this.#context.checks.clock.nowMs();
+  #stopProbing(): void {
+    this.#round?.stop();
+    this.#round = undefined;
+    this.#cancel?.();
+    this.#cancel = undefined;
   }
-}
 
-function clamp(value: number, least: number, most: number): number {
-  return Math.min(most, Math.max(least, value));
+  #nowMs(): number {
+    return this.#clock.nowMs();
+  }
 }

@@ -3,25 +3,27 @@ import type { Crash, Instance } from "../model/instance.ts";
 import type { WorkloadState } from "../model/platform.ts";
 import { probeTiming } from "../model/probe-timing.ts";
 import type { RevisionPort, RevisionSpec } from "../model/revision.ts";
-import type { ReadinessContext } from "../probe/readiness.ts";
-import type { Findings } from "./health.ts";
+import type { InstanceContext, ReadinessContext } from "../probe/readiness-context.ts";
+import { givenUpAtMs, nextBlockedStart } from "./blocked-start.ts";
+import { FAILED_STARTS_TO_REFUSE, type Findings } from "./health.ts";
 import { Member } from "./member.ts";
+import { invalidAddress, portProblem } from "./port-problem.ts";
 
 export interface FleetWatcher {
   crashed(member: Member, crash: Crash): void;
   /** Something other than a crash keeps an instance, or all of them, from starting. */
   blocked(problem: Problem): void;
+  /** No instance can be reached on one of the ports. */
+  unreachable?(problem: Problem): void;
   gone(member: Member): void;
 }
 
-/** These can clear by themselves, so they are waited out until the progress deadline. */
-const PATIENT_REASONS = new Set(["Unschedulable", "SchedulingGated", "ProbeFailed"]);
-/** The platform retries a failed pull without telling us, so one that lasts this long counts as a second failure. */
-const BLOCKED_AGAIN_MS = 5_000;
 /** A lost instance is blamed on its probe only after the platform has had time to report a crash. */
 const CRASH_NEWS_MS = 1_200;
 /** Telling the stages of a quicker start would only add status writes. */
 const SLOW_START_MS = 10_000;
+/** A pod that is on its way out can refuse connections before its EndpointSlice says so, which is not worth a warning. */
+const UNREACHABLE_NEWS_MS = 3_000;
 
 type Blockable = Pick<Member, "blocked">;
 
@@ -30,25 +32,37 @@ export class Fleet {
   readonly members = new Map<string, Member>();
   /** When the findings will change with no other news. */
   nextCheckAtMs = Number.POSITIVE_INFINITY;
+  /** The ports whose number or address is invalid in every instance, so that waiting for them is pointless. */
+  invalidPorts: string[] = [];
 
-  readonly #context: ReadinessContext;
+  readonly #context: InstanceContext;
   readonly #watcher: FleetWatcher;
   readonly #creation: Blockable = { blocked: undefined };
   #faults: Findings["faults"] = [];
   #seenBefore = false;
+  #unreachable: { sinceMs: number; told?: string } | undefined;
 
   constructor(context: ReadinessContext, watcher: FleetWatcher) {
-    this.#context = context;
+    this.#context = {
+      ...context,
+      alone: () =>
+        !this.members
+          .values()
+          .filter(isLive)
+          .some((_, index) => index > 0),
+      anotherAnswers: (portName) => this.live().some((member) => member.readinessOf(portName)?.answers),
+    };
     this.#watcher = watcher;
   }
 
   /** The members that are not on their way out. */
   live(): Member[] {
-    return [...this.members.values()].filter((member) => !member.instance.terminating);
+    return [...this.members.values()].filter(isLive);
   }
 
   sync(state: WorkloadState | undefined, ports: readonly RevisionPort[]): void {
     const present = new Set<string>();
+    this.#context.checks.keepOnly(ports);
     for (const instance of state?.instances ?? []) {
       present.add(instance.id);
       const member = this.members.get(instance.id) ?? new Member(instance, this.#context);
@@ -68,8 +82,10 @@ export class Fleet {
     this.nextCheckAtMs = Number.POSITIVE_INFINITY;
     const live = this.live();
     for (const member of live) {
-      const { state: readiness, lostAtMs } = member.readiness ?? {};
-      this.#countBlocked(member, member.instance.blocked, found, nowMs);
+      const { state: readiness, lostAtMs, failure } = member.readiness ?? {};
+      const unprobed = failure?.local === true && readiness?.kind !== "pending";
+      if (unprobed) found.unprobed = true;
+      this.#countBlocked(member, member.instance, found, nowMs);
       if (containerConcurrency > 0 && member.slot.load >= containerConcurrency) member.fullAtMs = nowMs;
       if (readiness?.kind === "ready") {
         found.ready++;
@@ -82,15 +98,22 @@ export class Fleet {
       } else if (lostAtMs !== undefined && this.#tooBusyToAnswer(member, nowMs)) {
         found.ready++;
       } else {
-        found.waitingFor = member.instance.blocked ?? found.waitingFor ?? member.waitingFor();
-        if (lostAtMs !== undefined && this.#reached(lostAtMs + CRASH_NEWS_MS, nowMs)) found.lost = member.waitingFor();
+        if (member.instance.blocked || !found.waitingFor) found.waitingFor = member.waitingFor();
+        if (lostAtMs !== undefined && !unprobed && this.#reached(lostAtMs + CRASH_NEWS_MS, nowMs))
+          found.lost = member.waitingFor();
       }
     }
     // A quota that our own terminating instances fill will clear by itself.
     const noneCreated = this.members.size === 0 && found.replicas > 0;
-    this.#countBlocked(this.#creation, noneCreated ? state?.blocked : undefined, found, nowMs);
+    this.#countBlocked(this.#creation, { blocked: noneCreated ? state?.blocked : undefined }, found, nowMs);
     if (live.length < found.replicas) found.waitingFor ??= state?.blocked;
     found.waitingFor ??= live.find((member) => this.#slowToStart(member, nowMs))?.stage();
+    this.invalidPorts = spec.ports
+      .filter((port) => live.length > 0 && live.every(({ instance }) => invalidAddress(instance, port)))
+      .map(({ name }) => name);
+    const unreachable = this.#unreachablePort(live, spec.ports, nowMs);
+    this.#noteUnreachable(unreachable, nowMs);
+    found.waitingFor = unreachable ?? found.waitingFor;
     return found;
   }
 
@@ -120,15 +143,50 @@ export class Fleet {
     this.#watcher.crashed(member, crash);
   }
 
-  #countBlocked(subject: Blockable, problem: Problem | undefined, found: Findings, nowMs: number): void {
-    if (!problem || PATIENT_REASONS.has(problem.reason)) {
-      subject.blocked = undefined;
-      return;
+  #countBlocked(
+    subject: Blockable,
+    { blocked: problem, blockedForGood }: Pick<Instance, "blocked" | "blockedForGood">,
+    found: Findings,
+    nowMs: number,
+  ): void {
+    const before = subject.blocked;
+    const blocked = nextBlockedStart(before, problem, nowMs);
+    subject.blocked = blocked;
+    if (!problem || !blocked) return;
+    if (blocked.sinceMs !== before?.sinceMs) this.#watcher.blocked(problem);
+    if (blocked.counted || !(blockedForGood || this.#reached(givenUpAtMs(blocked), nowMs))) return;
+    // The platform has tried again or never will, so this is as bad as crashing twice.
+    blocked.counted = true;
+    for (let count = 0; count < FAILED_STARTS_TO_REFUSE; count++) found.faults.push({ problem, failedStart: true });
+  }
+
+  /** The cause, if some port is ready on no instance and that is more than a start that has yet to finish. */
+  #unreachablePort(live: readonly Member[], ports: readonly RevisionPort[], nowMs: number): Problem | undefined {
+    const { unmanaged } = this.#context;
+    for (const port of ports) {
+      if (live.some((member) => member.readinessOf(port.name)?.state.kind === "ready")) continue;
+      for (const member of live) {
+        const problem = portProblem(member.instance, port, member.readinessOf(port.name)?.failure, unmanaged);
+        if (problem?.reason === "Unreachable" || problem?.reason === "InvalidEndpoint") return problem;
+        const other = member.readiness?.state;
+        if (
+          problem?.reason === "ProbeFailed" &&
+          other?.kind === "ready" &&
+          this.#reached(other.sinceMs + SLOW_START_MS, nowMs)
+        )
+          return { ...problem, reason: "Unreachable" };
+      }
     }
-    subject.blocked ??= { sinceMs: nowMs, counted: 0 };
-    if (subject.blocked.counted === 0) this.#watcher.blocked(problem);
-    const due = this.#reached(subject.blocked.sinceMs + BLOCKED_AGAIN_MS, nowMs) ? 2 : 1;
-    for (; subject.blocked.counted < due; subject.blocked.counted++) found.faults.push({ problem, failedStart: true });
+    return undefined;
+  }
+
+  #noteUnreachable(problem: Problem | undefined, nowMs: number): void {
+    const known = problem && (this.#unreachable ?? { sinceMs: nowMs });
+    this.#unreachable = known;
+    if (!problem || !known || known.told === problem.reason) return;
+    if (!this.#reached(known.sinceMs + UNREACHABLE_NEWS_MS, nowMs)) return;
+    known.told = problem.reason;
+    this.#watcher.unreachable?.(problem);
   }
 
   /** With every worker taken, none is left for the probe. That is no failure until it has had time to pass again. */
@@ -152,4 +210,8 @@ export class Fleet {
     member.forget();
     this.#watcher.gone(member);
   }
+}
+
+function isLive({ instance }: Member): boolean {
+  return !instance.terminating;
 }

@@ -35,6 +35,8 @@ export interface Findings {
   lost?: Problem;
   /** What the instances that are not ready are waiting for. */
   waitingFor?: Problem;
+  /** The gateway lacks the descriptors or ports to probe an instance, so nobody knows how that one is doing. */
+  unprobed?: boolean;
 }
 
 export interface HealthRules {
@@ -46,7 +48,7 @@ export interface HealthRules {
   leading: boolean;
 }
 
-const FAILED_STARTS_TO_REFUSE = 2;
+export const FAILED_STARTS_TO_REFUSE = 2;
 const FIRST_RETRY_MS = 5_000;
 const LONGEST_RETRY_MS = 300_000;
 /** Time for the probe that ends `min-ready` to be answered. */
@@ -101,6 +103,7 @@ function afterAttemptTime(
   nowMs: number,
 ): Health {
   if (nowMs >= deadlineOf(health, attempt, found, rules)) {
+    if (found.unprobed) return { ...health, attempt: { ...attempt, sinceMs: nowMs } };
     const explained = found.ready === 0 && attempt.failedStarts > 0;
     const failure = (explained && health.failure) || deadlineProblem(health, found, rules);
     return { ...health, failure, refusing: true, attempt: undefined };

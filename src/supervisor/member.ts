@@ -5,7 +5,11 @@ import type { Endpoint } from "../model/endpoint.ts";
 import type { Crash, Instance } from "../model/instance.ts";
 import type { InstanceReport, InstanceState } from "../model/report.ts";
 import type { RevisionPort } from "../model/revision.ts";
-import { Readiness, type ReadinessContext } from "../probe/readiness.ts";
+import { grpcProtocolOf } from "../probe/grpc-protocol.ts";
+import { Readiness } from "../probe/readiness.ts";
+import type { InstanceContext } from "../probe/readiness-context.ts";
+import type { BlockedStart } from "./blocked-start.ts";
+import { portProblem } from "./port-problem.ts";
 
 /** Each port is ready on its own, so that a route to a wrong one harms no other route. */
 interface MemberPort {
@@ -27,16 +31,16 @@ export class Member {
   fullAtMs = Number.NEGATIVE_INFINITY;
   /** The crash that has been reported already. */
   crash: Crash | undefined;
-  /** The failure to start that has been reported already, and how often it has counted. */
-  blocked: { sinceMs: number; counted: number } | undefined;
+  /** The failure to start that has been reported already. */
+  blocked: BlockedStart | undefined;
 
-  readonly #context: ReadinessContext;
+  readonly #context: InstanceContext;
   /** By everything that, when it changes, makes what we knew of the port void. */
   readonly #ports = new Map<string, MemberPort>();
 
   constructor(
     public instance: Instance,
-    context: ReadinessContext,
+    context: InstanceContext,
   ) {
     this.#context = context;
     this.slot = new Slot(instance.id, instance.name);
@@ -50,6 +54,11 @@ export class Member {
   /** That of the port which says most about the instance: a ready one, else one that was. */
   get readiness(): Readiness | undefined {
     return this.#best()?.readiness;
+  }
+
+  readinessOf(portName: string): Readiness | undefined {
+    for (const { port, readiness } of this.#ports.values()) if (port.name === portName) return readiness;
+    return undefined;
   }
 
   /** Takes the platform's latest word, and any change in the revision. */
@@ -81,12 +90,12 @@ export class Member {
   prepareSlot(): void {
     const endpoints: Record<string, Endpoint> = {};
     for (const known of this.#ports.values()) {
-      if (known.readiness.state.kind === "ready") {
-        known.endpoint ??= this.#endpointOf(known.port);
-        endpoints[known.port.name] = known.endpoint;
-      } else {
-        retire(known);
-      }
+      const { state, protocol } = known.readiness;
+      // An answer that comes after the instance was admitted can name another protocol than was expected.
+      if (state.kind !== "ready" || known.endpoint?.protocol !== protocol) retire(known);
+      if (state.kind !== "ready") continue;
+      known.endpoint ??= this.#endpointOf(known);
+      endpoints[known.port.name] = known.endpoint;
     }
     this.slot.endpoints = endpoints;
   }
@@ -98,17 +107,15 @@ export class Member {
 
   /** Why it is not ready, when there is something to say. */
   waitingFor(): Problem | undefined {
-    const { name, ports, running, terminating, blocked, lastCrash } = this.instance;
+    const { name, running, terminating, blocked, lastCrash } = this.instance;
     if (this.ready || terminating) return undefined;
-    if (blocked) return blocked;
     const best = this.#best();
+    if (blocked && !best?.readiness.failure?.local) return blocked;
     if (lastCrash && !running && best?.readiness.lostAtMs === undefined) {
       const { reason, message } = lastCrash;
       return { reason, message: `Instance ${name} crashed with ${reason}. ${message}` };
     }
-    if (!best?.readiness.detail) return undefined;
-    const where = ports[best.port.name] ? ` on port ${ports[best.port.name]}` : "";
-    return { reason: "ProbeFailed", message: `Instance ${name} is not ready${where}: ${best.readiness.detail}` };
+    return best && portProblem(this.instance, best.port, best.readiness.failure, this.#context.unmanaged);
   }
 
   /** How far a start has come that no probe of ours has reached. */
@@ -121,8 +128,9 @@ export class Member {
   }
 
   report(): InstanceReport {
-    const { name, host, ports, restarts } = this.instance;
+    const { name, ports, restarts } = this.instance;
     const best = this.#best();
+    const host = best?.endpoint?.host ?? this.instance.host;
     const port = best && ports[best.port.name];
     return {
       name,
@@ -148,16 +156,14 @@ export class Member {
     );
   }
 
-  #endpointOf(port: RevisionPort): Endpoint & { retired: boolean } {
-    const { instance } = this;
-    const { checks } = this.#context;
-    const protocol = checks.protocolOf(instance, port);
+  #endpointOf({ port, readiness: { host = "", protocol } }: MemberPort): Endpoint & { retired: boolean } {
+    const address = { host, port: this.instance.ports[port.name] ?? 0 };
     const mayAlsoSpeakH2c = port.protocol === "detect" && protocol === "http1";
     return {
-      host: instance.host ?? "",
-      port: instance.ports[port.name] ?? 0,
+      host,
+      port: address.port,
       protocol,
-      protocolForGrpc: mayAlsoSpeakH2c ? () => checks.protocolForGrpc(instance, port) : undefined,
+      protocolForGrpc: mayAlsoSpeakH2c ? grpcProtocolOf(address, this.#context) : undefined,
       retired: false,
     };
   }

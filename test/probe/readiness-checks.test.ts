@@ -30,3 +30,14 @@ describe("with a gRPC readiness probe", () => {
     expect(await probeTwice("h2c", "h2c")).toEqual({ protocol: "h2c", greetings: 0 });
   });
 });
+
+test("only the latest template's verdict is kept, and only for the ports that remain", async () => {
+  const checks = new ReadinessChecks({ strategies: { auto: async () => ({ ok: true }) } }, {}, () => "auto");
+  const port = { name: "http", protocol: "detect" };
+  const instances = ["a", "b", "c"].map((template) => ({ template, ports: { http: 8080 } }));
+  const remembered = () => instances.filter((instance) => checks.proven(instance, port));
+  for (const instance of instances) await checks.answer(instance, port, new AbortController().signal);
+  expect(remembered()).toEqual(instances.slice(-1));
+  checks.keepOnly([]);
+  expect(remembered()).toEqual([]);
+});

@@ -4,6 +4,7 @@ import { outcomesOf, simulate, WAS_READY } from "./simulated-gateway.ts";
 
 const UNSCHEDULABLE = { reason: "Unschedulable", message: "0/1 nodes are available" };
 const PULL = { reason: "ErrImagePull", message: "not found" };
+const NEVER_PULLED = { reason: "ErrImageNeverPull", message: "not present" };
 const sound = () => ({});
 const everReady = (gateway) => gateway.statuses.some((status) => status.wasReady);
 
@@ -152,7 +153,7 @@ describe("a revision that was Ready", () => {
   });
 
   test("holds the first request after a repair at zero", async () => {
-    const { clock, workload, gateway, request } = wake({ blocked: PULL }, { scaling: { windowMs: 6_000 } });
+    const { clock, workload, gateway, request } = wake({ blocked: NEVER_PULLED }, { scaling: { windowMs: 6_000 } });
     await clock.advance(12_000);
     expect([request.outcomes, workload.replicas]).toEqual([["revision-failed"], 0]);
     workload.behave = sound;

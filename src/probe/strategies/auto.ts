@@ -1,25 +1,35 @@
-import { greetInHttp1, greetInHttp2, type Reply, verdict } from "../greeting.ts";
+import { greetInHttp1, greetInHttp2, type Reply } from "../greeting.ts";
 import type { ProbeResult, ProbeTarget } from "../strategy.ts";
+import { verdict } from "../verdict.ts";
 
 /** Short, because the server has just answered, and one that ignores HTTP/1.1 keeps us waiting for all of it. */
 const SECOND_CHANCE_MS = 2_000;
+/** Shorter still for a server whose earlier instances spoke only h2c, since every wake-up would wait for it. */
+const RECHECK_MS = 100;
 
 /**
  * Passes on an answer in either protocol. HTTP/1.1 goes first, because some HTTP/1 servers run their handler on the
  * HTTP/2 preface. Each of the two greetings gets the whole timeout.
  */
 export async function probeAuto(target: ProbeTarget): Promise<ProbeResult> {
-  return verdict(await detect(target), "http1", "h2c");
+  return verdict(target, await detect(target), "http1", "h2c");
 }
 
 async function detect(target: ProbeTarget): Promise<Reply> {
+  if (target.expected === "h2c") {
+    const reply = await greetInHttp2(target);
+    if (reply.ok && reply.protocol === "h2c") return preferHttp1(target, reply, RECHECK_MS);
+  }
   const first = await greetInHttp1(target);
   if (!isUnanswered(first)) return first;
   const second = await greetInHttp2(target);
-  if (!second.ok || second.protocol !== "h2c") return second;
   // It may have finished starting between the two greetings, and speak HTTP/1.1 as well.
-  const again = await greetInHttp1({ ...target, timeoutMs: Math.min(target.timeoutMs, SECOND_CHANCE_MS) });
-  return isUnanswered(again) ? second : again;
+  return second.ok && second.protocol === "h2c" ? preferHttp1(target, second, SECOND_CHANCE_MS) : second;
+}
+
+async function preferHttp1(target: ProbeTarget, inHttp2: Reply, limitMs: number): Promise<Reply> {
+  const inHttp1 = await greetInHttp1({ ...target, timeoutMs: Math.min(target.timeoutMs, limitMs) });
+  return isUnanswered(inHttp1) ? inHttp2 : inHttp1;
 }
 
 /** The server took the connection, but said nothing in either protocol. */

@@ -1,5 +1,5 @@
-import { formatAddress } from "../../model/address.ts";
-import { attempt, failure, socketFailure } from "../attempt.ts";
+import { failure } from "../attempt.ts";
+import { attemptInHttp2 } from "../http2-attempt.ts";
 import type { ProbeResult, ProbeTarget } from "../strategy.ts";
 
 const STATUS_NAMES = ["UNKNOWN", "SERVING", "NOT_SERVING", "SERVICE_UNKNOWN"];
@@ -9,33 +9,31 @@ const PREFIX_BYTES = 5;
 const MAX_RESPONSE_BYTES = 10_240;
 
 /** Calls `grpc.health.v1.Health/Check` in plain text. Only SERVING passes. */
-export async function probeGrpc(target: ProbeTarget, service = ""): Promise<ProbeResult> {
-  // Loaded on first use: most gateways never need it.
-  const { connect } = await import("node:http2");
-  return attempt<ProbeResult>(target, (socket, settle) => {
-    socket.on("connect", () => {
-      const session = connect(`http://${formatAddress(target)}`, { createConnection: () => socket });
-      const fields: Record<string, unknown> = {};
-      let body = Buffer.alloc(0);
-      const call = session.request({
-        ":method": "POST",
-        ":path": "/grpc.health.v1.Health/Check",
-        "content-type": "application/grpc",
-        "user-agent": "kube-probe/rouse",
-        te: "trailers",
-      });
-      session.on("error", (error) => settle(socketFailure(error)));
-      call.on("error", (error) => settle(socketFailure(error)));
-      call.on("response", (headers) => Object.assign(fields, headers));
-      call.on("trailers", (trailers) => Object.assign(fields, trailers));
-      call.on("data", (bytes: Buffer) => {
+export function probeGrpc(target: ProbeTarget, service = ""): Promise<ProbeResult> {
+  const headers = {
+    ":method": "POST",
+    ":path": "/grpc.health.v1.Health/Check",
+    "content-type": "application/grpc",
+    te: "trailers",
+  };
+  return attemptInHttp2<ProbeResult>(target, headers, (call, settle, guarded) => {
+    const fields: Record<string, unknown> = {};
+    let body = Buffer.alloc(0);
+    const keep = guarded((more: object) => Object.assign(fields, more));
+    call.on("response", keep);
+    call.on("trailers", keep);
+    call.on(
+      "data",
+      guarded((bytes: Buffer) => {
         body = Buffer.concat([body, bytes]);
         if (body.length > MAX_RESPONSE_BYTES) settle(failure("the health response is too long"));
-      });
-      call.on("close", () => settle(judge(fields, body)));
-      socket.on("close", () => session.destroy());
-      call.end(healthCheckRequest(service));
-    });
+      }),
+    );
+    call.on(
+      "close",
+      guarded(() => settle(judge(fields, body))),
+    );
+    call.end(healthCheckRequest(service));
   });
 }
 

@@ -1,7 +1,8 @@
-import { greetInHttp1, verdict } from "../greeting.ts";
+import { greetInHttp1 } from "../greeting.ts";
 import type { ProbeResult, ProbeTarget } from "../strategy.ts";
+import { verdict } from "../verdict.ts";
 
 /** Passes on any status in answer to `OPTIONS *`. */
 export async function probeHttp1(target: ProbeTarget): Promise<ProbeResult> {
-  return verdict(await greetInHttp1(target), "http1");
+  return verdict(target, await greetInHttp1(target), "http1");
 }

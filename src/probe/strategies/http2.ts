@@ -1,7 +1,8 @@
-import { greetInHttp2, verdict } from "../greeting.ts";
+import { greetInHttp2 } from "../greeting.ts";
 import type { ProbeResult, ProbeTarget } from "../strategy.ts";
+import { verdict } from "../verdict.ts";
 
 /** Passes on a SETTINGS frame in answer to the HTTP/2 preface. */
 export async function probeHttp2(target: ProbeTarget): Promise<ProbeResult> {
-  return verdict(await greetInHttp2(target), "h2c");
+  return verdict(target, await greetInHttp2(target), "h2c");
 }

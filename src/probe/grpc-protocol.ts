@@ -1,0 +1,27 @@
+import type { Protocol } from "../model/revision.ts";
+import type { ReadinessContext } from "./readiness-context.ts";
+
+/** A failure to ask may have been a passing one. */
+const AFTER_FAILURE_MS = 3_000;
+/** Behind a Service without a selector, the server at an address can be replaced without our hearing of it. */
+const AFTER_ANSWER_MS = 30_000;
+
+/** Makes an endpoint's `protocolForGrpc`. What it learns ends with the endpoint, so each instance is asked itself. */
+export function grpcProtocolOf(
+  address: { host: string; port: number },
+  { checks, unmanaged, fault }: ReadinessContext,
+): () => Promise<Protocol> {
+  let known: Promise<Protocol> | undefined;
+  let expiresAtMs = 0;
+  const ask = async (): Promise<Protocol> => {
+    expiresAtMs = Number.POSITIVE_INFINITY;
+    const protocol = await checks.protocolForGrpc(address).catch(fault);
+    if (!protocol) expiresAtMs = checks.clock.nowMs() + AFTER_FAILURE_MS;
+    else if (unmanaged) expiresAtMs = checks.clock.nowMs() + AFTER_ANSWER_MS;
+    return protocol || "http1";
+  };
+  return () => {
+    if (!known || checks.clock.nowMs() >= expiresAtMs) known = ask();
+    return known;
+  };
+}

@@ -1,0 +1,164 @@
+import type { Cancel } from "../model/clock.ts";
+import { guardedClock } from "../model/faults.ts";
+import type { Instance } from "../model/instance.ts";
+import { probePort } from "../model/pod-readiness.ts";
+import type { RevisionPort } from "../model/revision.ts";
+import { failure } from "./attempt.ts";
+import { type Pace, repeatUntilPass } from "./readiness-attempts.ts";
+import { ANSWER_TIMEOUT_MS } from "./readiness-checks.ts";
+import type { InstanceContext } from "./readiness-context.ts";
+import type { Failure, Pass, ProbeResult } from "./strategy.ts";
+
+export interface RoundWatcher {
+  /** What the round is waiting for, before any attempt has failed. */
+  waiting(why: Failure): void;
+  failed(why: Failure): void;
+  /** `silent` has changed. */
+  changed(): void;
+  /** The round is over. */
+  passed(result: Pass): void;
+  fault(error: unknown): void;
+}
+
+/** A proxy without an upstream says so well within this time. A program that is loading or slow stays silent. */
+const SILENCE_MS = 250;
+/** A 502, 503 or 504 may be the program's own answer, so it is probed on for only this long. */
+const UNAVAILABLE_MS = 20_000;
+/** The same limit while another instance answers properly, when waiting costs no request anything. */
+export const LONGEST_UNAVAILABLE_MS = 120_000;
+/** Each of these attempts is a line in the proxy's error log. */
+const UNAVAILABLE_PAUSE_MS = 50;
+
+/** Probes one port of an instance that is not ready, until it is: first for a connection, then for an answer. */
+export class ProbeRound {
+  /** The address that accepted a connection. */
+  host: string | undefined;
+  /** The port is open, and has neither answered nor failed for a while. */
+  silent = false;
+
+  readonly #port: RevisionPort;
+  readonly #context: InstanceContext;
+  readonly #watcher: RoundWatcher;
+  #instance: Instance;
+  #sinceMs = 0;
+  /** A request has waited since the attempts last started afresh. */
+  #hurried = false;
+  #unavailableSinceMs: number | undefined;
+  #cancelAttempts: Cancel | undefined;
+  #cancelSilence: Cancel | undefined;
+
+  constructor(instance: Instance, port: RevisionPort, context: InstanceContext, watcher: RoundWatcher) {
+    this.#instance = instance;
+    this.#port = port;
+    this.#context = context;
+    this.#watcher = watcher;
+    this.#start();
+  }
+
+  /** Starts afresh for the first waiting request, and for the kubelet's Ready, which may excuse an attempt that hangs. */
+  update(instance: Instance): void {
+    const excused = instance.ownerReady && !this.#instance.ownerReady && this.#ownProbePort() !== undefined;
+    this.#instance = instance;
+    if (excused || (this.#context.hurried() && !this.#hurried && !this.silent)) this.#start();
+  }
+
+  stop(): void {
+    this.#cancelAttempts?.();
+    this.#cancelSilence?.();
+  }
+
+  #start(): void {
+    this.stop();
+    this.#sinceMs = this.#nowMs();
+    this.#hurried = this.#context.hurried();
+    this.#repeat(
+      { pauseMs: () => this.#pauseMs(), overlapMs: (open) => this.#pauseMs() * Math.ceil(open / 8) },
+      (signal) => this.#connect(signal),
+      (result) => (this.#context.unmanaged ? this.#watcher.passed(result) : this.#askForAnswer()),
+    );
+  }
+
+  #askForAnswer(): void {
+    const port = this.#instance.ownerReady ? undefined : this.#ownProbePort();
+    const detail = port ? "its readiness probe has yet to pass" : "it accepts connections but has not answered";
+    this.#watcher.waiting({ ...failure(detail), port });
+    this.#cancelSilence = guardedClock(this.#context.checks.clock, this.#watcher.fault).after(SILENCE_MS, () => {
+      this.silent = true;
+      this.#watcher.changed();
+    });
+    this.#repeat(
+      {
+        pauseMs: () => Math.max(this.#pauseMs() * 4, this.#unavailableSinceMs === undefined ? 0 : UNAVAILABLE_PAUSE_MS),
+        overlapMs: (open) => (this.#context.limited() ? ANSWER_TIMEOUT_MS : 125 * 2 ** open),
+      },
+      (signal) => this.#answer(signal),
+      this.#watcher.passed,
+    );
+  }
+
+  #repeat(pace: Pace, attempt: (signal: AbortSignal) => Promise<ProbeResult>, onPass: (result: Pass) => void): void {
+    const heard = (result: ProbeResult): void => {
+      if (result.ok) {
+        onPass(result);
+        return;
+      }
+      this.#cancelSilence?.();
+      this.#watcher.failed(result);
+      if (!this.silent) return;
+      this.silent = false;
+      this.#watcher.changed();
+    };
+    this.#cancelAttempts = repeatUntilPass(this.#context.checks.clock, pace, attempt, heard, this.#watcher.fault);
+  }
+
+  async #connect(signal: AbortSignal): Promise<ProbeResult> {
+    const instance = this.#instance;
+    const connectTo = async (host: string | undefined): Promise<ProbeResult> => {
+      const result = await this.#context.checks.connect({ ...instance, host }, this.#port, signal);
+      if (result.ok && !signal.aborted) this.host = host;
+      return result;
+    };
+    const first = await connectTo(instance.host);
+    if (first.ok || instance.ipv4Host === undefined) return first;
+    const second = await connectTo(instance.ipv4Host);
+    return second.ok ? second : first;
+  }
+
+  async #answer(signal: AbortSignal): Promise<ProbeResult> {
+    const { checks } = this.#context;
+    const instance = { ...this.#instance, host: this.host };
+    const result = await checks.answer(instance, this.#port, signal, true);
+    if (!result.ok || result.unavailable === undefined || signal.aborted) return result;
+
+    this.#unavailableSinceMs ??= this.#nowMs();
+    let limitMs = checks.staysUnavailable(instance, this.#port) ? 0 : UNAVAILABLE_MS;
+    if (this.#context.anotherAnswers(this.#port.name)) limitMs = LONGEST_UNAVAILABLE_MS;
+    if (this.#nowMs() - this.#unavailableSinceMs < limitMs) return failure(result.unavailable);
+    checks.noteStaysUnavailable(instance, this.#port);
+    return result;
+  }
+
+  /** The pause is a small share of the time taken so far, so it adds little to any start, short or long. */
+  #pauseMs(): number {
+    const takenMs = this.#nowMs() - this.#sinceMs;
+    const budgetMs = this.#context.checks.prober.budget.pauseMs(this.#nowMs());
+    return this.#context.hurried()
+      ? clamp(Math.max(takenMs / 400, budgetMs), 4, 100)
+      : clamp(Math.max(takenMs / 25, budgetMs), 25, 1_000);
+  }
+
+  /** The declared probe's port, unless requests go to the same one. */
+  #ownProbePort(): number | undefined {
+    const { readinessProbe, ports } = this.#instance;
+    const port = readinessProbe && probePort(readinessProbe);
+    return port === ports[this.#port.name] ? undefined : port;
+  }
+
+  #nowMs(): number {
+    return this.#context.checks.clock.nowMs();
+  }
+}
+
+function clamp(value: number, least: number, most: number): number {
+  return Math.min(most, Math.max(least, value));
+}

@@ -1,0 +1,47 @@
+import type { Problem } from "../model/condition.ts";
+import type { Instance } from "../model/instance.ts";
+import type { RevisionPort } from "../model/revision.ts";
+import { addressError } from "../probe/address-error.ts";
+import { REFUSED } from "../probe/attempt.ts";
+import type { Failure } from "../probe/strategy.ts";
+
+/** Why the instance can never be reached on this port, whatever its program does. */
+export function invalidAddress({ host, ports }: Instance, port: RevisionPort): string | undefined {
+  const number = ports[port.name];
+  return host === undefined || number === undefined ? undefined : addressError(host, number);
+}
+
+/** Says why one port of an instance is not ready. `unmanaged` is for a backend that we only route to. */
+export function portProblem(
+  instance: Instance,
+  port: RevisionPort,
+  failure: Failure | undefined,
+  unmanaged: boolean,
+): Problem | undefined {
+  const { name, host, ports, running, ownerReady } = instance;
+  const invalid = invalidAddress(instance, port);
+  if (invalid) return { reason: "InvalidEndpoint", message: `Instance ${name} cannot be used: ${invalid}` };
+  if (running && ports[port.name] === undefined) return missingPort(name, port, unmanaged);
+  if (!failure || (unmanaged && !ownerReady)) return undefined;
+
+  const { detail, local, port: number = ports[port.name] } = failure;
+  if (local) return { reason: "GatewayOverloaded", message: `Instance ${name} cannot be probed: ${detail}` };
+  const where = number ? ` on port ${number}` : "";
+  const hint =
+    host?.includes(":") && detail.endsWith(REFUSED)
+      ? ". Its address is IPv6, so the program must listen on ::, not on 0.0.0.0 or 127.0.0.1"
+      : "";
+  if (!unmanaged) return { reason: "ProbeFailed", message: `Instance ${name} is not ready${where}: ${detail}${hint}` };
+  const cause = detail.charAt(0).toUpperCase() + detail.slice(1);
+  return { reason: "Unreachable", message: `${cause}${where} of ${name}${hint}` };
+}
+
+function missingPort(name: string, { target }: RevisionPort, unmanaged: boolean): Problem {
+  if (!unmanaged)
+    return { reason: "ProbeFailed", message: `Instance ${name} is not ready: no container has the port ${target}` };
+  const missing = target === "" ? "unnamed TCP port" : `TCP port named "${target}"`;
+  return {
+    reason: "InvalidEndpoint",
+    message: `The EndpointSlice of ${name} has no ${missing}, as when targetPort names a port that the pod lacks`,
+  };
+}
