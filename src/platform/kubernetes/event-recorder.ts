@@ -3,10 +3,10 @@ import { LRUCache } from "lru-cache";
 import type { Cancel } from "../../model/clock.ts";
 import { messageOf } from "../../model/errors.ts";
 import { type Faults, guard } from "../../model/faults.ts";
-import { FIELD_MANAGER, KINDS, keyOf } from "../../model/object.ts";
+import { FIELD_MANAGER, KINDS, type Kind } from "../../model/object.ts";
 import type { Notice } from "../../model/platform.ts";
 import { type ApiClient, ApiError, hasStatus, MERGE_PATCH } from "./api/client.ts";
-import { EVENTS, resourcePath } from "./api/paths.ts";
+import { EVENTS, PODS, resourcePath } from "./api/paths.ts";
 
 /** The most that wait to be written, and that are remembered so as to count their repeats. */
 const EVENT_LIMIT = 1_000;
@@ -15,9 +15,14 @@ const PAUSE_MS = 50;
 const REPEAT_PAUSE_MS = 10_000;
 const ATTEMPTS = 12;
 
+/** A notice that may also be about a pod, which is none of the kinds that plans read. */
+export interface EventNotice extends Omit<Notice, "about"> {
+  about: { kind: Kind | "Pod"; namespace: string; name: string };
+}
+
 /** One Event object: a notice and its repeats. */
 interface Series {
-  notice: Notice;
+  notice: EventNotice;
   name: string;
   count: number;
   firstAtMs: number;
@@ -42,7 +47,7 @@ export class EventRecorder {
     this.#onFault = (error) => faults.report("effect", error);
   }
 
-  record(notice: Notice): void {
+  record(notice: EventNotice): void {
     guard(() => this.#add(notice), this.#onFault);
   }
 
@@ -51,12 +56,13 @@ export class EventRecorder {
     this.#cancel?.();
   }
 
-  #add(notice: Notice): void {
+  #add(notice: EventNotice): void {
     const nowMs = this.#api.clock.nowMs();
-    const key = [keyOf(notice.about), notice.uid, notice.type, notice.reason, notice.message].join("\n");
+    const { kind, namespace, name } = notice.about;
+    const key = [kind, namespace, name, notice.uid, notice.type, notice.reason, notice.message].join("\n");
     const series = this.#series.get(key) ?? {
       notice,
-      name: `${notice.about.name.slice(0, 200).replace(/[.-]+$/, "")}.${randomBytes(8).toString("hex")}`,
+      name: `${name.slice(0, 200).replace(/[.-]+$/, "")}.${randomBytes(8).toString("hex")}`,
       count: 0,
       firstAtMs: nowMs,
       lastAtMs: nowMs,
@@ -106,7 +112,7 @@ export class EventRecorder {
       const path = resourcePath(EVENTS, namespace, name);
       return this.#api.json({ method: "PATCH", path, body: repeat, contentType: MERGE_PATCH });
     }
-    const { apiVersion, kind } = KINDS[about.kind];
+    const { apiVersion, kind } = about.kind === "Pod" ? { ...PODS, kind: about.kind } : KINDS[about.kind];
     const body = {
       metadata: { name },
       involvedObject: { apiVersion, kind, namespace: about.namespace, name: about.name, uid },

@@ -20,6 +20,8 @@ export interface KubernetesOptions extends Scope {
 export interface KubernetesPlatform extends Platform {
   /** Its `errors` counts the failed calls. */
   readonly api: ApiClient;
+  readonly faults: Faults;
+  readonly events: EventRecorder;
   /** From now on, no write starts unless `allowed` says so at that moment, but for Events and wake-ups from zero. */
   writeOnlyIf(allowed: () => boolean): void;
 }
@@ -32,6 +34,8 @@ export function createKubernetesPlatform(options: KubernetesOptions): Kubernetes
   const events = new EventRecorder(api, options.faults);
   return {
     api,
+    faults: options.faults,
+    events,
     writeOnlyIf(allowed) {
       writer.mayWrite = allowed;
     },

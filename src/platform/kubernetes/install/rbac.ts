@@ -72,6 +72,7 @@ function clusterRules(values: Values): Rule[] {
 const OWN_RULES: Rule[] = [
   allow("", ["services"], WATCH),
   allow("discovery.k8s.io", ["endpointslices"], WATCH),
+  allow("", ["events"], ["create", "patch"]),
   // RBAC cannot limit `create` by name.
   allow("coordination.k8s.io", ["leases"], ["create"]),
   { ...allow("coordination.k8s.io", ["leases"], ["get", "update"]), resourceNames: [LEASE_NAME] },
