@@ -23,10 +23,12 @@ export const STEPS: Record<string, string> = {
   ErrImagePull: FIX_IMAGE,
   FailedMount: FIX_CONTAINER,
   FailedCreate: "Raise the quota or satisfy the admission policy that the message names.",
+  GatewayOverloaded: "Raise the gateway's limit of open files, or add replicas. The workload is not at fault.",
   ImagePullBackOff: FIX_IMAGE,
   IngressNotConfigured: WAIT,
   InternalError: REPORT_IT,
   InvalidCertificate: FIX_CERTIFICATE,
+  InvalidEndpoint: "Correct the Service's targetPort, or the port and addresses in its EndpointSlice.",
   InvalidImageName: FIX_IMAGE,
   NoCertificate: ONE_SECRET,
   NoEndpoints: 'Check the Service\'s selector and pods, or let Rouse wake its workload: rouse.dev/scale: "true".',
@@ -53,6 +55,8 @@ export const STEPS: Record<string, string> = {
   SecretNotFound: FIX_CERTIFICATE,
   SlowWakeUp: "Change the probe or the timeout as the message says.",
   TrafficNotMigrated: WAIT,
+  Unreachable:
+    "Check that targetPort is the port that the program listens on, on all addresses, and that no NetworkPolicy blocks it.",
   Unschedulable:
     "Add node capacity, or lower the pod's resource requests and relax its selectors. Standalone, raise the limit that the message names.",
   UntrustedCertificate: FIX_CERTIFICATE,

@@ -14,7 +14,7 @@ export interface FleetWatcher {
   /** Something other than a crash keeps an instance, or all of them, from starting. */
   blocked(problem: Problem): void;
   /** No instance can be reached on one of the ports. */
-  unreachable?(problem: Problem): void;
+  unreachable(problem: Problem): void;
   gone(member: Member): void;
 }
 
@@ -186,7 +186,7 @@ export class Fleet {
     if (!problem || !known || known.told === problem.reason) return;
     if (!this.#reached(known.sinceMs + UNREACHABLE_NEWS_MS, nowMs)) return;
     known.told = problem.reason;
-    this.#watcher.unreachable?.(problem);
+    this.#watcher.unreachable(problem);
   }
 
   /** With every worker taken, none is left for the probe. That is no failure until it has had time to pass again. */

@@ -24,6 +24,10 @@ export class Journal {
     this.#warn("instance cannot start", problem);
   }
 
+  unreachable(problem: Problem): void {
+    this.#warn("port cannot be reached", problem);
+  }
+
   /** For a failure that no crash or blocked start has announced. */
   failed(problem: Problem): void {
     this.#warn("revision failed", problem);

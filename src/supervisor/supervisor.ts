@@ -201,6 +201,7 @@ export class Supervisor implements RevisionInspector, Job {
     this.queue.failed = this.#standing.health.failure !== undefined;
     this.queue.dispatch();
     this.queue.setFailing(this.#standing.health.refusing);
+    this.queue.setInvalidPorts(this.#fleet.invalidPorts);
 
     this.#updateStatus(found);
     if (this.#phase === "running") this.#publish(sampled, limited && admission.kind !== "here", nowMs);
@@ -400,6 +401,7 @@ export class Supervisor implements RevisionInspector, Job {
           if (underRequests) this.#standing.trial?.crashedUnderRequests(crash, clock.nowMs());
         },
         blocked: (problem) => this.#journal.blocked(problem),
+        unreachable: (problem) => this.#journal.unreachable(problem),
         gone: ({ slot }) => this.queue.close(slot),
       },
     );

@@ -175,7 +175,7 @@ describe("probation", () => {
     const behave = () => ({ blocked: { reason: "ErrImagePull", message: "not found" } });
     const { clock, gateway } = simulate({ memory, behave });
     gateway.sendMany(5);
-    await clock.advance(6_000);
+    await clock.advance(46_000);
     expect(gateway.status.probation.problem?.message).toMatch(/5 of its first 5.*ErrImagePull/);
   });
 

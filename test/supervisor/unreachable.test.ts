@@ -78,3 +78,19 @@ test.each([
     });
   },
 );
+
+test.each([
+  ["alone", {}],
+  ["beside a port that serves", { ports: TWO_PORTS }],
+])("requests for an invalid port %s are refused, with one Warning", async (_, options) => {
+  const { gateway, request } = await tried({ instance: { ports: { http: 70_000, other: 8080 } } }, options);
+  expect([request.outcomes, gateway.notices]).toMatchObject([["revision-failed"], [{ reason: "InvalidEndpoint" }]]);
+});
+
+test("a request that was waiting when the invalid port turned up is refused", async () => {
+  const { clock, workload, gateway } = simulateProbes({ ...PLAIN_SERVICE, behave: () => onPort(70_000) });
+  const request = gateway.send();
+  workload.setReplicas(1);
+  await clock.advance(100);
+  expect(request.outcomes).toEqual(["revision-failed"]);
+});
