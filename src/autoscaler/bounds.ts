@@ -16,6 +16,8 @@ export interface Circumstances {
   idleMs: number;
   /** An instance is starting, and is not given up on just because its client was impatient. */
   starting: boolean;
+  /** The most that the load may ask for now, where instances are started a few at a time. */
+  startLimit?: number;
 }
 
 /** How long after its last request a revision goes to zero. */
@@ -25,7 +27,7 @@ export function idleLimitMs(policy: ScalePolicy, routed: boolean): number {
 
 /** Applies the rules for zero, and the minimum and maximum, to what the load asks for. */
 export function applyBounds(byLoad: Decision, circumstances: Circumstances, policy: ScalePolicy): Decision {
-  const { knowledge, routed, idleMs } = circumstances;
+  const { knowledge, routed, idleMs, startLimit = Number.POSITIVE_INFINITY } = circumstances;
   const limitMs = idleLimitMs(policy, routed);
   const idle = Number.isFinite(idleMs) ? `no request for ${seconds(limitMs)}` : "no request yet";
   let { desired, reason } =
@@ -36,6 +38,10 @@ export function applyBounds(byLoad: Decision, circumstances: Circumstances, poli
     reason = why;
   };
 
+  if (desired > startLimit) {
+    desired = startLimit;
+    reason += `; ${startLimit} for now, since processes start a few at a time and only while requests need them`;
+  }
   if (idleMs === 0) atLeast(1, "a request is open");
   else if (idleMs < limitMs) atLeast(1, `one instance stays until there has been no request for ${seconds(limitMs)}`);
   if (routed) atLeast(policy.minScale, `min-scale is ${policy.minScale}; ${reason}`);

@@ -1,6 +1,7 @@
 import type { Load, LoadMeter } from "../activator/load-meter.ts";
 import { Autoscaler, type ScaleDecision } from "../autoscaler/autoscaler.ts";
 import { idleLimitMs, type Knowledge } from "../autoscaler/bounds.ts";
+import { START_STEP_MS, StartLimit } from "../autoscaler/start-limit.ts";
 import type { RevisionShare } from "../model/peers.ts";
 import type { RevisionSpec } from "../model/revision.ts";
 import type { Health } from "./health.ts";
@@ -37,6 +38,7 @@ export class Demand {
   keptForRollout = false;
 
   readonly #autoscaler = new Autoscaler();
+  readonly #startLimit = new StartLimit();
   readonly #meter: LoadMeter;
   #shares: readonly RevisionShare[] = [];
   #sampleAtMs = Number.POSITIVE_INFINITY;
@@ -126,7 +128,7 @@ export class Demand {
     return sampled;
   }
 
-  #decide({ spec, health, replicas, ready, allHeard }: Situation, nowMs: number): void {
+  #decide({ spec, health, replicas, ready, allHeard, startsAtOnce }: Situation, nowMs: number): void {
     const policy = spec.scaling;
     const idleMs = Math.min(this.requestIdleMs(nowMs), Math.max(Number.MIN_VALUE, nowMs - this.#stirredAtMs));
     const asleepInMs = idleLimitMs(policy, spec.routed) - idleMs;
@@ -135,10 +137,11 @@ export class Demand {
       this.#meter.restart(nowMs);
       this.#sampleAtMs = nowMs + SAMPLE_MS;
     }
-    if (this.#urgent && this.sampling) {
-      const rate = Math.max(this.total.requests, this.#meter.requests, 1);
-      this.#autoscaler.estimate(policy.metric === "rps" ? rate : this.active, policy);
-    }
+    const { active } = this;
+    const rate = Math.max(this.total.requests, this.#meter.requests, 1);
+    if (this.#urgent && this.sampling) this.#autoscaler.estimate(policy.metric === "rps" ? rate : active, policy);
+    const startLimit =
+      startsAtOnce && this.#startLimit.most({ startsAtOnce, replicas, ready, active, rate }, policy, nowMs);
 
     if (this.#hold && nowMs >= this.#hold.untilMs) this.#hold = undefined;
     const unfinished = this.#onlyOldServe && spec.routed;
@@ -149,7 +152,13 @@ export class Demand {
     else if (!allHeard) knowledge = { kind: "recovering", replicas, why: "a replica of the gateway is silent" };
     else if (this.#hold) knowledge = { kind: "recovering", ...this.#hold };
 
-    const circumstances = { knowledge, routed: spec.routed, idleMs, starting: health.attempt !== undefined };
+    const circumstances = {
+      knowledge,
+      routed: spec.routed,
+      idleMs,
+      starting: health.attempt !== undefined,
+      startLimit,
+    };
     this.decision = this.#autoscaler.decide(ready, circumstances, policy, nowMs);
     if (health.failure && asleepInMs <= 0) {
       const what = health.attempt ? "trying again after" : "it failed with";
@@ -157,7 +166,9 @@ export class Demand {
     }
     if (this.#urgent) this.hurriedAtMs = nowMs;
     this.#urgent = false;
-    this.#decideAtMs = this.sampling ? nowMs + Math.min(DECISION_MS, asleepInMs) : Number.POSITIVE_INFINITY;
+    const heldBack = this.#startLimit.holdingBack && this.decision.desired === startLimit;
+    const periodMs = heldBack ? START_STEP_MS : DECISION_MS;
+    this.#decideAtMs = this.sampling ? nowMs + Math.min(periodMs, asleepInMs) : Number.POSITIVE_INFINITY;
   }
 
   #stopSampling(): void {

@@ -78,6 +78,8 @@ export class LocalPod {
       restarts: all.reduce((sum, { runs }) => sum + Math.max(0, runs - 1), 0),
       lastCrash: all.flatMap(({ lastCrash }) => lastCrash ?? []).sort((a, b) => b.atMs - a.atMs)[0],
       blocked: all.find(({ blocked }) => blocked)?.blocked,
+      // A variable that cannot be resolved here stays so until the manifest changes.
+      blockedForGood: all.some(({ blocked }) => blocked?.reason === "CreateContainerConfigError") || undefined,
       scheduledAtMs: this.#createdAtMs,
     };
   }
