@@ -1,5 +1,5 @@
 // The program behind every example. All that Rouse asks of it is to listen on $PORT.
-const { PORT, HOSTNAME, GREETING = "Hello", WORK_MS = "0" } = process.env;
+const { PORT, ROUSE_INSTANCE, GREETING = "Hello", WORK_MS = "0" } = process.env;
 
 Bun.serve({
   hostname: "127.0.0.1",
@@ -8,7 +8,7 @@ Bun.serve({
     // Rouse asks `OPTIONS *` to learn that a new revision answers.
     if (request.method === "OPTIONS") return new Response(null, { status: 204 });
     await Bun.sleep(Number(WORK_MS));
-    return new Response(`${GREETING} from ${HOSTNAME}, awake for ${process.uptime().toFixed(2)} s\n`);
+    return new Response(`${GREETING} from ${ROUSE_INSTANCE}, awake for ${process.uptime().toFixed(2)} s\n`);
   },
 });
 console.log("awake");

@@ -4,7 +4,7 @@ import { LineCounter } from "yaml";
 import type { ApiObject } from "../model/object.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import { isForeign, objectsIn, readObject } from "./files/objects.ts";
-import { describeFailure, listFiles, readText, stampOf } from "./files/read.ts";
+import { describeFailure, listFiles, mayPass, readText, stampOf } from "./files/read.ts";
 import { nearest, type Tree } from "./files/tree.ts";
 import { parseDocuments } from "./files/yaml.ts";
 import { Field, type Finding, type Findings, formatPath } from "./findings.ts";
@@ -35,6 +35,8 @@ export interface Manifests {
   /** Those of `files` that lie in a folder and were taken for something other than manifests. */
   foreign: string[];
   clean: CleanFiles;
+  /** Something could not be read for a reason that may pass with no edit. */
+  incomplete: boolean;
 }
 
 /** The files that hold only Services and need no remark, by absolute path. */
@@ -60,6 +62,7 @@ class Loader {
     files: [],
     foreign: [],
     clean: new Map(),
+    incomplete: false,
   };
   readonly #context: ValidationContext;
   readonly #latest = new Map<string, { service: KnativeService; file: string }>();
@@ -97,13 +100,15 @@ class Loader {
     const { services, others, errors, warnings, foreign } = this.manifests;
     const remarks = (): number => others.length + errors.length + warnings.length + foreign.length;
     const before = { services: services.length, remarks: remarks() };
-    const text = await readText(file).catch((error) => this.#unreadable(file, error));
-    if (text !== undefined) this.#addFile(file, text, inFolder);
+    await readText(file)
+      .then((text) => this.#addFile(file, text, inFolder))
+      .catch((error) => this.#unreadable(file, error));
     return remarks() === before.remarks ? services.slice(before.services).map(({ service }) => service) : undefined;
   }
 
   #unreadable(file: string, error: unknown): undefined {
     this.manifests.errors.push({ file, message: describeFailure(error) });
+    this.manifests.incomplete ||= mayPass(error);
   }
 
   #addFile(file: string, text: string, inFolder: boolean): void {

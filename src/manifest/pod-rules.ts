@@ -10,6 +10,7 @@ export const HOST_NAMESPACES = ["hostNetwork", "hostPID", "hostIPC"] as const;
 export const INJECTED_VARIABLES = ["K_SERVICE", "K_CONFIGURATION", "K_REVISION"];
 
 const RESERVED_MOUNTS = ["/", "/dev", "/dev/log"];
+const DOWNWARD_API = ["fieldRef", "resourceFieldRef"];
 const CLUSTER_ONLY_FIELDS = [
   "volumes",
   "securityContext",
@@ -191,7 +192,7 @@ function checkProcessLimits(spec: Spec, field: Field, containers: Entry[]): void
     const unreadable = at
       .at("env")
       .items(container.env)
-      .filter(([{ valueFrom }]) => valueFrom && !Object.hasOwn(valueFrom, "fieldRef"));
+      .filter(([{ valueFrom }]) => valueFrom && !DOWNWARD_API.some((source) => Object.hasOwn(valueFrom, source)));
     const sources = [
       ...unreadable.map(([, variable]) => variable.at("valueFrom")),
       ...(container.envFrom ? [at.at("envFrom")] : []),

@@ -62,7 +62,7 @@ test.concurrent("a process gets Knative's variables and none of the gateway's, a
   expect(env).toMatchObject({ K_SERVICE: "hello", K_CONFIGURATION: "hello", K_REVISION: "hello-00001", SHARED: "yes" });
   expect(env.ROUSE_DOMAIN).toBeUndefined();
   expect(cwd).toBe(gateway.folder.path);
-  await eventually(() => expect(gateway.lines).toContain(`[${env.HOSTNAME}] listening on ${env.PORT}`));
+  await eventually(() => expect(gateway.lines).toContain(`[${env.ROUSE_INSTANCE}] listening on ${env.PORT}`));
 });
 
 test.concurrent("a program that is not installed fails its revision with a plain reason", async () => {

@@ -13,9 +13,16 @@ const FAILURES: Record<string, string> = {
   EISDIR: "is a link to a folder; name the folder itself",
 };
 
+const PASSING_FAILURES = ["EMFILE", "ENFILE", "ENOMEM", "EAGAIN", "EINTR", "EBUSY", "EIO", "ESTALE", "ETIMEDOUT"];
+
 /** Why a file could not be read, without the system call's name. */
 export function describeFailure(error: unknown): string {
   return FAILURES[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
+}
+
+/** Whether the failure lies with the gateway or the file system, as a lack of descriptors does, and not with the file. */
+export function mayPass(error: unknown): boolean {
+  return PASSING_FAILURES.includes((error as NodeJS.ErrnoException).code ?? "");
 }
 
 /** The path itself if it is not a folder; else the manifests in it and below it, by name. */

@@ -7,12 +7,17 @@ export interface ProbeHost {
   clock: Clock;
   attempt(probe: Probe, timeoutMs: number, signal: AbortSignal): Promise<ProbeResult>;
   changed(): void;
+  /** Takes an exception that nobody expected. */
+  fault(error: unknown): void;
 }
 
 /** Acts on one result, and says whether to go on. `decisive`: it has come as often in a row as its threshold asks. */
 type Judge = (failure: string | undefined, decisive: boolean) => "again" | "done";
 
-/** The probes of one run of a container, with the kubelet's timing, defaults and verdicts. */
+/**
+ * The probes of one run of a container, with the kubelet's timing, defaults and verdicts. The kubelet's first try comes
+ * before the container runs and does not count, so no container is killed before a period has passed.
+ */
 export class ContainerHealth {
   /** Its startup probe has passed, or it has none. Until then no other probe runs. */
   started = false;
@@ -41,11 +46,15 @@ export class ContainerHealth {
     this.#stopped.abort();
   }
 
+  /** A start waits for this probe, so it is tried every second, for as long as its own period and threshold allow. */
   #awaitStartup(probe: Probe): void {
-    this.#repeat("Startup", probe, (failure, decisive) => {
+    const { periodSeconds, failureThreshold } = probeTiming(probe);
+    const lastTrySeconds = (probe.initialDelaySeconds ?? 0) + Math.max(1, failureThreshold - 1) * periodSeconds;
+    this.#repeat("Startup", { ...probe, periodSeconds: 1 }, (failure, decisive) => {
       this.failure = failure;
+      const overdue = this.#host.clock.nowMs() >= this.#startedAtMs + lastTrySeconds * 1_000;
       if (!failure) this.#start();
-      else if (decisive) this.#giveUp(probe, failure);
+      else if (decisive && overdue) this.#giveUp(probe, failure);
       return failure ? "again" : "done";
     });
   }
@@ -62,8 +71,10 @@ export class ContainerHealth {
       });
     }
     if (livenessProbe) {
+      let tooEarly = !this.#spec.startupProbe && !livenessProbe.initialDelaySeconds;
       this.#repeat("Liveness", livenessProbe, (failure, decisive) => {
-        if (failure && decisive) this.#giveUp(livenessProbe, failure);
+        if (failure && decisive && !tooEarly) this.#giveUp(livenessProbe, failure);
+        tooEarly = false;
         return "again";
       });
     }
@@ -78,25 +89,30 @@ export class ContainerHealth {
   }
 
   #repeat(name: string, probe: Probe, judge: Judge): void {
-    const { clock, attempt, changed } = this.#host;
+    const { clock, attempt, changed, fault } = this.#host;
     const { signal } = this.#stopped;
     const { periodSeconds, timeoutSeconds, successThreshold, failureThreshold } = probeTiming(probe);
     let streak = { ok: false, length: 0 };
     let cancel: Cancel;
 
-    const probeOnce = async (): Promise<void> => {
-      const nextAtMs = clock.nowMs() + periodSeconds * 1_000;
+    const probeOnce = async (): Promise<ReturnType<Judge>> => {
       const result = await attempt(probe, timeoutSeconds * 1_000, signal);
-      if (signal.aborted) return;
+      // The gateway's own shortage says nothing about the container.
+      if (signal.aborted || (!result.ok && result.local)) return "again";
       streak = { ok: result.ok, length: result.ok === streak.ok ? streak.length + 1 : 1 };
       const threshold = result.ok ? successThreshold : failureThreshold;
       const { started, ready, failure } = this;
       const next = judge(result.ok ? undefined : `${name} probe failed: ${result.detail}`, streak.length >= threshold);
-      if (next === "again" && !signal.aborted) scheduleAt(nextAtMs);
       if (started !== this.started || ready !== this.ready || failure !== this.failure) changed();
+      return next;
     };
     const scheduleAt = (atMs: number): void => {
-      cancel = clock.after(Math.max(0, atMs - clock.nowMs()), probeOnce);
+      cancel = clock.after(Math.max(0, atMs - clock.nowMs()), async () => {
+        const nextAtMs = clock.nowMs() + periodSeconds * 1_000;
+        // As with the kubelet, a probe that could not be run is neither a pass nor a failure.
+        const next = await probeOnce().catch(fault);
+        if (next !== "done" && !signal.aborted) scheduleAt(nextAtMs);
+      });
     };
 
     scheduleAt(this.#startedAtMs + (probe.initialDelaySeconds ?? 0) * 1_000);

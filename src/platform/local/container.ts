@@ -10,12 +10,18 @@ const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 30_000;
 /** A run this long ends a crash loop: the next restart is immediate again. */
 const STABLE_RUN_MS = 60_000;
+/** Requests may be waiting, and a try that fails for a shortage costs little. */
+const SHORTAGE_RETRY_MS = 500;
 
 /** What a container needs from its pod. */
 export interface ContainerHost extends ProbeHost {
   graceMs: number;
-  /** Called before each run. Rejects if the container cannot be given what its spec asks for. */
-  prepare(): Promise<Command>;
+  /** Called before each run. Rejects if no port can be had. */
+  leasePort(): Promise<void>;
+  /** Throws if the container cannot be given what its spec asks for. */
+  command(): Command;
+  /** Its process has started. The signal aborts when that has ended. */
+  running(signal: AbortSignal): void;
   print(line: string): void;
 }
 
@@ -30,7 +36,7 @@ export class LocalContainer {
   readonly #host: ContainerHost;
   readonly #runsToCompletion: boolean;
   #run: { group: ProcessGroup; health: ContainerHealth } | undefined;
-  #configError: string | undefined;
+  #cannotStart: Problem | undefined;
   #loop: Promise<void> | undefined;
   #stopping = false;
   #endBackoff: (() => void) | undefined;
@@ -55,7 +61,7 @@ export class LocalContainer {
   }
 
   get blocked(): Problem | undefined {
-    if (this.#configError) return { reason: "CreateContainerConfigError", message: this.#configError };
+    if (this.#cannotStart) return this.#cannotStart;
     const message = this.#run?.health.failure;
     return message === undefined ? undefined : { reason: "ProbeFailed", message };
   }
@@ -74,14 +80,18 @@ export class LocalContainer {
   }
 
   async #keepRunning(): Promise<void> {
-    const { clock } = this.#host;
-    for (let failures = 0; !this.#stopping; failures++) {
+    const { clock, changed, fault } = this.#host;
+    let failures = 0;
+    while (!this.#stopping) {
       const startedAtMs = clock.nowMs();
-      await this.#runOnce();
-      this.#host.changed();
+      await this.#runOnce().catch(fault);
+      changed();
       if (this.completed || this.#stopping) return;
       if (clock.nowMs() - startedAtMs >= STABLE_RUN_MS) failures = 0;
-      await this.#backOff(failures === 0 ? 0 : backoffMs(failures - 1, FIRST_BACKOFF_MS, MAX_BACKOFF_MS));
+      const short = this.#cannotStart?.reason === "Unschedulable";
+      const delayMs = failures === 0 ? 0 : backoffMs(failures - 1, FIRST_BACKOFF_MS, MAX_BACKOFF_MS);
+      if (!short) failures++;
+      await this.#backOff(short ? SHORTAGE_RETRY_MS : delayMs);
     }
   }
 
@@ -92,31 +102,58 @@ export class LocalContainer {
   }
 
   async #runOnce(): Promise<void> {
-    const { clock, graceMs, prepare, print, changed } = this.#host;
+    const group = await this.#startProcess();
+    if (!group) return;
+    const ended = new AbortController();
+    try {
+      if (this.#stopping) group.kill();
+      const health = new ContainerHealth(this.spec, this.#host, ({ terminationGracePeriodSeconds = Infinity }) =>
+        group.terminate(Math.min(this.#host.graceMs, terminationGracePeriodSeconds * 1_000)),
+      );
+      this.#run = { group, health };
+      this.runs++;
+      if (group.start === "started") this.#host.running(ended.signal);
+      this.#host.changed();
+
+      const exit = await group.ended;
+      if (this.#runsToCompletion && exit.code === 0) this.completed = true;
+      else if (!this.#stopping) this.lastCrash = this.#crashOf(exit, health.fatal ? health.failure : undefined);
+    } finally {
+      // After an exception the process may still run, and must not be left beside the next one.
+      group.kill();
+      ended.abort();
+      this.#run?.health.stop();
+      this.#run = undefined;
+    }
+  }
+
+  /** Gives none if the container is stopping, or for the reason in `#cannotStart`. */
+  async #startProcess(): Promise<ProcessGroup | undefined> {
+    const { clock, leasePort, print } = this.#host;
     let command: Command;
     try {
-      command = await prepare();
-      this.#configError = undefined;
+      await leasePort();
     } catch (error) {
-      this.#configError = `Container ${this.spec.name} cannot start: ${messageOf(error)}`;
-      return;
+      return this.#block("Unschedulable", `the gateway found no port for it: ${messageOf(error)}`);
     }
-    if (this.#stopping) return;
-
+    try {
+      command = this.#host.command();
+    } catch (error) {
+      return this.#block("CreateContainerConfigError", messageOf(error));
+    }
+    if (this.#stopping) return undefined;
     const group = await startProcessGroup(command, clock, print);
-    if (this.#stopping) group.kill();
-    const health = new ContainerHealth(this.spec, this.#host, ({ terminationGracePeriodSeconds = Infinity }) =>
-      group.terminate(Math.min(graceMs, terminationGracePeriodSeconds * 1_000)),
-    );
-    this.#run = { group, health };
-    this.runs++;
-    changed();
+    if (group.start === "short") {
+      const { output } = await group.ended;
+      return this.#block("Unschedulable", `the gateway is out of file descriptors, memory or processes; ${output}`);
+    }
+    this.#cannotStart = undefined;
+    return group;
+  }
 
-    const exit = await group.ended;
-    health.stop();
-    this.#run = undefined;
-    if (this.#runsToCompletion && exit.code === 0) this.completed = true;
-    else if (!this.#stopping) this.lastCrash = this.#crashOf(exit, health.fatal ? health.failure : undefined);
+  /** A shortage is told as a pod's lack of a node is, since it too may pass and is no fault of the workload. */
+  #block(reason: "Unschedulable" | "CreateContainerConfigError", why: string): undefined {
+    this.#cannotStart = { reason, message: `Container ${this.spec.name} cannot start: ${why}` };
   }
 
   #crashOf({ code, output }: Exit, killedFor: string | undefined): Crash {

@@ -1,38 +1,49 @@
 import type { Container } from "../../model/pod.ts";
+import { type DownwardSource, downwardValue, type PodIdentity } from "./downward-api.ts";
 
 type Variables = Record<string, string>;
+type Sources = Record<string, { optional?: boolean }>;
 
-interface ValueSource {
-  optional?: boolean;
-  fieldPath?: string;
-}
+/** These describe the gateway's own process: its settings, its address, and its line to systemd or a parent. */
+const GATEWAYS_OWN = /^(ROUSE_.*|PORT|SERVING_PORT|HOST|LISTEN_(FDS|PID|FDNAMES)|NOTIFY_SOCKET|NODE_CHANNEL_FD)$/;
 
-/** What a container inherits from the gateway: all but the gateway's own settings and port. */
+/** About what Linux lets a program's arguments and variables hold. Variables that double each other would fill memory. */
+const MOST_EXPANDED_CHARACTERS = 2 * 2 ** 20;
+
+/** What a container inherits from the gateway. */
 export function inheritable(env: Record<string, string | undefined>): Variables {
-  const entries = Object.entries(env).filter(([name]) => !name.startsWith("ROUSE_") && name !== "PORT");
-  return Object.fromEntries(entries) as Variables;
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !GATEWAYS_OWN.test(name))) as Variables;
 }
 
-/** Replaces `$(NAME)` as Kubernetes does: `$$` is a dollar sign, and an unknown name stays as written. */
-export function expand(text: string, variables: ReadonlyMap<string, string>): string {
-  return text.replace(/\$(?:\$|\(([^)]*)\))/g, (written, name?: string) =>
-    name === undefined ? "$" : (variables.get(name) ?? written),
-  );
+/**
+ * Replaces `$(NAME)` as Kubernetes does: `$$` is a dollar sign, and an unknown name stays as written.
+ * Throws once the calls that share `used` have put in too much.
+ */
+export function expand(text: string, variables: ReadonlyMap<string, string>, used = { characters: 0 }): string {
+  return text.replace(/\$(?:\$|\(([^)]*)\))/g, (written, name?: string) => {
+    const value = name === undefined ? "$" : (variables.get(name) ?? written);
+    used.characters += value.length;
+    if (used.characters > MOST_EXPANDED_CHARACTERS) throw new Error("its $(NAME) references expand to more than 2 MiB");
+    return value;
+  });
 }
 
 /**
  * The container's own variables, each expanded from those before it. `given` come first and cannot be replaced.
- * `podFields` answers a `fieldRef`. Throws for a value that only a cluster has.
+ * Throws for a value that only a cluster has.
  */
-export function declaredVariables(container: Container, given: Variables, podFields: Variables): Map<string, string> {
-  for (const { prefix: _, ...sources } of (container.envFrom ?? []) as Record<string, ValueSource>[]) {
+export function declaredVariables(container: Container, given: Variables, pod: PodIdentity): Map<string, string> {
+  for (const { prefix: _, ...sources } of (container.envFrom ?? []) as Sources[]) {
     if (!Object.values(sources).every(({ optional }) => optional)) throw new Error("envFrom needs a cluster");
   }
   const variables = new Map(Object.entries(given));
+  const used = { characters: 0 };
   for (const { name, value = "", valueFrom } of container.env ?? []) {
     if (Object.hasOwn(given, name)) continue;
-    const [kind, source] = Object.entries((valueFrom ?? {}) as Record<string, ValueSource>)[0] ?? [];
-    const resolved = source ? podFields[source.fieldPath ?? ""] : expand(value, variables);
+    const [kind, source] = Object.entries((valueFrom ?? {}) as Sources)[0] ?? [];
+    const resolved = source
+      ? downwardValue(valueFrom as DownwardSource, container, pod)
+      : expand(value, variables, used);
     if (resolved !== undefined) variables.set(name, resolved);
     else if (!source?.optional) throw new Error(`env ${name} comes from a ${kind}, which needs a cluster`);
   }

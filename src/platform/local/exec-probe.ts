@@ -7,7 +7,8 @@ export async function runExecProbe(
   command: Command,
   { clock, timeoutMs, signal }: { clock: Clock; timeoutMs: number; signal: AbortSignal },
 ): Promise<ProbeResult> {
-  const { ended, kill } = await startProcessGroup(command, clock);
+  const { start, ended, kill } = await startProcessGroup(command, clock);
+  if (start === "short") return { ok: false, detail: (await ended).output, local: true };
   if (signal.aborted) kill();
   let timedOut = false;
   const cancelTimeout = clock.after(timeoutMs, () => {

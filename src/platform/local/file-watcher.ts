@@ -21,13 +21,17 @@ type Look = Map<string, string | undefined>;
 export class FileWatcher {
   readonly #list: () => Promise<readonly string[]>;
   readonly #clock: Clock;
+  readonly #onFault: (error: unknown) => void;
   #seen: Look = new Map();
   #lookAtMs = 0;
   #listeners: FSWatcher[] = [];
+  /** A listener failed or could not be set up. Polling still finds every change, and the next look tries again. */
+  #listenerLost = false;
   #cancel: (() => void) | undefined;
   #stopped = false;
 
-  constructor(list: () => Promise<readonly string[]>, clock: Clock) {
+  constructor(list: () => Promise<readonly string[]>, clock: Clock, onFault: (error: unknown) => void) {
+    this.#onFault = onFault;
     this.#list = list;
     this.#clock = clock;
   }
@@ -41,12 +45,7 @@ export class FileWatcher {
   watch(onLook: (changed: boolean) => Promise<void>): void {
     if (this.#stopped) return;
     this.#cancel = this.#clock.after(PERIOD_MS, async () => {
-      const found = this.#clock.nowMs() >= this.#lookAtMs ? await this.#look() : this.#seen;
-      const changed = !Bun.deepEquals(found, this.#seen);
-      if ((!changed || (await this.#staysAt(found))) && !this.#stopped) {
-        if (changed) this.#accept(found);
-        await onLook(changed);
-      }
+      await this.#poll(onLook).catch(this.#onFault);
       this.watch(onLook);
     });
   }
@@ -54,17 +53,32 @@ export class FileWatcher {
   stop(): void {
     this.#stopped = true;
     this.#cancel?.();
-    this.#listen([]);
+    this.#listen();
+  }
+
+  async #poll(onLook: (changed: boolean) => Promise<void>): Promise<void> {
+    const due = this.#clock.nowMs() >= this.#lookAtMs;
+    const found = due ? await this.#look() : this.#seen;
+    const changed = !Bun.deepEquals(found, this.#seen);
+    if ((changed && !(await this.#staysAt(found))) || this.#stopped) return;
+    if (changed) this.#accept(found);
+    else if (due && this.#listenerLost) this.#listen();
+    await onLook(changed);
   }
 
   #accept(found: Look): void {
     this.#seen = found;
-    this.#listen(found.size * PERIOD_MS_A_FILE > PERIOD_MS ? [...found.keys()] : []);
+    this.#listen();
     // A change may have come before the listeners did.
     this.#lookAtMs = 0;
   }
 
-  #listen(files: readonly string[]): void {
+  #listen(): void {
+    const files = !this.#stopped && this.#seen.size * PERIOD_MS_A_FILE > PERIOD_MS ? [...this.#seen.keys()] : [];
+    const lose = (): void => {
+      this.#listenerLost = true;
+    };
+    this.#listenerLost = false;
     for (const listener of this.#listeners) listener.close();
     this.#listeners = [...Map.groupBy(files, dirname)].flatMap(([folder, own]) => {
       const names = new Set(own.map((file) => basename(file)));
@@ -72,9 +86,10 @@ export class FileWatcher {
         if (!name || names.has(name) || isManifestName(name)) this.#lookAtMs = 0;
       };
       try {
-        return watch(folder, { persistent: false }, hear).on("error", () => {});
+        return watch(folder, { persistent: false }, hear).on("error", lose);
       } catch {
-        // The folder is gone, or the system allows no more listeners. Polling still finds every change.
+        // The folder is gone, or the system allows no more listeners.
+        lose();
         return [];
       }
     });

@@ -1,12 +1,20 @@
+import type { Faults } from "../../model/faults.ts";
 import { keyOf, type ObjectKey, type ObjectRef } from "../../model/object.ts";
 import { type Workload, WriteError } from "../../model/platform.ts";
 import type { RevisionPort } from "../../model/revision.ts";
 import { type Deployment, LocalDeployment } from "./deployment.ts";
 import type { Machine } from "./pod.ts";
+import { Retries } from "./retries.ts";
+
+/** How many processes a burst starts before any is ready. */
+const STARTS_AT_ONCE = 4;
+
+type Options = Omit<Machine, "fault"> & { faults: Faults };
 
 /** Runs every Deployment on this machine, and shows each as a `Workload`. */
 export class Kubelet {
-  readonly #machine: Machine;
+  readonly #options: Options;
+  readonly #notifications: Retries;
   readonly #deployments = new Map<ObjectKey, LocalDeployment>();
   /** Of deleted Deployments whose processes are still ending. */
   readonly #leaving = new Set<Promise<void>>();
@@ -14,20 +22,26 @@ export class Kubelet {
   readonly #changed = new Set<ObjectKey>();
   #stopped = false;
 
-  constructor(machine: Machine) {
-    this.#machine = machine;
+  constructor(options: Options) {
+    this.#options = options;
+    this.#notifications = new Retries("instance", options, (ref) => {
+      for (const listener of this.#listeners.get(keyOf(ref)) ?? []) listener();
+    });
   }
 
   run(ref: ObjectRef, object: Deployment): void {
     if (this.#stopped) return;
     const key = keyOf(ref);
-    const deployment = this.#deployments.get(key) ?? new LocalDeployment(this.#machine, () => this.#notify(key));
+    const { faults, ...shared } = this.#options;
+    const machine = { ...shared, fault: (error: unknown) => faults.report("instance", error, ref) };
+    const deployment = this.#deployments.get(key) ?? new LocalDeployment(machine, () => this.#notify(ref));
     this.#deployments.set(key, deployment);
     deployment.update(object);
   }
 
   remove(ref: ObjectRef): void {
     this.#remove(keyOf(ref));
+    this.#notify(ref);
   }
 
   /** `storeScale` writes the new scale to the object, which comes back through `run`. */
@@ -46,13 +60,14 @@ export class Kubelet {
         const deployment = this.#deployments.get(key);
         if (!deployment) return undefined;
         const instances = [...deployment.pods].map((pod) => pod.instance(ports));
-        return { replicas: deployment.replicas, instances, rollingOut: false, stale: false };
+        const { replicas, blocked } = deployment;
+        return { replicas, instances, blocked, rollingOut: false, stale: false, startsAtOnce: STARTS_AT_ONCE };
       },
       wouldRemove: (count, preferred) => this.#deployments.get(key)?.choose(count, preferred) ?? [],
       scale: async (replicas, leaving) => {
         const deployment = this.#deployments.get(key);
         if (!deployment) throw new WriteError("stale", `${key} does not exist`);
-        deployment.remove(deployment.choose(Math.max(0, deployment.replicas - replicas), leaving));
+        deployment.shrinkTo(replicas, leaving);
         storeScale(replicas);
       },
       // A scale-down ends its processes at once, so no deletion is ever on its way.
@@ -68,6 +83,7 @@ export class Kubelet {
     this.#stopped = true;
     for (const key of this.#deployments.keys()) this.#remove(key);
     await Promise.all(this.#leaving);
+    this.#notifications.stop();
   }
 
   #remove(key: ObjectKey): void {
@@ -76,16 +92,16 @@ export class Kubelet {
     this.#deployments.delete(key);
     this.#leaving.add(stopped);
     void stopped.then(() => this.#leaving.delete(stopped));
-    this.#notify(key);
   }
 
   /** In a microtask: at once, but never from inside a listener's own call. */
-  #notify(key: ObjectKey): void {
+  #notify(ref: ObjectRef): void {
+    const key = keyOf(ref);
     if (this.#changed.has(key)) return;
     this.#changed.add(key);
     queueMicrotask(() => {
       this.#changed.delete(key);
-      for (const listener of this.#listeners.get(key) ?? []) listener();
+      this.#notifications.run(ref);
     });
   }
 }

@@ -2,7 +2,7 @@ import type { KnativeService } from "../../manifest/knative.ts";
 import type { Clock } from "../../model/clock.ts";
 import type { Faults } from "../../model/faults.ts";
 import type { Logger } from "../../model/logger.ts";
-import { refOf } from "../../model/object.ts";
+import { type ObjectRef, refOf } from "../../model/object.ts";
 import type { Notice, ObjectObserver, Platform, Workload, Write } from "../../model/platform.ts";
 import type { RevisionPort, WorkloadRef } from "../../model/revision.ts";
 import type { Deployment } from "./deployment.ts";
@@ -10,6 +10,7 @@ import { inheritable } from "./environment.ts";
 import { Kubelet } from "./kubelet.ts";
 import { type ManifestSettings, ManifestSource } from "./manifest-source.ts";
 import { ObjectStore } from "./object-store.ts";
+import { Retries } from "./retries.ts";
 import { ServiceApplier } from "./service-applier.ts";
 
 export interface LocalPlatformOptions extends ManifestSettings {
@@ -31,24 +32,20 @@ export class LocalPlatform implements Platform {
   readonly #applier: ServiceApplier;
   readonly #kubelet: Kubelet;
   readonly #source: ManifestSource;
+  readonly #announcements: Retries;
   #observer: ObjectObserver | undefined;
 
   constructor(options: LocalPlatformOptions) {
-    const { clock, logger, output, paths = [] } = options;
+    const { clock, faults, output, paths = [] } = options;
     this.#options = options;
-    this.#kubelet = new Kubelet({ clock, output, env: inheritable(process.env) });
+    this.#kubelet = new Kubelet({ clock, faults, output, env: inheritable(process.env) });
+    this.#announcements = new Retries("watch", options, (ref) => this.#announce(ref));
     this.#store = new ObjectStore(clock, {
-      changed: (kind, object) => {
-        if (kind === "Deployment") this.#kubelet.run(refOf(kind, object), object as Deployment);
-        this.#observer?.changed(kind, object);
-      },
-      removed: (ref) => {
-        if (ref.kind === "Deployment") this.#kubelet.remove(ref);
-        this.#observer?.removed(ref);
-      },
+      changed: (kind, object) => this.#announcements.run(refOf(kind, object)),
+      removed: (ref) => this.#announcements.run(ref),
     });
     this.#applier = new ServiceApplier(this.#store);
-    this.#source = new ManifestSource(paths, options, clock, logger);
+    this.#source = new ManifestSource(paths, options);
   }
 
   /** Rejects with a `UserError` that lists every mistake in the files. */
@@ -79,6 +76,18 @@ export class LocalPlatform implements Platform {
   /** Resolves when the last process is gone. */
   async stop(): Promise<void> {
     this.#source.stop();
+    this.#announcements.stop();
     await this.#kubelet.stop();
+  }
+
+  #announce(ref: ObjectRef): void {
+    const object = this.#store.get(ref);
+    if (object) {
+      if (ref.kind === "Deployment") this.#kubelet.run(ref, object as Deployment);
+      this.#observer?.changed(ref.kind, object);
+    } else {
+      if (ref.kind === "Deployment") this.#kubelet.remove(ref);
+      this.#observer?.removed(ref);
+    }
   }
 }

@@ -1,13 +1,14 @@
 import { statSync } from "node:fs";
 import { dirname, resolve, sep } from "node:path";
 import { type Diagnostic, formatDiagnostic } from "../../manifest/diagnostic.ts";
-import { listFiles, readText, STANDARD_INPUT } from "../../manifest/files/read.ts";
+import { listFiles, mayPass, readText, STANDARD_INPUT } from "../../manifest/files/read.ts";
 import { describeFindings } from "../../manifest/findings.ts";
 import type { KnativeService } from "../../manifest/knative.ts";
 import { type CleanFiles, loadManifests, type Manifests, nameOf } from "../../manifest/load.ts";
 import { validateUpdate } from "../../manifest/validate.ts";
-import type { Clock } from "../../model/clock.ts";
-import { messageOf, UserError } from "../../model/errors.ts";
+import { backoffMs, type Clock } from "../../model/clock.ts";
+import { UserError } from "../../model/errors.ts";
+import type { Faults } from "../../model/faults.ts";
 import type { Logger } from "../../model/logger.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import { FileWatcher } from "./file-watcher.ts";
@@ -15,6 +16,10 @@ import { ServedServices } from "./served-services.ts";
 
 export type ManifestSettings = Pick<PlanSettings, "progressDeadlineMs" | "probeStrategies">;
 
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 5_000;
+
+type Options = ManifestSettings & { clock: Clock; logger: Logger; faults: Faults };
 type ServicesByFile = Map<string, KnativeService[]>;
 
 /** The Services in some files and folders, now and after each edit. A file with a mistake keeps what it last held. */
@@ -23,8 +28,7 @@ export class ManifestSource {
   /** Standard input and pipes can be read only once. */
   readonly #streams: readonly string[];
   readonly #watched: readonly string[];
-  readonly #settings: ManifestSettings;
-  readonly #logger: Logger;
+  readonly #options: Options;
   readonly #watcher: FileWatcher;
   readonly #served: ServedServices;
   /** So that a Service whose file has not changed stays the same object, which is quick to compare. */
@@ -33,18 +37,22 @@ export class ManifestSource {
   #clean: CleanFiles | undefined;
   #refusedWords = new Set<string>();
   #warned = new Set<string>();
+  #refused = new Set<string>();
+  /** The latest reading missed something for a reason that may pass, such as a lack of descriptors. */
+  #incomplete = false;
+  /** Set while the files as they are have yet to be read or applied in full. */
+  #retry: { atMs: number; failures: number } | undefined;
 
-  constructor(paths: readonly string[], settings: ManifestSettings, clock: Clock, logger: Logger) {
+  constructor(paths: readonly string[], options: Options) {
+    const { clock, logger, faults } = options;
     this.#paths = paths;
     this.#streams = paths.filter(isStream);
     this.#watched = paths.filter((path) => !isStream(path));
-    this.#settings = settings;
-    this.#logger = logger;
+    this.#options = options;
     this.#served = new ServedServices(clock, logger);
-    this.#watcher = new FileWatcher(async () => {
-      const lists = await Promise.all(this.#watched.map((path) => listFiles(path).catch(() => [path])));
-      return lists.flat();
-    }, clock);
+    const list = async (): Promise<string[]> =>
+      (await Promise.all(this.#watched.map((path) => listFiles(path).catch(() => [path])))).flat();
+    this.#watcher = new FileWatcher(list, clock, (error) => faults.report("watch", error));
   }
 
   /** Rejects with a `UserError` if the files have any mistake at the start. */
@@ -53,21 +61,12 @@ export class ManifestSource {
     await this.#watcher.mark();
     const errors = await this.#load(this.#paths, []);
     if (errors.length > 0) throw new UserError(errors.map(formatDiagnostic).join("\n"));
-    if (this.#services.size === 0) this.#logger.warn("no Knative Service found yet", { paths: this.#paths.join(", ") });
+    if (this.#services.size === 0)
+      this.#options.logger.warn("no Knative Service found yet", { paths: this.#paths.join(", ") });
     this.#follow();
     onServices(this.#served.documents);
 
-    this.#watcher.watch(async (changed) => {
-      try {
-        if (changed) await this.#reload();
-        else if (!this.#served.lingering) return;
-        if (this.#follow() === "same") return;
-        if (changed) this.#logger.info("manifests reloaded");
-        onServices(this.#served.documents);
-      } catch (error) {
-        this.#refuse(messageOf(error));
-      }
-    });
+    this.#watcher.watch((edited) => this.#update(edited, onServices));
   }
 
   stop(): void {
@@ -78,17 +77,40 @@ export class ManifestSource {
     return this.#served.follow([...this.#services.values()].flat(), this.#refusedWords);
   }
 
+  async #update(edited: boolean, onServices: (services: KnativeService[]) => void): Promise<void> {
+    const { clock, logger } = this.#options;
+    const retrying = this.#retry !== undefined;
+    const due = edited || (this.#retry ? clock.nowMs() >= this.#retry.atMs : this.#served.lingering);
+    if (!due) return;
+    if (edited) this.#refused.clear();
+    // The retry is arranged first, so that it also follows an exception.
+    const failures = this.#retry?.failures ?? 0;
+    this.#retry = {
+      atMs: clock.nowMs() + backoffMs(failures, FIRST_RETRY_MS, LONGEST_RETRY_MS),
+      failures: failures + 1,
+    };
+    const reading = edited || retrying;
+    if (reading) await this.#reload();
+    // A Service that seems to be gone may have moved to the file that could not be read.
+    if (this.#incomplete) this.#served.keepMissing();
+    const changed = this.#follow() === "changed";
+    if (changed && reading) logger.info("manifests reloaded");
+    if (changed || retrying) onServices(this.#served.documents);
+    if (!this.#incomplete) this.#retry = undefined;
+  }
+
   async #reload(): Promise<void> {
     const errors = await this.#load(this.#watched, this.#streams);
     for (const error of errors) this.#refuse(formatDiagnostic(error));
-    const texts = await Promise.all([...new Set(errors.map(({ file }) => file))].map(textOf));
+    const texts = await Promise.all([...new Set(errors.map(({ file }) => file))].map((file) => this.#textOf(file)));
     this.#refusedWords = new Set(texts.flatMap((text) => text?.match(/[\w-]+/g) ?? []));
   }
 
   async #load(paths: readonly string[], skipped: readonly string[]): Promise<Diagnostic[]> {
-    const { progressDeadlineMs, probeStrategies } = this.#settings;
+    const { progressDeadlineMs, probeStrategies } = this.#options;
     const loaded = await loadManifests(paths, { progressDeadlineMs, probeStrategies, standalone: true }, this.#clean);
     this.#clean = loaded.clean;
+    this.#incomplete = loaded.incomplete;
     const found: ServicesByFile = new Map(loaded.files.map((file) => [file, []]));
     for (const { service, file } of loaded.services) {
       const runnable = this.#runnable.get(service) ?? withWorkingDirs(service, this.#folderOf(file));
@@ -109,12 +131,14 @@ export class ManifestSource {
   }
 
   /** Files that held Services and now hold no manifest at all, as while `generate > service.yaml` runs. */
-  async #gutted(found: ServicesByFile, { foreign }: Manifests): Promise<Diagnostic[]> {
+  async #gutted(found: ServicesByFile, { foreign, errors: known }: Manifests): Promise<Diagnostic[]> {
     const errors: Diagnostic[] = [];
     for (const file of this.#services.keys()) {
-      if (found.get(file)?.length !== 0) continue;
-      const empty = (await textOf(file))?.trim() === "";
-      if (empty || foreign.includes(file)) {
+      if (found.get(file)?.length !== 0 || known.some((error) => resolve(error.file) === file)) continue;
+      const text = await this.#textOf(file);
+      const empty = text?.trim() === "";
+      if (text === undefined) errors.push({ file, message: "the file could not be read again" });
+      else if (empty || foreign.includes(file)) {
         const state = empty ? "is empty" : "has no apiVersion";
         errors.push({ file, message: `the file ${state}; to remove its Services, delete it` });
       }
@@ -132,17 +156,25 @@ export class ManifestSource {
     );
   }
 
+  /** Nothing if it cannot be read. */
+  #textOf(file: string): Promise<string | undefined> {
+    return readText(file).catch((error): undefined => {
+      this.#incomplete ||= mayPass(error);
+    });
+  }
+
   #folderOf(file: string): string {
     return this.#streams.some((stream) => resolve(stream) === file) ? "." : dirname(file);
   }
 
   #refuse(detail: string): void {
-    this.#logger.error("edit not applied", { detail });
+    if (!this.#refused.has(detail)) this.#options.logger.error("edit not applied", { detail });
+    this.#refused.add(detail);
   }
 
   #warn(warnings: readonly Diagnostic[]): void {
     const lines = new Set(warnings.map(formatDiagnostic));
-    for (const detail of lines.difference(this.#warned)) this.#logger.warn("manifest warning", { detail });
+    for (const detail of lines.difference(this.#warned)) this.#options.logger.warn("manifest warning", { detail });
     this.#warned = lines;
   }
 }
@@ -154,11 +186,6 @@ function isStream(path: string): boolean {
     // The loader says why it cannot be read.
     return false;
   }
-}
-
-/** Nothing if it cannot be read, which the loader has reported. */
-function textOf(file: string): Promise<string | undefined> {
-  return readText(file).catch(() => undefined);
 }
 
 function withWorkingDirs(original: KnativeService, folder: string): KnativeService {

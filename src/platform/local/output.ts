@@ -5,9 +5,11 @@ import { printable } from "../../model/printable.ts";
 const MAX_LINE_LENGTH = 16_384;
 /** A process that prints faster than this is made to wait, as by a slow terminal, so that requests get their turn. */
 const LINES_PER_PAUSE = 200;
+/** A longer line counts as several. */
+const ORDINARY_LINE_LENGTH = 256;
 export const OUTPUT_PAUSE_MS = 10;
 
-/** Calls `onLine` with each line, made safe for a terminal. A very long line comes in pieces. */
+/** Calls `onLine`, which must not throw, with each line, made safe for a terminal. A very long line comes in pieces. */
 export async function readLines(
   stream: Readable,
   onLine: (line: string) => void,
@@ -24,7 +26,10 @@ export async function readLines(
       }
       for (const line of lines) {
         onLine(harmless(line));
-        if (++count % LINES_PER_PAUSE === 0) await pause();
+        count += Math.max(1, line.length / ORDINARY_LINE_LENGTH);
+        if (count < LINES_PER_PAUSE) continue;
+        count = 0;
+        await pause();
       }
     }
   } catch {

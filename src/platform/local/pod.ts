@@ -1,25 +1,30 @@
 import { servingIndex } from "../../manifest/defaults.ts";
 import type { Clock } from "../../model/clock.ts";
+import { guard } from "../../model/faults.ts";
 import type { Instance } from "../../model/instance.ts";
-import type { Container, PodTemplate } from "../../model/pod.ts";
+import type { Container, PodTemplate, Probe } from "../../model/pod.ts";
 import { podReadiness } from "../../model/pod-readiness.ts";
 import type { RevisionPort } from "../../model/revision.ts";
 import { runDeclaredProbe } from "../../probe/declared.ts";
+import type { ProbeResult } from "../../probe/strategy.ts";
 import { type ContainerHost, LocalContainer } from "./container.ts";
 import { declaredVariables, expand } from "./environment.ts";
 import { runExecProbe } from "./exec-probe.ts";
-import { LOOPBACK, leasePort, type PortLease } from "./ports.ts";
+import { Loopback } from "./loopback.ts";
+import { leasePort, type PortLease } from "./ports.ts";
 import type { Command } from "./process-group.ts";
 
 /** An instance is drained before it is stopped, so it need not get a pod's whole request timeout. */
 const MAX_GRACE_SECONDS = 10;
 
-/** What the processes of all instances share. */
+/** What the processes of one Deployment's instances share. */
 export interface Machine {
   clock: Clock;
   env: Record<string, string>;
   /** Takes one prefixed line of a process's output. */
   output(line: string): void;
+  /** Takes an exception that nobody expected, and reports it on the Deployment. */
+  fault(error: unknown): void;
 }
 
 /** One instance: the processes of a pod template's containers, started in a pod's order. */
@@ -35,6 +40,7 @@ export class LocalPod {
   readonly #createdAtMs: number;
   readonly #graceMs: number;
   readonly #serving: Container | undefined;
+  readonly #loopback: Loopback;
   readonly #init: LocalContainer[];
   readonly #main: LocalContainer[];
   /** How many init containers are behind us. */
@@ -51,6 +57,7 @@ export class LocalPod {
     this.#onChange = onChange;
     this.#createdAtMs = machine.clock.nowMs();
     this.#graceMs = Math.min(terminationGracePeriodSeconds, MAX_GRACE_SECONDS) * 1_000;
+    this.#loopback = new Loopback(machine.clock);
     this.#serving = containers[servingIndex(containers)];
     this.#init = initContainers.map((spec) => new LocalContainer(spec, !isSidecar(spec), this.#hostFor(spec)));
     this.#main = containers.map((spec) => new LocalContainer(spec, false, this.#hostFor(spec)));
@@ -69,7 +76,7 @@ export class LocalPod {
       name: this.name,
       incarnation: lasting.map(({ runs }) => runs).join(),
       template: "local",
-      host: this.#lease && LOOPBACK,
+      host: this.#lease && this.#loopback.hostOf(this.#lease.port),
       ports: Object.fromEntries(served),
       running: lasting.every(({ running }) => running),
       terminating: this.terminating,
@@ -102,31 +109,33 @@ export class LocalPod {
   }
 
   #hostFor(spec: Container): ContainerHost {
-    const { clock, output } = this.#machine;
+    const { clock, output, fault } = this.#machine;
     const prefix = spec === this.#serving ? this.name : `${this.name}/${spec.name}`;
     return {
       clock,
+      fault,
       graceMs: this.#graceMs,
-      prepare: async () => {
-        await this.#leasePort();
-        return this.#command(spec, [...(spec.command ?? []), ...(spec.args ?? [])]);
+      leasePort: () => this.#leasePort(),
+      command: () => this.#command(spec, [...(spec.command ?? []), ...(spec.args ?? [])]),
+      running: (signal) => {
+        if (spec !== this.#serving || !this.#lease) return;
+        this.#loopback.waitFor(this.#lease.port, signal).then(this.#onChange).catch(fault);
       },
-      attempt: (probe, timeoutMs, signal) =>
-        probe.exec
-          ? runExecProbe(this.#command(spec, probe.exec.command ?? []), { clock, timeoutMs, signal })
-          : runDeclaredProbe(probe, {
-              host: LOOPBACK,
-              port: this.#localPort((probe.httpGet ?? probe.tcpSocket ?? probe.grpc)?.port) ?? 0,
-              clock,
-              timeoutMs,
-              signal,
-            }),
-      print: (line) => output(`[${prefix}] ${line}`),
+      attempt: (probe, timeoutMs, signal) => this.#probe(spec, probe, timeoutMs, signal),
+      print: (line) => guard(() => output(`[${prefix}] ${line}`), fault),
       changed: () => {
-        this.#advance();
+        guard(() => this.#advance(), fault);
         this.#onChange();
       },
     };
+  }
+
+  async #probe(spec: Container, probe: Probe, timeoutMs: number, signal: AbortSignal): Promise<ProbeResult> {
+    const limits = { clock: this.#machine.clock, timeoutMs, signal };
+    if (probe.exec) return runExecProbe(this.#command(spec, probe.exec.command ?? []), limits);
+    const port = this.#localPort((probe.httpGet ?? probe.tcpSocket ?? probe.grpc)?.port) ?? 0;
+    await this.#loopback.find(port, signal);
+    return runDeclaredProbe(probe, { host: this.#loopback.hostOf(port), port, ...limits });
   }
 
   /**
@@ -140,7 +149,10 @@ export class LocalPod {
       this.#leasing = undefined;
     });
     const lease = await this.#leasing;
-    if (lease !== this.#lease) this.#lease?.release();
+    if (this.#lease && lease !== this.#lease) {
+      this.#loopback.forget(this.#lease.port);
+      this.#lease.release();
+    }
     this.#lease = lease;
   }
 
@@ -154,24 +166,15 @@ export class LocalPod {
   #command(spec: Container, argv: string[]): Command {
     const port = String(this.#lease?.port);
     const given: Record<string, string> = spec === this.#serving ? { PORT: port } : { SERVING_PORT: port };
-    const variables = declaredVariables(spec, given, this.#fields());
+    const pod = { name: this.name, namespace: this.#namespace, uid: this.id, template: this.#template };
+    const variables = declaredVariables(spec, given, pod);
+    const identity = { HOSTNAME: this.#loopback.own, ROUSE_INSTANCE: this.name };
+    const used = { characters: 0 };
     return {
-      argv: argv.map((word) => expand(word, variables)),
-      env: { ...this.#machine.env, HOSTNAME: this.name, ...Object.fromEntries(variables) },
+      argv: argv.map((word) => expand(word, variables, used)),
+      env: { ...this.#machine.env, ...identity, ...Object.fromEntries(variables) },
       cwd: spec.workingDir ?? ".",
     };
-  }
-
-  /** The answers to a `fieldRef`. */
-  #fields(): Record<string, string> {
-    const fields = { "metadata.name": this.name, "metadata.namespace": this.#namespace, "metadata.uid": this.id };
-    const tagged = (["labels", "annotations"] as const).flatMap((group) =>
-      Object.entries(this.#template.metadata?.[group] ?? {}).map(([key, value]) => [
-        `metadata.${group}['${key}']`,
-        value,
-      ]),
-    );
-    return { ...fields, ...Object.fromEntries(tagged), "status.podIP": LOOPBACK, "status.hostIP": LOOPBACK };
   }
 }
 

@@ -1,4 +1,4 @@
-export const LOOPBACK = "127.0.0.1";
+import { IPV6_LOOPBACK, LOOPBACK } from "./loopback.ts";
 
 /** Below the ranges from which systems give ports to outgoing connections and to listeners on port 0. */
 const FIRST_PORT = 20_000;
@@ -20,11 +20,26 @@ export async function leasePort(): Promise<PortLease> {
     let claim: { close(): void } | undefined;
     try {
       claim = await Bun.udpSocket({ hostname: LOOPBACK, port: port - PORT_COUNT });
-      Bun.listen({ hostname: LOOPBACK, port, exclusive: true, socket: { data() {} } }).stop(true);
+      listenBriefly(LOOPBACK, port);
+      if (isTakenOnIpv6(port)) throw new Error(`port ${port} is in use`);
       return { port, release: claim.close.bind(claim) };
     } catch (error) {
       claim?.close();
       if (tries === MAX_TRIES) throw error;
     }
   }
+}
+
+/** Another program that listens there would be taken for the instance. A machine may also have no IPv6 at all. */
+function isTakenOnIpv6(port: number): boolean {
+  try {
+    listenBriefly(IPV6_LOOPBACK, port);
+    return false;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EADDRINUSE";
+  }
+}
+
+function listenBriefly(hostname: string, port: number): void {
+  Bun.listen({ hostname, port, exclusive: true, socket: { data() {} } }).stop(true);
 }

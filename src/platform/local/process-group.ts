@@ -23,6 +23,8 @@ export interface Exit {
 
 /** A command and everything that it starts. Like a container, it ends with its first process. */
 export interface ProcessGroup {
+  /** `short` means that the gateway lacked what it takes to start any process, which is no fault of this command. */
+  readonly start: "started" | "refused" | "short";
   /** Resolves once the whole group is gone. Never rejects. */
   readonly ended: Promise<Exit>;
   /** SIGTERM, and SIGKILL after `graceMs`. */
@@ -44,6 +46,8 @@ const LAST_OUTPUT_MS = 250;
 const CANNOT_RUN = 126;
 const NOT_FOUND = 127;
 
+const SHORTAGES = ["EMFILE", "ENFILE", "ENOMEM", "EAGAIN"];
+
 export async function startProcessGroup(
   command: Command,
   clock: Clock,
@@ -52,7 +56,7 @@ export async function startProcessGroup(
   let pipes: Pipe[] = [];
   try {
     const refusal = whyItCannotStart(command);
-    if (refusal) return neverStarted(refusal);
+    if (refusal) return neverStarted("refused", refusal);
     pipes = await openOutputPipes();
     const [out, err] = pipes;
     const child = spawn("/bin/sh", ["-c", GUARDED, "rouse", ...throughShell(command)], {
@@ -66,7 +70,8 @@ export async function startProcessGroup(
     return follow(child, [out?.reader ?? child.stdout, err?.reader ?? child.stderr], clock, onLine);
   } catch (error) {
     for (const { reader } of pipes) reader.destroy();
-    return neverStarted(cannotRun(error as Error));
+    const short = SHORTAGES.includes((error as NodeJS.ErrnoException).code ?? "");
+    return neverStarted(short ? "short" : "refused", cannotRun(error as Error));
   } finally {
     for (const { writeFd } of pipes) closeSync(writeFd);
   }
@@ -127,7 +132,7 @@ function follow(
     child.once("error", (error) => settle(cannotRun(error)));
     child.once("exit", (code, name) => settle(cleanUp(code ?? 128 + (name ? constants.signals[name] : 0))));
   });
-  return { ended, terminate, kill };
+  return { start: "started", ended, terminate, kill };
 }
 
 function whyItCannotStart({ argv: [program = ""], env, cwd }: Command): Exit | undefined {
@@ -152,6 +157,6 @@ function cannotRun(error: Error): Exit {
   return { code: CANNOT_RUN, output: `the command could not be started: ${error.message}` };
 }
 
-function neverStarted(exit: Exit): ProcessGroup {
-  return { ended: Promise.resolve(exit), terminate() {}, kill() {} };
+function neverStarted(start: ProcessGroup["start"], exit: Exit): ProcessGroup {
+  return { start, ended: Promise.resolve(exit), terminate() {}, kill() {} };
 }

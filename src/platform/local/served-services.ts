@@ -24,6 +24,11 @@ export class ServedServices {
     return this.#missingSinceMs.size > 0;
   }
 
+  /** Starts the delay again for the Services that are about to go. */
+  keepMissing(): void {
+    this.#missingSinceMs.clear();
+  }
+
   /** A Service named in `refusedWords`, those of the files with mistakes, may have moved there, and so it stays. */
   follow(found: readonly KnativeService[], refusedWords: ReadonlySet<string>): "changed" | "same" {
     const nowMs = this.#clock.nowMs();

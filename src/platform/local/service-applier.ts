@@ -35,8 +35,8 @@ export class ServiceApplier {
         (service, index) => index === all.length - 1 || !applied.some((other) => Bun.deepEquals(other, service)),
       );
       const first = pending.shift() as KnativeService;
-      this.#services.set(key, { ref: refOf("KnativeService", first), all, pending });
       this.#store.put("KnativeService", first);
+      this.#services.set(key, { ref: refOf("KnativeService", first), all, pending });
       this.proceed(refOf("KnativeService", first));
     }
   }

@@ -5,15 +5,17 @@ import { SimulatedClock } from "../../support/simulated-clock.ts";
 /** Each probe is named by its path, and passes while `passing` holds that name. */
 function watch(probes, ...passingAtFirst) {
   const clock = new SimulatedClock(0);
-  const seen = { passing: new Set(passingAtFirst), attempts: [], kills: [] };
+  const seen = { passing: new Set(passingAtFirst), attempts: [], kills: [], faults: [], instead: [] };
   const spec = Object.fromEntries(
     Object.entries(probes).map(([name, timing]) => [`${name}Probe`, { httpGet: { path: name }, ...timing }]),
   );
   async function attempt({ httpGet: { path } }) {
     seen.attempts.push(`${path}@${clock.nowMs() / 1000}`);
+    if (seen.instead.length > 0) return seen.instead.shift()();
     return seen.passing.has(path) ? { ok: true } : { ok: false, detail: "status 503" };
   }
-  const health = new ContainerHealth(spec, { clock, attempt, changed() {} }, () => seen.kills.push(clock.nowMs()));
+  const host = { clock, attempt, changed() {}, fault: (error) => void seen.faults.push(error.message) };
+  const health = new ContainerHealth(spec, host, () => seen.kills.push(clock.nowMs()));
   return { ...seen, clock, health };
 }
 
@@ -66,4 +68,34 @@ test("stopping leaves no timer", async () => {
   await clock.advance(1_000);
   health.stop();
   expect(clock.pendingTimers).toBe(0);
+});
+
+const CLOUD_RUN = { timeoutSeconds: 240, periodSeconds: 240, failureThreshold: 1 };
+
+test("a startup probe with a long period and one try passes within a second of the program", async () => {
+  const { clock, passing, health, kills } = watch({ startup: CLOUD_RUN });
+  await clock.advance(2_500);
+  passing.add("startup");
+  await clock.advance(500);
+  expect([health.ready, kills]).toEqual([true, []]);
+});
+
+test.each([
+  ["startup", CLOUD_RUN, 240_000],
+  ["startup", { initialDelaySeconds: 8, periodSeconds: 5, failureThreshold: 15 }, 78_000],
+  ["liveness", { failureThreshold: 1 }, 10_000],
+])("a %s probe with %j gives a start %d ms", async (name, timing, limitMs) => {
+  const { clock, kills } = watch({ [name]: timing });
+  await clock.advance(300_000);
+  expect(kills).toEqual([limitMs]);
+});
+
+test.each([
+  ["throws", () => Promise.reject(new Error("bug")), 5],
+  ["finds the gateway out of descriptors", () => ({ ok: false, detail: "EMFILE", local: true }), 0],
+])("a probe that %s counts for nothing, and is tried again", async (_, outcome, reported) => {
+  const { clock, instead, faults, kills } = watch({ liveness: { periodSeconds: 1 } });
+  instead.push(...Array(5).fill(outcome));
+  await clock.advance(60_000);
+  expect([faults.length, kills]).toEqual([reported, [7_000]]);
 });

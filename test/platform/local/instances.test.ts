@@ -44,7 +44,7 @@ test.concurrent("a process gets its port, variables, arguments and folder", asyn
     URL: `http://localhost:${ports.http}/$(LATER)`,
     "log.level": "a b",
     POD: name,
-    HOSTNAME: name,
+    ROUSE_INSTANCE: name,
     PATH: process.env.PATH,
   });
   expect(report.env.TOKEN).toBeUndefined();

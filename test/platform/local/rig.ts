@@ -7,8 +7,11 @@ import { LocalPlatform } from "../../../src/platform/local/local-platform.ts";
 import { systemClock } from "../../../src/system-clock.ts";
 import { eventually } from "../../support/eventually.ts";
 
-/** A local platform on a folder of its own, with no controller: the test plays that part. */
-export async function startPlatform({ files = {}, paths = ["."], clock = systemClock } = {}) {
+/**
+ * A local platform on a folder of its own, with no controller: the test plays that part.
+ * The functions in `before` run ahead of `output`, `log` and `changed`, and may throw.
+ */
+export async function startPlatform({ files = {}, paths = ["."], clock = systemClock, before = {} } = {}) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "rouse-local-")));
   const write = (name, text) => {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
@@ -16,19 +19,28 @@ export async function startPlatform({ files = {}, paths = ["."], clock = systemC
   };
   for (const [name, text] of Object.entries(files)) write(name, text);
   const [output, logs, objects] = [[], [], new Map()];
-  const log = (message, fields) => logs.push({ message, ...fields });
+  const log = (message, fields) => {
+    before.log?.(message);
+    logs.push({ message, ...fields });
+  };
   const logger = { debug: log, info: log, warn: log, error: log };
   const platform = new LocalPlatform({
     paths: paths.map((path) => join(folder, path)),
     clock,
     logger,
     faults: new Faults(clock, logger),
-    output: (line) => output.push(line),
+    output: (line) => {
+      before.output?.(line);
+      output.push(line);
+    },
     progressDeadlineMs: 600_000,
     probeStrategies: ["auto"],
   });
   await platform.start({
-    changed: (kind, object) => objects.set(keyOf(refOf(kind, object)), object),
+    changed: (kind, object) => {
+      before.changed?.(kind, object);
+      objects.set(keyOf(refOf(kind, object)), object);
+    },
     removed: (ref) => objects.delete(keyOf(ref)),
   });
 
