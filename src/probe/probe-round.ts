@@ -86,10 +86,13 @@ export class ProbeRound {
       this.silent = true;
       this.#watcher.changed();
     });
+    // Where the open port will be enough, further greetings would only get in front of the requests.
+    const { checks, limited, vigilant, alone } = this.#context;
+    const oneAtATime = limited() || (!vigilant() && checks.proven(this.#instance, this.#port) && alone());
     this.#repeat(
       {
         pauseMs: () => Math.max(this.#pauseMs() * 4, this.#unavailableSinceMs === undefined ? 0 : UNAVAILABLE_PAUSE_MS),
-        overlapMs: (open) => (this.#context.limited() ? ANSWER_TIMEOUT_MS : 125 * 2 ** open),
+        overlapMs: (open) => (oneAtATime ? ANSWER_TIMEOUT_MS : 125 * 2 ** open),
       },
       (signal) => this.#answer(signal),
       this.#watcher.passed,

@@ -98,7 +98,8 @@ export class ReadinessChecks {
     }
     const name = strategy === "auto" ? STRATEGY_FOR[port.protocol] : strategy;
     const target = this.#target(instance, number, ANSWER_TIMEOUT_MS, signal);
-    result ??= await this.#run(name, { ...target, pastProxy, expected, hasSidecar: instance.hasSidecar && !probe });
+    const hasSidecar = instance.hasSidecar && !probe?.httpGet && !probe?.grpc;
+    result ??= await this.#run(name, { ...target, pastProxy, expected, hasSidecar });
     if (!result.ok || signal.aborted) return result;
 
     const verdict = { ...this.#recall(instance, port), protocol: result.protocol, proven: true };

@@ -54,10 +54,12 @@ describe("an open port that does not answer yet", () => {
   const loading = () => ({ loadMs: 8_000 });
 
   test("is enough for the only instance of a wake-up", async () => {
-    const { clock, gateway } = await asleepAgain(loading);
+    const { clock, workload, gateway } = await asleepAgain(loading);
     const request = gateway.send();
     await clock.advance(1_000);
     expect(request.outcomes).toEqual([200]);
+    await clock.advance(5_000);
+    expect(workload.asked.filter(({ name, pod }) => name === "auto" && pod === "pod-2")).toHaveLength(1);
   });
 
   test.each([
