@@ -3,13 +3,17 @@ import { Connection, MAX_STREAMS } from "../http/http2/connection.ts";
 import type { PeerSettings } from "../http/http2/frame-reader.ts";
 import { ConnectionError, ErrorCode, MAX_STREAM_ID } from "../http/http2/frames.ts";
 import type { Stream } from "../http/http2/stream.ts";
+import type { StreamTable } from "../http/http2/stream-table.ts";
 import type { Wire } from "../http/wire.ts";
+import { ServerLimits } from "./http2-limits.ts";
+import type { UpstreamStream } from "./http2-stream.ts";
+import { WindowReserve } from "./http2-window-reserve.ts";
 
 const IDLE_MS = 30_000;
 const HANDSHAKE_MS = 10_000;
 /**
- * Servers end a connection that resets too many streams (nghttp2: 1,000), with every client's requests on it.
- * Retiring it earlier keeps one client's cancellations from hurting the others.
+ * Servers end a connection that resets too many streams, with every client's requests on it: nghttp2 after 1,000, and
+ * nginx after three times its stream limit in one read. Retiring it earlier keeps one client from hurting the others.
  */
 const MAX_RESETS = 500;
 
@@ -23,22 +27,47 @@ export interface ConnectionOwner {
 
 /** A connection to an instance. It takes no stream before the server's SETTINGS tell how many it may. */
 export class Http2Connection extends Connection {
+  declare readonly streams: StreamTable<UpstreamStream>;
   streamLimit = 0;
+  /** Its one stream is for a request that might make the server end the connection. */
+  exclusive = false;
+  readonly limits: ServerLimits;
+  readonly #reserve = new WindowReserve();
   readonly #owner: ConnectionOwner;
   readonly #openedAtMs: number;
   #settled = false;
   #retired = false;
   #resets = 0;
+  #endsInGoodOrder = false;
 
-  constructor(wire: Wire, owner: ConnectionOwner, nowMs: number) {
+  constructor(wire: Wire, owner: ConnectionOwner, nowMs: number, limits = new ServerLimits()) {
     super(wire, "client");
+    this.limits = limits;
     this.#owner = owner;
     this.#openedAtMs = nowMs;
   }
 
-  /** Some servers (Go's) let one unread upload use up the connection's window. New requests then go elsewhere. */
   get hasRoom(): boolean {
-    return this.streams.size < this.streamLimit && this.sendWindow > 0 && !this.#retired && !this.finished;
+    const open = !this.#retired && !this.finished && !this.exclusive;
+    return open && this.streams.size < this.streamLimit && this.sendWindow > 0;
+  }
+
+  /** Whether any request on it may be what made the server end it. */
+  get brokeOff(): boolean {
+    return (this.finished || this.lossCause !== undefined) && !this.#endsInGoodOrder;
+  }
+
+  /** While uploads hold much of the window, new requests with a body go elsewhere. */
+  takes({ alone, request }: UpstreamStream): boolean {
+    if (!this.hasRoom) return false;
+    if (alone) return this.streams.size === 0;
+    return (
+      request.bodyLength === 0 || this.streams.size === 0 || this.#reserve.admits(this.sendWindow, this.streams.size)
+    );
+  }
+
+  override usableWindow(unacknowledgedBytes: number): number {
+    return this.streams.size > 1 ? this.#reserve.usable(this.sendWindow, unacknowledgedBytes) : this.sendWindow;
   }
 
   nextStreamId(): number {
@@ -56,6 +85,8 @@ export class Http2Connection extends Connection {
   sweep(nowMs: number): void {
     if (this.finished) this.linger(nowMs);
     else if (this.#settled ? this.idleMs(nowMs) >= IDLE_MS : nowMs - this.#openedAtMs >= HANDSHAKE_MS) this.retire();
+    // An upload that was kept from the reserve may have the connection to itself by now.
+    else this.sendBlocked();
   }
 
   override closed(failed: boolean): void {
@@ -66,27 +97,42 @@ export class Http2Connection extends Connection {
 
   override onSettings(settings: PeerSettings): void {
     super.onSettings(settings);
+    this.limits.announced(settings, !this.#settled);
     const limit = settings.maxConcurrentStreams ?? (this.#settled ? this.streamLimit : MAX_STREAMS);
     this.streamLimit = Math.min(limit, MAX_STREAMS);
     if (this.#settled) this.#owner.hasRoom();
     else if (limit > 0) this.#settle();
   }
 
-  onGoAway(lastStreamId: number): void {
+  override onWindowUpdate(id: number, increment: number): void {
+    if (id !== 0) this.#reserve.streamWindowGrew(increment, this.initialSendWindow);
+    super.onWindowUpdate(id, increment);
+    if (id === 0) this.#reserve.connectionWindowGrew(this.sendWindow);
+    else this.streams.get(id)?.acknowledged();
+  }
+
+  onGoAway(lastStreamId: number, code: number): void {
+    this.#endsInGoodOrder = code === ErrorCode.none;
     this.lossCause = "goaway";
     this.#retired = true;
     this.#settle("refused");
-    for (const stream of this.streams.values())
-      if (stream.id > lastStreamId) stream.lost(ErrorCode.refusedStream, "goaway");
+    for (const stream of this.streams.values()) {
+      // The server objects to this very request, so sending it again is of no use.
+      if (this.exclusive && code !== ErrorCode.none && !stream.responding) stream.fail("goaway");
+      else if (stream.id > lastStreamId) stream.lost(ErrorCode.refusedStream, "goaway");
+    }
     this.finishIfDone();
   }
 
   override resetStream(id: number, code: number): void {
     super.resetStream(id, code);
-    if (++this.#resets >= MAX_RESETS) this.#retired = true;
+    // The server may still object to a request that was cancelled, when others have taken its place.
+    if (this.exclusive) this.#retired = true;
+    if (++this.#resets >= (this.limits.isNginx ? this.streamLimit : MAX_RESETS)) this.#retired = true;
   }
 
   override remove(stream: Stream): void {
+    this.exclusive = false;
     super.remove(stream);
     this.#owner.hasRoom();
   }

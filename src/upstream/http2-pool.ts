@@ -1,16 +1,22 @@
 import type { AbortCause, AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
+import { type Field, findField, Name } from "../http/field.ts";
+import { type RequestHead, UNKNOWN_LENGTH } from "../http/head.ts";
 import { MAX_STREAMS } from "../http/http2/connection.ts";
 import type { Wire } from "../http/wire.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Endpoint } from "../model/endpoint.ts";
 import type { Dial } from "./dial.ts";
 import { type ConnectionOwner, Http2Connection } from "./http2-connection.ts";
+import { ServerLimits } from "./http2-limits.ts";
 import { type Dispatcher, UpstreamStream } from "./http2-stream.ts";
 import type { Pool } from "./pool.ts";
 
 function ignore(): void {}
 
-/** Fills each connection to its stream limit before it opens another: fewer connections mean fewer system calls. */
+/**
+ * Fills each connection to its stream limit before it opens another: fewer connections mean fewer system calls.
+ * A request that might make the server end its connection has one to itself for as long as it is open.
+ */
 export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
   /** Refusing streams is how a healthy server recycles a connection, and by then a window or two of each has gone. */
   readonly replayBytes = 1024 * 1024;
@@ -18,8 +24,12 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
   readonly #clock: Clock;
   readonly #dial: Dial;
   #connections: Http2Connection[] = [];
-  /** In order of arrival. */
+  readonly #limits = new ServerLimits();
+  /** The fields of requests that were on a connection when it broke off. Copies of a head share its fields. */
+  #suspects: WeakSet<Field[]> | undefined;
+  /** Each in order of arrival. */
   readonly #waiting = new Set<UpstreamStream>();
+  readonly #waitingAlone = new Set<UpstreamStream>();
   /** Connections that are being dialled, or await their SETTINGS. */
   #opening = 0;
   /** What the last connection allowed. */
@@ -52,10 +62,11 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
   }
 
   dispatch(stream: UpstreamStream): boolean {
-    const connection = this.#withRoom();
+    stream.alone = this.#isRisky(stream.request);
+    const connection = this.#withRoomFor(stream);
     if (connection) stream.send(connection, connection.nextStreamId());
     else {
-      this.#waiting.add(stream);
+      (stream.alone ? this.#waitingAlone : this.#waiting).add(stream);
       this.#dialEnough();
     }
     return connection !== undefined;
@@ -63,6 +74,11 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
 
   withdraw(stream: UpstreamStream): void {
     this.#waiting.delete(stream);
+    this.#waitingAlone.delete(stream);
+  }
+
+  suspect({ fields }: RequestHead): void {
+    this.#suspects = (this.#suspects ?? new WeakSet()).add(fields);
   }
 
   settled(connection: Http2Connection, failure?: AbortReason, cause?: AbortCause): void {
@@ -72,21 +88,22 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
     }
     this.#opening--;
     this.#expectedStreamLimit = connection.streamLimit;
+    // The connection's SETTINGS may have named a lower limit on heads.
+    for (const stream of this.#waiting) {
+      stream.alone = this.#isRisky(stream.request);
+      if (stream.alone && this.#waiting.delete(stream)) this.#waitingAlone.add(stream);
+    }
     this.hasRoom();
     this.#dialEnough();
   }
 
   hasRoom(): void {
     // Sending one request may end another, which calls this again.
-    if (this.#waiting.size === 0 || this.#serving) return;
+    if (this.#waiting.size + this.#waitingAlone.size === 0 || this.#serving) return;
     this.#serving = true;
     try {
-      for (const stream of this.#waiting) {
-        const connection = this.#withRoom();
-        if (!connection) break;
-        this.#waiting.delete(stream);
-        stream.sendAfterWait(connection, connection.nextStreamId());
-      }
+      this.#serve(this.#waiting);
+      this.#serve(this.#waitingAlone);
     } finally {
       this.#serving = false;
     }
@@ -96,14 +113,31 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
     this.#connections = this.#connections.filter((other) => other !== connection);
   }
 
-  #withRoom(): Http2Connection | undefined {
+  /** Trailers that are announced may be of any size. */
+  #isRisky(request: RequestHead): boolean {
+    const { bodyLength, fields } = request;
+    if (bodyLength === UNKNOWN_LENGTH && findField(fields, Name.Trailer)) return true;
+    return !this.#limits.takesHead(request) || this.#suspects?.has(fields) === true;
+  }
+
+  #serve(waiting: Set<UpstreamStream>): void {
+    for (const stream of waiting) {
+      const connection = this.#withRoomFor(stream);
+      if (!connection) return;
+      waiting.delete(stream);
+      stream.sendAfterWait(connection, connection.nextStreamId());
+    }
+  }
+
+  #withRoomFor(stream: UpstreamStream): Http2Connection | undefined {
     const connections = this.#connections;
-    for (let index = 0; index < connections.length; index++) if (connections[index]?.hasRoom) return connections[index];
+    for (let index = 0; index < connections.length; index++)
+      if (connections[index]?.takes(stream)) return connections[index];
     return undefined;
   }
 
   #dialEnough(): void {
-    while (this.#opening * this.#expectedStreamLimit < this.#waiting.size) {
+    while ((this.#opening - this.#waitingAlone.size) * this.#expectedStreamLimit < this.#waiting.size) {
       this.#opening++;
       this.#dial({
         connected: (wire) => this.#connected(wire),
@@ -117,7 +151,7 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
   }
 
   #connected(wire: Wire): void {
-    const connection = new Http2Connection(wire, this, this.#clock.nowMs());
+    const connection = new Http2Connection(wire, this, this.#clock.nowMs(), this.#limits);
     wire.reader = connection;
     this.#connections.push(connection);
     if (this.#closed) wire.reset();
@@ -125,13 +159,17 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
 
   #failedToOpen(reason: AbortReason, cause?: AbortCause): void {
     this.#opening--;
-    this.#giveUp(reason, this.#opening * this.#expectedStreamLimit, cause);
+    this.#giveUp(reason, this.#opening, cause);
   }
 
-  /** Fails all waiting requests but the first `kept`. They leave the list first, since each may come straight back. */
-  #giveUp(reason: AbortReason, kept: number, cause?: AbortCause): void {
-    const streams = [...this.#waiting].slice(kept);
-    for (const stream of streams) this.#waiting.delete(stream);
+  /** Fails the requests that so many connections cannot take. They leave first, since each may come straight back. */
+  #giveUp(reason: AbortReason, connections: number, cause?: AbortCause): void {
+    const shared = Math.ceil(this.#waiting.size / this.#expectedStreamLimit);
+    const streams = [
+      ...[...this.#waiting].slice(connections * this.#expectedStreamLimit),
+      ...[...this.#waitingAlone].slice(Math.max(0, connections - shared)),
+    ];
+    for (const stream of streams) this.withdraw(stream);
     for (const stream of streams) stream.giveUp(reason, cause);
   }
 }

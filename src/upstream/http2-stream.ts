@@ -1,10 +1,10 @@
 import type { AbortCause, AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
 import type { Field } from "../http/field.ts";
-import type { RequestHead } from "../http/head.ts";
-import type { Connection } from "../http/http2/connection.ts";
+import { isIdempotent, type RequestHead } from "../http/head.ts";
 import { ErrorCode } from "../http/http2/frames.ts";
 import type { HeaderList } from "../http/http2/header-list.ts";
 import { Stream } from "../http/http2/stream.ts";
+import type { Http2Connection } from "./http2-connection.ts";
 
 /** Interim responses are outside flow control. */
 const MAX_INTERIM_RESPONSES = 32;
@@ -14,15 +14,20 @@ export interface Dispatcher {
   /** Calls `send` now and returns true, or calls `sendAfterWait` or `giveUp` later. */
   dispatch(stream: UpstreamStream): boolean;
   withdraw(stream: UpstreamStream): void;
+  /** The request may be why the server ended a connection. If it is sent again, it must not share one. */
+  suspect?(request: RequestHead): void;
 }
 
 /** A request to an instance, and the source of its response. */
 export class UpstreamStream extends Stream<ResponseSink> implements RequestSink {
+  declare protected connection: Http2Connection | undefined;
+  /** Set by `head`. */
+  request!: RequestHead;
+  /** It needs a connection to itself. */
+  alone = false;
+  responding = false;
   readonly #dispatcher: Dispatcher;
-  #request: RequestHead | undefined;
-  #method = "";
   #interimResponses = 0;
-  #responding = false;
   #hasBody = false;
 
   constructor(dispatcher: Dispatcher, response: ResponseSink) {
@@ -32,20 +37,19 @@ export class UpstreamStream extends Stream<ResponseSink> implements RequestSink 
   }
 
   head(head: RequestHead): void {
-    this.#request = head;
-    this.#method = head.method;
+    this.request = head;
     if (!this.#dispatcher.dispatch(this)) this.other?.pause();
   }
 
-  send(connection: Connection, id: number): void {
-    const request = this.#request as RequestHead;
-    this.#request = undefined;
+  send(connection: Http2Connection, id: number): void {
+    const { request } = this;
+    connection.exclusive = this.alone;
     this.open(connection, id);
     this.sentEnd = request.bodyLength === 0;
     connection.writer.request(id, request);
   }
 
-  sendAfterWait(connection: Connection, id: number): void {
+  sendAfterWait(connection: Http2Connection, id: number): void {
     this.send(connection, id);
     this.other?.resume();
   }
@@ -54,28 +58,57 @@ export class UpstreamStream extends Stream<ResponseSink> implements RequestSink 
     this.detach()?.abort(reason, undefined, cause);
   }
 
+  /** Ends the exchange so that the request is not sent again. */
+  fail(cause: AbortCause): void {
+    this.reset(ErrorCode.cancel);
+    this.giveUp("failed", cause);
+  }
+
+  /** A server gives no window to a stream that it refuses, so only a lost connection could still ask for the body again. */
+  acknowledged(): void {
+    if (!isIdempotent(this.request.method)) this.other?.accepted?.();
+  }
+
+  override end(trailers?: Field[]): void {
+    const { connection } = this;
+    // nginx ignores a request's trailers in HTTP/1.1, so nothing is lost.
+    if (!connection || !trailers?.length || connection.limits.isNginx) super.end();
+    else if (connection.exclusive || connection.limits.takesTrailers(trailers)) super.end(trailers);
+    else if (connection.streams.size > 1) this.fail("head-too-large");
+    else {
+      connection.exclusive = true;
+      super.end(trailers);
+    }
+  }
+
+  override lost(resetCode?: number, cause?: AbortCause): void {
+    if (!this.responding && this.connection?.brokeOff) this.#dispatcher.suspect?.(this.request);
+    super.lost(resetCode, cause);
+  }
+
   abort(): void {
     this.detach();
-    if (this.#request) this.#dispatcher.withdraw(this);
+    if (this.id === 0) this.#dispatcher.withdraw(this);
     this.reset(ErrorCode.cancel);
   }
 
   override onData(endStream: boolean, bytes: Buffer, start: number, end: number, windowBytes: number): void {
-    if (this.#responding) super.onData(endStream, bytes, start, end, windowBytes);
+    if (this.responding) super.onData(endStream, bytes, start, end, windowBytes);
     else this.reject(ErrorCode.protocol);
   }
 
   onHeaders(list: HeaderList, endStream: boolean): void {
-    if (this.#responding) {
+    if (this.responding) {
       this.onTrailers(list, endStream);
       return;
     }
-    const head = list.asResponse(endStream, this.#method);
+    const head = list.asResponse(endStream, this.request.method);
     if (!head || (head.status < 200 && ++this.#interimResponses > MAX_INTERIM_RESPONSES)) {
       this.reject(ErrorCode.protocol);
       return;
     }
-    this.#responding = head.status >= 200;
+    this.responding = head.status >= 200;
+    if (this.alone && this.responding && head.status < 400) this.connection?.limits.served(this.request);
     this.#hasBody = head.bodyLength !== 0;
     this.expectedBytes = this.#hasBody ? list.contentLength : 0;
     this.receivedEnd = endStream;
@@ -92,7 +125,7 @@ export class UpstreamStream extends Stream<ResponseSink> implements RequestSink 
   protected sentAll(): void {}
 
   protected reasonFor(resetCode: number | undefined): AbortReason {
-    if (this.#responding || this.#interimResponses > 0) return "failed";
+    if (this.responding || this.#interimResponses > 0) return "failed";
     if (resetCode === ErrorCode.refusedStream) return "refused";
     return resetCode === undefined && this.id > 1 ? "stale" : "failed";
   }

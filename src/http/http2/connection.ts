@@ -67,7 +67,7 @@ export abstract class Connection implements WireReader, FrameHandler {
     this.writer.windowUpdate(0, CONNECTION_WINDOW_BYTES - DEFAULT_WINDOW_BYTES);
   }
 
-  abstract onGoAway(lastStreamId: number): void;
+  abstract onGoAway(lastStreamId: number, code: number): void;
   /** A header block for a stream that is not open. */
   protected abstract onOtherHeaders(id: number, list: HeaderList, endStream: boolean, dependsOnItself: boolean): void;
   /** Whether it takes no more streams, and closes after the last. */
@@ -94,7 +94,7 @@ export abstract class Connection implements WireReader, FrameHandler {
 
   drained(): void {
     this.#queuedReplies = 0;
-    this.#sendBlocked();
+    this.sendBlocked();
   }
 
   closed(failed: boolean): void {
@@ -153,7 +153,7 @@ export abstract class Connection implements WireReader, FrameHandler {
     for (const stream of this.streams.values()) {
       if (!stream.growSendWindow(change)) throw new ConnectionError(ErrorCode.flowControl, "window too large");
     }
-    this.#sendBlocked();
+    this.sendBlocked();
   }
 
   onPing(isAck: boolean, payload: Buffer): void {
@@ -164,11 +164,11 @@ export abstract class Connection implements WireReader, FrameHandler {
 
   onWindowUpdate(id: number, increment: number): void {
     if (id === 0) {
-      const wasShut = this.sendWindow <= 0;
+      const wasShut = this.usableWindow(MAX_WINDOW_BYTES) <= 0;
       this.sendWindow += increment;
       if (increment === 0) throw new ConnectionError(ErrorCode.protocol, "empty window update");
       if (this.sendWindow > MAX_WINDOW_BYTES) throw new ConnectionError(ErrorCode.flowControl, "window too large");
-      if (wasShut) this.#sendBlocked();
+      if (wasShut) this.sendBlocked();
       return;
     }
     const stream = this.#stream(id);
@@ -176,6 +176,11 @@ export abstract class Connection implements WireReader, FrameHandler {
     if (increment === 0) stream.reject(ErrorCode.protocol);
     else if (!stream.growSendWindow(increment)) stream.reject(ErrorCode.flowControl);
     else while (stream.sendQueued());
+  }
+
+  /** How much of the send window a stream may use, given what it has sent and the peer has not acknowledged. */
+  usableWindow(_unacknowledgedBytes: number): number {
+    return this.sendWindow;
   }
 
   /** Something still refers to the bytes being read, so they must not be freed. */
@@ -249,7 +254,7 @@ export abstract class Connection implements WireReader, FrameHandler {
   }
 
   /** One frame each in turn, so that a large body starves no other. */
-  #sendBlocked(): void {
+  protected sendBlocked(): void {
     for (const stream of this.blocked) {
       if (this.sendWindow <= 0 || this.wire.congested) return;
       this.wire.work--;

@@ -33,7 +33,7 @@ export interface FrameHandler {
   onReset(id: number, code: number): void;
   onSettings(settings: PeerSettings): void;
   onPing(isAck: boolean, payload: Buffer): void;
-  onGoAway(lastStreamId: number): void;
+  onGoAway(lastStreamId: number, code: number): void;
   onWindowUpdate(id: number, increment: number): void;
 }
 
@@ -193,7 +193,7 @@ export class FrameReader {
         break;
       case FrameType.goAway:
         demandShape(id === 0, length >= 8);
-        this.handler.onGoAway(uint31At(bytes, start));
+        this.handler.onGoAway(uint31At(bytes, start), bytes.readUInt32BE(start + 4));
         break;
       case FrameType.pushPromise:
         throw new ConnectionError(ErrorCode.protocol, "push is off");

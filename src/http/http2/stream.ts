@@ -30,6 +30,7 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
   /** Whether it may end short of that. The subclass then sees `expectedBytes` above 0 in `receivedAll`. */
   protected mayEndShort = false;
   #sendWindow = 0;
+  #unacknowledgedBytes = 0;
   #receiveWindow = 0;
   #receiveWindowSize = 0;
   #paused = false;
@@ -97,7 +98,7 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
     if (!connection) return 0;
     connection.wire.transportDrained();
     // With both windows open the queue waits only for the socket, which all streams share.
-    return this.#sendWindow > 0 && connection.sendWindow > 0 ? connection.wire.sentBytes : (this.#queue?.length ?? 0);
+    return this.#usableWindow(connection) > 0 ? connection.wire.sentBytes : (this.#queue?.length ?? 0);
   }
 
   onData(endStream: boolean, bytes: Buffer, start: number, end: number, windowBytes: number): void {
@@ -116,6 +117,7 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
   /** Also for a change of the peer's initial window, which may be negative. Returns false on overflow. */
   growSendWindow(increment: number): boolean {
     this.#sendWindow += increment;
+    if (increment > 0) this.#unacknowledgedBytes = Math.max(0, this.#unacknowledgedBytes - increment);
     return this.#sendWindow <= MAX_WINDOW_BYTES;
   }
 
@@ -208,11 +210,16 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
     return this.expectedBytes < 0 || short ? ErrorCode.protocol : ErrorCode.none;
   }
 
+  #usableWindow(connection: Connection): number {
+    return Math.min(this.#sendWindow, connection.usableWindow(this.#unacknowledgedBytes));
+  }
+
   /** Returns how many bytes it sent. */
   #sendFrame(connection: Connection, bytes: Buffer, start: number, end: number): number {
-    const count = Math.min(end - start, MAX_FRAME_BYTES, this.#sendWindow, connection.sendWindow);
+    const count = Math.min(end - start, MAX_FRAME_BYTES, this.#usableWindow(connection));
     if (count <= 0 || connection.wire.congested) return 0;
     this.#sendWindow -= count;
+    this.#unacknowledgedBytes += count;
     connection.sendWindow -= count;
     connection.writer.data(this.id, bytes, start, start + count);
     return count;
