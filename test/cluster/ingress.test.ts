@@ -189,7 +189,10 @@ test.concurrent("an HTTP-01 solver works beside a sleeping application that redi
     }),
     ingress("cm-acme-http-solver", "shop.test", [[challenge, backend("blue"), "ImplementationSpecific"]], {
       ingressClassName: undefined,
-      annotations: { "kubernetes.io/ingress.class": "rouse" },
+      annotations: {
+        "kubernetes.io/ingress.class": "rouse",
+        "nginx.ingress.kubernetes.io/whitelist-source-range": "0.0.0.0/0,::/0",
+      },
     }),
   );
   await allAnswer("blue", "shop.test", challenge);

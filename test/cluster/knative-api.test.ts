@@ -44,6 +44,9 @@ test.concurrent("kubectl waits for, lists and describes a Service, and deleting 
     K_REVISION: "hello-00001",
   });
 
+  // The image was loaded onto the node, so it has no digest that `kn service update` could use.
+  expect((await ns.get("Revision", "hello-00001")).status.containerStatuses).toEqual([{ name: "user-container" }]);
+
   const row = (await ns.kubectl("get", "ksvc", "hello", "--no-headers")).trim().split(/\s+/);
   expect(row).toEqual(["hello", `http://${hostOf("hello")}`, "hello-00001", "hello-00001", "True"]);
   await eventually(async () => expect(await ns.kubectl("describe", "ksvc", "hello")).toMatch(/Normal\s+ServiceReady/));

@@ -102,6 +102,20 @@ test.concurrent("a StatefulSet loses its highest ordinal, and its Service follow
   expect(await untilReady(plain, 1)).toMatchObject([{ name: "web-0", host: first.host, ports: { web: 8080 } }]);
 });
 
+test.concurrent("a StatefulSet is not shrunk under a policy to delete its volumes that our watch has yet to show", async () => {
+  const lag = ({ watch, path }) => watch && path.endsWith("/statefulsets") && { lagMs: 5_000 };
+  const unplaced = { kind: "StatefulSet", replicas: 3, pod: { nodeSelector: { no: "such" } } };
+  const { namespace, web } = await opened(unplaced, { fault: lag });
+  await eventually(() => expect(web.told.instances).toHaveLength(3));
+  await namespace.patch("StatefulSet", "web", {
+    spec: { persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" } },
+  });
+  for (const replicas of [2, 0]) {
+    await expect(web.scale(replicas, ids(web.told.instances))).rejects.toThrow("would delete the volumes");
+  }
+  expect(await namespace.replicas("web", "StatefulSet")).toBe(3);
+});
+
 test.concurrent("a conflict is tried again unless someone else changed the scale", async () => {
   const lag = ({ watch, path }) => watch && path.endsWith("/deployments") && { lagMs: 5_000 };
   const { namespace, web, platform } = await opened({}, { fault: lag });
