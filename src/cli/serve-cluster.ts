@@ -41,7 +41,7 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
     settings: {
       ...planSettings(options),
       allowHostAccess: options.allowHostAccess ?? false,
-      cluster: { domain, namespace: ownNamespace, namespaces: options.namespaces },
+      cluster: { domain, namespace: ownNamespace, namespaces: options.namespaces, withoutTls: !options.listenTls },
     },
     platform,
     planners: [

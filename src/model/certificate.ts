@@ -44,6 +44,12 @@ export function parseChain(pem: string): (X509Certificate | undefined)[] {
     .map((block) => attempt(() => new X509Certificate(block)));
 }
 
+/** The DNS names that it is for, in lower case. Clients no longer look at the common name. */
+export function hostNamesOf(certificate: X509Certificate | undefined): string[] {
+  const entries = attempt(() => certificate?.subjectAltName)?.split(", ") ?? [];
+  return entries.flatMap((entry) => (entry.startsWith("DNS:") ? entry.slice(4).toLowerCase() : []));
+}
+
 /** Absent for a kind of key that the TLS library does not know. */
 export function publicKeyOf(certificate: X509Certificate): KeyObject | undefined {
   return attempt(() => certificate.publicKey);

@@ -3,13 +3,15 @@ import type { Plan, View } from "../../model/plan.ts";
 import type { Certificate } from "../../model/route.ts";
 import { statusIsOurs } from "../backends/objects.ts";
 import { ownAddresses } from "../backends/own-service.ts";
+import { firstAgainAtMs, type TlsSecret } from "../backends/secrets.ts";
+import { missingListener } from "../backends/tls-hosts.ts";
 import { statusWrites, warnings } from "../status.ts";
 import { attachedRoutes } from "./attached-routes.ts";
 import { claimOf } from "./gateway-class.ts";
-import { listenerTls } from "./listener-tls.ts";
+import { invalidReference, listenerTls } from "./listener-tls.ts";
 import { listenerProblem, supportedKinds } from "./listeners.ts";
 import { type Gateway, type GatewayAddress, GROUP, type Listener, type ListenerStatus } from "./objects.ts";
-import { ignoredFields, stamped, unreadAnnotations, verdict } from "./status.ts";
+import { ignoredFields, joined, stamped, unreadAnnotations, verdict } from "./status.ts";
 
 const NO_CONFLICT: Condition = { type: "Conflicted", status: "False", reason: "NoConflicts", message: "" };
 
@@ -18,6 +20,7 @@ export function planGateway(gateway: Gateway, view: View): Plan {
   const claim = claimOf(gateway, view);
   if (claim === undefined) return disown(gateway, view);
   const certificates: Certificate[] = [];
+  const secrets: TlsSecret[] = [];
   const invalid: string[] = [];
   const ignored = ignoredFields(unreadFields(gateway));
   const problems = [...(ignored ? [ignored] : []), ...unreadAnnotations(gateway)];
@@ -27,14 +30,16 @@ export function planGateway(gateway: Gateway, view: View): Plan {
     const refusal = claim.problem ?? listenerProblem(listener, gateway, view);
     const tls =
       refusal === undefined && listener.protocol === "HTTPS" ? listenerTls(listener, gateway, view) : undefined;
-    const fault = refusal ?? tls?.problem;
+    const fault = refusal ?? (tls && (missingListener(view) ?? tls.problem));
+    const flaw = joined(tls?.flaws.map(invalidReference) ?? []);
     certificates.push(...(tls?.certificates ?? []));
-    problems.push(...(tls?.reserved ?? []));
+    secrets.push(...(tls?.secrets ?? []));
+    problems.push(...(tls?.flaws ?? []), ...(tls?.lost ?? []));
     if (fault) invalid.push(name);
     const conditions = [
       verdict("Accepted", refusal),
       verdict("Programmed", fault && { reason: "Invalid", message: fault.message }),
-      verdict("ResolvedRefs", tls?.problem ?? kindsProblem(listener)),
+      verdict("ResolvedRefs", tls?.problem ?? kindsProblem(listener) ?? flaw),
       NO_CONFLICT,
     ];
     const before = gateway.status?.listeners?.find((status) => status.name === name)?.conditions;
@@ -57,7 +62,12 @@ export function planGateway(gateway: Gateway, view: View): Plan {
     listeners,
   };
   const notices = warnings("Gateway", gateway, problems);
-  return { certificates, writes: statusWrites("Gateway", gateway, status), notices };
+  return {
+    certificates,
+    writes: statusWrites("Gateway", gateway, status),
+    notices,
+    againAtMs: firstAgainAtMs(secrets),
+  };
 }
 
 /** A Gateway that we no longer serve must not go on saying Programmed, unless another controller says so. */

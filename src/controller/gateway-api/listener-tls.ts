@@ -1,47 +1,87 @@
+import { ANY_HOST } from "../../model/certificate.ts";
 import type { Problem } from "../../model/condition.ts";
 import { refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Certificate } from "../../model/route.ts";
 import { allowedHosts } from "../backends/hosts.ts";
 import { createdAtMs } from "../backends/objects.ts";
-import { tlsSecret } from "../backends/secrets.ts";
+import { type TlsSecret, tlsSecret } from "../backends/secrets.ts";
+import { certifies, lostHosts, mismatch, namesHost, uncoveredHosts } from "../backends/tls-hosts.ts";
 import { covers } from "./attachment.ts";
 import { grantProblem } from "./grants.ts";
 import type { Gateway, Listener } from "./objects.ts";
 import { joined } from "./status.ts";
 
-/** The certificates of an HTTPS listener, and what is wrong with its references. */
-export function listenerTls(
-  { tls, hostname = "" }: Listener,
-  gateway: Gateway,
-  view: View,
-): { certificates: Certificate[]; problem?: Problem; reserved: Problem[] } {
+export interface ListenerTls {
+  secrets: TlsSecret[];
+  certificates: Certificate[];
+  /** Why a reference gives no certificate that can be served. */
+  problem?: Problem;
+  /** Why clients will refuse a certificate that is served. */
+  flaws: Problem[];
+  /** Hosts for which another object's certificate is served, or that belong to another namespace. */
+  lost: Problem[];
+}
+
+/** The certificates of an HTTPS listener, and what is wrong with them. */
+export function listenerTls(listener: Listener, gateway: Gateway, view: View): ListenerTls {
+  const { hostname = "" } = listener;
+  const source = refOf("Gateway", gateway);
+  const { secrets, problem } = listenerSecrets(listener, gateway, view);
+  const result: ListenerTls = {
+    secrets,
+    problem,
+    certificates: [],
+    flaws: secrets.flatMap(({ flaw }) => flaw ?? []),
+    lost: [],
+  };
+  // Certificates that share a listener are told apart by their own names, and one of them serves the rest.
+  const main = secrets.find(({ names }) => namesHost(names, hostname)) ?? secrets[0];
+  for (const secret of secrets) {
+    const wanted = [...secret.names.filter((name) => covers(hostname, name)), ...(secret === main ? [hostname] : [])];
+    const { hosts, reserved } = allowedHosts(view, source.namespace, wanted);
+    result.lost.push(...reserved);
+    // A certificate with no hosts would become the default for every host.
+    if (!secret.pem || hosts.length === 0) continue;
+    const certificate = { source, createdAtMs: createdAtMs(gateway), hosts, ...secret.pem };
+    result.certificates.push(certificate);
+    if (secret.problem) continue;
+    // Any number of listeners may have no hostname, and only one of them can give the default.
+    result.lost.push(...lostHosts(view, [{ ...certificate, hosts: hosts.filter((host) => host !== ANY_HOST) }]));
+    const wrongHost = !secrets.some(({ names }) => certifies(names, hostname)) && mismatch(secret, hosts);
+    if (wrongHost) result.flaws.push(wrongHost);
+  }
+  return result;
+}
+
+/** For the hosts of a route that its listener's certificates are not for. What is wrong with those is the listener's to say. */
+export function uncoveredRouteHosts(listener: Listener, hosts: string[], gateway: Gateway, view: View): Problem[] {
+  if (listener.protocol !== "HTTPS") return [];
+  const { secrets, problem } = listenerSecrets(listener, gateway, view);
+  const others = hosts.filter((host) => !secrets.some(({ names }) => certifies(names, host)));
+  return problem ? [] : uncoveredHosts(view, others);
+}
+
+export function invalidReference({ message }: Pick<Problem, "message">): Problem {
+  return { reason: "InvalidCertificateRef", message };
+}
+
+function listenerSecrets({ tls }: Listener, gateway: Gateway, view: View): Pick<ListenerTls, "secrets" | "problem"> {
   const source = refOf("Gateway", gateway);
   const references = tls?.certificateRefs ?? [];
-  const certificates: Certificate[] = [];
+  const secrets: TlsSecret[] = [];
   const problems: Problem[] = [];
-  const reserved: Problem[] = [];
-  const invalid = (message: string): number => problems.push({ reason: "InvalidCertificateRef", message });
+  const invalid = (message: string): number => problems.push(invalidReference({ message }));
   if (references.length === 0) invalid("An HTTPS listener needs tls.certificateRefs.");
-
   for (const reference of references) {
     const denied = grantProblem(view, source, reference);
     if (denied) problems.push(denied);
     else if (reference.group !== "" || reference.kind !== "Secret") invalid(`${reference.name} is not a Secret.`);
     else {
-      const { pem, names = [], problem } = tlsSecret(view, reference.namespace ?? source.namespace, reference.name);
-      if (problem) invalid(problem.message);
-      // Certificates that share a listener are told apart by their own names, and the first serves the rest.
-      const rest = reference === references[0] ? [hostname] : [];
-      const allowed = allowedHosts(view, source.namespace, [
-        ...names.filter((name) => covers(hostname, name)),
-        ...rest,
-      ]);
-      const { hosts } = allowed;
-      reserved.push(...allowed.reserved);
-      // A certificate with no hosts would become the default for every host.
-      if (pem && hosts.length > 0) certificates.push({ source, createdAtMs: createdAtMs(gateway), hosts, ...pem });
+      const secret = tlsSecret(view, reference.namespace ?? source.namespace, reference.name);
+      if (secret.problem) invalid(secret.problem.message);
+      secrets.push(secret);
     }
   }
-  return { certificates, problem: joined(problems), reserved };
+  return { secrets, problem: joined(problems) };
 }

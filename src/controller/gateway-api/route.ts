@@ -11,6 +11,7 @@ import { createdAtMs } from "../backends/objects.ts";
 import { statusWrites, warnings } from "../status.ts";
 import { type Attachment, attach, parentName } from "./attachment.ts";
 import { claimOf } from "./gateway-class.ts";
+import { uncoveredRouteHosts } from "./listener-tls.ts";
 import { entranceOf, listenerProblem } from "./listeners.ts";
 import type { Gateway, GatewayRoute, ParentReference, ParentStatus, RouteKind } from "./objects.ts";
 import { type CompiledRule, compileRule } from "./rules.ts";
@@ -18,6 +19,8 @@ import { ignoredFields, isOurs, joined, stamped, unreadAnnotations, verdict } fr
 
 interface Parent extends Attachment {
   parentRef: ParentReference;
+  /** Hosts that an HTTPS listener has no certificate for. */
+  uncovered: Problem[];
 }
 
 export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Plan {
@@ -43,7 +46,7 @@ export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Pla
     };
   });
   const problems = [
-    ...parents.flatMap((it) => it.reserved),
+    ...parents.flatMap((it) => [...it.reserved, ...it.uncovered]),
     ...backends.doubts,
     ...conflictProblems(view, source),
     ...unreadAnnotations(route),
@@ -68,7 +71,14 @@ function parentOf(kind: RouteKind, route: GatewayRoute, parentRef: ParentReferen
   const { listeners, problem, reserved } = attach(kind, route, parentRef, gateway, view);
   const serving = listeners.filter(({ listener }) => !(claim.problem ?? listenerProblem(listener, gateway, view)));
   const unserved = { reason: "NoMatchingParent", message: "No listener for this route is accepted; see the Gateway." };
-  return { parentRef, listeners: serving, reserved, problem: serving.length > 0 ? undefined : (problem ?? unserved) };
+  const uncovered = serving.flatMap(({ listener, hosts }) => uncoveredRouteHosts(listener, hosts, gateway, view));
+  return {
+    parentRef,
+    listeners: serving,
+    reserved,
+    uncovered,
+    problem: serving.length > 0 ? undefined : (problem ?? unserved),
+  };
 }
 
 function entrancesByHost(parents: Parent[]): Map<string, Entrance[]> {

@@ -1,28 +1,48 @@
+import { claimNames } from "../../model/certificate.ts";
 import type { Problem } from "../../model/condition.ts";
 import { refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Certificate } from "../../model/route.ts";
 import { allowedHosts } from "../backends/hosts.ts";
 import { createdAtMs } from "../backends/objects.ts";
-import { tlsSecret } from "../backends/secrets.ts";
+import { firstAgainAtMs, type TlsSecret, tlsSecret } from "../backends/secrets.ts";
+import { lostHosts, mismatch, missingListener, namesHost, uncoveredHosts } from "../backends/tls-hosts.ts";
 import type { Ingress } from "./objects.ts";
 
 export function ingressCertificates(
   ingress: Ingress,
   view: View,
-): { certificates: Certificate[]; problems: Problem[] } {
+): { certificates: Certificate[]; problems: Problem[]; againAtMs?: number } {
   const source = refOf("Ingress", ingress);
-  const ruleHosts = ingress.spec?.rules?.map(({ host = "" }) => host) ?? [""];
+  const { rules, tls = [] } = ingress.spec ?? {};
+  if (tls.length === 0) return { certificates: [], problems: [] };
+  const ruleHosts = rules?.map(({ host = "" }) => host) ?? [""];
+  const routed = allowedHosts(view, source.namespace, ruleHosts).hosts;
   const certificates: Certificate[] = [];
-  const problems: Problem[] = [];
-  for (const { secretName, hosts: named } of ingress.spec?.tls ?? []) {
+  const secrets: TlsSecret[] = [];
+  const problems = [missingListener(view)];
+  /** The hosts that are meant to have TLS, and those of them that name a Secret. */
+  const wanted = new Set<string>();
+  const claimed = new Set<string>();
+  for (const { secretName, hosts: named } of tls) {
     const { hosts, reserved } = allowedHosts(view, source.namespace, named?.length ? named : ruleHosts);
     problems.push(...reserved);
     // With no Secret named, the gateway's default certificate serves. One with no hosts would become that default.
-    if (!secretName || hosts.length === 0) continue;
-    const { pem, problem } = tlsSecret(view, source.namespace, secretName);
-    if (problem) problems.push(problem);
-    if (pem) certificates.push({ source, createdAtMs: createdAtMs(ingress), hosts, ...pem });
+    const secret = secretName && hosts.length > 0 ? tlsSecret(view, source.namespace, secretName) : undefined;
+    if (!secret?.problem) {
+      const implied = (host: string): boolean =>
+        claimNames(host).some((name) => hosts.includes(name)) || namesHost(secret?.names ?? [], host);
+      for (const host of [...hosts, ...routed.filter(implied)]) wanted.add(host);
+    }
+    if (!secret) continue;
+    for (const host of hosts) claimed.add(host);
+    secrets.push(secret);
+    problems.push(secret.problem, secret.flaw, mismatch(secret, hosts));
+    if (!secret.pem) continue;
+    const certificate = { source, createdAtMs: createdAtMs(ingress), hosts, ...secret.pem };
+    certificates.push(certificate);
+    if (!secret.problem) problems.push(...lostHosts(view, [certificate]));
   }
-  return { certificates, problems };
+  problems.push(...uncoveredHosts(view, [...wanted.difference(claimed)]));
+  return { certificates, problems: problems.filter((it) => it !== undefined), againAtMs: firstAgainAtMs(secrets) };
 }

@@ -25,7 +25,7 @@ function planIngress(ingress: Ingress, view: View): Plan {
   const asked = canary ? [] : ingressRoutes(ingress, new Set(hosts), view, backends);
   // The routes stay, so that their requests fall to no other rule.
   const routes = refusal ? asked.map((route) => ({ ...route, targets: backends.refuse(refusal, 1) })) : asked;
-  const { certificates, problems: tlsProblems } = ingressCertificates(ingress, view);
+  const { certificates, problems: tlsProblems, againAtMs } = ingressCertificates(ingress, view);
 
   problems.push(...reserved, ...tlsProblems, ...patternProblems(ingress));
   problems.push(...backends.unresolved, ...backends.doubts, ...conflictProblems(view, source));
@@ -35,6 +35,7 @@ function planIngress(ingress: Ingress, view: View): Plan {
     certificates,
     writes: publish(ingress, ownAddresses(view)),
     notices: warnings(source.kind, ingress, problems),
+    againAtMs,
   };
 }
 

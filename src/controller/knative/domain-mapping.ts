@@ -7,6 +7,8 @@ import { conflictProblems } from "../backends/conflicts.ts";
 import { hostProblem, placeHost } from "../backends/hosts.ts";
 import { createdAtMs } from "../backends/objects.ts";
 import { tlsSecret } from "../backends/secrets.ts";
+import { lostHosts, mismatch, missingListener } from "../backends/tls-hosts.ts";
+import { warnings } from "../status.ts";
 import {
   failed,
   invalid,
@@ -46,12 +48,16 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
   const [conflict] = conflictProblems(view, ref);
   const [unresolved] = backends.unresolved;
   const lost = reserved ?? conflict;
+  const tlsProblem = secret && (missingListener(view) ?? secret.problem ?? secret.flaw ?? mismatch(secret, [host]));
+  const certificates =
+    secret?.pem && !lost ? [{ source: ref, createdAtMs: createdAtMs(mapping), hosts: [host], ...secret.pem }] : [];
+  const doubts = [...backends.doubts, ...(tlsProblem ? [] : lostHosts(view, certificates))];
   let ingress = waiting(NOT_CONFIGURED.reason, "The host is not served.");
   if (allowed && !lost) ingress = saysReady(mapping) || view.servedByPeers(ref, routes) ? TRUE : NOT_CONFIGURED;
   const verdicts = withReady({
     DomainClaimed: malformed ?? verdictOf(lost, "DomainAlreadyClaimed"),
     ReferenceResolved: allowed ? verdictOf(unresolved, "ResolveFailed") : waiting(),
-    CertificateProvisioned: secret?.problem ? failed(secret.problem) : secretName ? OWN_CERTIFICATE : NO_TLS,
+    CertificateProvisioned: tlsProblem ? failed(tlsProblem) : secretName ? OWN_CERTIFICATE : NO_TLS,
     IngressReady: ingress,
   });
   const url = secretName ? `https://${host}` : publicUrl(host, view.settings);
@@ -59,11 +65,12 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
   return {
     routes,
     revisions: backends.revisionsOf(routes),
-    certificates:
-      secret?.pem && !lost ? [{ source: ref, createdAtMs: createdAtMs(mapping), hosts: [host], ...secret.pem }] : [],
+    certificates,
+    againAtMs: secret?.againAtMs,
     writes: ownWrites("DomainMapping", mapping, status, stampAuthors("DomainMapping", mapping)),
     notices: [
       ...warningNotices("DomainMapping", mapping, findings, view),
+      ...warnings("DomainMapping", mapping, doubts),
       ...readinessNotices("DomainMapping", mapping, verdicts.Ready),
     ],
   };

@@ -3,6 +3,7 @@ import { KNATIVE_PLANNERS } from "../../../src/controller/knative/planners.ts";
 import { KINDS, keyOf } from "../../../src/model/object.ts";
 import { WriteError } from "../../../src/model/platform.ts";
 import { ObjectStore } from "../../../src/platform/local/object-store.ts";
+import { CertificateStore } from "../../../src/proxy/tls-certificates.ts";
 import { Router } from "../../../src/router/router.ts";
 import { SimulatedClock } from "../../support/simulated-clock.ts";
 
@@ -22,7 +23,8 @@ export function template(image = "app:1", { metadata, ...spec } = {}) {
 
 /** The Knative planners at work on stored objects. The test plays the supervisor, through `observe`. */
 export class World {
-  clock = new SimulatedClock();
+  /** Certificates are valid from the moment that a test makes them. */
+  clock = new SimulatedClock(Math.ceil(Date.now() / 1_000) * 1_000);
   writes = [];
   notices = [];
   /** Returns a message to refuse a write with. */
@@ -55,6 +57,7 @@ export class World {
     this.router = new Router();
     this.specs = new Map();
     this.certificates = new Map();
+    this.tls = new CertificateStore({ warn() {} });
     this.#statuses = new Map();
     const fail = (message, fields) => {
       throw new Error(`${message}: ${fields.stack ?? fields.error ?? fields.object}`);
@@ -81,7 +84,11 @@ export class World {
       },
       effects: {
         setRoutes: (source, routes) => this.router.replace(source, routes),
-        setCertificates: (source, certificates) => this.certificates.set(source, certificates),
+        setCertificates: (source, certificates) => {
+          this.certificates.set(source, certificates);
+          this.tls.replace(source, certificates);
+        },
+        servedCertificate: (host) => this.tls.served(host),
         setRevision: (key, spec) => this.#supervise(key, spec),
         serviceChanged() {},
         revisionStatus: (key) => this.#statuses.get(key),

@@ -4,7 +4,7 @@ import { INGRESS_PLANNERS } from "../../../src/controller/ingress/planners.ts";
 import { ObjectIndex } from "../../../src/controller/object-index.ts";
 import { keyOf, refOf } from "../../../src/model/object.ts";
 
-const SETTINGS = {
+export const SETTINGS = {
   domain: "example.com",
   progressDeadlineMs: 600_000,
   probeStrategies: ["auto"],
@@ -37,12 +37,14 @@ export function plan(subject, others = [], overrides = {}) {
   const see = (it) => (it && seen.add(it) ? it : undefined);
   const view = {
     settings: SETTINGS,
-    nowMs: Date.UTC(2026, 0, 1),
+    // Certificates are valid from the moment that a test makes them.
+    nowMs: Date.now(),
     get: (kind, namespace, name) => see(cache.get(kind, keyOf({ kind, namespace, name }))),
     getSpec: (kind, namespace, name) => cache.get(kind, keyOf({ kind, namespace, name }))?.spec,
     find: (index, key) => cache.find(index, key).objects.map(see),
     revisionStatus: () => undefined,
     conflicts: () => [],
+    servedCertificate: () => undefined,
     ...overrides,
   };
   const planner = [...INGRESS_PLANNERS, ...GATEWAY_API_PLANNERS, ...WORKLOAD_PLANNERS].find(

@@ -47,7 +47,7 @@ export class Diagnosis {
   #unready: Pod | undefined;
   #cancelLook: Cancel | undefined;
 
-  constructor(api: ApiClient, changed: () => void, onFault: (error: unknown) => void = () => {}) {
+  constructor(api: ApiClient, changed: () => void, onFault: (error: unknown) => void) {
     this.#api = api;
     this.#changed = changed;
     this.#onFault = onFault;
