@@ -52,8 +52,8 @@ export function createApp({ address, inspector, clock, logger, faults, token }: 
   // Handlers run in the order of registration, so this guards all that follows.
   app.use(requireToken(token));
   addMetrics(app, inspector, faults);
-  addRoutes(app, inspector);
-  addServices(app, inspector);
+  addRoutes(app, inspector, faults);
+  addServices(app, inspector, faults);
   addRevisions(app, inspector, clock, faults);
   addEvents(app, inspector, clock);
 

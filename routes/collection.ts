@@ -2,6 +2,7 @@
 import { z } from "@hono/zod-openapi";
 import type { Context, TypedResponse } from "hono";
 import { HTTPException } from "hono/http-exception";
+import type { Faults } from "../src/model/faults.ts";
 import { inSlices, mapInSlices } from "../src/telemetry/slices.ts";
 import { ErrorSchema, json } from "./schemas.ts";
 import { sortInSlices } from "./sort.ts";
@@ -84,6 +85,7 @@ export async function pageOf<T>(
 /** Sends a page a few items at a time: the JSON of thousands at once would hold up requests. */
 export function sendPage<T, Shown>(
   c: Context,
+  faults: Faults,
   page: Page<T>,
   show: (item: T) => Shown,
 ): Response & TypedResponse<Page<Shown>, 200, "json"> {
@@ -97,7 +99,7 @@ export function sendPage<T, Shown>(
     yield page.continue ? `],"continue":"${page.continue}"}` : "]}";
   }
   // Hono's types know only JSON that is sent in one piece.
-  return c.body(streamOf(pieces()), 200, { "Content-Type": "application/json" }) as never;
+  return c.body(streamOf(pieces(), faults), 200, { "Content-Type": "application/json" }) as never;
 }
 
 export function findOne<T>(noun: string, items: readonly T[], filter: Partial<Named>, named: (item: T) => Named): T {

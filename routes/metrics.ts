@@ -14,6 +14,6 @@ const metrics = createRoute({
 
 export function addMetrics(app: OpenAPIHono, inspector: Inspector, faults: Faults): void {
   app.openapi(metrics, (c) =>
-    c.body(streamOf(scrape(inspector, faults)), 200, { "Content-Type": METRICS_CONTENT_TYPE }),
+    c.body(streamOf(scrape(inspector, faults), faults), 200, { "Content-Type": METRICS_CONTENT_TYPE }),
   );
 }

@@ -69,7 +69,7 @@ export function addRevisions(app: OpenAPIHono, inspector: Inspector, clock: Cloc
       ({ ready, state }) => ready === (query.ready ?? ready) && state === (query.state ?? state),
     );
     const page = await pageOf(wanted, query, (report) => report);
-    return sendPage(c, page, (report) => report);
+    return sendPage(c, faults, page, (report) => report);
   });
 
   app.openapi(getRevision, (c) => c.json(reportOf(find({ ...c.req.valid("param"), ...c.req.valid("query") })), 200));

@@ -1,4 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
+import type { Faults } from "../src/model/faults.ts";
 import type { Inspector, RouteQuestion } from "../src/model/report.ts";
 import { BAD_QUERY, ListQuery, listOf, pageOf, sendPage } from "./collection.ts";
 import { RouteSchema, reportRoute } from "./route-report.ts";
@@ -44,7 +45,7 @@ const explainRoute = createRoute({
   },
 });
 
-export function addRoutes(app: OpenAPIHono, inspector: Inspector): void {
+export function addRoutes(app: OpenAPIHono, inspector: Inspector, faults: Faults): void {
   app.openapi(listRoutes, async (c) => {
     const { host, revision, ...query } = c.req.valid("query");
     const routes = inspector
@@ -52,7 +53,7 @@ export function addRoutes(app: OpenAPIHono, inspector: Inspector): void {
       .filter((route) => host === undefined || route.host === host.toLowerCase())
       .filter((route) => !revision || route.targets.some(({ backend }) => backend?.revision === revision));
     const page = await pageOf(routes, query, (route) => route.source);
-    return sendPage(c, page, reportRoute);
+    return sendPage(c, faults, page, reportRoute);
   });
 
   app.openapi(explainRoute, (c) => {

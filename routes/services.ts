@@ -1,4 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
+import type { Faults } from "../src/model/faults.ts";
 import type { Inspector } from "../src/model/report.ts";
 import { BAD_QUERY, findOne, ListQuery, listOf, NOT_ONE_OBJECT, ONE_OBJECT, pageOf, sendPage } from "./collection.ts";
 import { json, ServiceSchema, TRUTHS } from "./schemas.ts";
@@ -21,12 +22,12 @@ const getService = createRoute({
   responses: { 200: json("The service", ServiceSchema), ...NOT_ONE_OBJECT },
 });
 
-export function addServices(app: OpenAPIHono, inspector: Inspector): void {
+export function addServices(app: OpenAPIHono, inspector: Inspector, faults: Faults): void {
   app.openapi(listServices, async (c) => {
     const query = c.req.valid("query");
     const services = inspector.services().filter(({ ready }) => ready === (query.ready ?? ready));
     const page = await pageOf(services, query, (service) => service);
-    return sendPage(c, page, (service) => service);
+    return sendPage(c, faults, page, (service) => service);
   });
 
   app.openapi(getService, (c) => {

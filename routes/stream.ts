@@ -1,9 +1,16 @@
-/** A response body that asks for each piece only when the last one has been taken. */
-export function streamOf(pieces: AsyncGenerator<string>): ReadableStream {
+import type { Faults } from "../src/model/faults.ts";
+
+/** A response body that asks for each piece only when the last one has been taken. An exception cuts it. */
+export function streamOf(pieces: AsyncGenerator<string>, faults: Faults): ReadableStream {
   return new ReadableStream({
     async pull(controller) {
-      let piece = await pieces.next();
-      while (piece.value === "") piece = await pieces.next();
+      const next = (): Promise<IteratorResult<string>> =>
+        pieces.next().catch((error) => {
+          faults.report("admin", error);
+          throw error;
+        });
+      let piece = await next();
+      while (piece.value === "") piece = await next();
       if (piece.done) controller.close();
       else controller.enqueue(Buffer.from(piece.value));
     },

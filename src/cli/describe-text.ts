@@ -48,7 +48,9 @@ export function revisionText(revision: DescribedRevision): string[] {
     ...fields({
       [revision.kind]: `${revision.namespace}/${revision.name}`,
       State: failure ? `${state}, with failed requests in the last ${RECENT_FAILURE_MINUTES} minutes` : state,
-      "Last failure": failure && `${failure.cause}: ${failure.message}`,
+      "Last failure":
+        failure &&
+        `${failure.cause}: ${failure.message}\n${failure.advice === revision.nextStep ? "" : failure.advice}`,
       ...verdict(revision),
       Load: `${revision.inFlight} in flight, ${revision.queued} queued`,
       Scale: `${scale.ready} ready of ${scale.desired} desired${scale.panic ? ", in panic mode" : ""}\n${scale.reason}`,

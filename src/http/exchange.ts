@@ -43,7 +43,8 @@ export type AbortCause =
   | "closed"
   | "invalid-response"
   | "stream-reset"
-  | "goaway";
+  | "goaway"
+  | "internal-error";
 
 interface Sink {
   /**

@@ -16,8 +16,8 @@ export interface Dialer extends WireReader {
   connectFailed(reason: "unreachable" | "exhausted", cause: AbortCause): void;
 }
 
-/** Makes a connection to a pool's endpoint. */
-export type Dial = (dialer: Dialer) => void;
+/** Makes a connection to a pool's endpoint. `faulted` hears of an exception in the work for it, before it is reset. */
+export type Dial = (dialer: Dialer, faulted?: () => void) => void;
 
 export interface DialContext {
   readonly clock: Clock;
@@ -38,8 +38,12 @@ export function dial(
   { clock, faults, descriptors }: DialContext,
   sockets: Sockets,
   dialer: Dialer,
+  faulted: () => void = () => {},
 ): void {
-  const onFault = (error: unknown): void => faults.report("dial", error);
+  const onFault = (error: unknown): void => {
+    faults.report("dial", error);
+    guard(faulted, (another) => faults.report("dial", another));
+  };
   let settled = false;
   const settle = (): boolean => {
     const first = !settled;

@@ -36,12 +36,12 @@ export class Http1Pool implements Pool, ConnectionOwner {
   }
 
   close(): void {
-    for (const connection of this.#all) connection.abort();
+    for (const connection of this.#all) this.#abandon(connection);
   }
 
   dial(connection: Http1Connection): void {
     this.#all.add(connection);
-    this.#dial(connection);
+    this.#dial(connection, () => this.#abandon(connection));
   }
 
   release(connection: Http1Connection): void {
@@ -53,5 +53,13 @@ export class Http1Pool implements Pool, ConnectionOwner {
     this.#all.delete(connection);
     const index = this.#idle.indexOf(connection);
     if (index >= 0) this.#idle.splice(index, 1);
+  }
+
+  /** Only an exception leads here while the connection has an exchange, which must not blame the instance for it. */
+  #abandon(connection: Http1Connection): void {
+    const { response } = connection;
+    this.forget(connection);
+    connection.abort();
+    response?.abort("failed", undefined, "internal-error");
   }
 }

@@ -45,7 +45,7 @@ export class Pools {
   }
 
   #make(endpoint: Endpoint, protocol: Protocol, sockets: Sockets): Pool {
-    const connect: Dial = (dialer) => dial(endpoint, this.#context, sockets, dialer);
+    const connect: Dial = (dialer, faulted) => dial(endpoint, this.#context, sockets, dialer, faulted);
     return new (protocol === "h2c" ? Http2Pool : Http1Pool)(endpoint, this.#context.clock, connect);
   }
 

@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
 import { createHash, randomBytes } from "node:crypto";
-import { createServer } from "node:net";
 import { GET, OK, Rig, request, until } from "./support/rig.ts";
 
 const TIMED_OUT = "HTTP/1.1 504 Gateway Timeout\r\nRouse-Error: timeout\r\n";
@@ -10,13 +9,6 @@ async function digestBody(incoming, response) {
   const hash = createHash("sha256");
   for await (const chunk of incoming) hash.update(chunk);
   response.end(`${hash.digest("hex")}.`);
-}
-
-/** A port that refuses connections: it is the local port of an open connection, so nobody else can take it. */
-async function refusingPort(rig) {
-  const { socket } = rig.client(await rig.serve(createServer()));
-  await until(() => !socket.connecting);
-  return socket.localPort;
 }
 
 test("a held request is served when an instance appears, and reports its wait", async () => {
@@ -48,7 +40,7 @@ test("a held upload is not buffered whole, and arrives intact past an instance t
   const client = rig.client().send(request("POST /", `Content-Length: ${body.length}`));
   client.socket.write(body);
   await until(() => rig.proxy.counters().bufferedBytes >= 65_536);
-  const refusing = rig.wake(await refusingPort(rig));
+  const refusing = rig.wake(await rig.refusingPort());
   await until(() => rig.heard.includes(`unreachable ${refusing.name}`));
   expect(rig.queue.queued).toBe(1);
   expect(refusing.inFlight).toBe(0);

@@ -97,11 +97,11 @@ export class Rig {
     return rig;
   }
 
-  revision(name, settings = {}) {
+  revision(name, settings = {}, room = new WaitingRoom(10_000)) {
     const timeouts = { requestMs: 0, responseStartMs: 0, idleMs: 0, ...settings.timeouts };
     const queue = new RevisionQueue(
       { containerConcurrency: 0, queueLimit: 1000, noWakePaths: [], ...settings, timeouts },
-      new WaitingRoom(10_000),
+      room,
       {
         demand: () => {},
         released: () => {},
@@ -129,9 +129,9 @@ export class Rig {
   }
 
   /** Makes the server at `port` a ready instance. */
-  wake(port, { queue = this.queue, ...endpoint } = {}) {
+  wake(port, { queue = this.queue, name = "http", ...endpoint } = {}) {
     const slot = new Slot(String(port), `instance-${port}`);
-    slot.endpoints = { http: { host: "127.0.0.1", port, protocol: "http1", retired: false, ...endpoint } };
+    slot.endpoints = { [name]: { host: "127.0.0.1", port, protocol: "http1", retired: false, ...endpoint } };
     queue.open(slot);
     queue.dispatch();
     return slot;
@@ -160,6 +160,19 @@ export class Rig {
       return peers[taken++];
     };
     return { peers, next, slot: this.wake(port, options) };
+  }
+
+  /** A port that refuses connections: it is the local port of an open connection, so nobody else can take it. */
+  async refusingPort() {
+    const { socket } = this.client(await this.serve(createServer()));
+    await until(() => !socket.connecting);
+    return socket.localPort;
+  }
+
+  /** Another rig as the leading replica, to which this one hands the requests for `app` on `port`. */
+  async handOverTo(leader, port = "http") {
+    const address = await leader.proxy.listenToPeers({ host: "127.0.0.1", port: 0 }, () => ({ revision: "app", port }));
+    return this.wake(address.port, { handoff: "secret" });
   }
 
   client(port = this.port) {

@@ -1,0 +1,68 @@
+import { expect, test } from "bun:test";
+import { createServer } from "node:http2";
+import { http2Request, http2Session } from "../support/http2.ts";
+import { GET, HOST, OK, Rig, until } from "./support/rig.ts";
+
+const LIMITED = { limits: { descriptors: 41 } };
+const refusedOf = (rig) => rig.proxy.counters().errors["queue-full"];
+
+async function expectAnotherIsServed(rig) {
+  rig.route("other", { host: "other" });
+  await rig.app((_, response) => response.end("ok"), { queue: rig.revision("other") });
+  expect(await rig.client().send(GET.replace(HOST, "other")).take()).toStartWith("HTTP/1.1 200 ");
+}
+
+test.each([
+  ["an HTTP/1 instance", (rig) => rig.rawApp()],
+  [
+    "an h2c instance that takes one stream a connection",
+    async (rig) => {
+      const server = createServer({ settings: { maxConcurrentStreams: 1 } }, () => {});
+      rig.wake(await rig.serve(server), { protocol: "h2c" });
+    },
+  ],
+])("one HTTP/2 client's requests to %s take only their revision's share", async (_, start) => {
+  await using rig = await Rig.start(LIMITED);
+  await start(rig);
+  using session = http2Session(`http://127.0.0.1:${rig.port}`);
+  for (let count = 0; count < 50; count++) http2Request(session, { ":authority": HOST });
+  await until(() => refusedOf(rig) === 20);
+  expect([rig.queue.sockets.upstream, rig.queue.load.active, rig.heard]).toEqual([30, 30, []]);
+  expect(rig.logged).toMatchObject([{ cause: "descriptor-share", revision: "app" }]);
+  await expectAnotherIsServed(rig);
+
+  session.destroy();
+  await rig.settled();
+  await rig.clock.advance(31_000);
+  await until(() => rig.queue.sockets.upstream === 0);
+});
+
+test.each([
+  ["an instance", (rig) => rig.rawApp()],
+  ["the leader", (rig) => rig.rawApp({ handoff: "secret" })],
+])("held HTTP/1 clients count too, keep room to reach %s, and those refused are closed", async (_, start) => {
+  await using rig = await Rig.start(LIMITED);
+  const held = [];
+  while (refusedOf(rig) === 0) {
+    held.push(rig.client().send(GET));
+    await until(() => rig.queue.queued + refusedOf(rig) === held.length);
+  }
+  expect(await held.pop().rest()).toMatch(/Rouse-Error: queue-full.*Connection: close/s);
+  expect(held).toHaveLength(15);
+  await expectAnotherIsServed(rig);
+
+  const app = await start(rig);
+  for (const _ of held) (await app.next()).send(OK);
+  for (const client of held) expect(await client.take()).toStartWith("HTTP/1.1 200 ");
+  expect(rig.queue.sockets.clients).toBe(0);
+});
+
+test("a connection that could not be made gives its descriptor back", async () => {
+  await using rig = await Rig.start(LIMITED);
+  rig.client().send(GET);
+  for (const port of [await rig.refusingPort(), 70_000]) {
+    const slot = rig.wake(port);
+    await until(() => !slot.open);
+  }
+  expect(rig.queue.sockets).toEqual({ clients: 1, upstream: 0 });
+});
