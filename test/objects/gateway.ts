@@ -1,0 +1,60 @@
+import { join } from "node:path";
+import { startAdmin } from "../../routes/server.ts";
+import { planSettings } from "../../src/cli/serve-lifecycle.ts";
+import { WORKLOAD_PLANNERS } from "../../src/controller/backends/workload-planner.ts";
+import { GATEWAY_API_PLANNERS } from "../../src/controller/gateway-api/planners.ts";
+import { INGRESS_PLANNERS } from "../../src/controller/ingress/planners.ts";
+import { KNATIVE_PLANNERS } from "../../src/controller/knative/planners.ts";
+import { Gateway, NO_REPLICAS } from "../../src/gateway.ts";
+import { Faults } from "../../src/model/faults.ts";
+import { createKubernetesPlatform } from "../../src/platform/kubernetes/platform.ts";
+import { CertificateStore } from "../../src/proxy/tls-certificates.ts";
+import { bindTls } from "../../src/proxy/tls-listener.ts";
+import { manifestFolder } from "../support/standalone.ts";
+import { LOOPBACK } from "./backends.ts";
+
+/** A whole gateway in this process, on the given API server. `errors` gathers the log lines that tell of a bug. */
+export async function startGateway(server, clock) {
+  const errors = [];
+  const error = (message, fields) => errors.push({ message, ...fields });
+  const warn = (message, fields) => message === "writes do not settle" && error(message, fields);
+  const logger = { debug() {}, info() {}, warn, error };
+  const faults = new Faults(clock, logger);
+  const shared = { clock, logger, faults };
+  using folder = manifestFolder();
+  folder.write("kubeconfig", server.kubeconfig);
+  const kubeconfig = join(folder.path, "kubeconfig");
+  const platform = createKubernetesPlatform({ ...shared, kubeconfig, knative: true, ownNamespace: "rouse-system" });
+  const certificates = new CertificateStore(logger);
+  const gateway = new Gateway({
+    ...shared,
+    platform,
+    planners: [...KNATIVE_PLANNERS, ...INGRESS_PLANNERS, ...GATEWAY_API_PLANNERS, ...WORKLOAD_PLANNERS],
+    settings: {
+      ...planSettings({ domain: "localhost", progressDeadline: 60_000 }),
+      cluster: { domain: "cluster.local", namespace: "rouse-system" },
+    },
+    replicas: NO_REPLICAS,
+    trustedProxies: [],
+    maxWaiting: 1_000,
+    setCertificates: (source, changed) => certificates.replace(source, changed),
+    servedCertificate: (host) => certificates.served(host),
+    apiErrors: () => platform.api.errors,
+  });
+  await platform.start(gateway.controller);
+  gateway.controller.setLeader(true);
+  await gateway.controller.start();
+
+  const address = { host: LOOPBACK, port: 0 };
+  const admin = startAdmin({ ...shared, address, inspector: gateway });
+  const ports = { admin: admin.address.port };
+  for (const entrance of ["http", "https", "internal"]) {
+    const bind = entrance === "https" ? bindTls(certificates, clock) : undefined;
+    ports[entrance] = (await gateway.proxy.listen(address, entrance, bind)).port;
+  }
+  async function stop() {
+    await Promise.all([gateway.proxy.close(0), admin.stop()]);
+    await gateway.stop();
+  }
+  return { gateway, ports, errors, faults, [Symbol.asyncDispose]: stop };
+}
