@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Gateway } from "./gateway.ts";
 import { sleep } from "./model/clock.ts";
 import { messageOf, UserError } from "./model/errors.ts";
+import type { ReplicaAddress } from "./model/replica.ts";
 import { PeerGroup } from "./peers/peer-group.ts";
 import { Election } from "./platform/kubernetes/election.ts";
 import { APP_LABELS } from "./platform/kubernetes/install/values.ts";
@@ -18,34 +19,42 @@ export class Replica {
   readonly group: PeerGroup;
   readonly #platform: KubernetesPlatform;
   readonly #namespace: string;
+  readonly #name: string;
   readonly #election: Election;
   readonly #met = Promise.withResolvers<void>();
   #key: Buffer = Buffer.alloc(0);
   #phase: "starting" | "meeting" | "serving" | "leaving" = "starting";
+  /** `kubectl describe` finds a pod's Events by this. */
+  #podUid: string | undefined;
   #leading = false;
   #rejectedAtMs = Number.NEGATIVE_INFINITY;
   #stopFollowing: (() => void) | undefined;
 
   constructor(platform: KubernetesPlatform, namespace: string, name: string) {
-    const { api } = platform;
+    const { api, faults, events } = platform;
     const identity = `${name}_${randomBytes(6).toString("hex")}`;
     this.#platform = platform;
     this.#namespace = namespace;
+    this.#name = name;
     this.#election = new Election(api, namespace, APP_LABELS, {
       identity,
       // With no successor, a leader that is stopping goes on scaling for the requests that it still holds.
       wanted: () => this.#phase === "serving" || !this.group.standings().some(({ phase }) => phase === "serving"),
       knownTerm: () => this.group.reign.term,
       changed: () => this.group.review(),
+      faulted: (error) => faults.report("peer", error),
     });
     const { clock, logger } = api;
-    this.group = new PeerGroup({ name, identity, clock, logger, election: this.#election, key: () => this.#key });
+    const election = this.#election;
+    this.group = new PeerGroup({ name, identity, clock, logger, faults, election, key: () => this.#key });
+    this.group.monitor.record = (problem) =>
+      events.record({ about: { kind: "Pod", namespace, name }, uid: this.#podUid, type: "Warning", ...problem });
     platform.writeOnlyIf(() => this.#election.leading());
   }
 
   /** Call once the gateway has its routes. Resolves when the others know of it, so that no drain leaves it out. */
   async join(gateway: Gateway, host: string): Promise<void> {
-    const { api } = this.#platform;
+    const { api, faults } = this.#platform;
     await this.#loadKey().catch((error) => {
       throw new UserError(`cannot get the key that replicas share: ${messageOf(error)}`);
     });
@@ -57,7 +66,7 @@ export class Replica {
       standingsChanged: () => this.#standingsChanged(),
       rejected: (peer, detail) => this.#rejected(peer, detail),
     });
-    const pods = followReplicas(api, this.#namespace, (replicas) => this.group.setReplicas(replicas));
+    const pods = followReplicas(api, this.#namespace, (replicas) => this.#podsChanged(replicas), faults);
     this.#stopFollowing = () => pods.stop();
     const refusal = await pods.loaded;
     if (refusal) throw new UserError(`cannot list the gateway's replicas: ${refusal.message}`);
@@ -85,6 +94,11 @@ export class Replica {
     await this.group.stop();
   }
 
+  #podsChanged(replicas: ReplicaAddress[]): void {
+    this.#podUid = replicas.find(({ name }) => name === this.#name)?.uid;
+    this.group.setReplicas(replicas);
+  }
+
   #roleChanged({ controller, supervisors }: Gateway): void {
     const leading = this.group.leading();
     if (leading !== this.#leading) this.#platform.api.logger.info(leading ? "became the leader" : "stopped leading");
@@ -104,7 +118,7 @@ export class Replica {
     const { clock, logger } = this.#platform.api;
     if (clock.nowMs() < this.#rejectedAtMs + REJECTION_PAUSE_MS) return;
     this.#rejectedAtMs = clock.nowMs();
-    logger.warn("rejected a replica; reading the shared key again", { peer, why: detail });
+    logger.warn("rejected a replica; reading the shared key again", { peer, port: PEER_PORT, why: detail });
     this.#loadKey().catch((error) => logger.warn("cannot read the shared key", { error: messageOf(error) }));
   }
 

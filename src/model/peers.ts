@@ -36,6 +36,18 @@ export type Admission =
   | { kind: "forward"; endpoint(revision: RevisionKey, port: string): Endpoint }
   | { kind: "wait" };
 
+/** What a scrape shows of the other replicas. */
+export interface PeerCounters {
+  peers: number;
+  peersHeard: number;
+  /** Those that this replica has warned about and that are still out of reach, by the name of the port. */
+  peersUnreachable: Record<string, number>;
+  /** Connections to a peer that could not be made or were lost, by cause. */
+  peerFailures: Record<string, number>;
+  /** Connections that this replica ended because of what the other side sent, by cause. */
+  peerRejections: Record<string, number>;
+}
+
 /** The gateway's other replicas, as a revision's supervisor sees them. */
 export interface Peers {
   /** Whether this replica may write now. */
@@ -49,6 +61,7 @@ export interface Peers {
   /** False while any peer is silent: its load is unknown, not zero. */
   allHeard(): boolean;
   admission(): Admission;
+  counters(): PeerCounters;
 }
 
 export interface PeersObserver {
@@ -68,4 +81,5 @@ export const NO_PEERS: Peers = {
   count: () => 0,
   allHeard: () => true,
   admission: () => HERE,
+  counters: () => ({ peers: 0, peersHeard: 0, peersUnreachable: {}, peerFailures: {}, peerRejections: {} }),
 };

@@ -1,8 +1,11 @@
 /** One pod of the gateway, as Kubernetes lists it. */
 export interface ReplicaAddress {
   name: string;
+  uid?: string;
   host: string;
   port: number;
+  /** Where it takes requests that are handed to it. If absent, that port is not checked. */
+  handoffPort?: number;
   /** It passes its readiness probe. */
   ready: boolean;
 }

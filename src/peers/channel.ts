@@ -5,27 +5,24 @@
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import type { Socket } from "node:net";
 import type { Cancel, Clock } from "../model/clock.ts";
-import { messageOf } from "../model/errors.ts";
+import type { Faults } from "../model/faults.ts";
+import { type Closure, ClosureError, ENDED, socketClosure, timedOut } from "./closure.ts";
 import { helloSchema, SILENCE_MS, VERSIONS } from "./protocol.ts";
 
 const STRANGER_LINE_LIMIT = 1_024;
 const LINE_LIMIT = 64 * 1024 * 1024;
 const SIGNATURE_LENGTH = 64;
+const NOT_A_PEER = "it does not speak the peer protocol";
 
 export interface Self {
   name: string;
   clock: Clock;
+  faults: Faults;
   key(): Buffer;
 }
 
-/** `refused`: nothing listens there. `rejected`: the other side has the wrong key, name or version, or spoke nonsense. */
-export interface Closure {
-  kind: "refused" | "rejected" | "lost";
-  detail: string;
-}
-
 export interface ChannelListener {
-  /** The other side has proved that it is this replica. Throw to reject it. */
+  /** The other side has proved that it is this replica. Throw a `ClosureError` to reject it. */
   opened(name: string): void;
   received(value: unknown): void;
   /** Called once, also for a channel that never opened. */
@@ -71,10 +68,8 @@ export class Channel {
     });
     socket.setNoDelay(true).setEncoding("utf8");
     socket.on("data", (text: string) => this.#read(text));
-    socket.on("error", ({ code, message }: NodeJS.ErrnoException) =>
-      this.close({ kind: code === "ECONNREFUSED" ? "refused" : "lost", detail: message }),
-    );
-    socket.on("close", () => this.close({ kind: "lost", detail: "the connection closed" }));
+    socket.on("error", (error) => this.close(socketClosure(error)));
+    socket.on("close", () => this.close({ cause: "closed", detail: "it closed the connection" }));
     socket.write(`${this.#hello}\n`);
     this.#expectMore();
   }
@@ -94,12 +89,16 @@ export class Channel {
     this.close();
   }
 
-  close(closure: Closure = { kind: "lost", detail: "closed here" }): void {
+  close(closure: Closure = ENDED): void {
     if (this.#state === "closed") return;
     this.#state = "closed";
     this.#cancelSilence?.();
     this.#socket.destroy();
-    this.#listener.closed(closure);
+    try {
+      this.#listener.closed(closure);
+    } catch (error) {
+      this.#self.faults.report("peer", error);
+    }
   }
 
   #write(text: string): void {
@@ -109,7 +108,7 @@ export class Channel {
   #expectMore(): void {
     this.#cancelSilence?.();
     this.#cancelSilence = this.#self.clock.after(SILENCE_MS, () =>
-      this.close({ kind: "lost", detail: "it is silent" }),
+      this.close(this.#socket.connecting ? timedOut(SILENCE_MS) : { cause: "silent", detail: "it is silent" }),
     );
   }
 
@@ -119,9 +118,14 @@ export class Channel {
     this.#unread = lines.pop() ?? "";
     try {
       for (const line of lines) this.#take(line);
-      if (this.#unread.length > (this.open ? LINE_LIMIT : STRANGER_LINE_LIMIT)) throw new Error("a line is too long");
+      const limit = this.open ? LINE_LIMIT : STRANGER_LINE_LIMIT;
+      if (this.#unread.length > limit) throw new ClosureError("malformed", "a line is too long");
     } catch (error) {
-      this.close({ kind: "rejected", detail: messageOf(error) });
+      if (error instanceof ClosureError) this.close({ cause: error.cause, detail: error.message });
+      else {
+        this.#self.faults.report("peer", error);
+        this.close();
+      }
     }
   }
 
@@ -133,10 +137,10 @@ export class Channel {
     }
     const text = line.slice(SIGNATURE_LENGTH);
     if (!sameSecret(line.slice(0, SIGNATURE_LENGTH), this.#other.incoming.next(text))) {
-      throw new Error("it does not have the shared key");
+      throw new ClosureError("wrong-key", "it does not have the shared key");
     }
     this.#expectMore();
-    if (this.open) this.#listener.received(JSON.parse(text));
+    if (this.open) this.#listener.received(parseLine(text));
     else {
       this.#state = "open";
       this.#listener.opened(this.#other.name);
@@ -144,16 +148,25 @@ export class Channel {
   }
 
   #greet(line: string): void {
-    const { data: hello } = helloSchema.safeParse(line.startsWith("{") && JSON.parse(line));
-    if (!hello || hello.dials === this.#dials) throw new Error("it does not speak the peer protocol");
+    const { data: hello } = helloSchema.safeParse(parseLine(line));
+    if (!hello || hello.dials === this.#dials) throw new ClosureError("malformed", NOT_A_PEER);
     if (!hello.versions.some((version) => VERSIONS.includes(version))) {
-      throw new Error(`it speaks versions ${hello.versions} of the peer protocol, and this replica ${VERSIONS}`);
+      const detail = `it speaks versions ${hello.versions} of the peer protocol, and this replica ${VERSIONS}`;
+      throw new ClosureError("wrong-version", detail);
     }
     const key = this.#self.key();
     const [outgoing, incoming] = [new Signer(key, this.#hello, line), new Signer(key, line, this.#hello)];
     this.#other = { name: hello.name, outgoing, incoming };
     this.#state = "proving";
     this.#write("");
+  }
+}
+
+function parseLine(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new ClosureError("malformed", NOT_A_PEER);
   }
 }
 

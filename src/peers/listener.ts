@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { messageOf, UserError } from "../model/errors.ts";
-import { Channel, type Self } from "./channel.ts";
-import type { Peer } from "./peer.ts";
+import { Channel } from "./channel.ts";
+import { ClosureError, isRejection } from "./closure.ts";
+import type { Peer, PeerHost } from "./peer.ts";
 import { reportSchema } from "./protocol.ts";
 
 /** Of the connections that have yet to prove themselves. The oldest makes way, so idle ones keep no peer out. */
@@ -10,12 +11,12 @@ const STRANGER_LIMIT = 64;
 
 /** Takes the other replicas' reports. */
 export class PeerListener {
-  readonly #self: Self;
+  readonly #self: PeerHost;
   readonly #find: (name: string) => Peer | undefined;
   readonly #server: Server = createServer((socket) => this.#accept(socket));
   readonly #strangers = new Set<Channel>();
 
-  constructor(self: Self, find: (name: string) => Peer | undefined) {
+  constructor(self: PeerHost, find: (name: string) => Peer | undefined) {
     this.#self = self;
     this.#find = find;
   }
@@ -44,14 +45,18 @@ export class PeerListener {
       received: (value) => {
         const peer = this.#find(name);
         // It may only be that we have yet to hear of its pod. It will dial again.
-        if (!peer) throw new Error(`${name} is not among the gateway's pods`);
+        if (!peer) throw new ClosureError("ended", `${name} is not among the gateway's pods`);
+        const { data: report, error } = reportSchema.safeParse(value);
+        if (!report)
+          throw new ClosureError("malformed", `its report is malformed at .${error.issues[0]?.path.join(".")}`);
         this.#strangers.delete(channel);
         channel.send("{}");
-        peer.take(channel, reportSchema.parse(value));
+        peer.take(channel, report);
       },
-      closed: () => {
+      closed: (closure) => {
         this.#strangers.delete(channel);
-        this.#find(name)?.lost(channel);
+        if (isRejection(closure)) this.#self.count(closure);
+        this.#find(name)?.lost(channel, closure);
       },
     });
     this.#strangers.add(channel);

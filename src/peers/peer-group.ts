@@ -1,7 +1,8 @@
-import type { Cancel } from "../model/clock.ts";
+import { backoffMs, type Cancel } from "../model/clock.ts";
+import { guardedClock } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
 import type { ObjectKey } from "../model/object.ts";
-import type { Admission, Peers, PeersObserver, RevisionShare } from "../model/peers.ts";
+import type { Admission, PeerCounters, Peers, PeersObserver, RevisionShare } from "../model/peers.ts";
 import { NO_REIGN, type Reign, type ReplicaAddress } from "../model/replica.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { Route } from "../model/route.ts";
@@ -9,8 +10,12 @@ import { Bulletin } from "./bulletin.ts";
 import type { Self } from "./channel.ts";
 import { Handoff } from "./handoff.ts";
 import { PeerListener } from "./listener.ts";
+import { PeerMonitor } from "./monitor.ts";
 import { Peer, type PeerHost } from "./peer.ts";
 import { fingerprint, HEARTBEAT_MS, type PeerStanding, type Report } from "./protocol.ts";
+
+const FIRST_RETELL_MS = 100;
+const LONGEST_RETELL_MS = 5_000;
 
 export interface PeerGroupOptions extends Self {
   identity: string;
@@ -32,6 +37,7 @@ export class PeerGroup implements Peers {
   /** The latest that the Lease or any peer has told of. */
   reign: Reign = NO_REIGN;
   readonly handoff = new Handoff();
+  readonly monitor: PeerMonitor;
   readonly #options: PeerGroupOptions;
   readonly #peers = new Map<string, Peer>();
   readonly #shares = new Bulletin<RevisionShare>();
@@ -45,16 +51,20 @@ export class PeerGroup implements Peers {
   #announced = { role: "", admission: this.handoff.admission, standings: "", silent: new Set<string>() };
   #reportAtMs = Number.POSITIVE_INFINITY;
   #cancelReport: Cancel | undefined;
+  #cancelRetell: Cancel | undefined;
+  #retells = 0;
 
   constructor(options: PeerGroupOptions) {
-    this.#options = options;
-    this.#listener = new PeerListener(options, (name) => this.#peers.get(name));
+    this.#options = { ...options, clock: guardedClock(options.clock, (error) => options.faults.report("peer", error)) };
+    this.monitor = new PeerMonitor(this.#options);
     this.#host = {
-      ...options,
+      ...this.#options,
       snapshot: () => this.#report(this.#shares.all(), this.#routes.all()),
       peerChanged: (revisions, routes) => this.#peerChanged(revisions, routes),
       rejected: (name, detail) => this.#observer?.rejected(name, detail),
+      count: (closure) => this.monitor.count(closure),
     };
+    this.#listener = new PeerListener(this.#host, (name) => this.#peers.get(name));
   }
 
   /** Returns the bound port. `handoffPort` is where the proxy takes peers' requests. */
@@ -71,6 +81,7 @@ export class PeerGroup implements Peers {
     this.#phase = "left";
     this.#sendReport();
     this.#cancelReport?.();
+    this.#cancelRetell?.();
     this.#listener.stop();
     await Promise.all([...this.#peers.values()].map((peer) => peer.stop()));
   }
@@ -132,13 +143,17 @@ export class PeerGroup implements Peers {
     return this.handoff.admission;
   }
 
+  counters(): PeerCounters {
+    return { peers: this.count(), peersHeard: this.standings().length, ...this.monitor.counters() };
+  }
+
   routesChanged(source: ObjectKey, routes: readonly Route[]): void {
     if (this.#routes.set(source, fingerprint(routes))) this.#reportWithin(0);
   }
 
   servedByPeers(source: ObjectKey, routes: readonly Route[]): boolean {
     const expected = fingerprint(routes);
-    return this.#present.filter(takesTraffic).every((peer) => peer.routes.get(source) === expected);
+    return this.#present.every((peer) => !peer.takesTraffic || peer.routes.get(source) === expected);
   }
 
   /** Works out the roles again. The observer hears of a change before any peer does. */
@@ -162,22 +177,46 @@ export class PeerGroup implements Peers {
     this.#announced = now;
     this.#logSilences(before.silent, now.silent);
     const roleChanged = now.role !== before.role || now.admission !== before.admission;
-    if (roleChanged) this.#observer?.roleChanged();
+    if (roleChanged) this.#tell((observer) => observer.roleChanged());
     if (!roleChanged && now.standings === before.standings) return;
     this.#reportWithin(0);
-    this.#observer?.peerRoutesChanged();
-    this.#observer?.standingsChanged();
+    this.#tell((observer) => observer.peerRoutesChanged());
+    this.#tell((observer) => observer.standingsChanged());
   }
 
   #peerChanged(revisions: Iterable<RevisionKey>, routes: boolean): void {
     this.review();
-    for (const revision of revisions) this.#observer?.shared(revision);
-    if (routes) this.#observer?.peerRoutesChanged();
+    for (const revision of revisions) this.#tell((observer) => observer.shared(revision));
+    if (routes) this.#tell((observer) => observer.peerRoutesChanged());
+  }
+
+  /** An observer that throws has missed a change, so it is told of everything again a little later. */
+  #tell(call: (observer: GroupObserver) => void): void {
+    try {
+      if (this.#observer) call(this.#observer);
+    } catch (error) {
+      const { clock, faults } = this.#options;
+      faults.report("peer", error);
+      this.#cancelRetell ??= clock.after(backoffMs(this.#retells++, FIRST_RETELL_MS, LONGEST_RETELL_MS), () =>
+        this.#retell(),
+      );
+    }
+  }
+
+  #retell(): void {
+    this.#cancelRetell = undefined;
+    this.#announced.role = "";
+    this.#peerChanged(new Set(this.#present.flatMap(({ shares }) => [...shares.keys()])), true);
+    if (!this.#cancelRetell) this.#retells = 0;
   }
 
   #logSilences(before: Set<string>, now: Set<string>): void {
     const { logger } = this.#options;
-    for (const peer of now.difference(before)) logger.warn("a replica is silent; nothing scales down", { peer });
+    for (const peer of now.difference(before)) {
+      const { address, receiveFailure } = this.#peers.get(peer) ?? {};
+      const fields = { peer, port: address?.port, cause: receiveFailure?.cause, error: receiveFailure?.detail };
+      logger.warn("a replica is silent; nothing scales down", fields);
+    }
     for (const peer of before.difference(now)) logger.info("a silent replica is heard again, or gone", { peer });
   }
 
@@ -188,8 +227,9 @@ export class PeerGroup implements Peers {
     this.#cancelReport?.();
     this.#cancelReport = clock.after(delayMs, () => {
       this.#reportAtMs = Number.POSITIVE_INFINITY;
-      this.#sendReport();
       this.#reportWithin(HEARTBEAT_MS);
+      this.#sendReport();
+      this.monitor.observe(this.#phase === "serving" ? this.#present : []);
     });
   }
 
@@ -205,9 +245,4 @@ export class PeerGroup implements Peers {
     const standing = { identity, phase: this.#phase, reign: this.reign, released: election.released, admits };
     return JSON.stringify({ standing, shares, routes } satisfies Report);
   }
-}
-
-/** One that serves is counted before the kubelet calls it ready, which it may at any moment. */
-function takesTraffic({ address, heard, standing }: Peer): boolean {
-  return heard ? standing?.phase === "serving" : address.ready;
 }

@@ -1,10 +1,11 @@
-import { connect } from "node:net";
+import { connect, type Socket } from "node:net";
 import type { Cancel } from "../model/clock.ts";
 import type { ObjectKey } from "../model/object.ts";
 import type { RevisionShare } from "../model/peers.ts";
 import type { ReplicaAddress } from "../model/replica.ts";
 import type { RevisionKey } from "../model/revision.ts";
-import { Channel, type Closure, type Self } from "./channel.ts";
+import { Channel, type Self } from "./channel.ts";
+import { type Closure, ClosureError, isRejection, socketClosure } from "./closure.ts";
 import type { PeerStanding, Report } from "./protocol.ts";
 
 const REDIAL_MS = 200;
@@ -19,6 +20,8 @@ export interface PeerHost extends Self {
   /** Something about the peer has changed, and with it these shares and perhaps its routes. */
   peerChanged(revisions: Iterable<RevisionKey>, routes: boolean): void;
   rejected(name: string, detail: string): void;
+  /** Adds a connection that failed to the metrics. */
+  count(closure: Closure): void;
 }
 
 /** One other replica. We tell it our news on a connection that we dial, and hear its news on one that it dials. */
@@ -26,6 +29,10 @@ export class Peer {
   standing: PeerStanding | undefined;
   readonly shares = new Map<RevisionKey, RevisionShare>();
   readonly routes = new Map<ObjectKey, string>();
+  /** Why our reports do not reach it. Absent once it has acknowledged one, and before the first attempt has ended. */
+  sendFailure: Closure | undefined;
+  /** Why its last connection to us ended. Absent while it is heard, and if it has never connected. */
+  receiveFailure: Closure | undefined;
   readonly #host: PeerHost;
   #outgoing: Channel | undefined;
   #incoming: Channel | undefined;
@@ -60,6 +67,11 @@ export class Peer {
     return this.heard || this.address.ready || !this.#refusing;
   }
 
+  /** One that serves is counted before the kubelet calls it ready, which it may at any moment. */
+  get takesTraffic(): boolean {
+    return this.heard ? this.standing?.phase === "serving" : this.address.ready;
+  }
+
   send(json: string): void {
     this.#outgoing?.send(json);
   }
@@ -71,6 +83,7 @@ export class Peer {
       const old = this.#incoming;
       this.#incoming = channel;
       old?.close();
+      this.receiveFailure = undefined;
       this.#cancelRelease?.();
       for (const revision of this.shares.keys()) revisions.add(revision);
       this.shares.clear();
@@ -82,7 +95,8 @@ export class Peer {
     this.#host.peerChanged(revisions, first || Object.keys(routes).length > 0);
   }
 
-  lost(channel: Channel): void {
+  lost(channel: Channel, closure: Closure): void {
+    if (!this.heard) this.receiveFailure = closure;
     if (channel !== this.#incoming || this.#stopped) return;
     this.#cancelRelease = this.#host.clock.after(SLOTS_HELD_MS, () => this.#amendShares({ inFlight: {} }));
     this.#amendShares(UNKNOWN_LOAD);
@@ -104,25 +118,37 @@ export class Peer {
 
   #dial(): void {
     const { name, host, port } = this.address;
-    const channel = new Channel(connect({ host, port }), this.#host, true, {
+    let socket: Socket;
+    try {
+      socket = connect({ host, port });
+    } catch (error) {
+      // An EndpointSlice may hold a number that is no port. The constructor dials too, so the host is told later.
+      this.#cancelRedial = this.#host.clock.after(0, () => this.#closed(socketClosure(error)));
+      return;
+    }
+    const channel = new Channel(socket, this.#host, true, {
       opened: (answered) => {
-        if (answered !== name) throw new Error(`${answered} has its address`);
+        if (answered !== name) throw new ClosureError("wrong-name", `${answered} has its address`);
         this.#refusing = false;
         channel.send(this.#host.snapshot());
         this.#host.peerChanged([], false);
       },
       // What comes back only shows that the connection works.
-      received: () => {},
+      received: () => {
+        this.sendFailure = undefined;
+      },
       closed: (closure) => this.#closed(closure),
     });
     this.#outgoing = channel;
   }
 
-  #closed({ kind, detail }: Closure): void {
+  #closed(closure: Closure): void {
     if (this.#stopped) return;
-    this.#refusing = kind === "refused";
+    this.sendFailure = closure;
+    this.#refusing = closure.cause === "refused";
     this.#cancelRedial = this.#host.clock.after(REDIAL_MS, () => this.#dial());
-    if (kind === "rejected") this.#host.rejected(this.address.name, detail);
+    if (this.present) this.#host.count(closure);
+    if (isRejection(closure)) this.#host.rejected(this.address.name, closure.detail);
     this.#host.peerChanged([], false);
   }
 }

@@ -17,6 +17,11 @@ export const helloSchema = z.object({
   nonce: z.string(),
 });
 
+/** An EndpointSlice may give an instance any ID, `constructor` too, so these maps inherit nothing. */
+function byInstance<T>(value: z.ZodType<T>): z.ZodType<Record<string, T>> {
+  return z.record(z.string(), value).transform((entries) => Object.setPrototypeOf(entries, null));
+}
+
 const shareSchema: z.ZodType<RevisionShare> = z.object({
   concurrency: z.number(),
   requests: z.number(),
@@ -24,10 +29,10 @@ const shareSchema: z.ZodType<RevisionShare> = z.object({
   queued: z.number(),
   idleMs: z.number().optional(),
   forwarding: z.boolean(),
-  inFlight: z.record(z.string(), z.number()),
-  draining: z.record(z.string(), z.string()).optional(),
+  inFlight: byInstance(z.number()),
+  draining: byInstance(z.string()).optional(),
   drained: z.array(z.string()).optional(),
-  leaving: z.record(z.string(), z.string()).optional(),
+  leaving: byInstance(z.string()).optional(),
   outcomes: z.object({ total: z.number(), failed: z.number() }).optional(),
   scale: z.object({ desired: z.number(), reason: z.string(), panic: z.boolean() }).optional(),
 });
@@ -37,11 +42,11 @@ const standingSchema = z.object({
   /** `starting` until it has its routes, `leaving` after SIGTERM, and `left` in its last message. */
   phase: z.enum(["starting", "serving", "leaving", "left"]),
   /** The latest that it knows of. It has stopped admitting for any earlier one. */
-  reign: z.object({ term: z.number(), holder: z.string() }),
+  reign: z.object({ term: z.int32(), holder: z.string() }),
   /** It has given up the Lease, which is there for the taking. */
   released: z.boolean(),
   /** Present while it admits requests for revisions with a hard limit: where to send them, and with what token. */
-  admits: z.object({ port: z.number(), token: z.string() }).optional(),
+  admits: z.object({ port: z.int().min(1).max(65_535), token: z.string() }).optional(),
 });
 
 /** The first on a connection has all shares and routes; later ones have what changed, with null for what is gone. */

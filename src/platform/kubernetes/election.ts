@@ -1,14 +1,19 @@
 import type { Cancel } from "../../model/clock.ts";
 import { messageOf } from "../../model/errors.ts";
+import { guard } from "../../model/faults.ts";
 import type { Labels } from "../../model/object.ts";
 import { NO_REIGN, type Reign } from "../../model/replica.ts";
-import { type ApiClient, hasStatus } from "./api/client.ts";
+import { type ApiClient, ApiError, hasStatus } from "./api/client.ts";
 import { resourcePath } from "./api/paths.ts";
 import { LEASE_NAME } from "./names.ts";
 
 const LEASES = { apiVersion: "coordination.k8s.io/v1", plural: "leases" };
 /** How long the others must see the Lease unchanged before they take it. */
 const DURATION_SECONDS = 15;
+/** A Lease that claims to last longer is waited out for this long, or one stray write could leave nobody leading. */
+const LONGEST_DURATION_SECONDS = 60;
+/** The most that the API server stores in `leaseTransitions`. */
+const LAST_TERM = 2 ** 31 - 1;
 /** How long after a renewal was sent the leader may start writes. The rest of the duration lets them land. */
 const WRITE_MS = 10_000;
 const PERIOD_MS = 2_000;
@@ -33,6 +38,8 @@ export interface Candidate {
   /** The latest term heard of from anywhere, in case the Lease was deleted and has forgotten it. */
   knownTerm(): number;
   changed(): void;
+  /** Takes an exception that nobody expected. The election goes on. */
+  faulted(error: unknown): void;
 }
 
 /** Elects one leader with a Lease. Only this machine's own clock is used, so clocks need not agree. */
@@ -89,15 +96,23 @@ export class Election {
       await this.#act();
       this.#failing = false;
     } catch (error) {
-      if (!this.#failing) logger.warn("cannot read or renew the Lease", { error: messageOf(error) });
+      if (!(error instanceof ApiError)) this.#candidate.faulted(error);
+      else if (!this.#failing) logger.warn("cannot read or renew the Lease", { error: messageOf(error) });
       this.#failing = true;
       // The leader was probably cut off too. Once the API is back, it gets the first chance.
       this.#takeAtMs = Math.max(this.#takeAtMs, clock.nowMs() + 3 * PERIOD_MS);
     }
-    this.#candidate.changed();
+    this.#announce();
     const untilFreeMs = this.#takeAtMs - clock.nowMs();
     const delayMs = untilFreeMs > 0 ? Math.min(PERIOD_MS, untilFreeMs + 1) : PERIOD_MS;
     if (!this.#stopped) this.#cancelTurn = clock.after(delayMs, () => this.poll());
+  }
+
+  #announce(): void {
+    guard(
+      () => this.#candidate.changed(),
+      (error) => this.#candidate.faulted(error),
+    );
   }
 
   async #act(): Promise<void> {
@@ -134,7 +149,7 @@ export class Election {
     const written = await this.#write({
       holderIdentity: this.#candidate.identity,
       leaseDurationSeconds: DURATION_SECONDS,
-      leaseTransitions: renewal ? leaseTransitions : Math.max(leaseTransitions, knownTerm) + 1,
+      leaseTransitions: renewal ? leaseTransitions : Math.min(LAST_TERM, Math.max(leaseTransitions, knownTerm) + 1),
       acquireTime: renewal ? acquireTime : now,
       renewTime: now,
     });
@@ -143,7 +158,7 @@ export class Election {
 
   async #release(): Promise<void> {
     this.#leadUntil(0);
-    this.#candidate.changed();
+    this.#announce();
     this.released = await this.#write({ ...this.#lease?.spec, holderIdentity: "" });
   }
 
@@ -168,7 +183,8 @@ export class Election {
     const { holderIdentity, leaseTransitions = 0, leaseDurationSeconds = DURATION_SECONDS } = lease?.spec ?? {};
     // A Lease that someone deleted is waited out like any other change, but by its holder.
     if (lease?.metadata.resourceVersion !== this.#lease?.metadata.resourceVersion) {
-      this.#takeAtMs = !lease && this.#held ? 0 : this.#api.clock.nowMs() + leaseDurationSeconds * 1_000;
+      const durationMs = Math.min(leaseDurationSeconds, LONGEST_DURATION_SECONDS) * 1_000;
+      this.#takeAtMs = !lease && this.#held ? 0 : this.#api.clock.nowMs() + durationMs;
     }
     this.#lease = lease;
     if (!this.#held) this.#leadUntil(0);
@@ -181,7 +197,6 @@ export class Election {
     const { clock } = this.#api;
     this.#writeUntilMs = untilMs;
     this.#cancelDeadline?.();
-    if (this.leading())
-      this.#cancelDeadline = clock.after(untilMs - clock.nowMs() + 1, () => this.#candidate.changed());
+    if (this.leading()) this.#cancelDeadline = clock.after(untilMs - clock.nowMs() + 1, () => this.#announce());
   }
 }

@@ -1,11 +1,12 @@
 import { randomBytes } from "node:crypto";
+import type { Faults } from "../../model/faults.ts";
 import type { Labels } from "../../model/object.ts";
 import { KINDS } from "../../model/object.ts";
 import type { ReplicaAddress } from "../../model/replica.ts";
 import { type ApiClient, hasStatus } from "./api/client.ts";
 import { Mirror } from "./api/mirror.ts";
 import { resourcePath } from "./api/paths.ts";
-import { PEERS_NAME } from "./names.ts";
+import { HANDOFF_PORT, PEERS_NAME } from "./names.ts";
 import { type EndpointSlice, SERVICE_NAME_LABEL, slicesByFamily } from "./workload/endpoint-slice.ts";
 
 /** Reports all of the gateway's pods that have an address, terminating ones too, whenever they change. */
@@ -13,6 +14,7 @@ export function followReplicas(
   api: ApiClient,
   namespace: string,
   report: (replicas: ReplicaAddress[]) => void,
+  faults: Faults,
 ): Mirror<EndpointSlice, EndpointSlice> {
   const changed = (): void => report(replicasIn([...mirror.cache.values()]));
   const mirror: Mirror<EndpointSlice, EndpointSlice> = new Mirror(api, {
@@ -22,6 +24,7 @@ export function followReplicas(
     keep: (slice) => slice,
     changed,
     removed: changed,
+    failed: (_, error) => faults.report("peer", error),
   });
   return mirror;
 }
@@ -33,8 +36,9 @@ function replicasIn(slices: EndpointSlice[]): ReplicaAddress[] {
     for (const { addresses, conditions, targetRef } of endpoints ?? []) {
       const [name, host] = [targetRef?.name, addresses[0]];
       // The Service publishes addresses that are not ready, which makes `ready` always true.
+      const ready = conditions?.serving ?? true;
       if (name && host && port && !replicas.has(name))
-        replicas.set(name, { name, host, port, ready: conditions?.serving ?? true });
+        replicas.set(name, { name, uid: targetRef?.uid, host, port, handoffPort: HANDOFF_PORT, ready });
     }
   }
   return [...replicas.values()];
