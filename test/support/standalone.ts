@@ -12,8 +12,10 @@ const MAIN = join(import.meta.dir, "../../src/main.ts");
 export const ANY_PORTS = ["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"];
 
 /** Starts `rouse ARGS`. `lines` gathers all that it prints, and `logs` those lines that are JSON. */
-export function rouse(args, { env = {}, cwd } = {}) {
-  const child = spawn(process.execPath, [MAIN, ...args], { cwd, env: { ...process.env, ...env } });
+export function rouse(args, { env = {}, cwd, descriptors } = {}) {
+  const limited = descriptors ? ["sh", "-c", `ulimit -n ${descriptors}; exec "$@"`, "sh"] : [];
+  const [command, ...rest] = [...limited, process.execPath, MAIN, ...args];
+  const child = spawn(command, rest, { cwd, env: { ...process.env, ...env } });
   const [lines, logs] = [[], []];
   for (const input of [child.stdout, child.stderr]) {
     createInterface({ input }).on("line", (line) => {
@@ -39,11 +41,11 @@ export function manifestFolder() {
 }
 
 /** A real `rouse serve` on free ports, watching a folder that starts with these Services, one file for each name. */
-export async function serve(services = [], { flags = [], env } = {}) {
+export async function serve(services = [], { flags = [], env, descriptors } = {}) {
   const folder = manifestFolder();
   const apply = (...versions) => folder.write(`${versions[0].metadata.name}.yaml`, toYaml(...versions));
   for (const versions of Map.groupBy(services, ({ metadata }) => metadata.name).values()) apply(...versions);
-  const gateway = rouse(["serve", "-f", folder.path, ...ANY_PORTS, ...flags], { env });
+  const gateway = rouse(["serve", "-f", folder.path, ...ANY_PORTS, ...flags], { env, descriptors });
 
   const addressOf = (name) =>
     gateway.logs.find(({ msg, listener }) => msg === "listening" && listener === name)?.address;
