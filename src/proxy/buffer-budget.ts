@@ -1,7 +1,9 @@
 import type { RevisionQueue } from "../activator/revision-queue.ts";
 import type { Limits } from "./limits.ts";
+import type { Holding } from "./shedding.ts";
 
 export interface Holder {
+  readonly queue: RevisionQueue | undefined;
   /** Ends the exchange to get its memory back. It must `set` its bytes to 0. */
   evict(): void;
 }
@@ -25,6 +27,14 @@ export class BufferBudget {
 
   get bytes(): number {
     return this.#process.bytes;
+  }
+
+  holdings(): Holding[] {
+    return Array.from(this.#held, ([holder, bytes]) => ({
+      bytes,
+      owner: holder.queue ?? "",
+      drop: () => holder.evict(),
+    }));
   }
 
   /**

@@ -1,14 +1,15 @@
 import type { RequestSink, ResponseSink } from "../http/exchange.ts";
 import { KEEP_ALIVE_PROBE_MS, type Transport, Wire, type WireReader } from "../http/wire.ts";
 import type { Clock } from "../model/clock.ts";
-import type { Cause } from "../model/failure.ts";
-import type { Client, ClientProtocol } from "./client.ts";
+import { type Cause, failureOf } from "../model/failure.ts";
+import type { Client, ClientProtocol, Leftover } from "./client.ts";
 import { Exchange } from "./exchange.ts";
 import { Http1Client } from "./http1-client.ts";
 import { Http2Client } from "./http2-client.ts";
 import type { Limits } from "./limits.ts";
 import type { Origin } from "./origin.ts";
 import type { Shared } from "./shared.ts";
+import type { Holding } from "./shedding.ts";
 
 /** Enough of the HTTP/2 preface to tell it from any HTTP/1 request. */
 const PREFACE_START = Buffer.from("PRI * HTTP/2.0");
@@ -50,6 +51,26 @@ export class ClientConnection implements Client, WireReader {
 
   get #leftOnWire(): number {
     return this.#origin.openExchanges === 0 ? this.wire.backlogBytes : 0;
+  }
+
+  /** The parts of `leftoverBytes`. A request's head counts against its revision. */
+  holdings(): Holding[] {
+    const leftovers: Leftover[] = [
+      { bytes: this.#leftOnWire, isResponse: true },
+      ...(this.#protocol?.leftovers() ?? []),
+    ];
+    return leftovers
+      .filter(({ bytes }) => bytes > 0)
+      .map((leftover) => {
+        const { bytes, exchange, isResponse } = leftover;
+        const cause = isResponse ? "buffer-budget" : "head-budget";
+        const queue = exchange instanceof Exchange ? exchange.queue : undefined;
+        return { bytes, owner: queue ?? cause, drop: () => this.#drop(leftover, cause) };
+      });
+  }
+
+  report(cause: Cause, detail?: string): void {
+    this.#shared.failures.report(failureOf(cause, "unsent", detail), {}, this.clock.nowMs());
   }
 
   open(response: ResponseSink): RequestSink {
@@ -112,8 +133,23 @@ export class ClientConnection implements Client, WireReader {
     if (this.#leftOnWire > 0 && nowMs - this.#sentAtMs >= this.limits.stalledClientMs) wire.transportDrained();
     if (this.#leftOnWire === 0 || wire.sentBytes !== this.#sentBytes) this.#sentAtMs = nowMs;
     this.#sentBytes = wire.sentBytes;
-    if (nowMs - this.#sentAtMs >= this.limits.stalledClientMs) wire.reset();
-    else if (this.#protocol !== undefined) this.#protocol.sweep(nowMs);
+    if (nowMs - this.#sentAtMs >= this.limits.stalledClientMs) {
+      this.report("client-stalled");
+      wire.reset();
+    } else if (this.#protocol !== undefined) this.#protocol.sweep(nowMs);
     else if (ageMs >= (this.#draining ? DRAIN_SILENCE_MS : this.limits.headMs)) wire.close();
+  }
+
+  #drop({ exchange, cut }: Leftover, cause: Cause): void {
+    try {
+      if (exchange instanceof Exchange) exchange.fail(cause);
+      else {
+        this.report(cause);
+        if (cut) cut();
+        else this.wire.reset();
+      }
+    } catch (error) {
+      this.wire.fault(error);
+    }
   }
 }

@@ -1,6 +1,7 @@
 import type { RequestSink, ResponseSink } from "../http/exchange.ts";
 import type { Transport, Wire, WireReader } from "../http/wire.ts";
 import type { Clock } from "../model/clock.ts";
+import type { Cause } from "../model/failure.ts";
 import type { Limits } from "./limits.ts";
 
 /** What the proxy gives the protocol that serves one client connection. */
@@ -13,12 +14,27 @@ export interface Client {
   open(response: ResponseSink): RequestSink;
   /** Answers, counts and ends a request whose head could not be read. */
   refuse(response: ResponseSink, error: "bad-request" | "head-timeout" | "head-too-large"): void;
+  /** Counts and logs that a limit has cost the client a stream or its connection. */
+  report?(cause: Cause, detail?: string): void;
+}
+
+/** Memory that no open exchange counts as body. */
+export interface Leftover {
+  readonly bytes: number;
+  /** The end of a finished response, or else heads and other input. */
+  readonly isResponse?: boolean;
+  /** The open exchange whose head it is. Ending that gets the memory back. */
+  readonly exchange?: RequestSink;
+  /** Otherwise this does, and without it, a reset of the connection. */
+  readonly cut?: () => void;
 }
 
 /** A protocol serving one client connection. It gets every byte from the first, a preface included. */
 export interface ClientProtocol extends WireReader {
   /** What it keeps in memory that no open exchange counts as body, beside the wire's backlog. */
-  readonly leftoverBytes?: number;
+  readonly leftoverBytes: number;
+  /** The parts of `leftoverBytes`. Some may be empty. */
+  leftovers(): Leftover[];
   /** Called a few times a second, to enforce the connection's time limits. Exchanges have their own. */
   sweep(nowMs: number): void;
   /** The gateway is stopping: tell the client to go elsewhere, and close once its requests are done. */
@@ -34,5 +50,9 @@ export interface Listener {
   stop(): void;
 }
 
-/** Binds a listener, and throws the system's error if it cannot. */
-export type Bind = (address: { host: string; port: number }, accept: Accept) => Listener | Promise<Listener>;
+/** Binds a listener, and throws the system's error if it cannot. It reports what it drops before `accept`. */
+export type Bind = (
+  address: { host: string; port: number },
+  accept: Accept,
+  report?: (cause: Cause) => void,
+) => Listener | Promise<Listener>;

@@ -6,7 +6,7 @@ import type { DecodeError, MessageListener } from "../http/http1/message-decoder
 import { RequestDecoder } from "../http/http1/request-decoder.ts";
 import { freeRead } from "../http/reads.ts";
 import type { Wire } from "../http/wire.ts";
-import type { Client, ClientProtocol } from "./client.ts";
+import type { Client, ClientProtocol, Leftover } from "./client.ts";
 import { ORDINARY_HEAD_BYTES } from "./limits.ts";
 import { ReadAhead } from "./read-ahead.ts";
 
@@ -95,8 +95,17 @@ export class Http1Client implements ClientProtocol, ResponseSink, MessageListene
   // From the proxy.
 
   get leftoverBytes(): number {
-    const bytes = this.#unread.length + (this.#reading === Reading.Idle ? 0 : this.#decoder.heldBytes);
+    const bytes = this.#unread.length + this.#headBytes;
     return bytes > ORDINARY_HEAD_BYTES ? bytes : 0;
+  }
+
+  leftovers(): Leftover[] {
+    if (this.leftoverBytes === 0) return [];
+    return [{ bytes: this.#headBytes, exchange: this.#exchange }, { bytes: this.#unread.length }];
+  }
+
+  get #headBytes(): number {
+    return this.#reading === Reading.Idle || this.#reading === Reading.Nothing ? 0 : this.#decoder.heldBytes;
   }
 
   sweep(nowMs: number): void {

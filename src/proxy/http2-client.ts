@@ -2,7 +2,7 @@ import { Connection, MAX_STREAMS } from "../http/http2/connection.ts";
 import { ConnectionError, ErrorCode, MAX_STREAM_ID } from "../http/http2/frames.ts";
 import type { HeaderList } from "../http/http2/header-list.ts";
 import type { StreamTable } from "../http/http2/stream-table.ts";
-import type { Client, ClientProtocol } from "./client.ts";
+import type { Client, ClientProtocol, Leftover } from "./client.ts";
 import { ClientStream } from "./http2-stream.ts";
 import { ORDINARY_HEAD_BYTES } from "./limits.ts";
 
@@ -33,13 +33,20 @@ export class Http2Client extends Connection implements ClientProtocol {
     this.#client = client;
   }
 
-  /** What finished responses have left waiting for the client's flow control, and large heads. */
+  /** What finished responses have left waiting for the client's flow control, large heads, and input not yet parsed. */
   get leftoverBytes(): number {
-    let bytes = 0;
-    for (const { leftoverBytes, headBytes } of this.streams.values()) {
-      bytes += leftoverBytes + (headBytes > ORDINARY_HEAD_BYTES ? headBytes : 0);
-    }
+    let bytes = this.#inputBytes;
+    for (const { leftoverBytes, largeHeadBytes } of this.streams.values()) bytes += leftoverBytes + largeHeadBytes;
     return bytes;
+  }
+
+  leftovers(): Leftover[] {
+    return [{ bytes: this.#inputBytes }, ...[...this.streams.values()].flatMap((stream) => stream.leftovers())];
+  }
+
+  get #inputBytes(): number {
+    const bytes = this.reader.heldBytes + this.wire.postponedBytes;
+    return bytes > ORDINARY_HEAD_BYTES ? bytes : 0;
   }
 
   override received(bytes: Buffer, start?: number): void {
@@ -64,7 +71,7 @@ export class Http2Client extends Connection implements ClientProtocol {
       this.linger(nowMs);
       return;
     }
-    const { headMs, idleConnectionMs, stalledClientMs } = this.#client.limits;
+    const { headMs, idleConnectionMs } = this.#client.limits;
     this.#earnResets(((nowMs - (this.#sweptAtMs || nowMs)) / 1000) * RESETS_PER_SECOND);
     this.#sweptAtMs = nowMs;
 
@@ -73,7 +80,7 @@ export class Http2Client extends Connection implements ClientProtocol {
       this.fail(new ConnectionError(ErrorCode.enhanceYourCalm, "head timeout"));
       return;
     }
-    for (const stream of this.streams.values()) stream.sweep(nowMs, stalledClientMs);
+    for (const stream of this.streams.values()) stream.sweep(nowMs, this.#client);
     if (this.idleMs(nowMs) >= idleConnectionMs) this.drain();
     if (this.#phase.kind === "warned" && nowMs - this.#phase.atMs >= GOAWAY_ROUND_TRIP_MS) this.#stopAccepting();
   }
@@ -100,11 +107,17 @@ export class Http2Client extends Connection implements ClientProtocol {
     this.lastStreamId = id;
     if (dependsOnItself || this.retired || this.streams.size >= MAX_STREAMS) {
       this.resetStream(id, dependsOnItself ? ErrorCode.protocol : ErrorCode.refusedStream);
+      if (this.streams.size >= MAX_STREAMS) this.#client.report?.("stream-limit");
       this.peerWastedStream();
       return;
     }
     this.#earnResets(RESETS_PER_STREAM);
     new ClientStream().start(this, id, this.#client, list, endStream);
+  }
+
+  protected override fail(error: ConnectionError): void {
+    if (!this.finished && error.code === ErrorCode.enhanceYourCalm) this.#client.report?.("http2-limit", error.message);
+    super.fail(error);
   }
 
   protected get retired(): boolean {

@@ -5,7 +5,8 @@ import type { Connection } from "../http/http2/connection.ts";
 import { ErrorCode } from "../http/http2/frames.ts";
 import type { HeaderList } from "../http/http2/header-list.ts";
 import { Stream } from "../http/http2/stream.ts";
-import type { Client } from "./client.ts";
+import type { Client, Leftover } from "./client.ts";
+import { ORDINARY_HEAD_BYTES } from "./limits.ts";
 
 const GRPC_UNAVAILABLE = [Field.of("grpc-status", "14"), Field.of("grpc-message", "The stream was cut.")];
 /** RFC 9113 §8.1 allows a reset right after an early response, but some clients (curl 7) then drop the response. */
@@ -14,8 +15,8 @@ const NUDGE = Buffer.alloc(8);
 
 /** A client's request, and the way back for its response. */
 export class ClientStream extends Stream<RequestSink> implements ResponseSink {
-  /** Of the request's head, which stays in memory while the stream is open. */
-  headBytes = 0;
+  /** The size of the request's head, which stays in memory while the stream is open, or 0 for an ordinary one. */
+  largeHeadBytes = 0;
   #malformed = false;
   #request: RequestHead | undefined;
   /** A 200 has started, and trailers may end it at any point. */
@@ -37,7 +38,7 @@ export class ClientStream extends Stream<RequestSink> implements ResponseSink {
     }
     this.expectedBytes = endStream ? 0 : list.contentLength;
     this.#request = head;
-    this.headBytes = list.sizeBytes;
+    if (list.sizeBytes > ORDINARY_HEAD_BYTES) this.largeHeadBytes = list.sizeBytes;
     this.other = client.open(this);
     this.other.head(head);
     if (endStream) this.receivedAll(undefined);
@@ -77,14 +78,26 @@ export class ClientStream extends Stream<RequestSink> implements ResponseSink {
     this.onTrailers(list, endStream);
   }
 
+  leftovers(): Leftover[] {
+    if (this.largeHeadBytes + this.leftoverBytes === 0) return [];
+    // A response that is complete stays so for the client.
+    const cut = (): void => this.cut(this.#answered ? ErrorCode.none : ErrorCode.enhanceYourCalm);
+    return [
+      { bytes: this.largeHeadBytes, exchange: this.other, cut },
+      { bytes: this.leftoverBytes, isResponse: true, cut },
+    ];
+  }
+
   /** Limits what outlasts the exchange. While that is open, only its own time limits apply. */
-  sweep(nowMs: number, stalledMs: number): void {
+  sweep(nowMs: number, client: Client): void {
     if (this.#answered) {
       this.#answeredAtMs ||= nowMs;
       if (nowMs - this.#answeredAtMs >= UNWANTED_UPLOAD_MS) this.reset(ErrorCode.none);
     } else if (this.leftoverBytes > 0) {
       this.stalledSinceMs ||= nowMs;
-      if (nowMs - this.stalledSinceMs >= stalledMs) this.cut(ErrorCode.cancel);
+      if (nowMs - this.stalledSinceMs < client.limits.stalledClientMs) return;
+      client.report?.("client-stalled");
+      this.cut(ErrorCode.cancel);
     }
   }
 

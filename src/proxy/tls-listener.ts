@@ -22,7 +22,7 @@ type TlsSocket = Socket<Wire | undefined> & { setKeyCert(context: unknown): void
 
 /** Listens for TLS with the store's certificates, offering HTTP/2 and HTTP/1 by ALPN. */
 export function bindTls(certificates: CertificateStore, clock: Clock): Bind {
-  return ({ host, port }, accept) => {
+  return ({ host, port }, accept, report) => {
     const handshakes = new Map<Socket<Wire | undefined>, Cancel>();
     function forget(socket: Socket<Wire | undefined>): boolean {
       handshakes.get(socket)?.();
@@ -37,7 +37,10 @@ export function bindTls(certificates: CertificateStore, clock: Clock): Bind {
       ...wireHandlers,
       open(socket: Socket<Wire | undefined>): void {
         const [oldest] = handshakes.keys();
-        if (oldest && handshakes.size >= MAX_HANDSHAKES) drop(oldest);
+        if (oldest && handshakes.size >= MAX_HANDSHAKES) {
+          drop(oldest);
+          report?.("handshake-limit");
+        }
         handshakes.set(
           socket,
           clock.after(HANDSHAKE_MS, () => drop(socket)),

@@ -115,6 +115,8 @@ export abstract class MessageDecoder<Head> {
   /** No more events, from now on. A listener may call it. */
   stop(): void {
     this.#state = State.Stopped;
+    this.#fields = undefined;
+    this.#splitLine = undefined;
   }
 
   #expect(state: State, allowance: number): void {
