@@ -28,8 +28,8 @@ export interface Source<Raw, T> extends CacheListener<T> {
   selectors?: Query;
   /** Reduces an object to what is kept of it, if anything. */
   keep(raw: Raw): T | undefined;
-  /** Keeping the object, or telling of it, threw. Without this it is only logged. */
-  failed?(raw: Raw, error: unknown): void;
+  /** Keeping the object, or telling of it, threw. */
+  failed(raw: Raw, error: unknown): void;
   liveChanged?(): void;
   /** Given for a custom resource, which may not be installed. */
   discovery?: Discovery;
@@ -149,10 +149,7 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
     try {
       this.cache.reported(raw, exists ? this.#source.keep(raw) : undefined);
     } catch (error) {
-      const { name, namespace } = raw.metadata;
-      const fields = { path: this.#path, namespace, name, error: messageOf(error) };
-      if (this.#source.failed) this.#source.failed(raw, error);
-      else this.#api.logger.error("cannot take in an object", fields);
+      this.#source.failed(raw, error);
     }
   }
 
