@@ -37,6 +37,7 @@ export const STEPS: Record<string, string> = {
   OOMKilled: "Raise the container's memory limit, or lower containerConcurrency so that it does less at once.",
   OutOfDate: WAIT,
   PlanFailed: REPORT_IT,
+  PeerUnreachable: "Let the gateway's pods reach each other on ports 7070 and 7071. The message names the cause.",
   ProbeFailed: "Check the probe's path and port against the program, and that it listens on all addresses at $PORT.",
   ProgressDeadlineExceeded:
     "Check that the program listens on $PORT. If it is only slow, raise serving.knative.dev/progress-deadline.",

@@ -141,8 +141,9 @@ export class Gateway implements Inspector {
 
   counters(): GatewayCounters {
     const { connections, ...proxy } = this.proxy.counters();
-    const { faults, apiErrors } = this.#parts;
-    return { ...proxy, openConnections: connections, faults: faults.counts, apiErrors: apiErrors() };
+    const { faults, apiErrors, replicas } = this.#parts;
+    const peers = replicas.peers.counters();
+    return { ...proxy, ...peers, openConnections: connections, faults: faults.counts, apiErrors: apiErrors() };
   }
 
   subscribe(listener: (event: GatewayEvent) => void): () => void {
