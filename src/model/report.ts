@@ -1,6 +1,7 @@
 import type { Condition, Truth } from "./condition.ts";
 import type { Blame, FailureKind } from "./failure.ts";
 import type { ObjectRef } from "./object.ts";
+import type { PeerCounters } from "./peers.ts";
 import type { Notice } from "./platform.ts";
 import type { Protocol } from "./revision.ts";
 import type { Entrance, Route, Unrouted } from "./route.ts";
@@ -132,7 +133,7 @@ export interface Inspector {
   subscribe(listener: (event: GatewayEvent) => void): () => void;
 }
 
-export interface GatewayCounters {
+export interface GatewayCounters extends PeerCounters {
   openConnections: number;
   acceptedConnections: number;
   refusedConnections: number;

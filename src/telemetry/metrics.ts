@@ -24,6 +24,10 @@ function addGatewayMetrics(registry: Registry, inspector: Inspector): void {
   gauge(registry, "rouse_open_connections", "Open client connections.").set(counts.openConnections);
   gauge(registry, "rouse_open_requests", "Requests and tunnels that wait or run.").set(counts.openRequests);
   gauge(registry, "rouse_buffered_bytes", "Bytes of requests and responses held in memory.").set(counts.bufferedBytes);
+  gauge(registry, "rouse_peers", "Other replicas that this one knows of.").set(counts.peers);
+  gauge(registry, "rouse_peers_heard", "Other replicas whose reports arrive.").set(counts.peersHeard);
+  const unreachable = gauge(registry, "rouse_peers_unreachable", "Other replicas that stay out of reach.", ["port"]);
+  for (const [port, count] of Object.entries(counts.peersUnreachable)) unreachable.set({ port }, count);
   const totals = [
     ["rouse_accepted_connections_total", "Client connections that were accepted.", counts.acceptedConnections],
     ["rouse_refused_connections_total", "Client connections that were over a limit.", counts.refusedConnections],
@@ -35,6 +39,13 @@ function addGatewayMetrics(registry: Registry, inspector: Inspector): void {
     ["rouse_gateway_errors_total", "The gateway's own answers, by code.", "error", counts.errors],
     ["rouse_gateway_failures_total", "Failures of all revisions and of none, by cause.", "cause", counts.failures],
     ["rouse_faults_total", "Unexpected errors that were caught, by kind of work.", "area", counts.faults],
+    ["rouse_peer_failures_total", "Connections to other replicas that failed.", "cause", counts.peerFailures],
+    [
+      "rouse_peer_rejections_total",
+      "Connections from or to replicas that were rejected.",
+      "cause",
+      counts.peerRejections,
+    ],
   ] as const;
   for (const [name, help, label, byValue] of labelled) {
     const family = counter(registry, name, help, [label]);
