@@ -1,6 +1,7 @@
 import { connect, type Socket } from "node:net";
 import { messageOf } from "../model/errors.ts";
 import { guard } from "../model/faults.ts";
+import { LOCAL_SHORTAGES } from "../model/shortage.ts";
 import type { Failure, ProbeTarget } from "./strategy.ts";
 
 /** Wraps a listener, so that an exception in it rejects the attempt instead of ending the process. */
@@ -78,8 +79,6 @@ const SOCKET_ERRORS: Record<string, string> = {
   EHOSTUNREACH: "no route to host",
   ENETUNREACH: "no route to host",
 };
-
-const LOCAL_SHORTAGES = new Set(["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRNOTAVAIL"]);
 
 export function socketFailure(error: unknown): Failure {
   const { code = "" } = error as NodeJS.ErrnoException;

@@ -53,3 +53,22 @@ test.concurrent.each([
   await namespace.apply(service(name));
   expect((await answer).status).toBe(200);
 });
+
+test.concurrent("a request that waits for an EndpointSlice whose port turns out invalid is refused", async () => {
+  const bare = service("invalid");
+  delete bare.spec.selector;
+  await namespace.apply([bare, ingress("invalid", "invalid.test")]);
+  await gateway.routes("invalid.test");
+  const answer = gateway.request("invalid.test");
+  await becomes(() => gateway.revision(namespace, "invalid"), { queued: 1 });
+  await namespace.apply({
+    apiVersion: "discovery.k8s.io/v1",
+    kind: "EndpointSlice",
+    metadata: { name: "invalid", labels: { "kubernetes.io/service-name": "invalid" } },
+    addressType: "IPv4",
+    ports: [{ name: "http", port: 70_000 }],
+    endpoints: [{ addresses: ["10.244.0.1"] }],
+  });
+  expect(await answer).toMatchObject({ status: 503, headers: { "rouse-error": "revision-failed" } });
+  await hasEvent("invalid", { reason: "InvalidEndpoint", message: expect.stringContaining("port 70000") });
+});
