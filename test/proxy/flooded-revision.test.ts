@@ -22,5 +22,5 @@ test("with 1,024 descriptors, a flooded revision is refused while a sleeper wake
   });
   expect((await gateway.request("sleeper")).status).toBe(200);
   expect(await gateway.admin("/healthz")).toMatchObject({ status: "ok" });
-  expect(await gateway.revision("busy-00001")).toMatchObject({ ready: "True" });
+  expect(await gateway.revision("busy-00001")).toMatchObject({ state: "serving", instances: [{ state: "ready" }] });
 });
