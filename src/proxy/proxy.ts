@@ -1,13 +1,15 @@
 import type { Transport, Wire } from "../http/wire.ts";
 import type { Cancel } from "../model/clock.ts";
 import { messageOf, UserError } from "../model/errors.ts";
-import type { Cause, FailureKind } from "../model/failure.ts";
+import { type Cause, type FailureKind, failureOf } from "../model/failure.ts";
+import { guard } from "../model/faults.ts";
 import type { Entrance } from "../model/route.ts";
 import type { Bind, Listener } from "./client.ts";
 import { ClientConnection } from "./client-connection.ts";
 import type { OpenHandoff } from "./handoff.ts";
 import { Origin } from "./origin.ts";
 import { type ProxyOptions, Shared } from "./shared.ts";
+import { shed } from "./shedding.ts";
 import { bindTcp } from "./tcp-listener.ts";
 import { TrustedProxies } from "./trusted-proxies.ts";
 
@@ -102,8 +104,11 @@ export class ProxyServer {
 
   async #listen(address: Address, bind: Bind, entrance: Entrance, openHandoff?: OpenHandoff): Promise<Address> {
     try {
-      const listener = await bind(address, (transport, remoteAddress, alpn) =>
-        this.#accept(transport, new Origin(remoteAddress, entrance, this.#trustedProxies, openHandoff), alpn),
+      const listener = await bind(
+        address,
+        (transport, remoteAddress, alpn) =>
+          this.#accept(transport, new Origin(remoteAddress, entrance, this.#trustedProxies, openHandoff), alpn),
+        (cause) => this.#shared.failures.report(failureOf(cause, "unsent"), {}, this.#shared.clock.nowMs()),
       );
       this.#listeners.push(listener);
       return { host: address.host, port: listener.port };
@@ -174,6 +179,14 @@ export class ProxyServer {
     this.#cancelSweep ??= this.#shared.clock.after(SWEEP_MS, () => this.#sweep());
   }
 
+  #shed(): void {
+    const { budget, limits } = this.#shared;
+    const holdings = [...this.#connections].flatMap((connection) => connection.holdings());
+    shed([...budget.holdings(), ...holdings], limits.bufferedBytes);
+    this.#leftoverBytes = 0;
+    for (const connection of this.#connections) this.#leftoverBytes += connection.leftoverBytes;
+  }
+
   #sweep(): void {
     const { clock, open, pools, budget, limits } = this.#shared;
     const nowMs = clock.nowMs();
@@ -183,10 +196,9 @@ export class ProxyServer {
     this.#leftoverBytes = 0;
     this.#forEachConnection((connection) => {
       connection.sweep(nowMs);
-      const bytes = connection.leftoverBytes;
-      if (bytes > 0 && budget.bytes + this.#leftoverBytes + bytes > limits.bufferedBytes) connection.wire.reset();
-      else this.#leftoverBytes += bytes;
+      this.#leftoverBytes += connection.leftoverBytes;
     });
+    if (budget.bytes + this.#leftoverBytes > limits.bufferedBytes) guard(() => this.#shed(), this.#onFault);
     if (pools.sweep(nowMs) || this.#connections.size + open.size > 0) this.#scheduleSweep();
   }
 }
