@@ -1,9 +1,11 @@
 import type { ScalePolicy } from "../model/revision.ts";
 
-/** How often more instances may be allowed. */
+/** How often to decide while starts are held back. */
 export const START_STEP_MS = 100;
+/** How long instances must have been ready, and load must have lasted, to show that they are too few for it. */
+const EVIDENCE_MS = 500;
 /** Requests that are on course to be done this soon get no more instances, which would start too late to help. */
-const DRAINED_SOON_MS = 2_000;
+const DRAINED_SOON_MS = 3_000;
 /** How many may be starting for each one that is ready. */
 const STARTS_PER_READY = 2;
 
@@ -26,19 +28,20 @@ export interface StartFacts {
 export class StartLimit {
   /** The present load could use more, so it is worth asking again after a step. */
   holdingBack = false;
-  #step = { atMs: Number.NEGATIVE_INFINITY, active: 0, ready: 0 };
+  /** Oldest first, back to the latest one that is at least `EVIDENCE_MS` old. */
+  #looks: { atMs: number; active: number; ready: number; useful: number }[] = [];
 
   most({ startsAtOnce, replicas, ready, active, rate }: StartFacts, policy: ScalePolicy, nowMs: number): number {
     // An instance beyond one for each request would be idle.
     const useful = Math.ceil(policy.metric === "rps" ? rate / policy.target : active / Math.max(1, policy.target));
-    const last = this.#step;
+    const index = this.#looks.findLastIndex(({ atMs }) => atMs <= nowMs - EVIDENCE_MS);
+    const before = this.#looks[index];
+    this.#looks = [...this.#looks.slice(Math.max(0, index)), { atMs: nowMs, active, ready, useful }];
+
     let allowed = startsAtOnce;
-    if (nowMs >= last.atMs + START_STEP_MS) {
-      const draining = (last.active - active) / (nowMs - last.atMs) > active / DRAINED_SOON_MS;
-      // An instance counts once it has had a step in which to show how fast it serves.
-      const proven = Math.min(ready, last.ready);
-      if (!draining) allowed = proven + Math.max(startsAtOnce, proven * STARTS_PER_READY);
-      this.#step = { atMs: nowMs, active, ready };
+    if (before && (before.active - active) / (nowMs - before.atMs) <= active / DRAINED_SOON_MS) {
+      const proven = Math.min(ready, before.ready);
+      allowed = Math.max(allowed, Math.min(before.useful, proven + Math.max(startsAtOnce, proven * STARTS_PER_READY)));
     }
     const most = Math.max(replicas, policy.activationScale, Math.min(useful, allowed));
     this.holdingBack = useful > most;

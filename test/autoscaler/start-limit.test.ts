@@ -25,6 +25,15 @@ test.each([300, 5_000])("a burst of quick requests starts four processes that ta
   expect([outcomesOf(requests), workload.started]).toEqual([[200], 4]);
 });
 
+test("further bursts start no more while the processes keep up", async () => {
+  const { clock, workload, gateway } = simulate();
+  for (let burst = 0; burst < 10; burst++) {
+    gateway.sendMany(100, { durationMs: 10 });
+    await clock.advance(2_000);
+  }
+  expect([outcomesOf(gateway.requests), workload.started]).toEqual([[200], 4]);
+});
+
 test("on a cluster the same burst gets Knative's 100 / 0.7 pods", async () => {
   const { clock, workload, gateway } = simulate({ Kind: SimulatedWorkload });
   gateway.sendMany(100, { durationMs: 10 });
@@ -35,7 +44,7 @@ test("on a cluster the same burst gets Knative's 100 / 0.7 pods", async () => {
 test("slow requests each get a process within a few starts, and no more are started", async () => {
   const { clock, workload, gateway } = simulate();
   const requests = gateway.sendMany(100, { durationMs: 60_000 });
-  await clock.advance(2_500);
+  await clock.advance(3_500);
   expect(requests.filter(({ pod }) => pod)).toHaveLength(100);
   await clock.advance(10_000);
   expect(workload.started).toBe(100);
