@@ -52,7 +52,7 @@ const revision: Rule<KnativeRevisionSpec> = (object, field, context) => {
 const template: Rule<ServiceSpec> = ({ metadata, spec }, field, context) => {
   const at = field.at("spec", "template");
   const name = spec?.template?.metadata?.name;
-  if (name && metadata?.name && !name.startsWith(`${metadata.name}-`)) {
+  if (name && metadata?.name && !field.at("metadata", "name").hasErrors && !name.startsWith(`${metadata.name}-`)) {
     at.at("metadata", "name").error(`${quote(name)} is not valid; begin it with ${quote(`${metadata.name}-`)}`);
   }
   revision(spec?.template ?? {}, at, context);

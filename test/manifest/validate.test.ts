@@ -32,6 +32,11 @@ test.each(LENIENT)("%s is accepted, as by Knative", (_, written, meant) => {
   expect(summarize(written, CONTEXT)).toEqual(summarize(meant, CONTEXT));
 });
 
+test("a Service's bad name is not also held against its revision's", () => {
+  const object = { ...service({ revisionName: "app-v1" }), metadata: { name: "App" } };
+  expect(fieldsOf(validateService(object, CONTEXT))).toEqual(["metadata.name"]);
+});
+
 test("host access can be allowed", () => {
   expect(validateService(service({ hostNetwork: true }), { ...CONTEXT, allowHostAccess: true }).errors).toEqual([]);
 });
