@@ -5,7 +5,6 @@ import { type Draft, type Field, quote } from "./findings.ts";
 import { isImageReference } from "./image.ts";
 import type { KnativeRevisionSpec } from "./knative.ts";
 
-export { PROBE_ACTIONS };
 export const HOST_NAMESPACES = ["hostNetwork", "hostPID", "hostIPC"] as const;
 export const INJECTED_VARIABLES = ["K_SERVICE", "K_CONFIGURATION", "K_REVISION"];
 

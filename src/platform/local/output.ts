@@ -25,11 +25,10 @@ export async function readLines(
         lines.push(pending.slice(0, MAX_LINE_LENGTH));
       }
       for (const line of lines) {
-        onLine(harmless(line));
-        count += Math.max(1, line.length / ORDINARY_LINE_LENGTH);
-        if (count < LINES_PER_PAUSE) continue;
-        count = 0;
-        await pause();
+        const shown = harmless(line);
+        onLine(shown);
+        count += Math.max(1, Math.max(line.length, shown.length) / ORDINARY_LINE_LENGTH);
+        for (; count >= LINES_PER_PAUSE; count -= LINES_PER_PAUSE) await pause();
       }
     }
   } catch {

@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
+import { Readable } from "node:stream";
+import { readLines } from "../../../src/platform/local/output.ts";
 import { systemClock } from "../../../src/system-clock.ts";
 import { eventually } from "../../support/eventually.ts";
 import { isAlive } from "../../support/processes.ts";
@@ -37,6 +39,16 @@ test.concurrent.each([
   expect(await faultOf(rig)).toMatchObject({ object: DEPLOYMENT, error: "injected" });
   await eventually(() => expect(app.instances()).toMatchObject([{ restarts: 1, running: true }]));
   expect(rig.output).toEqual([expect.stringMatching(/good$/)]);
+});
+
+test("output with no line ends is made to wait by its length", async () => {
+  let [lines, pauses] = [0, 0];
+  await readLines(
+    Readable.from([Buffer.alloc(200_000)], { objectMode: false }),
+    () => lines++,
+    () => void pauses++,
+  );
+  expect(pauses).toBeGreaterThanOrEqual(lines);
 });
 
 test.concurrent("an exception while a process runs ends that process, and another is started", async () => {
