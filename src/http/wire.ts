@@ -156,8 +156,8 @@ export class Wire extends Output implements Budget, Postponed {
     this.flush();
     const sentTo = this.#send(source, start, end);
     if (sentTo === end) return true;
-    // A view of a small part would keep the whole of a large read alive.
-    const copies = (end - sentTo) * 4 < source.length;
+    // A view of its last part would keep the whole of a large read alive.
+    const copies = sentTo * 4 > source.length * 3;
     if (copies) this.#keep(Buffer.copyBytesFrom(source, sentTo, end - sentTo), 0, end - sentTo);
     else this.#keep(source, sentTo, end);
     return copies;
