@@ -9,7 +9,7 @@ import { request, steadyLoad, tally, times } from "../support/request.ts";
 import { cleanUp } from "./support/clean-up.ts";
 import { createNamespace } from "./support/cluster.ts";
 import { installGateway } from "./support/gateway.ts";
-import { deploy, LIMIT_MS, roles } from "./support/replicas.ts";
+import { deploy, LIMIT_MS, peerWarnings, roles } from "./support/replicas.ts";
 
 afterAll(cleanUp);
 
@@ -20,10 +20,18 @@ await Promise.all([
   deploy(gateway, namespace, "pair", { concurrency: 1, scaling: exactly(2) }),
   deploy(gateway, namespace, "single", { concurrency: 1, scaling: exactly(1), env: { PROTOCOL: "both" } }),
   deploy(gateway, namespace, "sleeper"),
+  deploy(gateway, namespace, "burst", { scaling: { "max-scale": 2 } }),
   deploy(gateway, namespace, "slow", { env: { START_DELAY_MS: 8_000 }, scaling: { "max-scale": 1 } }),
 ]);
 
 const statuses = (answers) => tally(answers.map(({ status }) => status));
+
+test("from zero, 500 simultaneous requests over both replicas all get 200", async () => {
+  const replicas = await gateway.replicas();
+  await becomes(() => gateway.revision(namespace, "burst"), ASLEEP, LIMIT_MS);
+  const answers = await times(500, (index) => replicas[index % 2].request("burst.test", "/", { method: "POST" }));
+  expect(statuses(answers)).toEqual({ 200: 500 });
+});
 
 test("with a limit of 1 and two pods, two requests to either replica start at once, and both replicas show them", async () => {
   const { leader, follower } = await roles(gateway);
@@ -127,6 +135,7 @@ test("a leader that gets SIGTERM fails readiness, hands over within the limit, a
   const answers = await load.stop();
   expect(statuses(answers)).toEqual({ 200: answers.length });
   expect(Math.max(...answers.map(({ json }) => json.peak))).toBe(1);
+  expect(await peerWarnings(gateway)).toEqual([]);
 });
 
 test("replicas find each other again after their key is replaced", async () => {

@@ -7,7 +7,7 @@ import { cleanUp } from "../support/clean-up.ts";
 import { createNamespace } from "../support/cluster.ts";
 import { partition, signalPod, writesSince } from "../support/faults.ts";
 import { installGateway, installObjects } from "../support/gateway.ts";
-import { deploy, LIMIT_MS, roles } from "../support/replicas.ts";
+import { deploy, LIMIT_MS, peerWarnings, roles } from "../support/replicas.ts";
 import { CLUSTER_SH, run } from "../support/shell.ts";
 
 afterAll(cleanUp);
@@ -74,6 +74,7 @@ test("a rolling restart fails no request and changes no scale", async () => {
   expect(await scaleWrites("warm", sinceMs)).toEqual([]);
   await expectNoFailure(warm, limited);
   expect(Math.max(...limited.answers.map(({ json }) => json.peak))).toBe(2);
+  expect(await peerWarnings(gateway)).toEqual([]);
 });
 
 test("replicas that are cut off from each other scale down nothing that is busy", async () => {
@@ -89,6 +90,11 @@ test("replicas that are cut off from each other scale down nothing that is busy"
   const waiting = post(follower, "limited", 0);
   await Bun.sleep(12_000);
   expect((await follower.revision(namespace, "limited")).queued).toBe(1);
+  const { name, uid } = leader.pod.metadata;
+  const dropped = `${nameOf(follower)} (${follower.pod.status.podIP}) on port 7070: no connection within 3 s`;
+  const warning = { involvedObject: expect.objectContaining({ name, uid }), message: expect.stringContaining(dropped) };
+  await becomes(() => peerWarnings(gateway), expect.arrayContaining([expect.objectContaining(warning)]));
+  expect(await leader.admin("/metrics")).toContain('rouse_peers_unreachable{port="peers"} 1');
   await heal();
   expect((await waiting).status).toBe(200);
   await Bun.sleep(8_000);

@@ -25,3 +25,8 @@ export async function deploy(gateway, namespace, name, { scaling = {}, concurren
     await becomes(() => replica.revision(namespace, name), { scale: { ready: scaling["min-scale"] ?? 0 } }, LIMIT_MS);
   }
 }
+
+/** The Events in which replicas say that they cannot reach each other. */
+export async function peerWarnings({ home }) {
+  return JSON.parse(await home.kubectl("get", "events", "--field-selector=reason=PeerUnreachable", "-o", "json")).items;
+}
