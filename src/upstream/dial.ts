@@ -4,10 +4,10 @@ import { receiveInBulk } from "../http/reads.ts";
 import { KEEP_ALIVE_PROBE_MS, Wire, type WireReader, wireHandlers } from "../http/wire.ts";
 import type { Clock } from "../model/clock.ts";
 import { type Faults, guard } from "../model/faults.ts";
+import { LOCAL_SHORTAGES } from "../model/shortage.ts";
 import type { DescriptorBudget, Sockets } from "./descriptor-budget.ts";
 
 const CONNECT_TIMEOUT_MS = 5_000;
-const LOCAL_SHORTAGES = new Set(["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRNOTAVAIL"]);
 
 /** Gets exactly one of these calls, never before `dial` has returned. */
 export interface Dialer extends WireReader {
