@@ -114,7 +114,7 @@ export class Backends {
     if (errors.length > 0) return routedOnly(defaults);
     if (!deletesVolumesWhenScaled(object)) return scaled(settings.scaling);
 
-    // No pod of this one could be given back, so it is woken to its least scale and from then on only routed.
+    // This StatefulSet may never shrink, so it is woken to its least scale and from then on only routed.
     const { scaling, containerConcurrency, queueLimit, timeouts } = settings;
     if (object.spec?.replicas === 0) return scaled({ ...scaling, activationScale: 1, maxScale: scaling.minScale || 1 });
     // A Service has one set of limits, which must not hold for another workload behind another of its ports.

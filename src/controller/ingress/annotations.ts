@@ -19,7 +19,7 @@ type Guard = (value: string, nginx: Nginx) => boolean;
 const listsAny = (value: string): boolean => rangesIn(value).length > 0;
 const keepsSomeOut = (value: string): boolean => listsAny(value) && !allowsEveryone(rangesIn(value));
 
-/** Annotations of ingress-nginx, and whether serving without one that is not off would expose the backend or its traffic. */
+/** Annotations of ingress-nginx that guard the backend or its traffic, each with a test of whether its value does. */
 const GUARDS: [name: string, protects: Guard][] = [
   ["auth-type", () => true],
   ["auth-url", () => true],

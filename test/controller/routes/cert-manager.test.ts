@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { keyOf, refOf } from "../../../src/model/object.ts";
 import { Router } from "../../../src/router/router.ts";
+import { World } from "../knative/support.ts";
 import { object, plan, service } from "./support.ts";
 
 const NGINX = "nginx.ingress.kubernetes.io/";
@@ -20,8 +21,8 @@ const solverPath = (pathType) => ({
   pathType,
   backend: { service: { name: SOLVER, port: { number: 8089 } } },
 });
-function solverIngress(pathType, spec, annotations) {
-  const rules = [{ host: "shop.test", http: { paths: [solverPath(pathType)] } }];
+function solverIngress(pathType, spec, annotations, host = "shop.test") {
+  const rules = [{ host, http: { paths: [solverPath(pathType)] } }];
   const allowAll = { [`${NGINX}whitelist-source-range`]: "0.0.0.0/0,::/0" };
   return object("Ingress", SOLVER, { ...spec, rules }, { labels, annotations: { ...allowAll, ...annotations } });
 }
@@ -87,6 +88,22 @@ test.each(["Exact", "ImplementationSpecific"])(
     expect(targets(appIngress([solverPath(type), appPath]))).toMatchObject(SOLVED);
   },
 );
+
+test.each(["shop.test", "hello.ns.example.com"])("a solver is served beside Knative's route for %s", async (host) => {
+  const world = await World.start();
+  await world.release("app:1");
+  const ref = { apiVersion: "serving.knative.dev/v1", kind: "Service", name: "hello" };
+  await world.apply("DomainMapping", "shop.test", { ref, tls: { secretName: "not-issued-yet" } });
+  const [solver, backend] = [solverIngress("Exact", { ingressClassName: "rouse" }, {}, host), solverService].map(
+    (it) => ({ ...it, metadata: { ...it.metadata, namespace: "ns" } }),
+  );
+  expect(world.router.replace("solver", plan(solver, [backend]).routes)).toEqual([]);
+  const route = world.router.match({ entrance: "http", host, method: "GET", target: CHALLENGE, header() {} });
+  expect([route.targets[0].backend.revision, world.split(host)]).toEqual([
+    `Service/ns/${SOLVER}`,
+    { "hello-00001": 100 },
+  ]);
+});
 
 describe("an annotation of ingress-nginx", () => {
   function isServed(annotations) {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "bun:test";
+import { World } from "../knative/support.ts";
 import { deployment, object, plan, service } from "./support.ts";
 
 const OPT_IN = { "rouse.dev/scale": "true" };
@@ -128,6 +129,17 @@ describe("a setting that has no effect where it stands is reported", () => {
     expect(plan(subject, others, SUPERVISED).notices).toMatchObject([
       { about: { kind: subject.kind }, reason: "SettingIgnored", message: expect.stringContaining(name) },
     ]);
+  });
+
+  test("a Service's is reported on a DomainMapping, and an edit of a Revision on that Revision", async () => {
+    const world = await World.start();
+    await world.apply("Service", "web", { ports: [{ port: 80 }] }, { annotations: TIMEOUT });
+    await world.apply("DomainMapping", "web.test", { ref: { apiVersion: "v1", kind: "Service", name: "web" } });
+    await world.release("app:1");
+    const metadata = { annotations: TIMEOUT, fieldOwners: [{ manager: "kubectl-annotate" }] };
+    await world.edit("patch", "Revision", "hello-00001", { patch: { metadata } });
+    const ignored = world.notices.filter(({ reason }) => reason === "SettingIgnored");
+    expect(ignored.map(({ about }) => about.kind)).toEqual(["DomainMapping", "Revision"]);
   });
 
   test("a Service's is reported on its route too", () => {
