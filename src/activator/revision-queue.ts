@@ -13,6 +13,8 @@ export interface Claimant {
   readonly port: string;
   /** Another replica handed it over, and counts its response. */
   readonly fromPeer?: boolean;
+  /** Asked of a request that has waited. One that says no stays first in line, until the next `dispatch`. */
+  canStart?(slot: Slot): boolean;
   admitted(slot: Slot): void;
   /** It must still call `leave`. */
   refused(kind: FailureKind, cause: Cause): void;
@@ -195,6 +197,10 @@ export class RevisionQueue {
     for (const claimant of this.#firsts()) {
       const slot = this.#take(claimant.port);
       if (!slot) continue;
+      if (claimant.canStart?.(slot) === false) {
+        slot.inFlight--;
+        continue;
+      }
       this.#dequeue(claimant);
       claimant.admitted(slot);
       return true;

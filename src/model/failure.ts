@@ -90,8 +90,8 @@ export const CAUSES = {
   "handoff-failed": row(
     "upstream-failed",
     "gateway",
-    "the connection to the leading replica failed",
-    "Check that the leader is running, and that no NetworkPolicy separates the gateway's replicas.",
+    "the leading replica broke off, or could not be reached",
+    "Ask the leader, which has the cause if an instance broke off. Else check the network between the replicas.",
   ),
 
   "queue-limit": row(

@@ -48,6 +48,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
   #slot: Slot | undefined;
   #endpoint: Endpoint | undefined;
   #waited = false;
+  #awaitsDescriptor = false;
   #coldStart = false;
   #sentAtMs = 0;
   #movedAtMs = 0;
@@ -111,6 +112,18 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
 
   // From the queue.
 
+  /** A held HTTP/1 request is already within its revision's descriptors, so it waits for a connection to come free. */
+  canStart(slot: Slot): boolean {
+    const { descriptors, pools } = this.#shared;
+    const { sockets } = this.queue as RevisionQueue;
+    this.#awaitsDescriptor =
+      this.#head?.version !== "2" &&
+      sockets.upstream > 0 &&
+      !descriptors.admitsDial(sockets) &&
+      pools.mustDial(slot.endpoints[this.port] as Endpoint);
+    return !this.#awaitsDescriptor;
+  }
+
   admitted(slot: Slot): void {
     const endpoint = slot.endpoints[this.port] as Endpoint;
     this.#slot = slot;
@@ -158,6 +171,7 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     // A connection ends its exchanges when it closes, unless an exception got in the way.
     if (this.#origin.closed) this.abort("cancelled");
     else if (this.#counted && this.#slot === undefined) this.#reroute();
+    if (this.#awaitsDescriptor) this.queue?.dispatch();
     const queue = this.queue;
     if (queue === undefined || this.openIndex < 0) return;
     const { timeouts } = queue.settings;

@@ -34,13 +34,17 @@ function descriptorLimit(): number {
   }
 }
 
+/** Traffic must leave some for probes, local processes, manifests, peers and the admin API. */
+export function descriptorsForTraffic(limit: number): number {
+  return limit - Math.min(1_024, Math.ceil(limit / 8));
+}
+
 const DESCRIPTOR_LIMIT = descriptorLimit();
 
 export const DEFAULT_LIMITS: Limits = {
   // Clients must leave descriptors for connections to instances.
   connections: Math.min(50_000, Math.floor(DESCRIPTOR_LIMIT * 0.75)),
-  // Traffic must leave some for probes, local processes, manifests, peers and the admin API.
-  descriptors: Math.floor(DESCRIPTOR_LIMIT * 0.875),
+  descriptors: descriptorsForTraffic(DESCRIPTOR_LIMIT),
   revisionRequests: 25_000,
   bufferedBytes: 256 * MIB,
   revisionBufferedBytes: 128 * MIB,

@@ -1,5 +1,7 @@
-/** Of what the other revisions leave free, one may take this much. The rest is for those that have yet to ask. */
-const SHARE = 0.75;
+/** Of what the other revisions leave free, one must leave a quarter for those that have yet to ask, up to this many. */
+const MOST_LEFT_FREE = 1_024;
+/** Held requests may fill this much of a share with their clients' connections. The rest is their way to an instance. */
+const CLIENT_PART = 0.75;
 
 /** The connections that exist for one revision's sake. */
 export interface Sockets {
@@ -16,18 +18,21 @@ export class DescriptorBudget {
 
   constructor(readonly limit: number) {}
 
-  /** Whether a request may keep its HTTP/1 client's connection busy. Each leaves room for its own way to an instance. */
+  /** Whether another request may keep its HTTP/1 client's connection busy. */
   admitsClient(sockets: Sockets): boolean {
-    return 2 * sockets.clients < this.#shareOf(sockets);
+    const share = this.#shareOf(sockets);
+    return sockets.clients < CLIENT_PART * share && sockets.clients + sockets.upstream < share;
   }
 
   admitsDial(sockets: Sockets): boolean {
-    // Requests that were admitted keep their room, even if the share has shrunk while they waited.
-    if (sockets.upstream < sockets.clients) return this.used < this.limit;
-    return sockets.clients + sockets.upstream < this.#shareOf(sockets);
+    const { clients, upstream } = sockets;
+    // Requests that were admitted keep their way to an instance, even if the share has shrunk while they waited.
+    if (clients > CLIENT_PART * (clients + upstream)) return this.used < this.limit;
+    return clients + upstream < this.#shareOf(sockets);
   }
 
   #shareOf({ clients, upstream }: Sockets): number {
-    return SHARE * (this.limit - this.used + clients + upstream);
+    const free = this.limit - this.used + clients + upstream;
+    return free - Math.min(free / 4, MOST_LEFT_FREE);
   }
 }

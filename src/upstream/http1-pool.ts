@@ -23,6 +23,10 @@ export class Http1Pool implements Pool, ConnectionOwner {
     this.#clock = clock;
   }
 
+  get hasIdle(): boolean {
+    return this.#idle.length > 0;
+  }
+
   open(response: ResponseSink): RequestSink {
     const connection = (this.#endpoint.retired ? undefined : this.#idle.pop()) ?? new Http1Connection(this);
     connection.response = response;

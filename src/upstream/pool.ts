@@ -4,6 +4,8 @@ import type { RequestSink, ResponseSink } from "../http/exchange.ts";
 export interface Pool {
   /** A body up to this size is kept after it is sent, in case it must be sent again. */
   readonly replayBytes: number;
+  /** Whether a connection is waiting for a request. Absent where requests share connections. */
+  readonly hasIdle?: boolean;
   /**
    * Starts an exchange; the caller then calls `head` on the result, and hears nothing before that.
    * A sink that has to wait for a connection calls `response.pause()` from inside `head`, and `resume()` once it has

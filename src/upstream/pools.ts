@@ -21,6 +21,11 @@ export class Pools {
     return this.#mapOf(protocol).has(endpoint);
   }
 
+  /** Whether a request to this endpoint would need an HTTP/1 connection of its own made. */
+  mustDial(endpoint: Endpoint): boolean {
+    return endpoint.protocol === "http1" && this.#http1.get(endpoint)?.hasIdle !== true;
+  }
+
   /** `sockets` are those of the endpoint's revision. */
   get(endpoint: Endpoint, protocol: Protocol, sockets: Sockets): Pool {
     const pools = this.#mapOf(protocol);

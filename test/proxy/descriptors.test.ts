@@ -1,7 +1,9 @@
 import { expect, test } from "bun:test";
 import { createServer } from "node:http2";
+import { descriptorsForTraffic } from "../../src/proxy/limits.ts";
+import { DescriptorBudget } from "../../src/upstream/descriptor-budget.ts";
 import { http2Request, http2Session } from "../support/http2.ts";
-import { GET, HOST, OK, Rig, until } from "./support/rig.ts";
+import { GET, HOST, Rig, until } from "./support/rig.ts";
 
 const LIMITED = { limits: { descriptors: 41 } };
 const refusedOf = (rig) => rig.proxy.counters().errors["queue-full"];
@@ -38,9 +40,9 @@ test.each([
 });
 
 test.each([
-  ["an instance", (rig) => rig.rawApp()],
-  ["the leader", (rig) => rig.rawApp({ handoff: "secret" })],
-])("held HTTP/1 clients count too, keep room to reach %s, and those refused are closed", async (_, start) => {
+  ["an instance", {}],
+  ["the leader", { handoff: "secret" }],
+])("held HTTP/1 clients count too, take turns to reach %s, and those refused are closed", async (_, endpoint) => {
   await using rig = await Rig.start(LIMITED);
   const held = [];
   while (refusedOf(rig) === 0) {
@@ -48,13 +50,25 @@ test.each([
     await until(() => rig.queue.queued + refusedOf(rig) === held.length);
   }
   expect(await held.pop().rest()).toMatch(/Rouse-Error: queue-full.*Connection: close/s);
-  expect(held).toHaveLength(15);
+  expect(held).toHaveLength(23);
   await expectAnotherIsServed(rig);
 
-  const app = await start(rig);
-  for (const _ of held) (await app.next()).send(OK);
+  await rig.app((_, response) => response.end("ok"), endpoint);
+  expect([rig.queue.sockets.upstream, rig.queue.queued]).toEqual([8, 15]);
   for (const client of held) expect(await client.take()).toStartWith("HTTP/1.1 200 ");
   expect(rig.queue.sockets.clients).toBe(0);
+});
+
+test.each([
+  [1_024, 500],
+  [20_000, 10_000],
+])("with a limit of %d open files, %d requests can be held for one revision", (limit, count) => {
+  const budget = new DescriptorBudget(descriptorsForTraffic(limit));
+  budget.used = count;
+  const refused = Array.from({ length: count }, (_, clients) => clients).filter(
+    (clients) => !budget.admitsClient({ clients, upstream: 0 }),
+  );
+  expect(refused).toEqual([]);
 });
 
 test("a connection that could not be made gives its descriptor back", async () => {

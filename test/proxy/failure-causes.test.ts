@@ -109,7 +109,7 @@ test.each(
     ["waiting-room", {}, 1],
     ["request-limit", { limits: { revisionRequests: 1 } }],
     ["buffer-budget", { limits: { revisionBufferedBytes: 15 } }],
-    ["descriptor-share", { limits: { descriptors: 3 } }],
+    ["descriptor-share", { limits: { descriptors: 2 } }],
   ].map(([cause, options, room = 100]) => [cause, options, room]),
 )("queue-full says that it is for the %s", async (cause, options, room) => {
   await using rig = await Rig.start(options);
