@@ -8,7 +8,7 @@ import { missingListener } from "../backends/tls-hosts.ts";
 import { statusWrites, warnings } from "../status.ts";
 import { attachedRoutes } from "./attached-routes.ts";
 import { claimOf } from "./gateway-class.ts";
-import { invalidReference, listenerTls } from "./listener-tls.ts";
+import { listenerTls } from "./listener-tls.ts";
 import { listenerProblem, supportedKinds } from "./listeners.ts";
 import { type Gateway, type GatewayAddress, GROUP, type Listener, type ListenerStatus } from "./objects.ts";
 import { ignoredFields, joined, stamped, unreadAnnotations, verdict } from "./status.ts";
@@ -31,7 +31,6 @@ export function planGateway(gateway: Gateway, view: View): Plan {
     const tls =
       refusal === undefined && listener.protocol === "HTTPS" ? listenerTls(listener, gateway, view) : undefined;
     const fault = refusal ?? (tls && (missingListener(view) ?? tls.problem));
-    const flaw = joined(tls?.flaws.map(invalidReference) ?? []);
     certificates.push(...(tls?.certificates ?? []));
     secrets.push(...(tls?.secrets ?? []));
     problems.push(...(tls?.flaws ?? []), ...(tls?.lost ?? []));
@@ -39,7 +38,7 @@ export function planGateway(gateway: Gateway, view: View): Plan {
     const conditions = [
       verdict("Accepted", refusal),
       verdict("Programmed", fault && { reason: "Invalid", message: fault.message }),
-      verdict("ResolvedRefs", tls?.problem ?? kindsProblem(listener) ?? flaw),
+      verdict("ResolvedRefs", tls?.problem ?? kindsProblem(listener), joined(tls?.flaws ?? [])?.message),
       NO_CONFLICT,
     ];
     const before = gateway.status?.listeners?.find((status) => status.name === name)?.conditions;

@@ -62,16 +62,12 @@ export function uncoveredRouteHosts(listener: Listener, hosts: string[], gateway
   return problem ? [] : uncoveredHosts(view, others);
 }
 
-export function invalidReference({ message }: Pick<Problem, "message">): Problem {
-  return { reason: "InvalidCertificateRef", message };
-}
-
 function listenerSecrets({ tls }: Listener, gateway: Gateway, view: View): Pick<ListenerTls, "secrets" | "problem"> {
   const source = refOf("Gateway", gateway);
   const references = tls?.certificateRefs ?? [];
   const secrets: TlsSecret[] = [];
   const problems: Problem[] = [];
-  const invalid = (message: string): number => problems.push(invalidReference({ message }));
+  const invalid = (message: string): number => problems.push({ reason: "InvalidCertificateRef", message });
   if (references.length === 0) invalid("An HTTPS listener needs tls.certificateRefs.");
   for (const reference of references) {
     const denied = grantProblem(view, source, reference);

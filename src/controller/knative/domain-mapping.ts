@@ -48,16 +48,19 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
   const [conflict] = conflictProblems(view, ref);
   const [unresolved] = backends.unresolved;
   const lost = reserved ?? conflict;
-  const tlsProblem = secret && (missingListener(view) ?? secret.problem ?? secret.flaw ?? mismatch(secret, [host]));
+  const tlsProblem = secret && (missingListener(view) ?? secret.problem);
+  // A certificate that is served leaves the mapping Ready, because its client may be a CDN that does not check it.
+  const flaw = tlsProblem ? undefined : secret && (secret.flaw ?? mismatch(secret, [host]));
+  const provisioned = secretName ? { ...OWN_CERTIFICATE, ...(flaw && { message: flaw.message }) } : NO_TLS;
   const certificates =
     secret?.pem && !lost ? [{ source: ref, createdAtMs: createdAtMs(mapping), hosts: [host], ...secret.pem }] : [];
-  const doubts = [...backends.doubts, ...(tlsProblem ? [] : lostHosts(view, certificates))];
+  const doubts = [...backends.doubts, ...(flaw ? [flaw] : []), ...(tlsProblem ? [] : lostHosts(view, certificates))];
   let ingress = waiting(NOT_CONFIGURED.reason, "The host is not served.");
   if (allowed && !lost) ingress = saysReady(mapping) || view.servedByPeers(ref, routes) ? TRUE : NOT_CONFIGURED;
   const verdicts = withReady({
     DomainClaimed: malformed ?? verdictOf(lost, "DomainAlreadyClaimed"),
     ReferenceResolved: allowed ? verdictOf(unresolved, "ResolveFailed") : waiting(),
-    CertificateProvisioned: tlsProblem ? failed(tlsProblem) : secretName ? OWN_CERTIFICATE : NO_TLS,
+    CertificateProvisioned: tlsProblem ? failed(tlsProblem) : provisioned,
     IngressReady: ingress,
   });
   const url = secretName ? `https://${host}` : publicUrl(host, view.settings);

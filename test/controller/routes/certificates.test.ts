@@ -91,17 +91,15 @@ async function expectEverywhere(pair, served, reason, text) {
   const message = expect.stringContaining(text);
   const byIngress = planServed([secret("tls", pair), ingress()]);
   expect([byIngress.notices, byIngress.served]).toMatchObject([[{ reason, message }], served ? pair.cert : undefined]);
-  const programmed = served ? "True" : "False";
-  expect(listenerSays(planServed([secret("tls", pair), gateway()]))).toEqual({
-    programmed,
-    resolved: "False",
-    message,
-  });
-  expect((await mappingWorld(pair)).condition("DomainMapping", HOST)).toMatchObject({
-    status: "False",
-    reason,
-    message,
-  });
+  const status = served ? "True" : "False";
+  const byGateway = planServed([secret("tls", pair), gateway()]);
+  expect(listenerSays(byGateway)).toEqual({ programmed: status, resolved: status, message });
+  const world = await mappingWorld(pair);
+  expect(world.condition("DomainMapping", HOST, "CertificateProvisioned")).toMatchObject({ status, message });
+  expect(world.says("DomainMapping", HOST)).toBe(served ? "True" : `False ${reason}`);
+  if (!served) return;
+  const warnings = world.notices.filter(({ type }) => type === "Warning");
+  expect([byGateway.notices, warnings]).toMatchObject([[{ reason, message }], [{ reason, message }]]);
 }
 
 test.each([
@@ -188,7 +186,7 @@ test("a certificate is reported outside its dates, with no change to any object"
   const world = await mappingWorld(GOOD);
   expect(world.says("DomainMapping", HOST)).toBe("True");
   await world.pass(3 * DAY_MS);
-  expect(world.says("DomainMapping", HOST)).toBe("False UntrustedCertificate");
+  expect(world.notices.at(-1).reason).toBe("UntrustedCertificate");
 });
 
 test("a certificate expires with the intermediate that issued it", () => {
