@@ -1,5 +1,6 @@
 import type { Cause, Failure } from "../model/failure.ts";
 import type { Logger } from "../model/logger.ts";
+import { RateLimit } from "../model/rate-limit.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { RevisionStats } from "../model/stats.ts";
 
@@ -20,8 +21,7 @@ export interface FailureSite {
 export class FailureLog {
   readonly counts: Partial<Record<Cause, number>> = {};
   readonly #logger: Logger;
-  /** Oldest first. */
-  readonly #loggedAtMs = new Map<string, number>();
+  readonly #limit = new RateLimit(INTERVAL_MS);
 
   constructor(logger: Logger) {
     this.#logger = logger;
@@ -32,22 +32,12 @@ export class FailureLog {
     this.counts[cause] = (this.counts[cause] ?? 0) + 1;
     const total = stats?.countFailure({ cause, lastAtMs: nowMs, instance, address, detail, retried });
     // Anyone can send a bad request, so those are left to the access log.
-    if (blame === "client" || !this.#due(`${cause} ${revision}`, nowMs)) return;
+    if (blame === "client" || !this.#limit.allows(`${cause} ${revision}`, nowMs)) return;
     this.#logger.warn(failure.message, { cause, blame, revision, instance, address, detail, retried, total });
   }
 
   /** For an overload that no one request meets. */
   warn(message: string, nowMs: number): void {
-    if (this.#due(message, nowMs)) this.#logger.warn(message);
-  }
-
-  #due(key: string, nowMs: number): boolean {
-    for (const [earlier, atMs] of this.#loggedAtMs) {
-      if (nowMs - atMs < INTERVAL_MS) break;
-      this.#loggedAtMs.delete(earlier);
-    }
-    if (this.#loggedAtMs.has(key)) return false;
-    this.#loggedAtMs.set(key, nowMs);
-    return true;
+    if (this.#limit.allows(message, nowMs)) this.#logger.warn(message);
   }
 }
