@@ -3,6 +3,7 @@ import { messageOf } from "./errors.ts";
 import type { Logger } from "./logger.ts";
 import { keyOf, type ObjectRef } from "./object.ts";
 import type { Notice } from "./platform.ts";
+import { RateLimit } from "./rate-limit.ts";
 
 /** The kinds of work that run behind the fault boundary. Each is a label of `rouse_faults_total`. */
 export const FAULT_AREAS = [
@@ -36,8 +37,7 @@ export class Faults {
 
   readonly #clock: Clock;
   readonly #logger: Logger;
-  /** Oldest first. */
-  readonly #reportedAtMs = new Map<string, number>();
+  readonly #limit = new RateLimit(REPORT_INTERVAL_MS);
 
   constructor(clock: Clock, logger: Logger) {
     this.#clock = clock;
@@ -54,20 +54,9 @@ export class Faults {
   log(area: FaultArea, message: string, error: unknown, about?: ObjectRef): boolean {
     this.counts[area]++;
     const object = about && keyOf(about);
-    if (!this.#due(`${area} ${object}`)) return false;
+    if (!this.#limit.allows(`${area} ${object}`, this.#clock.nowMs())) return false;
     const stack = error instanceof Error ? error.stack : undefined;
     this.#logger.error(message, { area, object, error: messageOf(error), stack });
-    return true;
-  }
-
-  #due(key: string): boolean {
-    const nowMs = this.#clock.nowMs();
-    for (const [earlier, atMs] of this.#reportedAtMs) {
-      if (nowMs - atMs < REPORT_INTERVAL_MS) break;
-      this.#reportedAtMs.delete(earlier);
-    }
-    if (this.#reportedAtMs.has(key)) return false;
-    this.#reportedAtMs.set(key, nowMs);
     return true;
   }
 }
