@@ -27,13 +27,15 @@ function workload(random, app, spec, status) {
       ...spec,
     },
     status: random.oneIn(3)
-      ? { replicas: status && 0 }
+      ? { replicas: 0 }
       : { replicas, updatedReplicas: random.maybe(replicas), conditions: random.rarely([condition]), ...status },
   };
 }
 
 export function Deployment(random) {
-  return workload(random, random.reference(), { paused: random.rarely(true) });
+  const deployment = workload(random, random.reference(), { paused: random.rarely(true) });
+  if (random.oneIn(12)) deployment.metadata.name = `${"d".repeat(200)}.${"d".repeat(52)}`;
+  return deployment;
 }
 
 export function StatefulSet(random) {

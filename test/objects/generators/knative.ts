@@ -13,28 +13,50 @@ function revisionName(random) {
   return `${random.reference().slice(0, 57)}-${random.usually("00001", "00002", "named")}`;
 }
 
+/** An object for a field that the CRDs keep unchecked, with the names that Kubernetes has there but any values. */
+function unchecked(random, ...names) {
+  const value = () => random.pick([null, 1, true, "", [], [null], [{}], {}, { name: 1, path: null }]);
+  return Object.fromEntries(random.distinct([...names, "__proto__"]).map((name) => [name, value()]));
+}
+
 function revisionSpec(random) {
   const probePort = (named) =>
     random.pick([0, random.heldPort(), named ? random.pick(["http1", "", "constructor"]) : 0]);
   const container = () => ({
     name: random.usually("", "constructor", "user-container"),
     image: random.usually("app", `app@sha256:${"0".repeat(64)}`, "@", random.oddText()),
-    env: random.rarely([{ name: random.pick([...INHERITED_KEYS, "PORT"]), value: random.maybe(random.oddText()) }]),
+    env: random.rarely([
+      {
+        name: random.pick([...INHERITED_KEYS, "PORT"]),
+        value: random.maybe(random.oddText()),
+        valueFrom: random.maybe({ fieldRef: unchecked(random, "fieldPath") }),
+      },
+    ]),
     resources: random.usually(
       {},
-      { limits: Object.fromEntries([[random.pick(["cpu", "__proto__"]), random.pick([0.5, "1e999", {}])]]) },
+      { limits: Object.fromEntries([[random.pick(["cpu", "__proto__"]), random.pick([0.5, "1e999", {}, [], true])]]) },
     ),
+    securityContext: random.rarely({
+      seccompProfile: unchecked(random, "type"),
+      windowsOptions: unchecked(random, "hostProcess"),
+    }),
     volumeMounts: random.rarely([{ name: "constructor", mountPath: random.usually("/a", "") }]),
     readinessProbe: random.rarely(probe(random, probePort)),
     startupProbe: random.rarely(probe(random, probePort)),
   });
   // The port is never left out, because the gateway would then dial 8080, which the test does not hold.
   const ports = [{ containerPort: random.heldPort(), name: random.maybe(random.pick(["", "http1", "h2c"])) }];
-  const volume = random.pick([{ emptyDir: {} }, { projected: { sources: [{}] } }, { hostPath: {} }, {}]);
+  const volume = random.pick([
+    { emptyDir: {} },
+    { projected: { sources: [unchecked(random, "secret", "configMap", "downwardAPI")] } },
+    { hostPath: unchecked(random, "path") },
+    {},
+  ]);
   return {
     containers: [{ ...container(), ports }, ...(random.rarely([container()]) ?? [])],
     initContainers: random.rarely(random.list(2, container)),
     volumes: random.rarely([{ name: "constructor", ...volume }]),
+    affinity: random.rarely({ nodeAffinity: unchecked(random, "requiredDuringSchedulingIgnoredDuringExecution") }),
     containerConcurrency: random.usually(0, 1, 1_000),
     timeoutSeconds: random.usually(300, 0, 1, 3_600),
     responseStartTimeoutSeconds: random.rarely(random.pick([0, 1, 604_800])),
@@ -55,7 +77,7 @@ function template(random) {
 
 /** `latest` makes an entry that follows a Configuration. */
 function traffic(random, latest) {
-  return random.usually([100], [50, 50], [100, 0], [undefined, 1, 99]).map((percent, index) => ({
+  return random.usually([100], [50, 50], [100, 0], [undefined, 1, 99], Array(100).fill(1)).map((percent, index) => ({
     percent,
     tag: random.maybe(random.usually(TAGS[index], "")),
     ...random.usually(latest(), { revisionName: revisionName(random), latestRevision: random.maybe(false) }),

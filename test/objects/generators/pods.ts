@@ -117,11 +117,11 @@ function podStatus(random, { containers, initContainers }) {
 /** A pod of a Deployment or StatefulSet, which may be one that Rouse made. */
 export function podOf(random, { kind, metadata: { namespace, name }, spec: { template } }) {
   const hash = random.usually("abc", "constructor");
-  const owner = kind === "Deployment" ? { kind: "ReplicaSet", name: `${name}-${hash}` } : { kind, name };
+  const owner = kind === "Deployment" ? { kind: "ReplicaSet", name: `${name.slice(0, 242)}-${hash}` } : { kind, name };
   const cost = random.rarely(random.pick(["-2147483648", "0", String(INT32_MAX)]));
   const metadata = random.metadata({
     namespace,
-    name: `${name}-${random.usually(random.below(2), "x", "9".repeat(30))}`,
+    name: `${name.slice(0, 63)}-${random.usually(random.below(2), "x", "9".repeat(30))}`,
     labels: { ...template.metadata.labels, "pod-template-hash": hash, "controller-revision-hash": random.mostly(hash) },
     annotations: cost && { "controller.kubernetes.io/pod-deletion-cost": cost },
     ownerReferences: random.ownedBy({ apiVersion: "apps/v1", kind: owner.kind, metadata: { ...owner, uid: "owner" } }),
