@@ -1,5 +1,4 @@
 import type { Cancel } from "../model/clock.ts";
-import { guardedClock } from "../model/faults.ts";
 import type { Instance } from "../model/instance.ts";
 import { probePort } from "../model/pod-readiness.ts";
 import type { RevisionPort } from "../model/revision.ts";
@@ -13,15 +12,12 @@ export interface RoundWatcher {
   /** What the round is waiting for, before any attempt has failed. */
   waiting(why: Failure): void;
   failed(why: Failure): void;
-  /** `silent` has changed. */
-  changed(): void;
-  /** The round is over. */
-  passed(result: Pass): void;
+  openPortIsEnough(): boolean;
+  /** The round is over. There is no answer if the open port was enough. */
+  passed(answer: Pass | undefined): void;
   fault(error: unknown): void;
 }
 
-/** A proxy without an upstream says so well within this time. A program that is loading or slow stays silent. */
-const SILENCE_MS = 250;
 /** A 502, 503 or 504 may be the program's own answer, so it is probed on for only this long. */
 const UNAVAILABLE_MS = 20_000;
 /** The same limit while another instance answers properly, when waiting costs no request anything. */
@@ -33,8 +29,6 @@ const UNAVAILABLE_PAUSE_MS = 50;
 export class ProbeRound {
   /** The address that accepted a connection. */
   host: string | undefined;
-  /** The port is open, and has neither answered nor failed for a while. */
-  silent = false;
 
   readonly #port: RevisionPort;
   readonly #context: InstanceContext;
@@ -45,7 +39,6 @@ export class ProbeRound {
   #hurried = false;
   #unavailableSinceMs: number | undefined;
   #cancelAttempts: Cancel | undefined;
-  #cancelSilence: Cancel | undefined;
 
   constructor(instance: Instance, port: RevisionPort, context: InstanceContext, watcher: RoundWatcher) {
     this.#instance = instance;
@@ -59,12 +52,11 @@ export class ProbeRound {
   update(instance: Instance): void {
     const excused = instance.ownerReady && !this.#instance.ownerReady && this.#ownProbePort() !== undefined;
     this.#instance = instance;
-    if (excused || (this.#context.hurried() && !this.#hurried && !this.silent)) this.#start();
+    if (excused || (this.#context.hurried() && !this.#hurried)) this.#start();
   }
 
   stop(): void {
     this.#cancelAttempts?.();
-    this.#cancelSilence?.();
   }
 
   #start(): void {
@@ -74,7 +66,7 @@ export class ProbeRound {
     this.#repeat(
       { pauseMs: () => this.#pauseMs(), overlapMs: (open) => this.#pauseMs() * Math.ceil(open / 8) },
       (signal) => this.#connect(signal),
-      (result) => (this.#context.unmanaged ? this.#watcher.passed(result) : this.#askForAnswer()),
+      () => (this.#watcher.openPortIsEnough() ? this.#watcher.passed(undefined) : this.#askForAnswer()),
     );
   }
 
@@ -82,13 +74,8 @@ export class ProbeRound {
     const port = this.#instance.ownerReady ? undefined : this.#ownProbePort();
     const detail = port ? "its readiness probe has yet to pass" : "it accepts connections but has not answered";
     this.#watcher.waiting({ ...failure(detail), port });
-    this.#cancelSilence = guardedClock(this.#context.checks.clock, this.#watcher.fault).after(SILENCE_MS, () => {
-      this.silent = true;
-      this.#watcher.changed();
-    });
-    // Where the open port will be enough, further greetings would only get in front of the requests.
-    const { checks, limited, vigilant, alone } = this.#context;
-    const oneAtATime = limited() || (!vigilant() && checks.proven(this.#instance, this.#port) && alone());
+    // In a slow server that takes one request at a time, further greetings would get in front of the requests.
+    const oneAtATime = this.#context.limited() || this.#context.checks.answersSlowly(this.#instance, this.#port);
     this.#repeat(
       {
         pauseMs: () => Math.max(this.#pauseMs() * 4, this.#unavailableSinceMs === undefined ? 0 : UNAVAILABLE_PAUSE_MS),
@@ -100,17 +87,7 @@ export class ProbeRound {
   }
 
   #repeat(pace: Pace, attempt: (signal: AbortSignal) => Promise<ProbeResult>, onPass: (result: Pass) => void): void {
-    const heard = (result: ProbeResult): void => {
-      if (result.ok) {
-        onPass(result);
-        return;
-      }
-      this.#cancelSilence?.();
-      this.#watcher.failed(result);
-      if (!this.silent) return;
-      this.silent = false;
-      this.#watcher.changed();
-    };
+    const heard = (result: ProbeResult): void => (result.ok ? onPass(result) : this.#watcher.failed(result));
     this.#cancelAttempts = repeatUntilPass(this.#context.checks.clock, pace, attempt, heard, this.#watcher.fault);
   }
 

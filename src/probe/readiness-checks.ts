@@ -23,6 +23,8 @@ const REACH_TIMEOUT_MS = 100;
 export const ANSWER_TIMEOUT_MS = 10_000;
 /** A gRPC call waits for this one. */
 const H2C_TIMEOUT_MS = 3_000;
+/** A greeting that takes this long has waited for the program to load, or has run a handler that is slow. */
+const SLOW_ANSWER_MS = 100;
 const STRATEGY_FOR = { detect: "auto", http1: "http1", h2c: "http2" } as const;
 
 /** What the latest instance showed about one port. It shapes how the next one is asked, which must still answer. */
@@ -30,8 +32,8 @@ interface Verdict {
   /** The template and images that it holds for. */
   source: string;
   protocol?: Protocol;
-  /** It has answered since the last crash. */
-  proven?: boolean;
+  /** It was slow to answer, and has not crashed since. */
+  slow?: boolean;
   /** It has answered as a proxy without an upstream does, so an open port says nothing about the program. */
   proxied?: boolean;
   /** It went on answering so for longer than we wait, and has given no other answer since. */
@@ -51,7 +53,7 @@ export class ReadinessChecks {
 
   /** After a crash, an open port is no longer proof enough. */
   distrust(): void {
-    for (const verdict of this.#verdicts.values()) verdict.proven = false;
+    for (const verdict of this.#verdicts.values()) verdict.slow = false;
   }
 
   /** Forgets the ports that the revision no longer has. */
@@ -60,10 +62,17 @@ export class ReadinessChecks {
       if (!ports.some((port) => port.name === name)) this.#verdicts.delete(name);
   }
 
-  /** Whether an open port may stand in for an answer. A declared probe or a named strategy must always pass. */
-  proven(instance: Instance, port: RevisionPort): boolean {
-    const { proven = false, proxied } = this.#recall(instance, port);
-    return proven && !proxied && instance.readinessProbe === undefined && this.strategy() === "auto";
+  answersSlowly(instance: Instance, port: RevisionPort): boolean {
+    return this.#recall(instance, port).slow ?? false;
+  }
+
+  /**
+   * Whether an open port may stand in for a slow answer, which would make a wake-up wait twice: for the greeting, and
+   * for the request. A declared probe or a named strategy must always pass, and a proxy's open port says nothing.
+   */
+  maySkipGreeting(instance: Instance, port: RevisionPort): boolean {
+    const { slow = false, proxied } = this.#recall(instance, port);
+    return slow && !proxied && !instance.hasSidecar && !instance.readinessProbe && this.strategy() === "auto";
   }
 
   staysUnavailable(instance: Instance, port: RevisionPort): boolean {
@@ -99,10 +108,12 @@ export class ReadinessChecks {
     const name = strategy === "auto" ? STRATEGY_FOR[port.protocol] : strategy;
     const target = this.#target(instance, number, ANSWER_TIMEOUT_MS, signal);
     const hasSidecar = instance.hasSidecar && !probe?.httpGet && !probe?.grpc;
+    const askedAtMs = this.clock.nowMs();
     result ??= await this.#run(name, { ...target, pastProxy, expected, hasSidecar });
     if (!result.ok || signal.aborted) return result;
 
-    const verdict = { ...this.#recall(instance, port), protocol: result.protocol, proven: true };
+    const slow = this.clock.nowMs() - askedAtMs >= SLOW_ANSWER_MS;
+    const verdict = { ...this.#recall(instance, port), protocol: result.protocol, slow };
     if (result.unavailable) verdict.proxied = true;
     else if (pastProxy) verdict.staysUnavailable = false;
     this.#verdicts.set(port.name, verdict);

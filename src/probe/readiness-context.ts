@@ -21,8 +21,6 @@ export interface ReadinessContext {
 
 /** The same, with what the revision's other instances are doing. */
 export interface InstanceContext extends ReadinessContext {
-  /** No other instance is ready or starting. */
-  alone(): boolean;
   /** Some instance is ready on this port, and has answered properly. */
   anotherAnswers(portName: string): boolean;
 }

@@ -27,6 +27,8 @@ const VIGILANT_PERIOD_MS = 200;
 const EARLY_PERIOD_MS = 1_000;
 /** An instance that was admitted while it answered 502, 503 or 504 is asked this often whether that has ended. */
 const UNAVAILABLE_PERIOD_MS = 5_000;
+/** Instances whose ports open this close together load together, so none of them can serve sooner than the others. */
+const TOGETHER_MS = 1_000;
 /** After a failure, the owner's "ready" may describe a container that has since been replaced. */
 const OWNER_LAG_MS = 3_000;
 /** A changed `failure` goes into status, so it is told no more often than this. */
@@ -52,8 +54,9 @@ export class Readiness {
   #instance: Instance;
   #ownerHasSpoken = false;
   #distrustOwnerUntilMs = 0;
-  /** Present while it is probing, and while it is ready on the strength of an open port alone. */
   #round: ProbeRound | undefined;
+  /** It was admitted on its open port, with no answer. */
+  #unasked = false;
   /** It was admitted although it answered 502, 503 or 504, and has given no better answer since. */
   #unavailable = false;
   #faultsInARow = 0;
@@ -71,7 +74,8 @@ export class Readiness {
 
   /** It is ready, and not merely given the benefit of the doubt. */
   get answers(): boolean {
-    return this.state.kind === "ready" && !this.#round && !this.#unavailable;
+    if (this.state.kind !== "ready" || this.#unavailable) return false;
+    return !this.#unasked || this.#nowMs() - this.state.sinceMs >= TOGETHER_MS;
   }
 
   /** Takes the platform's latest word, and any change in the context. Does not call `changed`. */
@@ -83,9 +87,8 @@ export class Readiness {
       if (this.#nowMs() >= this.#distrustOwnerUntilMs) this.#enter({ kind: "pending" });
     } else if (this.#round) {
       this.#round.update(instance);
-      this.#weighOpenPort(this.#round);
     } else if (this.state.kind === "pending") {
-      if (this.#context.unmanaged && this.lostAtMs === undefined) this.#becomeReady({ ok: true });
+      if (this.#context.unmanaged && this.lostAtMs === undefined) this.#becomeReady(undefined);
       else this.#probe();
     } else if (!this.#cancel) {
       if (this.state.kind === "probing") this.#probe();
@@ -124,50 +127,35 @@ export class Readiness {
     this.#round = new ProbeRound(this.#instance, this.#port, this.#context, {
       waiting: (why) => this.#explain(why),
       failed: (why) => this.#noteFailure(why),
-      changed: this.#context.changed,
-      passed: (result) => {
-        this.#becomeReady(result);
+      openPortIsEnough: () => this.#openPortIsEnough(),
+      passed: (answer) => {
+        this.#becomeReady(answer);
         this.#context.changed();
       },
       fault: this.#faulted,
     });
   }
 
-  /**
-   * A program that is slow to answer would make a wake-up wait twice, for the greeting and for the request. So its open
-   * port is enough while no other instance can serve, if earlier instances have answered. The greeting goes on.
-   */
-  #weighOpenPort(round: ProbeRound): void {
+  #openPortIsEnough(): boolean {
     const context = this.#context;
-    const admitted = this.state.kind === "ready";
-    const enough =
-      round.silent &&
-      // An open port has misled us once already if the instance was lost.
-      this.lostAtMs === undefined &&
-      !context.vigilant() &&
-      !context.limited() &&
-      context.checks.proven(this.#instance, this.#port) &&
-      (admitted ? !context.anotherAnswers(this.#port.name) : context.alone());
-    if (enough && !admitted) this.#admit(round.host, context.checks.protocolOf(this.#instance, this.#port));
-    else if (!enough) this.state = { kind: "probing" };
+    if (context.unmanaged) return true;
+    // An open port has misled us once already if the instance was lost.
+    if (this.lostAtMs !== undefined || context.vigilant() || context.anotherAnswers(this.#port.name)) return false;
+    return context.checks.maySkipGreeting(this.#instance, this.#port);
   }
 
-  #becomeReady({ protocol = "http1", unavailable }: Pass): void {
-    const host = this.#round?.host;
-    this.#stopProbing();
-    this.#admit(host, protocol);
+  #becomeReady(answer: Pass | undefined): void {
+    const nowMs = this.#nowMs();
+    this.host = this.#round?.host ?? this.#instance.host;
+    const expected = this.#context.checks.protocolOf(this.#instance, this.#port);
+    this.protocol = this.#port.protocol === "detect" ? (answer?.protocol ?? expected) : expected;
+    this.#enter({ kind: "ready", sinceMs: nowMs, confirmedAtMs: nowMs });
     this.lostAtMs = undefined;
     this.failure = undefined;
-    this.#unavailable = unavailable !== undefined;
+    this.#unasked = answer === undefined;
+    this.#unavailable = answer?.unavailable !== undefined;
     this.#faultsInARow = 0;
     this.#watch(0);
-  }
-
-  #admit(host: string | undefined, protocol: Protocol): void {
-    const nowMs = this.#nowMs();
-    this.state = { kind: "ready", sinceMs: nowMs, confirmedAtMs: nowMs };
-    this.host = host ?? this.#instance.host;
-    this.protocol = this.#port.protocol === "detect" ? protocol : this.#port.protocol;
   }
 
   /** Goes on probing a ready instance for as long as there is a reason to. */
@@ -222,7 +210,7 @@ export class Readiness {
   readonly #faulted = (error: unknown): void => {
     this.#context.fault(error);
     if (this.#stopped) return;
-    this.#enter(this.#round ? { kind: "probing" } : this.state);
+    this.#stopProbing();
     this.#explain(failure(faultProblem(error).message));
     this.#pause(backoffMs(this.#faultsInARow++, FIRST_FAULT_PAUSE_MS, LONGEST_FAULT_PAUSE_MS));
   };
@@ -255,7 +243,7 @@ export class Readiness {
   #noteFailure(why: Failure): void {
     this.#explain(why);
     // Every start fails probes until it listens, so only an instance that has been ready counts.
-    if (!why.local && (this.answers || this.lostAtMs !== undefined)) this.#context.probeFailed();
+    if (!why.local && (this.state.kind === "ready" || this.lostAtMs !== undefined)) this.#context.probeFailed();
   }
 
   #explain(why: Failure): void {

@@ -45,11 +45,6 @@ export class Fleet {
   constructor(context: ReadinessContext, watcher: FleetWatcher) {
     this.#context = {
       ...context,
-      alone: () =>
-        !this.members
-          .values()
-          .filter(isLive)
-          .some((_, index) => index > 0),
       anotherAnswers: (portName) => this.live().some((member) => member.readinessOf(portName)?.answers),
     };
     this.#watcher = watcher;

@@ -91,7 +91,7 @@ export class Member {
     const endpoints: Record<string, Endpoint> = {};
     for (const known of this.#ports.values()) {
       const { state, protocol } = known.readiness;
-      // An answer that comes after the instance was admitted can name another protocol than was expected.
+      // It may have been lost and probed again since, and have answered in another protocol.
       if (state.kind !== "ready" || known.endpoint?.protocol !== protocol) retire(known);
       if (state.kind !== "ready") continue;
       known.endpoint ??= this.#endpointOf(known);

@@ -32,10 +32,11 @@ describe("with a gRPC readiness probe", () => {
 });
 
 test("only the latest template's verdict is kept, and only for the ports that remain", async () => {
-  const checks = new ReadinessChecks({ strategies: { auto: async () => ({ ok: true }) } }, {}, () => "auto");
+  const prober = { strategies: { auto: async () => ({ ok: true, protocol: "h2c" }) } };
+  const checks = new ReadinessChecks(prober, new SimulatedClock(), () => "auto");
   const port = { name: "http", protocol: "detect" };
   const instances = ["a", "b", "c"].map((template) => ({ template, ports: { http: 8080 } }));
-  const remembered = () => instances.filter((instance) => checks.proven(instance, port));
+  const remembered = () => instances.filter((instance) => checks.protocolOf(instance, port) === "h2c");
   for (const instance of instances) await checks.answer(instance, port, new AbortController().signal);
   expect(remembered()).toEqual(instances.slice(-1));
   checks.keepOnly([]);

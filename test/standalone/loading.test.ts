@@ -29,7 +29,7 @@ test.concurrent.if(stage.hasGunicorn).each(["auto", "http1"])(
       const [hostname, port] = (await stage.revision(revision)).instances[1].address.split(":");
       (await Bun.connect({ hostname, port: Number(port), socket: { data() {} } })).end();
     });
-    // Several times as long as the gateway takes to find an open port and to call it silent.
+    // Several times as long as the gateway takes to find an open port.
     await Bun.sleep(800);
     expect((await stage.revision(revision)).instances).toMatchObject([{ state: "ready" }, { state: "probing" }]);
     expect(await servedBy()).toBe(1);

@@ -9,7 +9,8 @@ export const PLAIN_SERVICE = { memory: WAS_READY, workload: { kind: "Service", n
 /**
  * A simulated workload with more ways to answer a probe. `behave` may also give: `instance` (fields of the instance),
  * `ports` (by number: `dropped`, `refused` or `reset`), `loadMs` (it answers only this long after it listens),
- * `unavailableMs` (a proxy answers for it that long), `speaks` (its protocols) and `listensOn` (its only address).
+ * `answerMs` (each answer takes that long), `unavailableMs` (a proxy answers for it that long), `speaks` (its protocols)
+ * and `listensOn` (its only address).
  */
 class ProbedWorkload extends SimulatedWorkload {
   /** Runs before each probe. What it returns or throws is the probe's result. */
@@ -35,7 +36,7 @@ class ProbedWorkload extends SimulatedWorkload {
       this.asked.push({ name, pod: pod?.id });
       const result = this.intercept(name);
       if (result) return result;
-      const { ports = {}, loadMs = 0, listensAtMs } = pod?.behaviour ?? {};
+      const { ports = {}, loadMs = 0, answerMs = 0, listensAtMs } = pod?.behaviour ?? {};
       if (ports[target.port] === "dropped") {
         await sleep(clock, target.timeoutMs);
         return failed(`no connection within ${target.timeoutMs} ms`);
@@ -43,7 +44,7 @@ class ProbedWorkload extends SimulatedWorkload {
       if (!pod?.listening || ports[target.port] === "refused") return failed("connection refused");
       if (!answer) return { ok: true };
       if (ports[target.port] === "reset") return failed("connection reset");
-      const leftMs = listensAtMs + loadMs - clock.nowMs();
+      const leftMs = Math.max(0, listensAtMs + loadMs - clock.nowMs()) + answerMs;
       if (leftMs > 0) await sleep(clock, Math.min(leftMs, target.timeoutMs));
       return leftMs > target.timeoutMs ? failed("no answer") : answer(pod.behaviour, target);
     };

@@ -53,21 +53,41 @@ describe("a readiness probe on a port that is closed to the gateway", () => {
 describe("an open port that does not answer yet", () => {
   const loading = () => ({ loadMs: 8_000 });
 
-  test("is enough for the only instance of a wake-up", async () => {
-    const { clock, workload, gateway } = await asleepAgain(loading);
-    const request = gateway.send();
-    await clock.advance(1_000);
-    expect(request.outcomes).toEqual([200]);
+  const slowly = () => ({ answerMs: 500 });
+  const greetings = (workload) => workload.asked.filter(({ name }) => name === "auto").map(({ pod }) => pod);
+
+  test.each([
+    ["one instance", {}, 1],
+    ["several with a concurrency limit", { containerConcurrency: 1, scaling: { target: 1, activationScale: 3 } }, 3],
+  ])("is enough to wake %s of a program that is slow to answer, with no greeting", async (_, options, count) => {
+    const { clock, workload, gateway } = await asleepAgain(slowly, { first: slowly(), ...options });
+    workload.asked = [];
+    const requests = gateway.sendMany(count, { durationMs: 500 });
     await clock.advance(5_000);
-    expect(workload.asked.filter(({ name, pod }) => name === "auto" && pod === "pod-2")).toHaveLength(1);
+    for (const request of requests) expect(waitedMs(request)).toBeWithin(300, 350);
+    expect(greetings(workload)).toEqual([]);
+  });
+
+  test("is not enough for a later instance of that program, which is greeted once", async () => {
+    const { clock, workload, gateway } = await asleepAgain(slowly, { first: slowly() });
+    workload.asked = [];
+    gateway.send();
+    await clock.advance(2_000);
+    workload.behave = loading;
+    const { supervisor } = gateway;
+    supervisor.update({ ...supervisor.spec, scaling: { ...supervisor.spec.scaling, minScale: 2 } });
+    await clock.advance(7_000);
+    expect(gateway.sendMany(4).map(({ pod }) => pod.id)).toEqual(Array(4).fill("pod-2"));
+    expect(greetings(workload)).toEqual(["pod-3"]);
   });
 
   test.each([
-    ["with a named strategy", { probe: "http1" }, loading],
-    ["with a concurrency limit", { containerConcurrency: 1, scaling: { maxScale: 1 } }, loading],
-    ["after the image has changed", {}, () => ({ ...loading(), instance: { imageDigests: { app: "new" } } })],
-  ])("is not enough %s", async (_, options, behave) => {
-    const { clock, gateway } = await asleepAgain(behave, options);
+    ["for a program that answers at once when it has loaded", { first: {} }, {}],
+    ["with a named strategy", { probe: "http1" }, {}],
+    ["with a sidecar", {}, { hasSidecar: true }],
+    ["after the image has changed", {}, { imageDigests: { app: "new" } }],
+  ])("is not enough %s", async (_, options, instance) => {
+    const { clock, gateway } = await asleepAgain(() => ({ ...loading(), instance }), { first: slowly(), ...options });
     const request = gateway.send();
     await clock.advance(9_000);
     expect(waitedMs(request)).toBeWithin(8_300, 8_400);
@@ -92,18 +112,6 @@ describe("an open port that does not answer yet", () => {
     const requests = gateway.sendMany(6);
     await clock.advance(1_500);
     expect(requests.map(({ pod }) => pod?.id)).toEqual(Array(6).fill("pod-5"));
-  });
-
-  test("stops being enough when a later instance answers first", async () => {
-    const { clock, workload, gateway } = await asleepAgain(loading);
-    const early = gateway.send();
-    await clock.advance(1_000);
-    workload.behave = () => ({});
-    const { supervisor } = gateway;
-    supervisor.update({ ...supervisor.spec, scaling: { ...supervisor.spec.scaling, minScale: 2 } });
-    await clock.advance(1_000);
-    expect([early, ...gateway.sendMany(2)].map(({ pod }) => pod.id)).toEqual(["pod-2", "pod-3", "pod-3"]);
-    expect(failuresOf(gateway)).toEqual([]);
   });
 });
 
@@ -169,12 +177,6 @@ describe("what was learnt about a port's protocol ends with the instance", () =>
   test.each(CHANGES)("a wake-up of the same template that went from %s to %s", async (before, now) => {
     const { gateway } = await asleepAgain(() => ({ speaks: [now] }), { first: { speaks: [before] } });
     expect((await endpointOf(gateway)()).protocol).toBe(now);
-  });
-
-  test("an answer that comes after the instance was admitted corrects its protocol", async () => {
-    const { gateway } = await asleepAgain(() => ({ speaks: ["h2c"], loadMs: 1_000 }));
-    expect(await endpointOf(gateway)()).toMatchObject({ protocol: "http1", retired: true });
-    expect((await endpointOf(gateway)()).protocol).toBe("h2c");
   });
 
   test.each(CHANGES)("a plain Service whose pods went from %s to %s for gRPC", async (before, now) => {

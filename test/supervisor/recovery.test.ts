@@ -127,17 +127,18 @@ test("failed probes are counted for an instance that was ready, and not for a st
 });
 
 test("a crash makes the next instance answer again, and leaves the protocol known for those that have", async () => {
-  const checks = new ReadinessChecks(
-    { strategies: { auto: async () => ({ ok: true, protocol: "h2c" }) } },
-    {},
-    () => "auto",
-  );
+  let nowMs = 0;
+  const answerSlowly = async () => {
+    nowMs += 1_000;
+    return { ok: true, protocol: "h2c" };
+  };
+  const checks = new ReadinessChecks({ strategies: { auto: answerSlowly } }, { nowMs: () => nowMs }, () => "auto");
   const instance = { template: "t", ports: { http: 8080 } };
   const port = { name: "http", protocol: "detect" };
   await checks.answer(instance, port, new AbortController().signal);
-  expect(checks.proven(instance, port)).toBe(true);
+  expect(checks.maySkipGreeting(instance, port)).toBe(true);
   checks.distrust();
-  expect([checks.proven(instance, port), checks.protocolOf(instance, port)]).toEqual([false, "h2c"]);
+  expect([checks.maySkipGreeting(instance, port), checks.protocolOf(instance, port)]).toEqual([false, "h2c"]);
 });
 
 test("the scale's reasons name a retry, and a lost route", async () => {
