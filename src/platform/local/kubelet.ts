@@ -70,8 +70,6 @@ export class Kubelet {
         deployment.shrinkTo(replicas, leaving);
         storeScale(replicas);
       },
-      // A scale-down ends its processes at once, so no deletion is ever on its way.
-      keeps: async () => true,
       close: () => {
         if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(key);
       },
