@@ -1,5 +1,5 @@
 // Settings that stand where nothing reads them. A workload that opted in is checked by `workloadSettings` as well.
-import { ANNOTATIONS, hasSettingPrefix, legacySpelling } from "../../manifest/names.ts";
+import { ANNOTATIONS, hasSettingPrefix, LABELS, legacySpelling } from "../../manifest/names.ts";
 import { isOptedIn } from "../../manifest/settings.ts";
 import type { Problem } from "../../model/condition.ts";
 import { FIELD_MANAGER, type ObjectMeta } from "../../model/object.ts";
@@ -52,8 +52,9 @@ export function ignoredOnRevisionDeployment({ metadata, spec }: WorkloadObject):
 
 export function ignoredOnService(service: CoreService, view: View): Problem[] {
   const names = settingNames(service.metadata);
-  // A Route's Service only has copies of the Route's annotations.
-  if (names.length === 0 || ownerName(service, "Route") !== undefined) return [];
+  // A Route's Service only has copies of annotations, and so have the Services that Knative itself makes for a Revision.
+  const copies = ownerName(service, "Route") !== undefined || service.metadata.labels?.[LABELS.revision] !== undefined;
+  if (names.length === 0 || copies) return [];
   // Charts often put one set of annotations on all their objects, and a repeated opt-in has got what it asks for.
   const repeated = isOptedIn(service) && selectedWorkloads(view, service).some(({ object }) => isOptedIn(object));
   return ignoredSettings(

@@ -155,6 +155,10 @@ describe("a setting that has no effect where it stands is reported", () => {
       labelled(deployment("web", TIMEOUT), REVISION, madeBy("controller")),
     ],
     [
+      "what Knative itself copies to a Revision's Service",
+      labelled(service("web", {}, { annotations: { "autoscaling.knative.dev/class": "kpa" } }), REVISION),
+    ],
+    [
       "what a Route hands down to its Service",
       service(
         "web",
