@@ -64,11 +64,11 @@ export interface Workload {
    */
   scale(replicas: number, leaving: readonly string[]): Promise<void>;
   /**
-   * Whether it is certain that no deletion is on its way to these instances, which a lower scale had given up. False
+   * Of these instances, which a lower scale had given up, those to which certainly no deletion is on its way. None
    * while the platform has yet to act on the present scale. Rejects if it cannot be asked. Absent on a platform that
    * removes instances at once.
    */
-  keeps?(instanceIds: readonly string[]): Promise<boolean>;
+  keeps?(instanceIds: readonly string[]): Promise<string[]>;
   /** Stops following it. The instances are left as they are. */
   close(): void;
 }

@@ -15,6 +15,8 @@ export interface DeparturesHost {
   clock: Clock;
   fleet: Fleet;
   workload(): Workload;
+  /** The platform cannot be asked whether instances stay. */
+  cannotAsk(error: unknown): void;
   changed(): void;
 }
 
@@ -39,6 +41,7 @@ export class Departures {
   readonly #settled = new WeakMap<Member, Set<string>>();
   #replicas = Number.POSITIVE_INFINITY;
   #asking = false;
+  #failing = false;
   #refusals = 0;
   #askAtMs = 0;
 
@@ -76,8 +79,11 @@ export class Departures {
     this.add(drained, nowMs + FOREIGN_WRITE_MS);
   }
 
-  /** Takes in what the platform and the other replicas show. Call it before drains are chosen. */
-  update(state: WorkloadState | undefined, shares: readonly RevisionShare[], writing: boolean, nowMs: number): void {
+  /**
+   * Takes in what the platform and the other replicas show. Call it before drains are chosen. `shrinking` is true while
+   * our own write of a lower scale is unanswered.
+   */
+  update(state: WorkloadState | undefined, shares: readonly RevisionShare[], shrinking: boolean, nowMs: number): void {
     const { members } = this.#host.fleet;
     this.nextCheckAtMs = Number.POSITIVE_INFINITY;
     for (const member of this.#departures.keys()) {
@@ -88,13 +94,19 @@ export class Departures {
     for (const { leaving } of shares) if (leaving) this.#adopt(leaving, nowMs);
     this.#addSurplus(live, state, nowMs);
 
-    const wanted = live.length <= state.replicas && !writing;
-    for (const [member, departure] of this.#pending()) {
+    const pending = this.#pending();
+    // A rollout runs more instances than the scale, so their number does not show whether there is room.
+    const hasRoom = live.length - pending.length < state.replicas || (state.rollingOut && state.replicas > 0);
+    const wanted = hasRoom && !shrinking;
+    for (const [member, departure] of pending) {
       departure.wantedAtMs = wanted ? (departure.wantedAtMs ?? nowMs) : undefined;
       if (this.#reached((departure.wantedAtMs ?? Infinity) + LONGEST_DELETION_MS, nowMs)) this.#settle(member);
     }
     if (wanted && this.pending) this.#ask(nowMs);
-    else this.#refusals = 0;
+    else {
+      this.#refusals = 0;
+      this.#failing = false;
+    }
   }
 
   #pending(): [Member, Departure][] {
@@ -111,7 +123,7 @@ export class Departures {
 
   /**
    * Something else may have lowered the scale, or we did before a restart. A surplus alone does not show that, because
-   * news of new instances can overtake news of the higher scale.
+   * news of new instances can overtake news of the higher scale. At zero that is ruled out only once they run.
    */
   #addSurplus(live: Member[], { replicas, rollingOut }: WorkloadState, nowMs: number): void {
     const lowered = replicas < this.#replicas;
@@ -119,7 +131,7 @@ export class Departures {
     if (live.length <= replicas || !(replicas === 0 || (lowered && !rollingOut))) return;
     const draining = live.filter((member) => member.drainToken !== undefined).map(({ instance }) => instance.id);
     const surplus = replicas > 0 ? this.#host.workload().wouldRemove(live.length - replicas, draining) : undefined;
-    const isNew = (member: Member): boolean => !this.#departures.has(member);
+    const isNew = (member: Member): boolean => !this.#departures.has(member) && (lowered || member.instance.running);
     this.add(live.filter((member) => surplus?.includes(member.instance.id) ?? true).filter(isNew), nowMs);
   }
 
@@ -127,16 +139,23 @@ export class Departures {
     const asked = this.#pending();
     const dueAtMs = Math.max(this.#askAtMs, ...asked.map(([, { askFromMs }]) => askFromMs));
     if (this.#asking || !this.#reached(dueAtMs, nowMs)) return;
-    const answer = this.#host.workload().keeps?.(asked.map(([{ instance }]) => instance.id)) ?? Promise.resolve(true);
+    const ids = asked.map(([{ instance }]) => instance.id);
+    const answer = this.#host.workload().keeps?.(ids) ?? Promise.resolve(ids);
     this.#asking = true;
     void answer
-      .catch(() => false)
+      .catch((error): string[] => {
+        if (!this.#failing) this.#host.cannotAsk(error);
+        this.#failing = true;
+        return [];
+      })
       .then((kept) => {
         this.#asking = false;
-        if (!kept)
+        if (kept.length < ids.length)
           this.#askAtMs = this.#host.clock.nowMs() + backoffMs(this.#refusals++, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
         // The answer says nothing about an instance that has been given up again since the question.
-        else for (const [member, then] of asked) if (this.#departures.get(member) === then) this.#settle(member);
+        for (const [member, then] of asked) {
+          if (kept.includes(member.instance.id) && this.#departures.get(member) === then) this.#settle(member);
+        }
         this.#host.changed();
       });
   }

@@ -63,6 +63,11 @@ export class Journal {
     else this.context.logger.debug("scale write failed", { ...this.#fields(), error: messageOf(error) });
   }
 
+  cannotAskWhatStays(error: unknown): void {
+    const what = "cannot tell whether an instance survived a scale-down; it stays unused for up to a minute";
+    this.context.logger.warn(what, { ...this.#fields(), error: messageOf(error) });
+  }
+
   #warn(what: string, problem: Problem, fields?: LogFields): void {
     this.context.logger.warn(what, { ...this.#fields(), ...fields, reason: problem.reason, detail: problem.message });
     this.#record("Warning", problem);

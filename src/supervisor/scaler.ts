@@ -35,6 +35,11 @@ export class Scaler {
     this.#host = host;
   }
 
+  /** Whether a write that gives up instances is unanswered. */
+  get shrinking(): boolean {
+    return this.#leaving.length > 0;
+  }
+
   /** Marks the instances that must be emptied. Call it before slots are opened and closed. */
   chooseDrains(desired: number, state: WorkloadState, nowMs: number): Member[] {
     this.nextCheckAtMs = Number.POSITIVE_INFINITY;
@@ -74,7 +79,7 @@ export class Scaler {
 
   #mayShrink(desired: number, state: WorkloadState): boolean {
     if (desired >= state.replicas || state.stale) return false;
-    if (this.#leaving.length > 0 || this.#host.departures.pending) return false;
+    if (this.shrinking || this.#host.departures.pending) return false;
     // In a rollout we cannot tell which instances would go, unless all do.
     return desired === 0 || !state.rollingOut;
   }

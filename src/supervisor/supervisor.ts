@@ -71,8 +71,13 @@ export class Supervisor implements RevisionInspector, Job {
     this.#fleet = this.#makeFleet();
     this.#standing = new Standing(spec.memory, this.#journal, () => context.peers.leading(), context.clock.nowMs());
     this.#demand = new Demand(this.queue.load);
-    const workload = (): Workload => this.#workload;
-    this.#departures = new Departures({ clock: context.clock, fleet: this.#fleet, workload, changed: this.changed });
+    this.#departures = new Departures({
+      clock: context.clock,
+      fleet: this.#fleet,
+      workload: () => this.#workload,
+      cannotAsk: (error) => this.#journal.cannotAskWhatStays(error),
+      changed: this.changed,
+    });
     this.#scaler = this.#makeScaler();
     this.#admitter = new Admitter(this.#key, this.queue);
     this.#sharing = new Sharing(this.#key, this.queue, context.peers);
@@ -187,7 +192,7 @@ export class Supervisor implements RevisionInspector, Job {
     if (this.#managed) this.#judge(found, nowMs);
     const sampled = this.#decide(found, nowMs);
 
-    if (this.#managed) this.#departures.update(state, this.#sharing.shares, this.#scaler.pacing.busy, nowMs);
+    if (this.#managed) this.#departures.update(state, this.#sharing.shares, this.#scaler.shrinking, nowMs);
     const victims = this.#chooseDrains(nowMs);
     const limited = this.spec.containerConcurrency > 0;
     const admission = (limited ? peers : NO_PEERS).admission();

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
+import { sleep } from "../../src/model/clock.ts";
 import { WriteError } from "../../src/model/platform.ts";
-import { simulate, WAS_READY } from "./simulated-gateway.ts";
+import { outcomesOf, simulate, WAS_READY } from "./simulated-gateway.ts";
 import { pair } from "./simulated-replicas.ts";
 
 const scaling = { windowMs: 6_000, panicWindowMs: 1_000, target: 1 };
@@ -112,11 +113,68 @@ test.each([
   const { clock, gateway } = alone({ replicas: 1 });
   let request;
   let asked = 0;
-  gateway.watch.keeps = async () => ++asked > 0;
+  gateway.watch.keeps = async (ids) => {
+    asked++;
+    return ids;
+  };
   gateway.watch.scale = async () => {
     request = gateway.send();
     throw new WriteError(kind, "no");
   };
   await clock.advance(6_500);
   expect([request.outcomes, asked]).toEqual([[200], times]);
+});
+
+test("after a write of zero that failed, the pods of an unfinished rollout are used again", async () => {
+  const { clock, workload, gateway } = alone({ replicas: 2 });
+  // As in a Deployment that was paused midway, there is one pod more than the scale.
+  Object.assign(workload, { replicas: 1, rollingOut: true });
+  gateway.restart();
+  let request;
+  gateway.watch.scale = async () => {
+    request ??= gateway.send();
+    throw new WriteError("unavailable", "no");
+  };
+  await clock.advance(7_000);
+  expect(request.outcomes).toEqual([200]);
+});
+
+test("a pod that the platform keeps is used while the others are still being deleted", async () => {
+  const { clock, workload, gateway } = alone({ replicas: 3, scaling });
+  workload.failWrite = () => true;
+  await clock.advance(2_000);
+  Object.assign(workload, { controllerMs: 300, deletionMs: 30_000 });
+  gateway.watch.keeps = async (ids) => ids.filter((id) => id === "pod-1");
+  for (const replicas of [0, 1]) {
+    workload.setReplicas(replicas);
+    workload.publish();
+    await clock.advance(1);
+  }
+  const request = gateway.send();
+  await clock.advance(1_000);
+  expect(request).toMatchObject({ outcomes: [200], pod: { id: "pod-1" } });
+});
+
+test("a new pod that shows before the scale that started it is not taken for one that was given up", async () => {
+  const { clock, workload, leader, follower } = two();
+  workload.scaleLagMs = 10;
+  follower.watch.keeps = leader.watch.keeps = () => Promise.reject(new Error("forbidden"));
+  workload.setReplicas(1);
+  await clock.advance(15);
+  const request = follower.send();
+  await clock.advance(2_000);
+  expect(request.outcomes).toEqual([200]);
+});
+
+test("while the platform is out of reach, failing scale-ups do not keep a pod closed for longer", async () => {
+  const { clock, gateway } = alone({ replicas: 1, scaling });
+  let requests;
+  gateway.watch.keeps = () => Promise.reject(new Error("no answer"));
+  gateway.watch.scale = async () => {
+    requests ??= gateway.sendMany(3);
+    await sleep(clock, 1_500);
+    throw new WriteError("unavailable", "no answer");
+  };
+  await clock.advance(75_000);
+  expect(outcomesOf(requests)).toEqual([200]);
 });

@@ -54,7 +54,8 @@ export class SimulatedWorkload {
       keeps: async (ids) => {
         await sleep(this.clock, 15);
         const settled = this.observed && !this.live.some(({ doomed }) => doomed);
-        return settled && this.live.length <= this.replicas && ids.every((id) => this.live.some((it) => it.id === id));
+        const fits = this.live.length <= this.replicas + Number(this.rollingOut);
+        return ids.filter((id) => settled && fits && this.live.some((it) => it.id === id));
       },
       close: () => this.#watches.delete(watch),
     };

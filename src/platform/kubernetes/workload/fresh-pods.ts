@@ -25,17 +25,17 @@ export async function listStaying(api: ApiClient, ref: WorkloadRef, selector: La
 }
 
 /**
- * Whether no deletion can be on its way to these pods. A controller reports a generation as observed only after the
- * deletions of all its earlier passes have returned. So the reads go from the owner down, and the pods come last.
+ * Those of the pods to which no deletion can be on its way. A controller reports a generation as observed only after
+ * the deletions of all its earlier passes have returned. So the reads go from the owner down, and the pods come last.
  */
-export async function ownersKeep(api: ApiClient, ref: WorkloadRef, pods: readonly Pod[]): Promise<boolean> {
+export async function keptByOwners(api: ApiClient, ref: WorkloadRef, pods: readonly Pod[]): Promise<Pod[]> {
   const workload = await readFresh<PodOwner>(api, ref);
-  if (!workload?.spec || !isObserved(workload)) return false;
+  if (!workload?.spec || !isObserved(workload)) return [];
 
   const room = new Map<string, number>();
   for (const name of new Set(ref.kind === "Deployment" ? pods.map(replicaSetOf) : [])) {
     const replicaSet = await api.json<PodOwner>({ path: resourcePath(REPLICA_SETS, ref.namespace, name) });
-    if (!isObserved(replicaSet)) return false;
+    if (!isObserved(replicaSet)) return [];
     room.set(name, replicaSet.spec?.replicas ?? 0);
   }
 
@@ -46,7 +46,7 @@ export async function ownersKeep(api: ApiClient, ref: WorkloadRef, pods: readonl
       ? staying.filter(({ facts }) => facts.template === pod.facts.template).length <=
         (room.get(replicaSetOf(pod)) ?? 0)
       : ordinalOf(pod) < (ordinals?.start ?? 0) + replicas;
-  return pods.every((pod) => staying.some(({ facts }) => facts.id === pod.facts.id) && fits(pod));
+  return pods.filter((pod) => staying.some(({ facts }) => facts.id === pod.facts.id) && fits(pod));
 }
 
 function replicaSetOf({ owner, labels }: Pod): string {

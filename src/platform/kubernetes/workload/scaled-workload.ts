@@ -11,7 +11,7 @@ import type { ClusterState } from "../cluster-state.ts";
 import type { Writer } from "../writer.ts";
 import { Diagnosis } from "./diagnosis.ts";
 import { FollowedState } from "./followed-state.ts";
-import { listStaying, ownersKeep } from "./fresh-pods.ts";
+import { keptByOwners, listStaying } from "./fresh-pods.ts";
 import { DELETION_COST, instanceOf, ownerKey, type Pod } from "./pod.ts";
 import { LEAVING_COST, ordinalOf, replicaSetOrder, statefulSetOrder } from "./removal-order.ts";
 import { type RolloutFields, rolloutOf } from "./rollout.ts";
@@ -82,9 +82,9 @@ export class ScaledWorkload implements Workload {
     });
   }
 
-  async keeps(instanceIds: readonly string[]): Promise<boolean> {
+  async keeps(instanceIds: readonly string[]): Promise<string[]> {
     const pods = this.#staying().filter(({ facts }) => instanceIds.includes(facts.id));
-    return pods.length === instanceIds.length && ownersKeep(this.#context.api, this.#ref, pods);
+    return (await keptByOwners(this.#context.api, this.#ref, pods)).map(({ facts }) => facts.id);
   }
 
   close(): void {
