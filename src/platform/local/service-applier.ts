@@ -1,8 +1,11 @@
-import type { KnativeService } from "../../manifest/knative.ts";
+import type { KnativeService, RevisionTemplate } from "../../manifest/knative.ts";
+import { sameTemplate } from "../../manifest/template-equality.ts";
+import type { Condition } from "../../model/condition.ts";
 import { type ApiObject, keyOf, type ObjectKey, type ObjectRef, refOf } from "../../model/object.ts";
 import type { ObjectStore } from "./object-store.ts";
 
-type Observed = ApiObject<unknown, { observedGeneration?: number }>;
+/** A Service or its Configuration. */
+type Templated = ApiObject<{ template: RevisionTemplate }, { observedGeneration?: number; conditions?: Condition[] }>;
 
 interface Versions {
   ref: ObjectRef;
@@ -45,13 +48,25 @@ export class ServiceApplier {
   proceed({ namespace, name }: ObjectRef): void {
     const ref: ObjectRef = { kind: "KnativeService", namespace, name };
     const pending = this.#services.get(keyOf(ref))?.pending ?? [];
-    while (pending.length > 0 && this.#observed(ref) && this.#observed({ ...ref, kind: "Configuration" })) {
+    while (pending.length > 0 && this.#revisionMade(ref)) {
       this.#store.put("KnativeService", pending.shift() as KnativeService);
     }
   }
 
-  #observed(ref: ObjectRef): boolean {
-    const object = this.#store.get<Observed>(ref);
-    return object?.status?.observedGeneration === object?.metadata.generation;
+  /** Also true if none can be made. A Service's status is written before its Configuration has the new template. */
+  #revisionMade(ref: ObjectRef): boolean {
+    const service = this.#observed(ref);
+    if (!service) return false;
+    const conditions = service.status?.conditions ?? [];
+    if (conditions.some(({ type, status }) => type === "ConfigurationsReady" && status === "False")) return true;
+    const configuration = this.#observed({ ...ref, kind: "Configuration" });
+    if (!service.spec || !configuration?.spec) return false;
+    return sameTemplate(configuration.spec.template, service.spec.template);
+  }
+
+  /** The object, if its status is about its present spec. */
+  #observed(ref: ObjectRef): Templated | undefined {
+    const object = this.#store.get<Templated>(ref);
+    return object?.status?.observedGeneration === object?.metadata.generation ? object : undefined;
   }
 }
