@@ -1,4 +1,5 @@
 // What to do about each reason, for `rouse describe` and the dashboard. It also runs in the browser.
+import type { Problem } from "../src/model/condition.ts";
 import type { RevisionReport, ServiceReport } from "../src/model/report.ts";
 
 const SEE_REVISION = "Look at the revision that the message names: its own reason says why it is not Ready.";
@@ -66,23 +67,25 @@ export const STEPS: Record<string, string> = {
 };
 
 const CRASHED = "Read the program's output and fix the crash. On a cluster, kubectl logs --previous has it.";
+const KILLED_BY_PROBE =
+  "A probe stopped the program. Check the probe's path and port; if the program is only slow, raise the probe's failureThreshold or timeoutSeconds.";
 const WAKING = "Wait for an instance. If it lasts, check its probe, and that the program listens on its port.";
 
-function stepFor(reason = ""): string | undefined {
-  if (reason.startsWith("ExitCode")) return CRASHED;
+function stepFor({ reason = "", message = "" }: Partial<Problem>): string | undefined {
+  if (reason.startsWith("ExitCode")) return /(Liveness|Startup) probe failed/.test(message) ? KILLED_BY_PROBE : CRASHED;
   return Object.hasOwn(STEPS, reason) ? STEPS[reason] : undefined;
 }
 
 /** Absent when nothing needs doing. */
 export function nextStep(report: ServiceReport | RevisionReport): string | undefined {
-  const { ready, reason, conditions } = report;
-  const step = stepFor(reason);
+  const { ready, conditions } = report;
+  const step = stepFor(report);
   if (step) return step;
   if (ready === "False") return "Correct what the message names. The gateway's log has the details.";
   if (ready === "Unknown") return WAIT;
   // Ready stays True through a wake-up, however stuck, until the progress deadline.
   const waking = conditions.find(({ type, status }) => type === "Active" && status === "Unknown");
-  if (waking) return stepFor(waking.reason) ?? WAKING;
+  if (waking) return stepFor(waking) ?? WAKING;
   const warning = conditions.find(
     (condition) => condition.status === "False" && Object.hasOwn(STEPS, condition.reason ?? ""),
   );

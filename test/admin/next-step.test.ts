@@ -16,3 +16,11 @@ test("every reason that has a next step is explained in the manual", async () =>
   const text = (await manual("troubleshooting")) + (await manual("knative"));
   expect(Object.keys(STEPS).filter((reason) => !text.includes(`\`${reason}\``))).toEqual([]);
 });
+
+test.each([
+  ["Container failed with: Liveness probe failed: GET /h answered 500", /probe/],
+  ["Startup probe failed: connection refused. Container app exited with code 2", /probe/],
+  ["Container failed with: TypeError", /^Read the program's output and fix the crash/],
+])("the next step after a crash follows its message: %s", (message, step) => {
+  expect(nextStep({ ready: "False", reason: "ExitCode2", message, conditions: [] })).toMatch(step);
+});
