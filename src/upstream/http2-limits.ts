@@ -5,9 +5,9 @@ import { MAX_FRAME_BYTES } from "../http/http2/frames.ts";
 import { roomForFields, roomForRequest } from "../http/http2/hpack-encoder.ts";
 
 // What common servers take as they are shipped. nginx announces no limit, and ends the connection for a field of over
-// 8 KiB, or 4 KiB before version 1.19.7.
-const SAFE_FIELD_BYTES = 4 * 1024;
-const SAFE_HEAD_BYTES = 8 * 1024;
+// 8 KiB. Lower values would cost a connection for each request in a burst with ordinary cookies and tokens.
+const SAFE_FIELD_BYTES = 8 * 1024;
+const SAFE_HEAD_BYTES = 12 * 1024;
 const SAFE_FIELD_COUNT = 100;
 /** What the pseudo-headers and `TE` add to a header list, beyond the room that the encoder reserves. */
 const UNCOUNTED_BYTES = 160;

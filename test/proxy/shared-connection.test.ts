@@ -32,7 +32,7 @@ describe.skipIf(!NGINX)("with nginx as the h2c workload (needs nginx)", () => {
     ["a long URL", request(`GET /${x(9_000)}`), 502],
     ["a long field name", request("GET /", `${x(9_000)}: a`), 502],
     ["many fields that add up", request("GET /", ...fields(90, 400)), 502],
-    ["a cookie that nginx takes", cookie(7_000), 200],
+    ["the longest cookie that nginx takes", cookie(8_192), 200],
     ["announced trailers", upload("Trailer: Sum") + trailer(1), 200],
     ["unannounced trailers", upload() + trailer(1), 200],
   ])("a request with %s cuts no other, and is sent once", (_, text, status) =>
@@ -58,10 +58,10 @@ describe.skipIf(!NGINX)("with nginx as the h2c workload (needs nginx)", () => {
         return (await client.rest()).split("\r\n\r\n")[1];
       };
       const shared = await connectionFor(10);
-      const own = await connectionFor(6_000);
+      const own = await connectionFor(9_000);
       expect(own).not.toBe(shared);
-      expect([await connectionFor(6_000), await connectionFor(7_000)]).toEqual([shared, own]);
-    }));
+      expect([await connectionFor(9_000), await connectionFor(10_000)]).toEqual([shared, own]);
+    }, "large_client_header_buffers 4 16k;"));
 });
 
 /** A raw instance with one request open. */
@@ -77,6 +77,7 @@ const calmDown = (lastId) => frame("GOAWAY", 0, 0, uint32(lastId), uint32(11));
 
 test.each([
   ["an ordinary head", request("GET /", ...fields(30, 100)), settings(), true],
+  ["a large cookie and token", request("GET /", `Cookie: ${x(7_000)}`, `Authorization: ${x(4_500)}`), settings(), true],
   ["a head over the announced limit", cookie(2_000), headerListLimit(2_048), false],
   ["over 100 fields", request("GET /", ...fields(101, 1)), settings(), false],
   ["announced trailers", upload("Trailer: Sum"), settings(), false],
