@@ -1,14 +1,18 @@
 // Questions about a workload's pods that its watches cannot answer, because they may be behind.
+import { sleep } from "../../../model/clock.ts";
+import { messageOf } from "../../../model/errors.ts";
 import { type ApiObject, parseKey } from "../../../model/object.ts";
 import type { WorkloadRef } from "../../../model/revision.ts";
 import type { LabelSelector } from "../../../model/selector.ts";
-import type { ApiClient } from "../api/client.ts";
+import { type ApiClient, hasStatus } from "../api/client.ts";
 import { PODS, type Resource, resourcePath } from "../api/paths.ts";
 import { readFresh } from "../api/read-fresh.ts";
 import { keepPod, ownerKey, type Pod, type RawPod } from "./pod.ts";
 import { ordinalOf } from "./removal-order.ts";
 
 const REPLICA_SETS: Resource = { apiVersion: "apps/v1", plural: "replicasets" };
+/** How long an admission webhook may hold up a deletion, unless it asks for longer. */
+const WEBHOOK_TIMEOUT_MS = 10_000;
 
 type PodOwner = ApiObject<
   { replicas?: number; selector: LabelSelector; ordinals?: { start?: number } },
@@ -31,15 +35,25 @@ export async function listStaying(api: ApiClient, ref: WorkloadRef, selector: La
 export async function keptByOwners(api: ApiClient, ref: WorkloadRef, pods: readonly Pod[]): Promise<Pod[]> {
   const workload = await readFresh<PodOwner>(api, ref);
   if (!workload?.spec || !isObserved(workload)) return [];
+  const { replicas = 0, selector, ordinals } = workload.spec;
 
   const room = new Map<string, number>();
-  for (const name of new Set(ref.kind === "Deployment" ? pods.map(replicaSetOf) : [])) {
-    const replicaSet = await api.json<PodOwner>({ path: resourcePath(REPLICA_SETS, ref.namespace, name) });
-    if (!isObserved(replicaSet)) return [];
-    room.set(name, replicaSet.spec?.replicas ?? 0);
+  const names = new Set(ref.kind === "Deployment" ? pods.map(replicaSetOf) : []);
+  try {
+    for (const name of names) {
+      const replicaSet = await api.json<PodOwner>({ path: resourcePath(REPLICA_SETS, ref.namespace, name) });
+      if (!isObserved(replicaSet)) return [];
+      room.set(name, replicaSet.spec?.replicas ?? 0);
+    }
+  } catch (error) {
+    if (!hasStatus(error, 403)) throw error;
+    // An image can be upgraded ahead of its role, and requests must not wait a minute for that.
+    api.logger.warn("cannot read a ReplicaSet; apply this release's RBAC", { error: messageOf(error) });
+    await sleep(api.clock, WEBHOOK_TIMEOUT_MS);
+    const later = await readFresh<PodOwner>(api, ref);
+    for (const name of names) room.set(name, later?.spec?.replicas ?? 0);
   }
 
-  const { replicas = 0, selector, ordinals } = workload.spec;
   const staying = await listStaying(api, ref, selector);
   const fits = (pod: Pod): boolean =>
     ref.kind === "Deployment"
