@@ -104,10 +104,14 @@ test.concurrent("a folder that is swapped as the kubelet swaps a ConfigMap's is 
 test.concurrent("each document for a Service waits until the one before has been observed", async () => {
   const versions = (...names) => toYaml(...names.map((name) => service("a", name)));
   await using rig = await startPlatform({ files: { "a.yaml": versions("v1", "v2") } });
-  const ref = { kind: "KnativeService", namespace: "default", name: "a" };
-  const observe = (observedGeneration) => rig.platform.write({ op: "status", ref, status: { observedGeneration } });
+  const metadata = { namespace: "default", name: "a" };
+  const observe = (kind) =>
+    rig.platform.write({ op: "status", ref: { kind, ...metadata }, status: { observedGeneration: 1 } });
+  const { spec } = rig.objects.get("KnativeService/default/a");
+  await rig.platform.write({ op: "create", kind: "Configuration", object: { metadata, spec } });
+  await observe("KnativeService");
   expect(containerOf(rig, "a").command).toEqual(["v1"]);
-  await observe(1);
+  await observe("Configuration");
   expect(containerOf(rig, "a").command).toEqual(["v2"]);
 
   rig.write("a.yaml", versions("v1", "v2", "v3"));
