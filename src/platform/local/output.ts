@@ -13,7 +13,7 @@ export const OUTPUT_PAUSE_MS = 10;
 export async function readLines(
   stream: Readable,
   onLine: (line: string) => void,
-  pause: () => Promise<void> | undefined,
+  pause: () => Promise<void>,
 ): Promise<void> {
   let pending = "";
   let count = 0;

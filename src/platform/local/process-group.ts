@@ -41,6 +41,8 @@ const GUARDED = `(trap '' TERM INT HUP; (read _ <&3; kill -s KILL 0) &) >/dev/nu
 
 /** How long to wait for the last output, whose pipe a process that left the group may hold open. */
 const LAST_OUTPUT_MS = 250;
+/** The wait is repeated up to this often while a flood is still being printed, because its end explains a crash. */
+const LAST_OUTPUT_WAITS = 20;
 
 /** The exit codes of a shell. */
 const CANNOT_RUN = 126;
@@ -86,6 +88,8 @@ function follow(
   const tail = new OutputTail();
   const killed = Promise.withResolvers<void>();
   let state: "running" | "terminating" | "killed" = "running";
+  let exited = false;
+  let flooding = false;
   const outputEnded = Promise.all(outputs.map((stream) => stream && readLines(stream, hear, pause)));
 
   function hear(line: string): void {
@@ -93,8 +97,10 @@ function follow(
     onLine?.(line);
   }
 
-  function pause(): Promise<void> | undefined {
-    return state === "killed" ? undefined : sleep(clock, OUTPUT_PAUSE_MS);
+  /** What a process has left behind is printed faster, but requests still get their turn. */
+  function pause(): Promise<void> {
+    flooding = true;
+    return sleep(clock, exited ? 0 : OUTPUT_PAUSE_MS);
   }
 
   function signal(name: NodeJS.Signals): void {
@@ -119,10 +125,15 @@ function follow(
   }
 
   async function cleanUp(code: number): Promise<Exit> {
+    exited = true;
     // A wrapper script dies of SIGTERM at once, while the server that it started may still be finishing requests.
     if (state === "terminating") await Promise.race([outputEnded, killed.promise]);
     kill();
-    await Promise.race([outputEnded, sleep(clock, LAST_OUTPUT_MS)]);
+    let waits = 0;
+    do {
+      flooding = false;
+      await Promise.race([outputEnded, sleep(clock, LAST_OUTPUT_MS)]);
+    } while (flooding && ++waits < LAST_OUTPUT_WAITS);
     for (const stream of [...outputs, child.stdio[3]]) stream?.destroy();
     return { code, output: tail.toString() };
   }

@@ -85,11 +85,17 @@ test.concurrent("a process can open its output by name, as programs made for con
   });
 });
 
-test.concurrent("a flood of output loses no line, and a crash still shows its end", async () => {
-  await using rig = await startPlatform();
+test.concurrent("a flood of output loses no line and holds up nothing, and a crash still shows its end", async () => {
+  const linesInATurn = { now: 0, most: 0 };
+  const output = () => {
+    if (linesInATurn.now === 0) setImmediate(() => Object.assign(linesInATurn, { now: 0 }));
+    linesInATurn.most = Math.max(linesInATurn.most, ++linesInATurn.now);
+  };
+  await using rig = await startPlatform({ before: { output } });
   const app = await rig.deploy({ containers: [shell("test -e ran && exec sleep 60; touch ran; seq 50000; exit 1")] });
   expect((await firstCrash(app)).message).toMatch(/: 49981\n[\d\n]+\n50000$/);
   expect(rig.output).toHaveLength(50_000);
+  expect(linesInATurn.most).toBeLessThan(1_000);
 });
 
 test.concurrent("a crash has its exit code and last output, and the instance comes back", async () => {
