@@ -14,6 +14,8 @@ const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const PARAMETER = /[ \t]*(?:([\w-]+)=(?:"((?:[^"\\]|\\.)*)"|([^\s",;]*))[ \t]*)?([,;]|$)/gy;
 const SCHEME = /^[a-z][a-z\d+.-]*$/i;
 const HOST = /^(?:[\w.~%-]+|\[[\da-f:.]+\])(?::\d+)?$/i;
+/** A client can make up the start of any list, and each item takes time to rewrite, so only the last are kept. */
+const MAX_HOPS = 64;
 const DEFAULT_PORTS = new Map(Object.entries({ http: "80", https: "443", ws: "80", wss: "443" }));
 
 /** What the proxies in front say of the client. */
@@ -30,12 +32,21 @@ export interface Claims {
 /** `X-Forwarded-*` comes first: a proxy that writes only those passes a client's own `Forwarded` on unchecked. */
 export function readClaims(fields: readonly Field[]): Claims {
   const listOf = (wanted: (field: Field) => boolean): string[] =>
-    fields.filter(wanted).flatMap(({ value }) => value.split(",").flatMap((item) => item.trim() || []));
+    fields
+      .filter(wanted)
+      .map(({ value }) => value)
+      .join()
+      .split(",")
+      .slice(-MAX_HOPS)
+      .flatMap((item) => item.trim() || []);
   const chain = listOf(({ id }) => id === Name.XForwardedFor);
   const schemes = listOf(({ id }) => id === Name.XForwardedProto);
   const hosts = listOf(({ id }) => id === Name.XForwardedHost);
   const [port] = listOf((field) => field.id === Name.XForwardedOther && field.hasName("x-forwarded-port"));
-  const hops = fields.filter(({ id }) => id === Name.Forwarded).flatMap(({ value }) => parseHops(value));
+  const hops = fields
+    .filter(({ id }) => id === Name.Forwarded)
+    .flatMap(({ value }) => parseHops(value))
+    .slice(-MAX_HOPS);
   const told = (values: string[], name: string): string[] => {
     if (values.length > 0 || (chain.length > 0 && schemes.length > 0)) return values;
     return hops.flatMap((hop) => hop.get(name) ?? []).slice(0, 1);

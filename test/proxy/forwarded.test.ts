@@ -72,6 +72,19 @@ test.each([
   expect(values).toEqual(expected.map((value) => [value]));
 });
 
+test.each([
+  ["X-Forwarded-For", `${"a,".repeat(20_000)}192.0.2.1`],
+  ["Forwarded", `${"for=a,".repeat(8_000)}for=192.0.2.1`],
+])("only the nearest 64 hops of a long %s are passed on", async (name, value) => {
+  await using rig = await Rig.start(TRUSTED);
+  const { head } = await rig.forward(request("GET /", `${name}: ${value}`));
+  const [chain, hops] = ["X-Forwarded-For", "Forwarded"].map(
+    (field) => new RegExp(`^${field}: (.*)`, "m").exec(head)[1],
+  );
+  expect([chain.split(",").length, hops.split(",").length]).toEqual([65, 65]);
+  expect(chain).toEndWith("192.0.2.1, 127.0.0.1");
+});
+
 test("Forwarded alone names the client in the log, and spares it a redirect to HTTPS", async () => {
   const records = [];
   const observer = { finished: (record) => records.push(record) };
