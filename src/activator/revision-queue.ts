@@ -13,7 +13,7 @@ export interface Claimant {
   readonly port: string;
   /** Another replica handed it over, and counts its response. */
   readonly fromPeer?: boolean;
-  /** Asked of a request that has waited. One that says no stays first in line, until the next `dispatch`. */
+  /** A request that says no is first in line, and is asked again at the next `dispatch`. */
   canStart?(slot: Slot): boolean;
   admitted(slot: Slot): void;
   /** It must still call `leave`. */
@@ -101,7 +101,7 @@ export class RevisionQueue {
   /** `nowMs` is for a request that has waited elsewhere first. */
   enter(claimant: Claimant, nowMs = claimant.arrivedAtMs): void {
     this.load.arrived(nowMs);
-    const slot = this.#queued > 0 && this.#waiting.has(claimant.port) ? undefined : this.#take(claimant.port);
+    const slot = this.#queued > 0 && this.#waiting.has(claimant.port) ? undefined : this.#take(claimant);
     if (slot) claimant.admitted(slot);
     else if (this.#invalidPorts.includes(claimant.port)) this.#refuse(claimant, "invalid-port");
     else if (this.#failing && !this.awake) this.#refuse(claimant, "revision-failing");
@@ -122,13 +122,13 @@ export class RevisionQueue {
     this.load.left(nowMs);
     if (!claimant.fromPeer) this.stats.countResponse(status);
     if (slot) this.#release(slot);
-    else this.#dequeue(claimant);
+    else this.#stopWaiting(claimant);
   }
 
   /** In place of `leave`, for a request that holds no slot and goes on to another queue or port. */
   withdraw(claimant: Claimant, nowMs: number): void {
     this.load.left(nowMs);
-    this.#dequeue(claimant);
+    this.#stopWaiting(claimant);
   }
 
   /** The connection to `endpoint` failed before a byte was sent: the request gives up its slot and is first in line. */
@@ -195,12 +195,8 @@ export class RevisionQueue {
 
   #admitNext(): boolean {
     for (const claimant of this.#firsts()) {
-      const slot = this.#take(claimant.port);
+      const slot = this.#take(claimant);
       if (!slot) continue;
-      if (claimant.canStart?.(slot) === false) {
-        slot.inFlight--;
-        continue;
-      }
       this.#dequeue(claimant);
       claimant.admitted(slot);
       return true;
@@ -215,7 +211,8 @@ export class RevisionQueue {
   }
 
   /** Takes a place on the least loaded instance. Ties go round, so that idle instances share the work. */
-  #take(port: string): Slot | undefined {
+  #take(claimant: Claimant): Slot | undefined {
+    const { port } = claimant;
     const open = this.#open;
     let best: Slot | undefined;
     let fewest = this.settings.containerConcurrency || Number.POSITIVE_INFINITY;
@@ -229,7 +226,8 @@ export class RevisionQueue {
       fewest = load;
       this.#nextIndex = index + 1;
     }
-    if (best) best.inFlight++;
+    if (!best || claimant.canStart?.(best) === false) return undefined;
+    best.inFlight++;
     return best;
   }
 
@@ -237,6 +235,12 @@ export class RevisionQueue {
     slot.inFlight--;
     if (this.#queued > 0) this.dispatch();
     if (!slot.open) this.#watcher.released(slot);
+  }
+
+  /** The next in line may be able to start where this one could not. */
+  #stopWaiting(claimant: Claimant): void {
+    this.#dequeue(claimant);
+    if (this.#queued > 0) this.dispatch();
   }
 
   /** Counts a request as waiting, and returns the list to put it in. */

@@ -112,16 +112,18 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
 
   // From the queue.
 
-  /** A held HTTP/1 request is already within its revision's descriptors, so it waits for a connection to come free. */
+  /** An HTTP/1 request is already counted in its revision's descriptors, so it waits for a connection to come free. */
   canStart(slot: Slot): boolean {
     const { descriptors, pools } = this.#shared;
     const { sockets } = this.queue as RevisionQueue;
-    this.#awaitsDescriptor =
+    const waits =
       this.#head?.version !== "2" &&
       sockets.upstream > 0 &&
       !descriptors.admitsDial(sockets) &&
       pools.mustDial(slot.endpoints[this.port] as Endpoint);
-    return !this.#awaitsDescriptor;
+    if (waits && !this.#awaitsDescriptor) this.#report(failureOf("descriptor-share", "unsent"), true);
+    this.#awaitsDescriptor = waits;
+    return !waits;
   }
 
   admitted(slot: Slot): void {

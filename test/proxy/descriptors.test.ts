@@ -3,7 +3,7 @@ import { createServer } from "node:http2";
 import { descriptorsForTraffic } from "../../src/proxy/limits.ts";
 import { DescriptorBudget } from "../../src/upstream/descriptor-budget.ts";
 import { http2Request, http2Session } from "../support/http2.ts";
-import { GET, HOST, Rig, until } from "./support/rig.ts";
+import { GET, HOST, OK, Rig, until } from "./support/rig.ts";
 
 const LIMITED = { limits: { descriptors: 41 } };
 const refusedOf = (rig) => rig.proxy.counters().errors["queue-full"];
@@ -57,6 +57,59 @@ test.each([
   expect([rig.queue.sockets.upstream, rig.queue.queued]).toEqual([8, 15]);
   for (const client of held) expect(await client.take()).toStartWith("HTTP/1.1 200 ");
   expect(rig.queue.sockets.clients).toBe(0);
+});
+
+/** Sends requests one by one, until `count` are open. */
+async function openRequests(rig, count) {
+  const clients = [];
+  while (clients.length < count) {
+    clients.push(rig.client().send(GET));
+    await until(() => rig.queue.load.active + refusedOf(rig) === clients.length);
+  }
+  return clients;
+}
+
+test("HTTP/1 requests past the share of a running revision wait for a connection, and the log says so", async () => {
+  await using rig = await Rig.start(LIMITED);
+  const app = await rig.rawApp();
+  const clients = await openRequests(rig, 22);
+  expect([rig.queue.sockets.upstream, rig.queue.queued, refusedOf(rig)]).toEqual([15, 7, 0]);
+  expect(rig.logged).toMatchObject([{ cause: "descriptor-share", retried: true }]);
+  await expectAnotherIsServed(rig);
+
+  const upstream = await app.next();
+  for (const client of [clients[0], ...clients.slice(15)]) {
+    await upstream.take();
+    upstream.send(OK);
+    await client.take(OK);
+  }
+});
+
+test("a request that waits for a descriptor gets one that comes free, although the first in line has left", async () => {
+  await using rig = await Rig.start(LIMITED);
+  const idle = Array.from({ length: 20 }, () => rig.client());
+  await until(() => rig.proxy.counters().connections === 20);
+  await rig.rawApp();
+  const clients = await openRequests(rig, 10);
+  expect(rig.queue.queued).toBe(2);
+  clients[8].socket.destroy();
+  await until(() => rig.queue.queued === 1);
+  for (const client of idle) client.socket.destroy();
+  await until(() => rig.proxy.counters().connections === 9);
+  await rig.clock.advance(200);
+  expect(rig.queue.queued).toBe(0);
+});
+
+test("idle connections that fill a revision's share serve its next HTTP/1 request", async () => {
+  await using rig = await Rig.start(LIMITED);
+  const responses = [];
+  await rig.app((_, response) => (responses.length < 30 ? responses.push(response) : response.end()));
+  using session = http2Session(`http://127.0.0.1:${rig.port}`);
+  for (let count = 0; count < 30; count++) http2Request(session, { ":authority": HOST });
+  await until(() => responses.length === 30);
+  for (const response of responses) response.end();
+  await rig.settled();
+  expect(await rig.client().send(GET).take()).toStartWith("HTTP/1.1 200 ");
 });
 
 test.each([
