@@ -14,77 +14,94 @@ const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const PARAMETER = /[ \t]*(?:([\w-]+)=(?:"((?:[^"\\]|\\.)*)"|([^\s",;]*))[ \t]*)?([,;]|$)/gy;
 const SCHEME = /^[a-z][a-z\d+.-]*$/i;
 const HOST = /^(?:[\w.~%-]+|\[[\da-f:.]+\])(?::\d+)?$/i;
+const PORT = /^\d{1,5}$/;
 /** A client can make up the start of any list, and each item takes time to rewrite, so only the last are kept. */
 const MAX_HOPS = 64;
+const NONE: readonly string[] = [];
 const DEFAULT_PORTS = new Map(Object.entries({ http: "80", https: "443", ws: "80", wss: "443" }));
 
 /** What the proxies in front say of the client. */
 export interface Claims {
   /** The client first. Each is an IP address, `unknown` or whatever else the proxy wrote. */
-  chain: string[];
+  chain: readonly string[];
   /** The client's first. Usually there is no other, but some proxies append theirs. */
-  schemes: string[];
-  hosts: string[];
+  schemes: readonly string[];
+  hosts: readonly string[];
   port: string | undefined;
   hops: Hop[];
 }
 
 /** `X-Forwarded-*` comes first: a proxy that writes only those passes a client's own `Forwarded` on unchecked. */
 export function readClaims(fields: readonly Field[]): Claims {
-  const listOf = (wanted: (field: Field) => boolean): string[] =>
-    fields
-      .filter(wanted)
-      .map(({ value }) => value)
-      .join()
-      .split(",")
-      .slice(-MAX_HOPS)
-      .flatMap((item) => item.trim() || []);
-  const chain = listOf(({ id }) => id === Name.XForwardedFor);
-  const schemes = listOf(({ id }) => id === Name.XForwardedProto);
-  const hosts = listOf(({ id }) => id === Name.XForwardedHost);
-  const [port] = listOf((field) => field.id === Name.XForwardedOther && field.hasName("x-forwarded-port"));
-  const hops = fields
-    .filter(({ id }) => id === Name.Forwarded)
-    .flatMap(({ value }) => parseHops(value))
-    .slice(-MAX_HOPS);
-  const told = (values: string[], name: string): string[] => {
-    if (values.length > 0 || (chain.length > 0 && schemes.length > 0)) return values;
-    return hops.flatMap((hop) => hop.get(name) ?? []).slice(0, 1);
-  };
+  let chain = NONE;
+  let schemes = NONE;
+  let hosts = NONE;
+  let ports = NONE;
+  let hops: Hop[] = [];
+  for (const field of fields) {
+    const { id } = field;
+    if (id === Name.XForwardedFor) chain = extend(chain, field);
+    else if (id === Name.XForwardedProto) schemes = extend(schemes, field);
+    else if (id === Name.XForwardedHost) hosts = extend(hosts, field);
+    else if (id === Name.XForwardedOther && field.hasName("x-forwarded-port")) ports = extend(ports, field);
+    else if (id === Name.Forwarded) hops = hops.concat(parseHops(field.value)).slice(-MAX_HOPS);
+  }
+  if (hops.length > 0 && (chain.length === 0 || schemes.length === 0)) {
+    const first = (name: string): string[] => hops.flatMap((hop) => hop.get(name) ?? []).slice(0, 1);
+    if (chain.length === 0 && hops.some((hop) => hop.has("for"))) chain = hops.map(addressOfHop);
+    if (schemes.length === 0) schemes = first("proto");
+    if (hosts.length === 0) hosts = first("host");
+  }
   return {
-    chain: chain.length > 0 ? chain : hops.some((hop) => hop.has("for")) ? hops.map(addressOfHop) : [],
-    schemes: told(schemes, "proto").flatMap((scheme) => (SCHEME.test(scheme) ? scheme.toLowerCase() : [])),
-    hosts: told(hosts, "host").filter((host) => HOST.test(host)),
-    port: /^\d{1,5}$/.test(port ?? "") ? port : undefined,
+    chain,
+    schemes: schemes.filter((scheme) => SCHEME.test(scheme)).map((scheme) => scheme.toLowerCase()),
+    hosts: hosts.filter((host) => HOST.test(host)),
+    port: PORT.test(ports[0] ?? "") ? ports[0] : undefined,
     hops,
   };
 }
 
 /** The IP address in a node such as `192.0.2.1:4711` or `[2001:db8::1]`, if there is one. */
 export function addressOf(node: string): string | undefined {
-  const address = isIP(node) ? node : splitHost(node).name.replace(/^\[(.*)\]$/, "$1");
+  if (isIP(node)) return node;
+  const address = splitHost(node).name.replace(/^\[(.*)\]$/, "$1");
   return isIP(address) ? address : undefined;
 }
 
 /** Both forms, for a request that came from `peer` with this authority and scheme. */
 export function forwardingHeaders(claims: Claims, peer: string, authority: string, ownScheme: string): Header[] {
-  const chain = [...claims.chain, peer];
+  const { chain, hops } = claims;
   const schemes = claims.schemes.length > 0 ? claims.schemes : [ownScheme];
   const hosts = claims.hosts.length > 0 || authority === "" ? claims.hosts : [authority];
-  const hops = chain.map((node, index) => hopOf(node, claims.hops[index]));
   const port = claims.port === DEFAULT_PORTS.get(schemes[0] as string) ? undefined : claims.port;
-  // Spring reads the first `proto` and `host` and Rack the last, so no element has one that `X-Forwarded-*` lacks.
-  const hopAt = (index: number): Hop => (hops[index] ?? hops.at(-1)) as Hop;
-  for (const [index, host] of hosts.entries()) {
-    hopAt(index).set("host", port !== undefined && splitHost(host).port === "" ? `${host}:${port}` : host);
+  let nodes = "";
+  let elements = "";
+  for (let index = 0; index <= chain.length; index++) {
+    const node = chain[index] ?? peer;
+    const separator = index === 0 ? "" : ", ";
+    // Spring reads the first `proto` and `host` and Rack the last, so both ends agree with `X-Forwarded-*`.
+    const isLast = index === chain.length;
+    const host = hosts[isLast ? Math.max(index, hosts.length - 1) : index];
+    const scheme = schemes[isLast ? Math.max(index, schemes.length - 1) : index];
+    nodes += separator + node;
+    elements += separator + elementOf(node, hops[index]);
+    if (host !== undefined) elements += `;host="${port && splitHost(host).port === "" ? `${host}:${port}` : host}"`;
+    if (scheme !== undefined) elements += `;proto=${scheme}`;
   }
-  for (const [index, scheme] of schemes.entries()) hopAt(index).set("proto", scheme);
-  return [
-    ["X-Forwarded-For", chain.join(", ")],
-    ...(hosts.length === 0 ? [] : [["X-Forwarded-Host", hosts.join(", ")] as const]),
-    ["X-Forwarded-Proto", schemes.join(", ")],
-    ["Forwarded", hops.map(formatHop).join(", ")],
-  ];
+  const headers: Header[] = [["X-Forwarded-For", nodes]];
+  if (hosts.length > 0) headers.push(["X-Forwarded-Host", hosts.join(", ")]);
+  headers.push(["X-Forwarded-Proto", schemes.join(", ")], ["Forwarded", elements]);
+  return headers;
+}
+
+/** Adds the items of a field's list to those of the earlier fields with its name. */
+function extend(earlier: readonly string[], { value }: Field): readonly string[] {
+  if (earlier.length === 0 && !value.includes(",")) return value === "" ? NONE : [value];
+  const items = value
+    .split(",")
+    .slice(-MAX_HOPS)
+    .map((item) => item.trim());
+  return earlier.concat(items.filter((item) => item !== "")).slice(-MAX_HOPS);
 }
 
 /** Nothing of a malformed value is believed. */
@@ -103,17 +120,13 @@ function addressOfHop(hop: Hop): string {
 }
 
 /** An element that the proxy wrote for the same node keeps its other parameters, such as `by`. */
-function hopOf(node: string, written: Hop | undefined): Hop {
+function elementOf(node: string, written: Hop | undefined): string {
   const address = addressOf(node) ?? "unknown";
-  if (written === undefined || addressOfHop(written) !== address) {
-    return new Map([["for", address.includes(":") ? `[${address}]` : address]]);
+  if (!written?.has("for") || addressOfHop(written) !== address) {
+    return address.includes(":") ? `for="[${address}]"` : `for=${address}`;
   }
-  return new Map([...written].filter(([name]) => name !== "host" && name !== "proto"));
-}
-
-function formatHop(hop: Hop): string {
-  const pairs = Array.from(hop, ([name, value]) =>
-    name !== "host" && TOKEN.test(value) ? `${name}=${value}` : `${name}="${value.replace(/["\\]/g, "\\$&")}"`,
-  );
-  return pairs.join(";");
+  return [...written]
+    .filter(([name]) => name !== "host" && name !== "proto")
+    .map(([name, value]) => (TOKEN.test(value) ? `${name}=${value}` : `${name}="${value.replace(/["\\]/g, "\\$&")}"`))
+    .join(";");
 }

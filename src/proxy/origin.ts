@@ -59,7 +59,8 @@ export class Origin {
   describe(head: RequestHead): void {
     if (this.#trusted && head.fields.some(isRewritten)) {
       const own = this.#fieldsFor(head, head.fields);
-      head.fields = [...head.fields.filter((field) => !isRewritten(field)), ...own];
+      head.fields = head.fields.filter((field) => !isRewritten(field));
+      for (const field of own) head.fields.push(field);
       return;
     }
     if (this.#fields === undefined || head.authority !== this.#authority || head.version !== this.#version) {
@@ -80,6 +81,7 @@ export class Origin {
 
   #fieldsFor({ authority, secure, version }: RequestHead, claims: readonly Field[]): Field[] {
     const headers = forwardingHeaders(readClaims(claims), this.address, authority, secure ? "https" : "http");
-    return Field.list([...headers, ["Via", `${version} rouse`]]);
+    headers.push(["Via", `${version} rouse`]);
+    return Field.list(headers);
   }
 }
