@@ -159,7 +159,7 @@ export const CAUSES = {
     "timeout",
     "instance",
     "no byte moved within the idle timeout",
-    "Have the program send something while it works, or raise idleTimeoutSeconds.",
+    "Have the program send something while it works, and clients keep reading, or raise idleTimeoutSeconds.",
   ),
   "drain-timeout": row(
     "timeout",

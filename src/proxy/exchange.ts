@@ -191,7 +191,8 @@ export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, Open
     };
     const late = limitPassed(timeouts, elapsed, this.#slot === undefined);
     if (late && unanswered) this.#responded(504);
-    if (late || nowMs >= queue.cutAtMs) this.fail(late ?? "drain-timeout");
+    if (late && this.#awaitsDescriptor && queue.awake) this.fail("descriptor-share");
+    else if (late || nowMs >= queue.cutAtMs) this.fail(late ?? "drain-timeout");
   }
 
   crashed(error: unknown): void {

@@ -100,6 +100,17 @@ test("a request that waits for a descriptor gets one that comes free, although t
   expect(rig.queue.queued).toBe(0);
 });
 
+test("a request whose timeout ends while it waits for a descriptor does not blame the instance", async () => {
+  await using rig = await Rig.start({ ...LIMITED, settings: { timeouts: { requestMs: 1_000 } } });
+  const app = await rig.rawApp();
+  const clients = await openRequests(rig, 16);
+  await until(() => app.peers.length === 15);
+  for (const peer of app.peers) peer.send(OK.slice(0, -1));
+  for (const client of clients.slice(0, 15)) await client.take();
+  await rig.clock.advance(1_200);
+  expect(await clients[15].take()).toContain("Rouse-Error: queue-full");
+});
+
 test("idle connections that fill a revision's share serve its next HTTP/1 request", async () => {
   await using rig = await Rig.start(LIMITED);
   const responses = [];
