@@ -25,11 +25,16 @@ export class ServerLimits {
   #headBytes = SAFE_HEAD_BYTES;
   #fieldCount = SAFE_FIELD_COUNT;
 
-  /** nginx is known by its first SETTINGS, which name the largest frame size there is and none of the other limits. */
-  announced({ maxHeaderListSize, maxFrameSize, headerTableSize }: PeerSettings, first: boolean): void {
+  /** nginx is known by its first SETTINGS, which name its streams, its window, the largest frame size and nothing else. */
+  announced(settings: PeerSettings, first: boolean): void {
+    const { maxConcurrentStreams, initialWindowSize, maxFrameSize, maxHeaderListSize, headerTableSize } = settings;
     this.#announcedBytes = maxHeaderListSize ?? this.#announcedBytes;
     if (!first) return;
-    this.isNginx = maxFrameSize === LARGEST_FRAME_BYTES && (maxHeaderListSize ?? headerTableSize) === undefined;
+    this.isNginx =
+      maxConcurrentStreams !== undefined &&
+      initialWindowSize !== undefined &&
+      maxFrameSize === LARGEST_FRAME_BYTES &&
+      (maxHeaderListSize ?? headerTableSize) === undefined;
   }
 
   takesHead(head: RequestHead): boolean {

@@ -92,6 +92,14 @@ test.each([
   ]);
 });
 
+test("a server that shares only nginx's frame size gets trailers", async () => {
+  await using rig = await startRig(frame("SETTINGS", 0, 0, "\0\x05", uint32(2 ** 24 - 1)));
+  rig.client().send(upload() + trailer(1));
+  const { id } = await rig.h2c.stream("/");
+  await until(() => rig.shared.of("HEADERS", id).length + rig.shared.of("DATA", id).length === 3);
+  expect(rig.shared.of("HEADERS", id)).toHaveLength(2);
+});
+
 test("a limit that is announced while requests wait applies to them", async () => {
   await using rig = await Rig.start();
   rig.client().send(request("GET /small"));
