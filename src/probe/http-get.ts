@@ -31,7 +31,10 @@ export async function probeHttpGet(get: HttpGet, target: ProbeTarget): Promise<P
     const answer = await fetchHead(request, { ...target, timeoutMs }, secure);
     if (!answer.ok) return answer;
     const { status, location } = answer;
-    if (status < 200 || status > 399) return failure(`GET ${url.pathname} answered ${status}`);
+    if (status < 200 || status > 399) {
+      const failed = failure(`GET ${url.pathname} answered ${status}`);
+      return status === 401 || status === 403 ? { ...failed, denied: true } : failed;
+    }
     const next: URL | null = location && REDIRECT_STATUSES.includes(status) ? URL.parse(location, url.href) : null;
     if (next?.origin !== url.origin) return secure ? { ok: true } : { ok: true, protocol: "http1" };
     url = next;

@@ -37,6 +37,8 @@ export class ProbeRound {
   #sinceMs = 0;
   /** A request has waited since the attempts last started afresh. */
   #hurried = false;
+  /** The port is open, and no attempt has failed since. Starting afresh would throw away a slow answer. */
+  #awaitingAnswer = false;
   #unavailableSinceMs: number | undefined;
   #cancelAttempts: Cancel | undefined;
 
@@ -52,7 +54,7 @@ export class ProbeRound {
   update(instance: Instance): void {
     const excused = instance.ownerReady && !this.#instance.ownerReady && this.#ownProbePort() !== undefined;
     this.#instance = instance;
-    if (excused || (this.#context.hurried() && !this.#hurried)) this.#start();
+    if (excused || (this.#context.hurried() && !this.#hurried && !this.#awaitingAnswer)) this.#start();
   }
 
   stop(): void {
@@ -62,6 +64,7 @@ export class ProbeRound {
   #start(): void {
     this.stop();
     this.#sinceMs = this.#nowMs();
+    this.#awaitingAnswer = false;
     this.#hurried = this.#context.hurried();
     this.#repeat(
       { pauseMs: () => this.#pauseMs(), overlapMs: (open) => this.#pauseMs() * Math.ceil(open / 8) },
@@ -71,6 +74,7 @@ export class ProbeRound {
   }
 
   #askForAnswer(): void {
+    this.#awaitingAnswer = true;
     const port = this.#instance.ownerReady ? undefined : this.#ownProbePort();
     const detail = port ? "its readiness probe has yet to pass" : "it accepts connections but has not answered";
     this.#watcher.waiting({ ...failure(detail), port });
@@ -87,7 +91,11 @@ export class ProbeRound {
   }
 
   #repeat(pace: Pace, attempt: (signal: AbortSignal) => Promise<ProbeResult>, onPass: (result: Pass) => void): void {
-    const heard = (result: ProbeResult): void => (result.ok ? onPass(result) : this.#watcher.failed(result));
+    const heard = (result: ProbeResult): void => {
+      this.#awaitingAnswer = false;
+      if (result.ok) onPass(result);
+      else this.#watcher.failed(result);
+    };
     this.#cancelAttempts = repeatUntilPass(this.#context.checks.clock, pace, attempt, heard, this.#watcher.fault);
   }
 

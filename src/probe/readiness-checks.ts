@@ -144,7 +144,7 @@ export class ReadinessChecks {
     const reached = await this.#run("tcp", this.#target(instance, probePort(probe), timeoutMs, signal));
     const result = reached.ok ? await this.#declared(instance, probe, signal) : reached;
     if (result.ok || result.local) return result;
-    if (ownerReady && (!reached.ok || wasCutOff(result))) return { ok: true };
+    if (ownerReady && (!reached.ok || wasCutOff(result) || result.denied)) return { ok: true };
     return failure(`its readiness probe failed: ${result.detail}`);
   }
 

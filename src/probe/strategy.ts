@@ -32,6 +32,8 @@ export interface Failure {
   port?: number;
   /** It says nothing about the instance: the gateway had no descriptor or port left. */
   local?: boolean;
+  /** The answer was 401 or 403, which another caller might not get. */
+  denied?: boolean;
 }
 
 export type ProbeResult = Pass | Failure;

@@ -197,6 +197,7 @@ describe("httpGet", () => {
     ["/200", HTTP1],
     ["399", HTTP1],
     ["/400", failed("answered 400")],
+    ["/403", { ...failed("answered 403"), denied: true }],
     ["/302?to=/204", HTTP1],
     ["/302?to=/503", failed("answered 503")],
     ["/302", failed("10 redirects")],

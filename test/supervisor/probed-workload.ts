@@ -8,7 +8,7 @@ export const PLAIN_SERVICE = { memory: WAS_READY, workload: { kind: "Service", n
 
 /**
  * A simulated workload with more ways to answer a probe. `behave` may also give: `instance` (fields of the instance),
- * `ports` (by number: `dropped`, `refused` or `reset`), `loadMs` (it answers only this long after it listens),
+ * `ports` (by number: `dropped`, `refused`, `reset` or `denied`), `loadMs` (it answers only this long after it listens),
  * `answerMs` (each answer takes that long), `unavailableMs` (a proxy answers for it that long), `speaks` (its protocols)
  * and `listensOn` (its only address).
  */
@@ -44,6 +44,7 @@ class ProbedWorkload extends SimulatedWorkload {
       if (!pod?.listening || ports[target.port] === "refused") return failed("connection refused");
       if (!answer) return { ok: true };
       if (ports[target.port] === "reset") return failed("connection reset");
+      if (ports[target.port] === "denied") return { ...failed("GET / answered 403"), denied: true };
       const leftMs = Math.max(0, listensAtMs + loadMs - clock.nowMs()) + answerMs;
       if (leftMs > 0) await sleep(clock, Math.min(leftMs, target.timeoutMs));
       return leftMs > target.timeoutMs ? failed("no answer") : answer(pod.behaviour, target);

@@ -18,6 +18,7 @@ describe("a readiness probe on a port that is closed to the gateway", () => {
     (how, action = "httpGet", more = {}) =>
     () => ({ ports: { 9000: how }, instance: { readinessProbe: { [action]: PROBES[action] } }, ...more });
   const CASES = ["dropped", "refused", "reset"].flatMap((how) => Object.keys(PROBES).map((action) => [how, action]));
+  CASES.push(["denied", "httpGet"]);
 
   test.each(CASES)("%s, %s: the kubelet's Ready is enough for a new revision and its wake-up", async (how, action) => {
     const options = { replicas: 1, containerConcurrency: 1, scaling: { maxScale: 1 } };
@@ -91,6 +92,15 @@ describe("an open port that does not answer yet", () => {
     const request = gateway.send();
     await clock.advance(9_000);
     expect(waitedMs(request)).toBeWithin(8_300, 8_400);
+  });
+
+  test("is not greeted again for a request that arrives meanwhile", async () => {
+    const options = { replicas: 1, containerConcurrency: 1, scaling: { maxScale: 1 } };
+    const { clock, gateway } = simulateProbes({ ...options, behave: () => ({ answerMs: 2_000 }) });
+    await clock.advance(1_300);
+    const request = gateway.send();
+    await clock.advance(3_000);
+    expect(waitedMs(request)).toBeWithin(1_000, 1_100);
   });
 
   test("is not enough beside an instance that serves", async () => {
