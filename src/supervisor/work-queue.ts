@@ -55,18 +55,20 @@ export class WorkQueue {
 
   /** Runs one step now. */
   run(job: Job): void {
-    this.#dequeue(job);
+    const failures = this.#retries.get(job)?.failures ?? 0;
+    this.remove(job);
     try {
       job.step();
-      this.#endRetries(job);
     } catch (error) {
-      this.#failed(job, error);
+      this.#failed(job, error, failures);
     }
   }
 
   remove(job: Job): void {
-    this.#dequeue(job);
-    this.#endRetries(job);
+    this.#urgent.delete(job);
+    this.#routine.delete(job);
+    this.#retries.get(job)?.cancel();
+    this.#retries.delete(job);
   }
 
   /** Present while the job's latest step has thrown. */
@@ -79,11 +81,6 @@ export class WorkQueue {
     if (this.#scheduled || this.#paused) return;
     this.#scheduled = true;
     queueMicrotask(() => this.#runSlice());
-  }
-
-  #dequeue(job: Job): void {
-    this.#urgent.delete(job);
-    this.#routine.delete(job);
   }
 
   #runSlice(): void {
@@ -105,8 +102,7 @@ export class WorkQueue {
     return job;
   }
 
-  #failed(job: Job, error: unknown): void {
-    const failures = this.#retries.get(job)?.failures ?? 0;
+  #failed(job: Job, error: unknown, failures: number): void {
     const failedAtMs = this.#clock.nowMs();
     this.remove(job);
     const retry = { problem: faultProblem(error), failures: failures + 1, failedAtMs, atMs: Infinity, cancel() {} };
@@ -120,10 +116,5 @@ export class WorkQueue {
     retry.cancel();
     retry.atMs = atMs;
     retry.cancel = this.#clock.after(Math.max(0, atMs - this.#clock.nowMs()), () => this.#enqueue(job));
-  }
-
-  #endRetries(job: Job): void {
-    this.#retries.get(job)?.cancel();
-    this.#retries.delete(job);
   }
 }

@@ -98,3 +98,19 @@ test.each([
   expect([turns[1][0], new Set(turns.flat()).size]).toEqual(["app-1999", 2_000]);
   supervisors.stop();
 });
+
+test("a step that was retried can ask for the next, like any other", async () => {
+  const { clock, gateway } = simulate({ memory: WAS_READY });
+  const { work } = gateway.context;
+  let steps = 0;
+  const job = {
+    ref: gateway.supervisor.ref,
+    step() {
+      if (++steps === 1) throw new Error("broke");
+      if (steps === 2) work.add(job);
+    },
+  };
+  work.add(job);
+  await clock.advance(1_000);
+  expect(steps).toBe(3);
+});
