@@ -87,6 +87,7 @@ export class Controller implements ObjectObserver {
       replan: (key) => this.#outdate(key),
       finished: () => this.#scheduleSlice(),
       refusalChanged: (key, message) => this.#refusalChanged(key, message),
+      keepsFailing: (key, message) => options.platform.record(this.#warning(parseKey(key), "WriteFailed", message)),
     });
   }
 

@@ -12,6 +12,10 @@ const MAX_RETRY_MS = { stale: 10_000, unavailable: 5_000, refused: 60_000 };
 const FREE_ROUNDS = 20;
 const FIRST_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 30_000;
+/** A restart of the API server or of a webhook passes sooner than this. */
+const FAILING_PATIENCE_MS = 15_000;
+/** Events expire and logs rotate, so the warning is repeated for as long as it holds. */
+const FAILING_REPEAT_MS = 600_000;
 
 export interface WriteQueueOptions {
   platform: Pick<Platform, "write">;
@@ -24,6 +28,8 @@ export interface WriteQueueOptions {
   /** There is room for another `flush`. */
   finished(): void;
   refusalChanged(key: ObjectKey, message: string | undefined): void;
+  /** Its writes are neither made nor refused, as when an admission webhook is down. */
+  keepsFailing(key: ObjectKey, message: string): void;
 }
 
 /** Exists from an object's first write until a plan of it has none. */
@@ -33,6 +39,8 @@ interface Progress {
   rounds: number;
   failures: number;
   refusal?: string;
+  /** Set while its writes are `unavailable`. */
+  warnAtMs?: number;
   cancel?: Cancel;
 }
 
@@ -115,6 +123,7 @@ export class WriteQueue {
     if (failure) this.#failed(key, progress, failure);
     else {
       progress.failures = 0;
+      progress.warnAtMs = undefined;
       this.#setRefusal(key, progress, undefined);
     }
 
@@ -137,6 +146,17 @@ export class WriteQueue {
     this.#options.logger.debug("write failed", { object: key, kind, error: message });
     // The first wording stands: a message that quotes our timestamps would otherwise be news each time.
     if (kind === "refused") this.#setRefusal(key, progress, progress.refusal ?? message);
+    if (kind === "unavailable") this.#warnIfLasting(key, progress, message);
+    else progress.warnAtMs = undefined;
+  }
+
+  #warnIfLasting(key: ObjectKey, progress: Progress, message: string): void {
+    const nowMs = this.#options.clock.nowMs();
+    progress.warnAtMs ??= nowMs + FAILING_PATIENCE_MS;
+    if (nowMs < progress.warnAtMs) return;
+    progress.warnAtMs = nowMs + FAILING_REPEAT_MS;
+    this.#options.logger.warn("writes keep failing; trying again", { object: key, error: message });
+    this.#options.keepsFailing(key, message);
   }
 
   #wait(key: ObjectKey, progress: Progress, phase: "retry" | "pause", delayMs: number): void {

@@ -363,10 +363,10 @@ describe("writes", () => {
   });
 
   test.each([
-    ["stale", 13],
-    ["unavailable", 16],
-    ["refused", 6],
-  ])("one that is %s is tried again with backoff until it succeeds", async (kind, triesInAMinute) => {
+    ["stale", 13, []],
+    ["unavailable", 16, ["WriteFailed"]],
+    ["refused", 6, ["WriteRefused"]],
+  ])("one that is %s is tried again with backoff until it succeeds", async (kind, triesInAMinute, notices) => {
     let failing = true;
     const { controller, clock, seen, put, run, writes } = setUp(wantsOne, {
       write() {
@@ -378,10 +378,23 @@ describe("writes", () => {
     await controller.start();
     await run(60_000);
     expect(writes()).toBe(triesInAMinute);
-    expect(seen.notices).toEqual(kind === "refused" ? ["WriteRefused"] : []);
+    expect(seen.notices).toEqual(notices);
     failing = false;
     await run(60_000);
     expect([writes(), clock.pendingTimers]).toEqual([triesInAMinute + 1, 0]);
+  });
+
+  test("one that fails for a few seconds is not worth a warning", async () => {
+    const { controller, seen, put, run, writes } = setUp(wantsOne, {
+      write() {
+        if (writes() <= 6) throw new WriteError("unavailable", "failed calling webhook");
+        put("a", { done: true });
+      },
+    });
+    put("a");
+    await controller.start();
+    await run(60_000);
+    expect([writes(), seen.notices]).toEqual([7, []]);
   });
 
   test("an edit is written at once, however long the last refusal's wait", async () => {
