@@ -30,6 +30,8 @@ export class Scaler {
   readonly #host: ScalerHost;
   /** The instances that the write in progress gives up. */
   #leaving: readonly Member[] = [];
+  /** The scale that is reached once the chosen instances have gone. */
+  #floor = 0;
 
   constructor(host: ScalerHost) {
     this.#host = host;
@@ -45,7 +47,9 @@ export class Scaler {
     this.nextCheckAtMs = Number.POSITIVE_INFINITY;
     const live = this.#host.fleet.live();
     const shrinking = this.#mayShrink(desired, state) && this.#due(state.replicas, desired, nowMs);
-    const victims = shrinking ? this.#victims(live, Math.max(0, live.length - desired)) : [];
+    const surplus = shrinking ? this.#surplus(live, Math.max(0, live.length - desired)) : [];
+    const victims = dispensable(surplus, live, desired);
+    this.#floor = desired + surplus.length - victims.length;
     const draining = new Set([...victims, ...this.#leaving]);
     for (const member of this.#host.fleet.members.values()) {
       const token = draining.has(member) ? (member.drainToken ?? `${member.instance.id}@${nowMs}`) : undefined;
@@ -70,7 +74,7 @@ export class Scaler {
       this.#write(state.replicas, desired, reason, [], nowMs);
     } else if (this.#mayShrink(desired, state)) {
       const busy = victims.findIndex((member) => !this.#host.drained(member));
-      const replicas = busy < 0 ? desired : this.#host.fleet.live().length - busy;
+      const replicas = busy < 0 ? this.#floor : this.#host.fleet.live().length - busy;
       if (replicas < state.replicas) {
         this.#write(state.replicas, replicas, reason, busy < 0 ? victims : victims.slice(0, busy), nowMs);
       }
@@ -84,7 +88,7 @@ export class Scaler {
     return desired === 0 || !state.rollingOut;
   }
 
-  #victims(live: Member[], count: number): Member[] {
+  #surplus(live: Member[], count: number): Member[] {
     if (count === 0) return [];
     const cost = (member: Member): number => (member.ready ? 2 * member.slot.load + (member.drainToken ? 0 : 1) : -1);
     const preferred = live.toSorted((one, other) => cost(one) - cost(other)).map((member) => member.instance.id);
@@ -128,4 +132,14 @@ export class Scaler {
     this.pacing.succeeded();
     wrote();
   }
+}
+
+/**
+ * The first of `surplus`, as far as they leave `desired` ready instances. A StatefulSet loses its highest ordinals, even
+ * if only those are ready.
+ */
+function dispensable(surplus: Member[], live: readonly Member[], desired: number): Member[] {
+  let spare = live.filter(({ ready }) => ready).length - desired;
+  const needed = surplus.findIndex(({ ready }) => ready && --spare < 0);
+  return needed < 0 ? surplus : surplus.slice(0, needed);
 }

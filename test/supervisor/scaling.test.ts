@@ -151,6 +151,23 @@ test("a route to a port that the instances lack does not disturb the other", asy
   expect([request.outcomes, gateway.status.ready]).toEqual([[200], 1]);
 });
 
+test("a ready instance is not given up in favour of one that is not, where the platform chooses", async () => {
+  const behave = ({ id }) => (id === "pod-1" ? { startMs: 40_000 } : {});
+  const { clock, workload, gateway } = asleep({ replicas: 3, behave, scaling: { windowMs: 6_000, minScale: 1 } });
+  // As a StatefulSet does, it loses its last instances whatever their state.
+  gateway.watch.wouldRemove = (count) =>
+    workload.live
+      .map(({ id }) => id)
+      .reverse()
+      .slice(0, count);
+  await clock.advance(30_000);
+  const request = gateway.send();
+  await clock.advance(100);
+  expect([request.outcomes, workload.replicas]).toEqual([[200], 2]);
+  await clock.advance(20_000);
+  expect(workload.live).toMatchObject([{ id: "pod-1" }]);
+});
+
 test("nothing shrinks in mid-rollout", async () => {
   const { clock, workload, gateway } = asleep({ replicas: 4, scaling: { windowMs: 6_000, minScale: 1 } });
   workload.rollingOut = true;
