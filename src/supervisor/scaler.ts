@@ -82,10 +82,9 @@ export class Scaler {
   }
 
   #mayShrink(desired: number, state: WorkloadState): boolean {
-    if (desired >= state.replicas || state.stale) return false;
-    if (this.shrinking || this.#host.departures.pending) return false;
-    // In a rollout we cannot tell which instances would go, unless all do.
-    return desired === 0 || !state.rollingOut;
+    if (desired >= state.replicas || state.stale || this.shrinking) return false;
+    // In a rollout, or with deletions outstanding, we cannot tell which instances would go, unless all do.
+    return desired === 0 || !(state.rollingOut || this.#host.departures.pending);
   }
 
   #surplus(live: Member[], count: number): Member[] {

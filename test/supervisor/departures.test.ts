@@ -178,3 +178,12 @@ test("while the platform is out of reach, failing scale-ups do not keep a pod cl
   await clock.advance(75_000);
   expect(outcomesOf(requests)).toEqual([200]);
 });
+
+test("a pod that the platform is slow to delete does not keep the others from sleeping", async () => {
+  const setting = alone({ replicas: 2, scaling });
+  setting.workload.deletionMs = 600_000;
+  setting.gateway.send({ durationMs: 20_000 });
+  await untilScale(setting, 1);
+  await setting.clock.advance(30_000);
+  expect(setting.workload.replicas).toBe(0);
+});
