@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { rolloutOf } from "../../../src/platform/kubernetes/workload/rollout.ts";
 
-const ready = (template) => ({ template, ownerReady: true });
-const unready = (template) => ({ template, ownerReady: false });
+const ready = (template) => ({ name: "web-0", template, ownerReady: true });
+const unready = (template) => ({ name: "web-1", template, ownerReady: false });
 
 test.each([
   ["Deployment", "no rollout", [ready("new"), unready("new")], 2, false],
@@ -19,4 +19,15 @@ test.each([
 ])("whether only old pods serve in a %s with %s", (kind, _, pods, updatedReplicas, expected) => {
   const object = { spec: { replicas: 2 }, status: { replicas: 2, updatedReplicas, updateRevision: "new" } };
   expect(rolloutOf(kind, object, pods).onlyOldServe).toBe(expected);
+});
+
+test.each([
+  ["all of its pods", [0, 1, 2], 0, false],
+  ["its last pod missing", [0, 1], 0, false],
+  ["its first pod missing", [1, 2], 0, true],
+  ["ordinals that start at 5", [5, 6, 7], 5, false],
+  ["a gap among the pods that it is deleting", [0, 1, 2, 4], 0, false],
+])("whether a StatefulSet with %s must wait to shrink", (_, ordinals, start, expected) => {
+  const pods = ordinals.map((ordinal) => ({ ...ready("new"), name: `web-${ordinal}` }));
+  expect(rolloutOf("StatefulSet", { spec: { replicas: 3, ordinals: { start } } }, pods).rollingOut).toBe(expected);
 });

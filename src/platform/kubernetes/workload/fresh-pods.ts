@@ -59,7 +59,7 @@ export async function keptByOwners(api: ApiClient, ref: WorkloadRef, pods: reado
     ref.kind === "Deployment"
       ? staying.filter(({ facts }) => facts.template === pod.facts.template).length <=
         (room.get(replicaSetOf(pod)) ?? 0)
-      : ordinalOf(pod) < (ordinals?.start ?? 0) + replicas;
+      : ordinalOf(pod.facts) < (ordinals?.start ?? 0) + replicas;
   return pods.filter((pod) => staying.some(({ facts }) => facts.id === pod.facts.id) && fits(pod));
 }
 

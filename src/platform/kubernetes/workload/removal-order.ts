@@ -25,9 +25,9 @@ export function replicaSetOrder(pods: readonly Pod[], preferred: readonly string
 }
 
 export function statefulSetOrder(pods: readonly Pod[]): Pod[] {
-  return pods.toSorted((a, b) => ordinalOf(b) - ordinalOf(a));
+  return pods.toSorted((a, b) => ordinalOf(b.facts) - ordinalOf(a.facts));
 }
 
-export function ordinalOf({ facts: { name } }: Pod): number {
+export function ordinalOf({ name }: { name: string }): number {
   return Number(name.slice(name.lastIndexOf("-") + 1));
 }

@@ -21,7 +21,7 @@ const MARKING_ROUNDS = 3;
 const MARKS_SEEN_TIMEOUT_MS = 5_000;
 
 type Scalable = ApiObject<
-  RolloutFields["spec"] & { selector: LabelSelector; ordinals?: { start?: number } },
+  RolloutFields["spec"] & { selector: LabelSelector },
   RolloutFields["status"] & { conditions?: Condition[] }
 >;
 
@@ -156,7 +156,7 @@ export class ScaledWorkload implements Workload {
   #leaving(replicas: number, marked: readonly string[]): Pod[] {
     const order = this.#removalOrder(marked);
     if (this.#ref.kind === "Deployment") return order.slice(0, Math.max(0, order.length - replicas));
-    return order.filter((pod) => ordinalOf(pod) >= (this.#object()?.spec?.ordinals?.start ?? 0) + replicas);
+    return order.filter((pod) => ordinalOf(pod.facts) >= (this.#object()?.spec?.ordinals?.start ?? 0) + replicas);
   }
 
   /** Another replica may be using a pod that our watch has yet to show, and nobody has drained that one. */
