@@ -2,15 +2,20 @@ import type { Problem } from "../model/condition.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Crash } from "../model/instance.ts";
 import type { LogFields } from "../model/logger.ts";
+import { WriteError } from "../model/platform.ts";
 import type { RevisionSpec } from "../model/revision.ts";
 import type { SupervisorContext } from "./context.ts";
 import type { ScaleConflict } from "./write-pacing.ts";
 
 /** A write that fails once or twice is routine. */
 const FAILED_WRITES_TO_WARN = 3;
+/** A write is stale for as long as a watch is behind. This many take about 7 s. */
+const STALE_WRITES_TO_WARN = 10;
 
 /** Says what happens to a revision: one log line each, and an Event for what its owner should see. */
 export class Journal {
+  #warnedOfWrites = false;
+
   constructor(
     readonly context: SupervisorContext,
     readonly spec: () => RevisionSpec,
@@ -58,9 +63,14 @@ export class Journal {
   }
 
   scaleFailed(error: unknown, inARow: number): void {
-    if (inARow === FAILED_WRITES_TO_WARN)
-      this.#warn("cannot scale", { reason: "ScaleFailed", message: messageOf(error) });
-    else this.context.logger.debug("scale write failed", { ...this.#fields(), error: messageOf(error) });
+    const stale = error instanceof WriteError && error.kind === "stale";
+    if (inARow === 1) this.#warnedOfWrites = false;
+    if (this.#warnedOfWrites || inARow < (stale ? STALE_WRITES_TO_WARN : FAILED_WRITES_TO_WARN)) {
+      this.context.logger.debug("scale write failed", { ...this.#fields(), error: messageOf(error) });
+      return;
+    }
+    this.#warnedOfWrites = true;
+    this.#warn("cannot scale", { reason: "ScaleFailed", message: messageOf(error) });
   }
 
   cannotAskWhatStays(error: unknown): void {

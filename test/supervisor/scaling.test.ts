@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { WriteError } from "../../src/model/platform.ts";
 import { Supervisors } from "../../src/supervisor/supervisors.ts";
 import { outcomesOf, simulate, specWith, WAS_READY } from "./simulated-gateway.ts";
 
@@ -281,4 +282,18 @@ test("a write of ours that timed out but took effect is no conflict", async () =
   gateway.send();
   await clock.advance(100_000);
   expect([scalesOf(workload), gateway.notices]).toEqual([[1, 0], []]);
+});
+
+test.each([
+  ["stale", 2_000, []],
+  ["stale", 30_000, ["ScaleFailed"]],
+  ["refused", 2_000, ["ScaleFailed"]],
+])("scale writes that are %s for %d ms give the warnings %p", async (kind, durationMs, reasons) => {
+  const { clock, workload, gateway } = asleep({ replicas: 1, scaling: { windowMs: 6_000 } });
+  const { scale } = gateway.watch;
+  const untilMs = clock.nowMs() + 6_000 + durationMs;
+  gateway.watch.scale = (...change) =>
+    clock.nowMs() < untilMs ? Promise.reject(new WriteError(kind, "no")) : scale(...change);
+  await clock.advance(60_000);
+  expect([workload.replicas, gateway.notices.map(({ reason }) => reason)]).toEqual([0, reasons]);
 });
