@@ -101,9 +101,11 @@ export class ReadinessChecks {
       if (!declared.ok) return { ...declared, port: probePort(probe) };
     } else if (probe) {
       const declared = await this.#declared(instance, probe, signal);
-      if (!declared.ok) return declared;
+      // A program or a mesh may keep the probe's path for the kubelet, whose Ready then stands in for it.
+      if (!declared.ok && !(declared.denied && instance.ownerReady)) return declared;
       // A server that passes a gRPC probe may speak HTTP/1 too, which only a greeting shows.
-      if (strategy === "auto" && (declared.protocol === "http1" || declared.protocol === expected)) result = declared;
+      const showsProtocol = declared.ok && (declared.protocol === "http1" || declared.protocol === expected);
+      if (strategy === "auto" && showsProtocol) result = declared;
     }
     const name = strategy === "auto" ? STRATEGY_FOR[port.protocol] : strategy;
     const target = this.#target(instance, number, ANSWER_TIMEOUT_MS, signal);

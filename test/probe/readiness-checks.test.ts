@@ -42,3 +42,16 @@ test("only the latest template's verdict is kept, and only for the ports that re
   checks.keepOnly([]);
   expect(remembered()).toEqual([]);
 });
+
+test.each([
+  [true, { denied: true }, true],
+  [false, { denied: true }, false],
+  [true, {}, false],
+])("a failed probe of the serving port, with Ready %p and %j, passes: %p", async (ownerReady, how, passes) => {
+  const declared = async () => ({ ok: false, detail: "GET /healthz failed", ...how });
+  const prober = { declared, strategies: { auto: async () => ({ ok: true, protocol: "http1" }) } };
+  const checks = new ReadinessChecks(prober, new SimulatedClock(), () => "auto");
+  const instance = { ownerReady, ports: { http: 8080 }, readinessProbe: { httpGet: { port: 8080 } } };
+  const result = await checks.answer(instance, { name: "http", protocol: "detect" }, new AbortController().signal);
+  expect(result.ok).toBe(passes);
+});
