@@ -82,6 +82,8 @@ export function keyPairFault({ cert, key }: KeyPair): KeyPairFault | undefined {
     createSecureContext({ cert, key });
     return undefined;
   } catch (error) {
+    if (cert.startsWith("\ufeff")) return ofCert("it begins with a byte order mark; remove that");
+    if (cert.includes("----------BEGIN")) return ofCert("two certificates share a line; put a line break between them");
     return ofCert(`the TLS library refuses it (${messageOf(error)})`);
   }
 }

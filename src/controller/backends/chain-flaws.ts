@@ -5,6 +5,7 @@ import { publicKeyOf } from "../../model/certificate.ts";
 const TRUSTED_RSA_BITS = 2_048;
 /** `serverAuth` and `anyExtendedKeyUsage`. */
 const SERVER_USAGES = ["1.3.6.1.5.5.7.3.1", "2.5.29.37.0"];
+const RSA_PSS = "1.2.840.113549.1.1.10";
 /** Real chains are far shorter, and each certificate is compared with every other. */
 const LONGEST_CHAIN = 10;
 
@@ -19,12 +20,15 @@ export function chainFlaw(pem: string, leaf: X509Certificate, chain: readonly X5
 
   const checked = chain.slice(0, LONGEST_CHAIN);
   for (const [position, certificate] of checked.entries()) {
+    // Nobody checks a root's signature, and a leaf may have the name of its authority, as in many Helm charts.
+    if (certificate.issuer === certificate.subject) continue;
     const issuers = checked.filter(({ subject }) => subject === certificate.issuer);
     if (issuers.length > 0 && !issuers.some((issuer) => mayHaveSigned(issuer, certificate))) {
       return `the signature of certificate ${position + 1} in the chain does not match its issuer`;
     }
     // A certificate that stands alone may come straight from a root.
-    if (position === 0 && issuers.length === 0 && chain.length > 1) return "the chain lacks the certificate's issuer";
+    const alone = chain.every(({ raw }) => raw.equals(leaf.raw));
+    if (position === 0 && issuers.length === 0 && !alone) return "the chain lacks the certificate's issuer";
   }
   return undefined;
 }
@@ -37,5 +41,6 @@ export function expiryMs(leaf: X509Certificate, chain: readonly X509Certificate[
 
 function mayHaveSigned(issuer: X509Certificate, certificate: X509Certificate): boolean {
   const key = publicKeyOf(issuer);
-  return key === undefined || certificate.verify(key);
+  // Our library verifies fewer forms of RSA-PSS than clients do.
+  return key === undefined || certificate.signatureAlgorithmOid === RSA_PSS || certificate.verify(key);
 }

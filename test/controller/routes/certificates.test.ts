@@ -17,10 +17,10 @@ afterAll(() => rmSync(folder, { recursive: true }));
 
 const openssl = (command) => execFileSync("openssl", command.split(" "), { cwd: folder, stdio: "pipe" }).toString();
 const ec = (curve) => `ec -pkeyopt ec_paramgen_curve:${curve}`;
-function issue(name, { key = ec("P-256"), days = 2, by, extension = `subjectAltName=DNS:${HOST}` } = {}) {
+function issue(name, { key = ec("P-256"), days = 2, by, cn = name, extension = `subjectAltName=DNS:${HOST}` } = {}) {
   const signer = by ? ` -CA ${by}.crt -CAkey ${by}.key` : "";
   const files = `-out ${name}.crt -keyout ${name}.key`;
-  openssl(`req -x509 -newkey ${key} -nodes -days ${days} -subj /CN=${name} -addext ${extension} ${files}${signer}`);
+  openssl(`req -x509 -newkey ${key} -nodes -days ${days} -subj /CN=${cn} -addext ${extension} ${files}${signer}`);
   const read = (suffix) => readFileSync(join(folder, `${name}.${suffix}`), "utf8");
   return { cert: read("crt"), key: read("key") };
 }
@@ -28,6 +28,9 @@ const AUTHORITY = { extension: "keyUsage=keyCertSign" };
 const root = issue("root", AUTHORITY);
 const intermediate = issue("intermediate", { ...AUTHORITY, by: "root" });
 const leaf = issue("leaf", { by: "intermediate" });
+const namesake = issue("namesake", { by: "root", cn: "root" });
+const rsaRoot = issue("rsa-root", { ...AUTHORITY, key: "rsa:2048" });
+const pss = issue("pss", { key: `${ec("P-256")} -sigopt rsa_padding_mode:pss`, by: "rsa-root" });
 const chain = (...rest) => ({ ...leaf, cert: leaf.cert + rest.join("") });
 const GOOD = chain(intermediate.cert);
 const OTHER = makeCertificate("other", [HOST]);
@@ -121,6 +124,8 @@ test.each([
   ["a curve that TLS lacks", issue("p224", { key: ec("P-224") }), "not supported"],
   ["an Ed448 key", issue("ed448", { key: "ed448" }), "not supported"],
   ["a 512-bit RSA key", issue("rsa512", { key: "rsa:512" }), "too weak"],
+  ["files joined with no line break", { ...leaf, cert: leaf.cert.trim() + intermediate.cert }, "line break"],
+  ["a chain after a byte order mark", { ...GOOD, cert: `\ufeff${GOOD.cert}` }, "byte order mark"],
   ["binary data", { cert: "\x30\x82\xff\x00", key: "\xff" }, "not in PEM form"],
 ])("%s is not served, and each kind of route says why", (_, pair, text) =>
   expectEverywhere(pair, false, "InvalidCertificate", text),
@@ -157,6 +162,9 @@ test.each([
 test.each([
   ["a leaf alone", leaf],
   ["a chain with its root, out of order", chain(root.cert, intermediate.cert)],
+  ["a leaf twice", chain(leaf.cert)],
+  ["a leaf that has its authority's name", namesake],
+  ["a signature with RSA-PSS", { ...pss, cert: pss.cert + rsaRoot.cert }],
   ["a wildcard", makeCertificate("wild", ["*.TEST"])],
   ["an Ed25519 key", issue("ed25519", { key: "ed25519" })],
   [

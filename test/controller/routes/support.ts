@@ -21,8 +21,10 @@ export function service(name, spec = {}, metadata = {}) {
   return object("Service", name, { selector: { app: name }, ports, ...spec }, metadata);
 }
 
+const base64 = (text) => Buffer.from(text).toString("base64");
+
 export function secret(name, { cert, key }, metadata = {}) {
-  return object("Secret", name, undefined, { data: { "tls.crt": btoa(cert), "tls.key": btoa(key) }, ...metadata });
+  return object("Secret", name, undefined, { data: { "tls.crt": base64(cert), "tls.key": base64(key) }, ...metadata });
 }
 
 export function deployment(name, annotations, { labels = { app: name }, replicas = 1, ...metadata } = {}) {
