@@ -100,7 +100,7 @@ export class Backends {
 
   #revisionOf(service: CoreService, port: ServicePort, protocol: RevisionPort["protocol"]): Named {
     const selected = selectedWorkloads(this.#view, service);
-    const workload = this.#optedInWorkload(service, behindPort(selected, port));
+    const workload = this.#optedInWorkload(service, port, behindPort(selected, port));
     const defaults = workloadSettings({ metadata: {} }, this.#view.settings).settings;
     const routedOnly = (settings: RevisionSettings): Named =>
       revisionOf(refOf("Service", service), service, settings, port.name ?? "", protocol);
@@ -121,13 +121,21 @@ export class Backends {
     return routedOnly(selected.length === 1 ? { ...defaults, containerConcurrency, queueLimit, timeouts } : defaults);
   }
 
-  #optedInWorkload(service: CoreService, workloads: SelectedWorkload[]): SelectedWorkload | undefined {
+  #optedInWorkload(
+    service: CoreService,
+    port: ServicePort,
+    workloads: SelectedWorkload[],
+  ): SelectedWorkload | undefined {
     if (!workloads.some(({ object }) => isOptedIn(object))) return undefined;
     if (workloads.length === 1) return workloads[0];
     const names = workloads.map(({ ref }) => `${ref.kind} ${ref.name}`).join(", ");
+    const byName =
+      typeof port.targetPort === "string"
+        ? `keep the port name ${port.targetPort} to one of them`
+        : "make targetPort a name that only one of them has";
     this.doubts.push({
       reason: "SeveralWorkloads",
-      message: `Service ${service.metadata.name} selects several workloads (${names}), so none is scaled through it.`,
+      message: `Service ${service.metadata.name} has several workloads (${names}) behind port ${port.port}, so none is scaled through it. Narrow its selector, or ${byName}.`,
     });
     return undefined;
   }

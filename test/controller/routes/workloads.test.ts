@@ -85,6 +85,14 @@ describe("a Service that selects a server and a worker", () => {
     const result = plan(ingress(port), others);
     expect([kindsAndNames(result), result.reasons]).toEqual([[want], reasons]);
   });
+
+  test.each([
+    [80, /port 80, so none is scaled.*keep the port name http to one of them/],
+    [82, /port 82, so none is scaled.*make targetPort a name that only one of them has/],
+  ])("the Warning for port %d says how to tell them apart", (port, message) => {
+    const others = [service("web", { ports }), selected("server", OPT_IN, HTTP), selected("worker", {}, HTTP)];
+    expect(plan(ingress(port), others).notices[0].message).toMatch(message);
+  });
 });
 
 describe("a setting that has no effect where it stands is reported", () => {
