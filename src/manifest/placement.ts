@@ -95,3 +95,17 @@ export function checkPodAnnotations(annotations: Draft<Labels> | undefined, fiel
     if (HOMES_BY_SPELLING.has(name)) field.at(name).warn("has no effect here; move it to metadata.annotations");
   }
 }
+
+/** The annotations of an existing workload that are read only once it opts in. */
+export function workloadSettingNames(annotations: Draft<Labels> | undefined): string[] {
+  return Object.keys(annotations ?? {}).filter(
+    (name) => name !== ANNOTATIONS.scale && HOMES_BY_SPELLING.get(name)?.places.includes("workload"),
+  );
+}
+
+/** Reports annotations that have a setting's prefix and are none. */
+export function checkUnknownSettings(annotations: Draft<Labels> | undefined, field: Field): void {
+  for (const name of Object.keys(annotations ?? {})) {
+    if (hasSettingPrefix(name) && !HOMES_BY_SPELLING.has(name)) checkUnknown(name, field.at(name));
+  }
+}

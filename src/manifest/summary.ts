@@ -11,6 +11,10 @@ import {
   type SettingsContext,
   workloadSettings,
 } from "./settings.ts";
+import { deletesVolumesWhenScaled } from "./volume-retention.ts";
+
+const NOT_OPTED_IN = 'it lacks the annotation rouse.dev/scale: "true"';
+const LOSES_VOLUMES = "scaling down would delete its volumes";
 
 /** What a valid object means, whichever way it was spelt. */
 export interface Summary {
@@ -23,6 +27,7 @@ export interface Summary {
   revisionSpec?: KnativeRevisionSpec;
   /** Of a Deployment or StatefulSet. */
   scaled?: boolean;
+  whyNotScaled?: string;
   /** Of a DomainMapping. */
   spec?: unknown;
 }
@@ -32,7 +37,10 @@ export function summarize(object: ApiObject, context: SettingsContext): Summary 
   const identity = { kind, namespace: metadata.namespace, name: metadata.name };
   if (kind === "DomainMapping") return { ...identity, spec: sorted(spec) };
   if (kind === "Deployment" || kind === "StatefulSet") {
-    return { ...identity, scaled: isOptedIn(object), settings: workloadSettings({ metadata }, context).settings };
+    const { settings } = workloadSettings({ metadata }, context);
+    if (!isOptedIn(object)) return { ...identity, scaled: false, whyNotScaled: NOT_OPTED_IN, settings };
+    if (deletesVolumesWhenScaled(object)) return { ...identity, scaled: false, whyNotScaled: LOSES_VOLUMES, settings };
+    return { ...identity, scaled: true, settings };
   }
   const template =
     kind === "Revision" ? { metadata, spec: spec as KnativeRevisionSpec } : (spec as Partial<ServiceSpec>).template;
@@ -65,14 +73,14 @@ export function formatSummary({
   name,
   revisionName,
   revisionSpec,
-  scaled,
+  whyNotScaled,
   settings,
   route,
 }: Summary): string[] {
   const rows: Row[] = [];
   if (revisionName) rows.push(["revision", revisionName]);
   if (revisionSpec) rows.push(...programRows(revisionSpec));
-  if (scaled === false) rows.push(["scale", 'not scaled: it lacks the annotation rouse.dev/scale: "true"']);
+  if (whyNotScaled) rows.push(["scale", `not scaled: ${whyNotScaled}`]);
   else if (settings) rows.push(...settingRows(settings));
   if (route) rows.push(...routeRows(route));
   return [`${kind} ${namespace}/${name}`, ...rows.map(([label, value]) => `  ${label.padEnd(12)}${value}`)];

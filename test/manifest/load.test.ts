@@ -216,6 +216,35 @@ test("a Deployment's annotations are checked too", async () => {
   expect((await load(deployment("9"))).errors).toEqual([expect.stringMatching(/^a.yaml:5:40: .*with its unit/)]);
 });
 
+describe("a workload's setting that a cluster would not carry out gets a warning", () => {
+  const OPT_IN = { "rouse.dev/scale": "true" };
+  const TIMEOUT = { "rouse.dev/timeout": "5s" };
+  const LOSES_VOLUMES = { persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" } };
+  const statefulSet = (annotations, spec) =>
+    JSON.stringify({ apiVersion: "apps/v1", kind: "StatefulSet", metadata: { name: "a", annotations }, spec });
+
+  test.each([
+    [TIMEOUT, {}, false, /rouse.dev\/timeout.*no effect without .*rouse.dev\/scale/],
+    [{ "rouse.dev/scale": "false", "autoscaling.knative.dev/minScale": "1" }, {}, false, /minScale.*no effect without/],
+    [{ ...OPT_IN, "autoscaling.knative.dev/initial-scale": "2" }, {}, true, /initial-scale.*use min-scale/],
+    [OPT_IN, { template: { metadata: { annotations: { "rouse.dev/idle": "1" } } } }, true, /idle.*not a known/],
+    [OPT_IN, LOSES_VOLUMES, false, /whenScaled: .*delete its volumes.*Retain/],
+  ])("%j %j", async (annotations, spec, scaled, warning) => {
+    expect(await load(statefulSet(annotations, spec))).toMatchObject({
+      errors: [],
+      items: [{ scaled }],
+      warnings: [expect.stringMatching(warning)],
+    });
+  });
+
+  test.each([
+    [{ ...OPT_IN, ...TIMEOUT }, {}],
+    [{ "rouse.dev/scale": "false" }, LOSES_VOLUMES],
+  ])("but not %j %j", async (annotations, spec) => {
+    expect(await load(statefulSet(annotations, spec))).toMatchObject({ errors: [], warnings: [] });
+  });
+});
+
 describe.skipIf(!hasPublishedManifests)("with the published manifests in TEST_MANIFESTS", () => {
   test("every Service in them passes", async () => {
     const files = publishedManifests();

@@ -13,6 +13,7 @@ import {
   validateRoute,
   validateService,
 } from "../validate.ts";
+import { checkWorkload, type WorkloadManifest } from "../workload-rules.ts";
 import { childOf, nearest, plainValue, sourceOf, type Tree } from "./tree.ts";
 
 const KNATIVE_GROUP = "serving.knative.dev";
@@ -60,9 +61,10 @@ export function readObject(tree: Tree, context: ValidationContext): Findings & {
   };
 }
 
-function validateWorkload(value: object, context: ValidationContext): Findings {
+function validateWorkload(value: ApiObject, context: ValidationContext): Findings {
   const field = new Field();
   checkShape<object>(workload, value, field, (draft) => workloadSettings(draft, context, field));
+  if (!field.hasErrors) checkWorkload(value as WorkloadManifest, field);
   return field.findings;
 }
 
