@@ -5,6 +5,8 @@ import type { RevisionReport, ServiceReport } from "../src/model/report.ts";
 const SEE_REVISION = "Look at the revision that the message names: its own reason says why it is not Ready.";
 const FIX_IMAGE = "Check the image's name and tag, that it was pushed, and that imagePullSecrets allow pulling it.";
 const FIX_CONTAINER = "Check that the Secrets, ConfigMaps, keys and command that the container names exist.";
+const FIX_COMMAND = "Check that the container's command exists in its image, and that its user may run it.";
+const FIX_HOOK = "Fix or remove the container's postStart hook: when it fails, the kubelet stops the program.";
 const FIX_CERTIFICATE = "Put a current chain for the host, and its key, in the Secret that the message names.";
 const ONE_SECRET = "Name one Secret for this host, in every object that asks for TLS on it.";
 const REPORT_IT =
@@ -39,9 +41,11 @@ export const STEPS: Record<string, string> = {
   OutOfDate: WAIT,
   PlanFailed: REPORT_IT,
   PeerUnreachable: "Let the gateway's pods reach each other on ports 7070 and 7071. The message names the cause.",
+  PostStartHookError: FIX_HOOK,
   ProbeFailed: "Check the probe's path and port against the program, and that it listens on all addresses at $PORT.",
   ProgressDeadlineExceeded:
     "Check that the program listens on $PORT. If it is only slow, raise serving.knative.dev/progress-deadline.",
+  RegistryUnavailable: "Check that the node can reach the image's registry. The kubelet keeps trying.",
   ResolveFailed: "Point spec.ref at a Service or Route that exists in this namespace.",
   RevisionDeleted: "Change the template to make a new revision.",
   RevisionFailed: SEE_REVISION,
@@ -51,10 +55,12 @@ export const STEPS: Record<string, string> = {
   RolledBack: "Traffic went back to the previous revision. Find the failure in this one's output, and deploy a fix.",
   RolloutInProgress: "Wait: traffic is moving to the new revision in steps.",
   RolloutUnfinished: "Find out why the new pods are not ready, or go back with kubectl rollout undo.",
+  RunContainerError: FIX_COMMAND,
   ScaleConflict: "Something else sets this workload's replicas. Remove that autoscaler or the manifest's replicas.",
   SchedulingGated: "Wait for the controller that set the pod's scheduling gate to lift it, or remove the gate.",
   ScaleFailed: "Check that the API server is up and that the gateway's role may write the scale subresource.",
   SecretNotFound: FIX_CERTIFICATE,
+  SignatureValidationFailed: "Sign the image as the node's signature policy requires.",
   SlowWakeUp: "Change the probe or the timeout as the message says.",
   TrafficNotMigrated: WAIT,
   Unreachable:
@@ -71,13 +77,38 @@ const KILLED_BY_PROBE =
   "A probe stopped the program. Check the probe's path and port; if the program is only slow, raise the probe's failureThreshold or timeoutSeconds.";
 const WAKING = "Wait for an instance. If it lasts, check its probe, and that the program listens on its port.";
 
+/** Some reasons have several causes, which the message tells apart. */
+const EXITS: [message: RegExp, step: string][] = [
+  [/(Liveness|Startup) probe failed/, KILLED_BY_PROBE],
+  [/^PostStartHook failed/, FIX_HOOK],
+  [/unable to start container process/, FIX_COMMAND],
+];
+const SLOW_START_REASONS = ["Deploying", "Queued", "ProgressDeadlineExceeded"];
+const SLOW_STARTS: [message: RegExp, step: string][] = [
+  [
+    /readiness gate has yet to pass/,
+    "Check the pod's probes: a start waits for their delay and period. rouse check names the settings that are slow.",
+  ],
+  [/containers have yet to start/, "See what the pod waits for with kubectl describe pod."],
+];
+
 function stepFor({ reason = "", message = "" }: Partial<Problem>): string | undefined {
-  if (reason.startsWith("ExitCode")) return /(Liveness|Startup) probe failed/.test(message) ? KILLED_BY_PROBE : CRASHED;
+  const among = (causes: [RegExp, string][]): string | undefined => causes.find(([text]) => text.test(message))?.[1];
+  if (reason.startsWith("ExitCode")) return among(EXITS) ?? CRASHED;
+  const slowStart = SLOW_START_REASONS.includes(reason) ? among(SLOW_STARTS) : undefined;
+  if (slowStart) return slowStart;
   return Object.hasOwn(STEPS, reason) ? STEPS[reason] : undefined;
 }
 
 /** Absent when nothing needs doing. */
 export function nextStep(report: ServiceReport | RevisionReport): string | undefined {
+  const step = generalStep(report);
+  // An existing workload is given no $PORT, and the mistake may as well be in its Service.
+  const existing = report.kind === "Deployment" || report.kind === "StatefulSet";
+  return existing ? step?.replace(/\$PORT|its port/, "the Service's targetPort") : step;
+}
+
+function generalStep(report: ServiceReport | RevisionReport): string | undefined {
   const { ready, conditions } = report;
   const step = stepFor(report);
   if (step) return step;

@@ -73,7 +73,7 @@ export const CAUSES = {
     "upstream-failed",
     "instance",
     "the instance's response is not valid HTTP",
-    "Check that the port speaks plain HTTP, in the version that its name or appProtocol says, with heads under 64 KiB.",
+    "Check that the port speaks plain HTTP, with heads under 64 KiB. If it speaks only HTTP/2, name it h2c or give it appProtocol kubernetes.io/h2c.",
   ),
   "stream-reset": row(
     "upstream-failed",

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { nextStep, STEPS } from "../../routes/next-step.ts";
+import { simulateProbes } from "../supervisor/probed-workload.ts";
 
 const manual = (page) => Bun.file(`${import.meta.dir}/../../docs/${page}.md`).text();
 
@@ -20,7 +21,22 @@ test("every reason that has a next step is explained in the manual", async () =>
 test.each([
   ["Container failed with: Liveness probe failed: GET /h answered 500", /probe/],
   ["Startup probe failed: connection refused. Container app exited with code 2", /probe/],
+  ["PostStartHook failed. Container app exited with code 2", /postStart hook/],
+  ['Container failed with: runc create failed: unable to start container process: exec: "/app"', /command/],
   ["Container failed with: TypeError", /^Read the program's output and fix the crash/],
 ])("the next step after a crash follows its message: %s", (message, step) => {
   expect(nextStep({ ready: "False", reason: "ExitCode2", message, conditions: [] })).toMatch(step);
+});
+
+const AWAITS_KUBELET = { needsOwnerReady: true, ownerLagMs: 1e9 };
+const REFUSES = { ports: { 8080: "refused" } };
+test.each([
+  ["Revision", REFUSES, /listens on \$PORT/],
+  ["Deployment", REFUSES, /listens on the Service's targetPort/],
+  ["Revision", AWAITS_KUBELET, /probes.*rouse check/],
+  ["Deployment", { ...AWAITS_KUBELET, instance: { running: false } }, /kubectl describe pod/],
+])("the next step of a %s whose start is stuck fits what it waits for: %j", async (kind, behaviour, step) => {
+  const { clock, report } = simulateProbes({ replicas: 1, behave: () => behaviour });
+  await clock.advance(15_000);
+  expect(nextStep({ ...report(), kind })).toMatch(step);
 });
