@@ -55,17 +55,28 @@ export function createDeployment(
 export function pinImages(revision: Revision, deployment: Deployment, settings: PlanSettings): Write[] {
   const running = deployment.spec?.template?.spec;
   if (!settings.cluster || !running || deployment.spec?.replicas || deployment.status?.replicas) return [];
-  const declared = imagesOf(podSpecOf({ ...revision, status: undefined }, settings));
+  const template = podSpecOf({ ...revision, status: undefined }, settings);
+  const declared = [...template.containers, ...(template.initContainers ?? [])];
   const pinned = imagesOf(podSpecOf(revision, settings));
   // A merge patch replaces whole lists, so they are the Deployment's own: someone may have edited them, an image too.
-  const pin = (container: Container): Container =>
-    container.image === declared.get(container.name) ? { ...container, image: pinned.get(container.name) } : container;
+  const pin = (container: Container): Container => {
+    const own = declared.find(({ name }) => name === container.name);
+    const image = pinned.get(container.name);
+    if (!own || container.image !== own.image || image === own.image) return container;
+    // Otherwise every wake-up would wait for the registry, and fail with it, though a digest cannot move.
+    return { ...container, image, ...(pullsAlwaysByDefault(own) && { imagePullPolicy: "IfNotPresent" }) };
+  };
   const spec = { containers: running.containers.map(pin), initContainers: running.initContainers?.map(pin) };
   if (Bun.deepEquals(imagesOf(spec), imagesOf(running))) return [];
   const patch = { spec: { template: { spec } } };
   return [
     { op: "patch", ref: refOf("Deployment", deployment), resourceVersion: deployment.metadata.resourceVersion, patch },
   ];
+}
+
+/** Kubernetes gives the policy `Always` to a container that has none, if its tag is `latest` or absent. */
+function pullsAlwaysByDefault({ image = "", imagePullPolicy }: Container): boolean {
+  return imagePullPolicy === undefined && (image.endsWith(":latest") || !/:[^/]*$/.test(image));
 }
 
 function imagesOf({ containers, initContainers = [] }: PodSpec): Map<string | undefined, string | undefined> {

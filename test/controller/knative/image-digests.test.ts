@@ -52,6 +52,22 @@ test.each([
   expect([world.published(), world.image()]).toEqual([want, want ?? image]);
 });
 
+test.each([
+  ["registry.test/app:latest", undefined, "IfNotPresent"],
+  ["registry.test/app", undefined, "IfNotPresent"],
+  ["registry.test/app:latest", "Always", "Always"],
+  [TAG, undefined, "Always"],
+])("pinning %s with the pull policy %p changes its Deployment's Always to %s", async (image, imagePullPolicy, want) => {
+  const world = await start(image, { imagePullPolicy });
+  const containers = () => world.get(...DEPLOYMENT).spec.template.spec.containers;
+  // The API server fills this in for the tag `latest`. With another tag it is someone's edit.
+  const spec = { containers: [{ ...containers()[0], imagePullPolicy: "Always" }] };
+  await world.edit("patch", ...DEPLOYMENT, { patch: { spec: { template: { spec } } } });
+  await world.runs("containerd", DIGEST);
+  await world.sleep();
+  expect(containers()).toMatchObject([{ image: DIGEST, imagePullPolicy: want }]);
+});
+
 test("the digest of an image that is never pulled is not published", async () => {
   const world = await start(TAG, { imagePullPolicy: "Never" });
   await world.runs("containerd", DIGEST);
