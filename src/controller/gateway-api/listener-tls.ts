@@ -54,12 +54,17 @@ export function listenerTls(listener: Listener, gateway: Gateway, view: View): L
   return result;
 }
 
-/** For the hosts of a route that its listener's certificates are not for. What is wrong with those is the listener's to say. */
+/** For the hosts of a route that its listener has no certificate for. What is wrong with one is the listener's to say. */
 export function uncoveredRouteHosts(listener: Listener, hosts: string[], gateway: Gateway, view: View): Problem[] {
   if (listener.protocol !== "HTTPS") return [];
   const { secrets, problem } = listenerSecrets(listener, gateway, view);
+  if (problem) {
+    const { namespace, name } = gateway.metadata;
+    const message = `Listener ${listener.name} of Gateway ${namespace}/${name} has a certificate that is missing or unusable; the Gateway's status says why.`;
+    return [{ reason: "InvalidCertificateRef", message }];
+  }
   const others = hosts.filter((host) => !secrets.some(({ names }) => certifies(names, host)));
-  return problem ? [] : uncoveredHosts(view, others);
+  return uncoveredHosts(view, others);
 }
 
 function listenerSecrets({ tls }: Listener, gateway: Gateway, view: View): Pick<ListenerTls, "secrets" | "problem"> {

@@ -4,6 +4,7 @@ import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import type { Entrance, Route } from "../../model/route.ts";
+import { isAcmeChallenge } from "../backends/acme.ts";
 import { Backends } from "../backends/backends.ts";
 import { conflictProblems } from "../backends/conflicts.ts";
 import { placeHost } from "../backends/hosts.ts";
@@ -45,8 +46,9 @@ export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Pla
       conditions: stamped(conditions, before?.conditions, route, view.nowMs),
     };
   });
+  const onlyChallenges = routes.length > 0 && routes.every(isAcmeChallenge);
   const problems = [
-    ...parents.flatMap((it) => [...it.reserved, ...it.uncovered]),
+    ...parents.flatMap((it) => [...it.reserved, ...(onlyChallenges ? [] : it.uncovered)]),
     ...backends.doubts,
     ...conflictProblems(view, source),
     ...unreadAnnotations(route),

@@ -2,14 +2,13 @@ import type { Problem } from "../../model/condition.ts";
 import { refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Route, Target } from "../../model/route.ts";
+import { isAcmeChallenge } from "../backends/acme.ts";
 import type { BackendReference, Backends } from "../backends/backends.ts";
 import { placeHost } from "../backends/hosts.ts";
 import { createdAtMs } from "../backends/objects.ts";
 import type { Ingress, IngressBackend } from "./objects.ts";
 
 const TO_HTTPS: Target = { weight: 1, redirect: { status: 308, scheme: "https" } };
-/** A certificate authority asks for this path before there is a certificate to redirect it to. */
-const ACME_CHALLENGE = "/.well-known/acme-challenge";
 
 /** `hosts` are those that the Ingress names and may have, "" for a rule with none. */
 export function ingressRoutes(ingress: Ingress, hosts: ReadonlySet<string>, view: View, backends: Backends): Route[] {
@@ -49,7 +48,7 @@ export function patternProblems({ spec }: Ingress): Problem[] {
 }
 
 export function withHttpsRedirect(route: Route): Route[] {
-  if (!route.entrances.includes("http") || route.path.value.startsWith(ACME_CHALLENGE)) return [route];
+  if (!route.entrances.includes("http") || isAcmeChallenge(route)) return [route];
   return [
     { ...route, entrances: ["https"] },
     { ...route, entrances: ["http"], targets: [TO_HTTPS] },

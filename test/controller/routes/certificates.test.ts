@@ -277,6 +277,31 @@ describe("a host with no certificate of its own", () => {
   });
 });
 
+describe("an HTTPRoute on a listener whose certificate is not for it", () => {
+  const parentRefs = [{ group: GROUP, kind: "Gateway", name: "public" }];
+  const route = (value) =>
+    object("HTTPRoute", "web", {
+      parentRefs,
+      hostnames: [HOST],
+      rules: [{ matches: [{ path: { type: "Exact", value } }] }],
+    });
+
+  test.each([
+    ["missing", []],
+    ["damaged", [secret("tls", chain(lines.toSpliced(2, 1).join("\n")))]],
+  ])("is pointed to the listener if the Secret is %s", (_, secrets) => {
+    expect(planServed([...secrets, gateway(), route("/")]).notices).toMatchObject([
+      { reason: "InvalidCertificateRef", message: expect.stringContaining("Listener https of Gateway team/public") },
+    ]);
+  });
+
+  test("gets no Warning if it only answers an ACME challenge, which comes over plain HTTP", () => {
+    const others = [secret("tls", makeCertificate("other.test")), gateway("*.test")];
+    expect(planServed([...others, route("/")]).reasons).toEqual(["CertificateMismatch"]);
+    expect(planServed([...others, route("/.well-known/acme-challenge/token")]).reasons).toEqual([]);
+  });
+});
+
 test("a listener's host gets the certificate that covers it, though that is not the first", () => {
   const secrets = [secret("other", makeCertificate("other.test")), secret("tls", GOOD)];
   expect(planServed([...secrets, gateway(HOST, ["other", "tls"])])).toMatchObject({ reasons: [], served: GOOD.cert });
