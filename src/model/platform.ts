@@ -61,8 +61,9 @@ export interface Workload {
    * Sets the scale, so that the instances in `leaving` are those that go. Rejects with a `WriteError`, also if someone
    * else has changed the scale since `state()`, or if a lower scale is asked for and `state()` has missed a change of the
    * instances. Only after an `unavailable` may the write have happened all the same. Once it resolves, `state()` shows the new number.
+   * `signal` calls the write off, as `stale`, unless it has been sent.
    */
-  scale(replicas: number, leaving: readonly string[]): Promise<void>;
+  scale(replicas: number, leaving: readonly string[], signal?: AbortSignal): Promise<void>;
   /**
    * Of these instances, which a lower scale had given up, those to which certainly no deletion is on its way. None
    * while the platform has yet to act on the present scale. Rejects if it cannot be asked. Absent on a platform that

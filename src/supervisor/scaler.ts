@@ -32,6 +32,8 @@ export class Scaler {
   #leaving: readonly Member[] = [];
   /** The scale that is reached once the chosen instances have gone. */
   #floor = 0;
+  /** The write in progress, if it lowers the scale. */
+  #lowering: { to: number; callOff: AbortController } | undefined;
 
   constructor(host: ScalerHost) {
     this.#host = host;
@@ -69,6 +71,8 @@ export class Scaler {
 
   /** Writes the scale as far towards `desired` as the emptied `victims` allow. */
   advance({ desired, reason }: Decision, state: WorkloadState, victims: readonly Member[], nowMs: number): void {
+    // The platform makes other calls before it lowers the scale, and requests must not wait for those beside a ready instance.
+    if (this.#lowering && desired > this.#lowering.to) this.#lowering.callOff.abort();
     if (this.pacing.busy || desired === state.replicas || !this.#due(state.replicas, desired, nowMs)) return;
     if (desired > state.replicas) {
       this.#write(state.replicas, desired, reason, [], nowMs);
@@ -107,6 +111,7 @@ export class Scaler {
     const host = this.#host;
     const conflict = this.pacing.begin(from, to, host.peerActiveAtMs(), nowMs);
     this.#leaving = leaving;
+    this.#lowering = to < from ? { to, callOff: new AbortController() } : undefined;
     void this.#scale(to, leaving, () => host.wrote(from, to, reason))
       .catch((error) => host.fault(error))
       .then(() => host.changed());
@@ -116,16 +121,19 @@ export class Scaler {
   async #scale(replicas: number, leaving: readonly Member[], wrote: () => void): Promise<void> {
     const { clock, departures } = this.#host;
     const ids = leaving.map((member) => member.instance.id);
+    const signal = this.#lowering?.callOff.signal;
     try {
-      await this.#host.workload().scale(replicas, ids);
+      await this.#host.workload().scale(replicas, ids, signal);
     } catch (error) {
       // A write that timed out may have happened all the same.
       const doubtful = !(error instanceof WriteError) || error.kind === "unavailable";
       if (doubtful) departures.add(leaving, clock.nowMs());
-      this.#host.failed(error, this.pacing.failed(clock.nowMs()));
+      if (signal?.aborted && !doubtful) this.pacing.calledOff();
+      else this.#host.failed(error, this.pacing.failed(clock.nowMs()));
       return;
     } finally {
       this.#leaving = [];
+      this.#lowering = undefined;
     }
     departures.add(leaving, clock.nowMs());
     this.pacing.succeeded();

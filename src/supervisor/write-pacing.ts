@@ -79,6 +79,11 @@ export class WritePacing {
     this.#failures = 0;
   }
 
+  /** The write was never sent, because it was no longer wanted. */
+  calledOff(): void {
+    this.#writing = undefined;
+  }
+
   /** Returns how many writes in a row have failed. */
   failed(nowMs: number): number {
     this.#doubtful = this.#writing;

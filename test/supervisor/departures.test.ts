@@ -187,3 +187,24 @@ test("a pod that the platform is slow to delete does not keep the others from sl
   await setting.clock.advance(30_000);
   expect(setting.workload.replicas).toBe(0);
 });
+
+test.each(["leader", "follower"])("a request at the %s calls off a scale-down that is yet to be sent", async (who) => {
+  const setting = two();
+  const { clock, workload, leader } = setting;
+  leader.send();
+  await untilScale(setting, 1);
+  let preparing = false;
+  leader.watch.scale = (_replicas, _leaving, signal) => {
+    preparing = true;
+    return new Promise((_, reject) => signal?.addEventListener("abort", () => reject(new WriteError("stale", "no"))));
+  };
+  for (let round = 0; round < 12; round++) {
+    await clock.advance(10_000);
+    expect(preparing).toBe(true);
+    preparing = false;
+    const request = setting[who].send();
+    await clock.advance(100);
+    expect(request).toMatchObject({ outcomes: [200], pod: { id: "pod-1" } });
+  }
+  expect([workload.replicas, leader.notices]).toEqual([1, []]);
+});

@@ -50,7 +50,7 @@ export class SimulatedWorkload {
         const others = removalOrder(watch.instances.filter(({ terminating }) => !terminating));
         return [...new Set([...preferred, ...others.map(({ id }) => id)])].slice(0, count);
       },
-      scale: (replicas, leaving) => this.#write(watch, replicas, leaving),
+      scale: (replicas, leaving, signal) => this.#write(watch, replicas, leaving, signal),
       keeps: async (ids) => {
         await sleep(this.clock, 15);
         const settled = this.observed && !this.live.some(({ doomed }) => doomed);
@@ -206,12 +206,15 @@ export class SimulatedWorkload {
     this.clock.after(delayMs, () => pod.run === run && !pod.terminating && action());
   }
 
-  async #write(watch, replicas, leaving) {
+  async #write(watch, replicas, leaving, signal) {
     const seen = watch.replicas;
     const write = { replicas, atMs: this.clock.nowMs() };
     const known = watch.instances.map(({ id }) => id);
     this.writes.push(write);
-    await sleep(this.clock, 5);
+    // The write is sent after 1 ms, and cannot be called off from then on.
+    await sleep(this.clock, 1);
+    if (signal?.aborted) throw new WriteError("stale", "called off");
+    await sleep(this.clock, 4);
     const unseen = replicas < seen && this.live.some(({ id }) => !known.includes(id));
     const conflict = this.failWrite() || this.replicas !== seen || unseen;
     if (!conflict) {

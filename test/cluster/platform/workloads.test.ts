@@ -92,6 +92,18 @@ test.concurrent("the scale is not lowered over a pod that our watch has yet to s
   expect(await namespace.replicas("web")).toBe(1);
 });
 
+test.concurrent.each([
+  ["Deployment", "/pods"],
+  ["StatefulSet", "/statefulsets"],
+])("a %s's scale-down can be called off while it reads %s", async (kind, resource) => {
+  const { namespace, relay, web } = await opened({ kind, replicas: 1, pod: { nodeSelector: { no: "such" } } });
+  await eventually(() => expect(web.told.instances).toHaveLength(1));
+  const callOff = new AbortController();
+  relay.fault = ({ watch, path }) => void (!watch && path.endsWith(resource) && callOff.abort());
+  expect(await web.scale(0, ids(web.told.instances), callOff.signal).catch(({ kind }) => kind)).toBe("stale");
+  expect(await namespace.replicas("web", kind)).toBe(1);
+});
+
 test.concurrent("a StatefulSet loses its highest ordinal, and its Service follows", async () => {
   const { web, open } = await opened({ kind: "StatefulSet", replicas: 2 }, { before: [service("web")] });
   const [first, second] = (await untilReady(web, 2)).toSorted((a, b) => a.name.localeCompare(b.name));

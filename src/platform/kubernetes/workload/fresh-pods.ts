@@ -20,9 +20,15 @@ type PodOwner = ApiObject<
 >;
 
 /** The workload's pods that are not terminating, as the API server has them now. */
-export async function listStaying(api: ApiClient, ref: WorkloadRef, selector: LabelSelector): Promise<Pod[]> {
+export async function listStaying(
+  api: ApiClient,
+  ref: WorkloadRef,
+  selector: LabelSelector,
+  signal?: AbortSignal,
+): Promise<Pod[]> {
   const path = resourcePath(PODS, ref.namespace);
-  const { items } = await api.json<{ items: RawPod[] | null }>({ path, query: { labelSelector: format(selector) } });
+  const query = { labelSelector: format(selector) };
+  const { items } = await api.json<{ items: RawPod[] | null }>({ path, query, signal });
   return (items ?? [])
     .flatMap((raw) => keepPod(raw) ?? [])
     .filter(({ owner, facts }) => owner === ownerKey(ref) && !facts.terminating);

@@ -68,14 +68,15 @@ export class ScaledWorkload implements Workload {
       .map(({ facts }) => facts.id);
   }
 
-  async scale(replicas: number, leaving: readonly string[]): Promise<void> {
+  async scale(replicas: number, leaving: readonly string[], signal?: AbortSignal): Promise<void> {
     const from = this.state()?.replicas;
     if (from === undefined) throw new WriteError("stale", `the ${this.#ref.kind} ${this.#ref.name} does not exist`);
     const known = this.#staying();
     const choosing = replicas > 0 && replicas < from;
     if (choosing && this.#ref.kind === "Deployment") await this.#mark(leaving);
-    if (replicas < from) await this.#checkWatch(known, choosing);
+    if (replicas < from) await this.#checkWatch(known, choosing, signal);
     await this.#context.writer.rescale(this.#ref, from, replicas, () => {
+      if (signal?.aborted) throw new WriteError("stale", "the write was called off");
       const undrained =
         choosing && this.#leaving(replicas, leaving).find(({ facts }) => facts.running && !leaving.includes(facts.id));
       if (undrained) throw new WriteError("stale", `scaling down would now remove the pod ${undrained.facts.name}`);
@@ -160,9 +161,9 @@ export class ScaledWorkload implements Workload {
   }
 
   /** Another replica may be using a pod that our watch has yet to show, and nobody has drained that one. */
-  async #checkWatch(known: readonly Pod[], choosing: boolean): Promise<void> {
+  async #checkWatch(known: readonly Pod[], choosing: boolean, signal?: AbortSignal): Promise<void> {
     const selector = this.#object()?.spec?.selector ?? {};
-    const fresh = await listStaying(this.#context.api, this.#ref, selector).catch((error) => {
+    const fresh = await listStaying(this.#context.api, this.#ref, selector, signal).catch((error) => {
       // This is no `unavailable`, which would mean that the scale may have been written.
       throw new WriteError("stale", `cannot list the pods before scaling down: ${messageOf(error)}`);
     });
