@@ -78,6 +78,7 @@ describe("the probe that killed a container", () => {
       LIVENESS,
     ],
     ["liveness, when the kubelet has used up its Events", 137, [unhealthy("Liveness", 50, { count: 25 })], LIVENESS],
+    ["a postStart hook", 2, [event("Normal", "Killing", "FailedPostStartHook", 107)], "PostStartHook failed. "],
     ["none after a failure that passed", 0, [unhealthy("Startup", 102)], ""],
     ["none after a kill of an earlier run", 137, [unhealthy("Liveness", 50), killing("liveness", 50)], ""],
     [

@@ -7,7 +7,12 @@ const MESSAGE_CHARACTERS = 1_000;
 const KUBELET_BURST = 25;
 /** The exit codes of a program that does not handle the kubelet's SIGTERM or SIGKILL. */
 const SIGNALLED = [137, 143];
-const KILLED_BY_PROBE = /failed (liveness|startup) probe/;
+/** How the kubelet's `Killing` Event names its cause, and how the Event of that failure begins. */
+const KILLS: [cause: RegExp, failure: string][] = [
+  [/failed liveness probe/, "Liveness probe failed"],
+  [/failed startup probe/, "Startup probe failed"],
+  [/^FailedPostStartHook/, "PostStartHook failed"],
+];
 const PROBE_FAILED = /^(Liveness|Startup) probe failed/;
 
 export interface RawEvent {
@@ -31,7 +36,7 @@ export interface PodEvent extends Problem {
   lastAtMs: number;
 }
 
-/** A container's exit that a probe brought about. */
+/** A container's exit that a probe or a `postStart` hook brought about. */
 export interface ProbeKill {
   /** Names the probe, and says how it failed if that is known. */
   message: string;
@@ -77,14 +82,12 @@ export function probeKill(exit: Exit, events: readonly PodEvent[], earlier?: Pro
   const before = earlier?.exit.container === exit.container ? earlier : undefined;
   const failures = probeFailures(exit, events);
   for (const event of events) {
-    const probe =
-      event.reason === "Killing" && event.container === exit.container && event.message.match(KILLED_BY_PROBE)?.[1];
+    if (event.reason !== "Killing" || event.container !== exit.container) continue;
+    const failed = KILLS.find(([cause]) => cause.test(event.message))?.[1];
     // Times are in whole seconds, so the kill that ended one run can seem to fall in the next as well.
     const atMs = timesInRun(event, exit).find((time) => time !== before?.atMs);
-    if (!probe || atMs === undefined) continue;
-    const name = probe === "liveness" ? "Liveness" : "Startup";
-    const failure = failures.find(({ message }) => message.startsWith(name));
-    return { message: failure?.message ?? `${name} probe failed`, exit, atMs };
+    if (!failed || atMs === undefined) continue;
+    return { message: failures.find(({ message }) => message.startsWith(failed))?.message ?? failed, exit, atMs };
   }
 
   // When the kubelet may have dropped the Event, the exit code is all there is to go by.
