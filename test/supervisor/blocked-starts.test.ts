@@ -25,7 +25,7 @@ function wake(reasons, options) {
 describe("a block that the platform's own retry mends fails nothing", () => {
   test.each([
     ["one failed pull", { 1: "ErrImagePull", 15: "ImagePullBackOff", 17: undefined }],
-    ["one failed pull, and a slow second one", { 1: "ErrImagePull", 2: "ImagePullBackOff", 40: undefined }],
+    ["one failed pull, and a slow second one", { 1: "ErrImagePull", 2: "ImagePullBackOff", 54: undefined }],
     ["a registry that is away", { 1: "RegistryUnavailable", 15: "ImagePullBackOff", 17: undefined }],
     ["a container that cannot be created once", { 1: "CreateContainerError", 17: undefined }],
     ["a Secret that comes late", { 1: "CreateContainerConfigError", 17: undefined }],
