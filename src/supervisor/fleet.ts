@@ -7,7 +7,7 @@ import type { InstanceContext, ReadinessContext } from "../probe/readiness-conte
 import { givenUpAtMs, nextBlockedStart } from "./blocked-start.ts";
 import { FAILED_STARTS_TO_REFUSE, type Findings } from "./health.ts";
 import { Member } from "./member.ts";
-import { invalidAddress, portProblem } from "./port-problem.ts";
+import { closedThoughReady, invalidAddress, portProblem } from "./port-problem.ts";
 
 export interface FleetWatcher {
   crashed(member: Member, crash: Crash): void;
@@ -161,14 +161,14 @@ export class Fleet {
     for (const port of ports) {
       if (live.some((member) => member.readinessOf(port.name)?.state.kind === "ready")) continue;
       for (const member of live) {
-        const problem = portProblem(member.instance, port, member.readinessOf(port.name)?.failure, unmanaged);
+        const { failure, lostAtMs } = member.readinessOf(port.name) ?? {};
+        const problem = portProblem(member.instance, port, failure, unmanaged);
         if (problem?.reason === "Unreachable" || problem?.reason === "InvalidEndpoint") return problem;
+        if (problem?.reason !== "ProbeFailed") continue;
         const other = member.readiness?.state;
-        if (
-          problem?.reason === "ProbeFailed" &&
-          other?.kind === "ready" &&
-          this.#reached(other.sinceMs + SLOW_START_MS, nowMs)
-        )
+        const closed = lostAtMs === undefined && closedThoughReady(member.instance, failure);
+        const upSinceMs = other?.kind === "ready" ? other.sinceMs : closed ? member.firstSeenAtMs : undefined;
+        if (upSinceMs !== undefined && this.#reached(upSinceMs + SLOW_START_MS, nowMs))
           return { ...problem, reason: "Unreachable" };
       }
     }

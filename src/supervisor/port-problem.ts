@@ -36,9 +36,18 @@ export function portProblem(
   return { reason: "Unreachable", message: `${cause}${where} of ${name}${hint}` };
 }
 
+/** The program has passed the kubelet's probe, so a port that still takes no connection is not merely slow to open. */
+export function closedThoughReady({ ownerReady, readinessProbe }: Instance, failure: Failure | undefined): boolean {
+  if (!ownerReady || !readinessProbe || !failure || failure.port !== undefined) return false;
+  return failure.detail === REFUSED || failure.detail.startsWith("no connection");
+}
+
 function missingPort(name: string, { target }: RevisionPort, unmanaged: boolean): Problem {
   if (!unmanaged)
-    return { reason: "ProbeFailed", message: `Instance ${name} is not ready: no container has the port ${target}` };
+    return {
+      reason: "InvalidEndpoint",
+      message: `No container of ${name} has the port ${target} that targetPort names`,
+    };
   const missing = target === "" ? "unnamed TCP port" : `TCP port named "${target}"`;
   return {
     reason: "InvalidEndpoint",

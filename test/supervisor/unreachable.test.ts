@@ -94,3 +94,15 @@ test("a request that was waiting when the invalid port turned up is refused", as
   await clock.advance(100);
   expect(request.outcomes).toEqual(["revision-failed"]);
 });
+
+const PROBED = { ports: { http: 3000 }, readinessProbe: { httpGet: { port: 8080 } } };
+test.each([
+  ["is closed on a pod that passes its probe", { instance: PROBED, ports: { 3000: "refused" } }, ["Unreachable"]],
+  ["is a name that the pod lacks", { instance: { ports: {} } }, ["InvalidEndpoint"]],
+  ["may only be slow to open", onPort(3000, { ports: { 3000: "refused" } }), []],
+])("a scaled workload whose targetPort %s says so only if it is sure", async (_, behaviour, reasons) => {
+  const { clock, gateway } = simulateProbes({ memory: WAS_READY, behave: () => behaviour });
+  gateway.send();
+  await clock.advance(15_000);
+  expect(gateway.notices.map(({ reason }) => reason)).toEqual(reasons);
+});
