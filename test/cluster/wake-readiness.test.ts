@@ -57,6 +57,8 @@ test.concurrent.each([
 test.concurrent("a request that waits for an EndpointSlice whose port turns out invalid is refused", async () => {
   const bare = service("invalid");
   delete bare.spec.selector;
+  // kube-proxy skips a headless Service. Otherwise this port would stop it from updating any Service on the cluster.
+  bare.spec.clusterIP = "None";
   await namespace.apply([bare, ingress("invalid", "invalid.test")]);
   await gateway.routes("invalid.test");
   const answer = gateway.request("invalid.test");
