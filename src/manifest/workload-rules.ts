@@ -9,7 +9,11 @@ import { deletesVolumesWhenScaled, WHEN_SCALED } from "./volume-retention.ts";
 
 export type WorkloadManifest = ApiObject<{ template?: PodTemplate }>;
 
-const INITIAL_SCALE = [ANNOTATIONS.initialScale, legacySpelling(ANNOTATIONS.initialScale)];
+/** The one setting that an existing workload accepts and that does nothing there. */
+export const INITIAL_SCALE = {
+  spellings: [ANNOTATIONS.initialScale, legacySpelling(ANNOTATIONS.initialScale)],
+  whyIgnored: "it is for a new Knative revision; use min-scale or activation-scale",
+};
 
 /** Warns of settings that will not be carried out. The workload must be valid. */
 export function checkWorkload(workload: WorkloadManifest, field: Field): void {
@@ -17,8 +21,7 @@ export function checkWorkload(workload: WorkloadManifest, field: Field): void {
   for (const name of workloadSettingNames(workload.metadata.annotations)) {
     const at = field.at("metadata", "annotations", name);
     if (!optedIn) at.warn(`has no effect without the annotation ${ANNOTATIONS.scale}: "true"`);
-    else if (INITIAL_SCALE.includes(name))
-      at.warn("has no effect: it is for a new Knative revision; use min-scale or activation-scale");
+    else if (INITIAL_SCALE.spellings.includes(name)) at.warn(`has no effect: ${INITIAL_SCALE.whyIgnored}`);
   }
   const onTemplate = field.at("spec", "template", "metadata", "annotations");
   checkUnknownSettings(workload.spec?.template?.metadata?.annotations, onTemplate);

@@ -1,6 +1,7 @@
 // Settings that stand where nothing reads them. A workload that opted in is checked by `workloadSettings` as well.
 import { ANNOTATIONS, hasSettingPrefix, LABELS, legacySpelling } from "../../manifest/names.ts";
 import { isOptedIn } from "../../manifest/settings.ts";
+import { INITIAL_SCALE } from "../../manifest/workload-rules.ts";
 import type { Problem } from "../../model/condition.ts";
 import { FIELD_MANAGER, type ObjectMeta } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
@@ -35,10 +36,9 @@ export function ignoredWithoutOptIn({ metadata, spec }: WorkloadObject): Problem
 
 /** What `workloadSettings` does not report. */
 export function ignoredDespiteOptIn({ metadata, spec }: WorkloadObject): Problem[] {
-  const spellings = [ANNOTATIONS.initialScale, legacySpelling(ANNOTATIONS.initialScale)];
-  const initial = settingNames(metadata).filter((name) => spellings.includes(name));
+  const initial = settingNames(metadata).filter((name) => INITIAL_SCALE.spellings.includes(name));
   return [
-    ...ignoredSettings(initial, "it is for a new Knative revision; use min-scale or activation-scale"),
+    ...ignoredSettings(initial, INITIAL_SCALE.whyIgnored),
     ...ignoredOnTemplate(settingNames(spec?.template?.metadata).filter((name) => !KNOWN_SETTINGS.has(name))),
   ];
 }
