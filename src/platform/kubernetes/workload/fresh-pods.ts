@@ -8,7 +8,7 @@ import { type ApiClient, hasStatus } from "../api/client.ts";
 import { PODS, type Resource, resourcePath } from "../api/paths.ts";
 import { readFresh } from "../api/read-fresh.ts";
 import { keepPod, ownerKey, type Pod, type RawPod } from "./pod.ts";
-import { ordinalOf } from "./removal-order.ts";
+import { positionOf } from "./removal-order.ts";
 
 const REPLICA_SETS: Resource = { apiVersion: "apps/v1", plural: "replicasets" };
 /** How long an admission webhook may hold up a deletion, unless it asks for longer. */
@@ -65,7 +65,7 @@ export async function keptByOwners(api: ApiClient, ref: WorkloadRef, pods: reado
     ref.kind === "Deployment"
       ? staying.filter(({ facts }) => facts.template === pod.facts.template).length <=
         (room.get(replicaSetOf(pod)) ?? 0)
-      : ordinalOf(pod.facts) < (ordinals?.start ?? 0) + replicas;
+      : positionOf(pod.facts, ordinals) < replicas;
   return pods.filter((pod) => staying.some(({ facts }) => facts.id === pod.facts.id) && fits(pod));
 }
 

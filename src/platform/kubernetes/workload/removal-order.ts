@@ -28,6 +28,11 @@ export function statefulSetOrder(pods: readonly Pod[]): Pod[] {
   return pods.toSorted((a, b) => ordinalOf(b.facts) - ordinalOf(a.facts));
 }
 
-export function ordinalOf({ name }: { name: string }): number {
+/** A pod's place in its StatefulSet, from 0. It stays while that is below the scale. */
+export function positionOf(pod: { name: string }, ordinals: { start?: number } | undefined): number {
+  return ordinalOf(pod) - (ordinals?.start ?? 0);
+}
+
+function ordinalOf({ name }: { name: string }): number {
   return Number(name.slice(name.lastIndexOf("-") + 1));
 }

@@ -1,7 +1,7 @@
 import type { Instance } from "../../../model/instance.ts";
 import type { WorkloadState } from "../../../model/platform.ts";
 import type { WorkloadRef } from "../../../model/revision.ts";
-import { ordinalOf } from "./removal-order.ts";
+import { positionOf } from "./removal-order.ts";
 
 export interface RolloutFields {
   spec?: { replicas?: number; paused?: boolean; ordinals?: { start?: number } };
@@ -34,8 +34,9 @@ function statefulSetRollout({ spec, status }: RolloutFields, staying: readonly I
   const isNew = ({ template }: Instance): boolean => template === status?.updateRevision;
   const ready = staying.filter(({ ownerReady }) => ownerReady);
   const replacing = staying.some(isNew) || staying.length < (spec?.replicas ?? 0);
-  const start = spec?.ordinals?.start ?? 0;
-  const positions = staying.map((pod) => ordinalOf(pod) - start).filter((at) => at >= 0 && at < (spec?.replicas ?? 0));
+  const positions = staying
+    .map((pod) => positionOf(pod, spec?.ordinals))
+    .filter((at) => at >= 0 && at < (spec?.replicas ?? 0));
   // It loses its highest ordinals whatever their template. Only while a lower one is missing does their number mislead.
   const hasGap = positions.some((at) => at >= positions.length);
   return { rollingOut: hasGap, onlyOldServe: replacing && ready.length > 0 && !ready.some(isNew) };

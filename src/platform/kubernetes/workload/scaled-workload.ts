@@ -13,7 +13,7 @@ import { Diagnosis } from "./diagnosis.ts";
 import { FollowedState } from "./followed-state.ts";
 import { keptByOwners, listStaying } from "./fresh-pods.ts";
 import { DELETION_COST, instanceOf, ownerKey, type Pod } from "./pod.ts";
-import { LEAVING_COST, ordinalOf, replicaSetOrder, statefulSetOrder } from "./removal-order.ts";
+import { LEAVING_COST, positionOf, replicaSetOrder, statefulSetOrder } from "./removal-order.ts";
 import { type RolloutFields, rolloutOf } from "./rollout.ts";
 
 const MARKS_AT_ONCE = 8;
@@ -157,7 +157,7 @@ export class ScaledWorkload implements Workload {
   #leaving(replicas: number, marked: readonly string[]): Pod[] {
     const order = this.#removalOrder(marked);
     if (this.#ref.kind === "Deployment") return order.slice(0, Math.max(0, order.length - replicas));
-    return order.filter((pod) => ordinalOf(pod.facts) >= (this.#object()?.spec?.ordinals?.start ?? 0) + replicas);
+    return order.filter((pod) => positionOf(pod.facts, this.#object()?.spec?.ordinals) >= replicas);
   }
 
   /** Another replica may be using a pod that our watch has yet to show, and nobody has drained that one. */
