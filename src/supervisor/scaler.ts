@@ -28,12 +28,10 @@ export class Scaler {
   nextCheckAtMs = Number.POSITIVE_INFINITY;
 
   readonly #host: ScalerHost;
-  /** The instances that the write in progress gives up. */
-  #leaving: readonly Member[] = [];
   /** The scale that is reached once the chosen instances have gone. */
   #floor = 0;
-  /** The write in progress, if it lowers the scale. */
-  #lowering: { to: number; callOff: AbortController } | undefined;
+  /** The write in progress, if it lowers the scale, with the instances that it gives up. */
+  #lowering: { to: number; leaving: readonly Member[]; callOff: AbortController } | undefined;
 
   constructor(host: ScalerHost) {
     this.#host = host;
@@ -85,6 +83,10 @@ export class Scaler {
     }
   }
 
+  get #leaving(): readonly Member[] {
+    return this.#lowering?.leaving ?? [];
+  }
+
   #mayShrink(desired: number, state: WorkloadState): boolean {
     if (desired >= state.replicas || state.stale || this.shrinking) return false;
     // In a rollout, or with deletions outstanding, we cannot tell which instances would go, unless all do.
@@ -110,8 +112,7 @@ export class Scaler {
   #write(from: number, to: number, reason: string, leaving: readonly Member[], nowMs: number): void {
     const host = this.#host;
     const conflict = this.pacing.begin(from, to, host.peerActiveAtMs(), nowMs);
-    this.#leaving = leaving;
-    this.#lowering = to < from ? { to, callOff: new AbortController() } : undefined;
+    this.#lowering = to < from ? { to, leaving, callOff: new AbortController() } : undefined;
     void this.#scale(to, leaving, () => host.wrote(from, to, reason))
       .catch((error) => host.fault(error))
       .then(() => host.changed());
@@ -132,7 +133,6 @@ export class Scaler {
       else this.#host.failed(error, this.pacing.failed(clock.nowMs()));
       return;
     } finally {
-      this.#leaving = [];
       this.#lowering = undefined;
     }
     departures.add(leaving, clock.nowMs());
