@@ -59,7 +59,6 @@ export const STEPS: Record<string, string> = {
   ScaleConflict: "Something else sets this workload's replicas. Remove that autoscaler or the manifest's replicas.",
   SchedulingGated: "Wait for the controller that set the pod's scheduling gate to lift it, or remove the gate.",
   ScaleFailed: "Check that the API server is up and that the gateway's role may write the scale subresource.",
-  WriteFailed: "Mend what the message names, such as an admission webhook that is down. Rouse keeps trying.",
   SecretNotFound: FIX_CERTIFICATE,
   SignatureValidationFailed: "Sign the image as the node's signature policy requires.",
   SlowWakeUp: "Change the probe or the timeout as the message says.",
@@ -71,6 +70,7 @@ export const STEPS: Record<string, string> = {
   UntrustedCertificate: FIX_CERTIFICATE,
   VolumesAtRisk:
     "Set the StatefulSet's persistentVolumeClaimRetentionPolicy.whenScaled to Retain, or remove rouse.dev/scale.",
+  WriteFailed: "Mend what the message names, such as an admission webhook that is down. Rouse keeps trying.",
 };
 
 const CRASHED = "Read the program's output and fix the crash. On a cluster, kubectl logs --previous has it.";

@@ -10,6 +10,8 @@ export type Guarded = <Args extends unknown[]>(listener: (...args: Args) => unkn
 const CLOSED = "connection closed without an answer";
 const RESET = "connection reset";
 export const REFUSED = "connection refused";
+/** How the detail of a connect that timed out begins. */
+export const NO_CONNECTION = "no connection";
 
 export function failure(detail: string): Failure {
   return { ok: false, detail };
@@ -48,7 +50,7 @@ export function attempt<Outcome>(
           },
         );
     const cancelTimeout = clock.after(timeoutMs, () =>
-      settle(failure(`${socket.connecting ? "no connection" : "no answer"} within ${timeoutMs} ms`)),
+      settle(failure(`${socket.connecting ? NO_CONNECTION : "no answer"} within ${timeoutMs} ms`)),
     );
     const onAbort = (): void => settle(failure("cancelled"));
     function settle(outcome: Outcome | Failure): void {

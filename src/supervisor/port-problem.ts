@@ -2,7 +2,7 @@ import type { Problem } from "../model/condition.ts";
 import type { Instance } from "../model/instance.ts";
 import type { RevisionPort } from "../model/revision.ts";
 import { addressError } from "../probe/address-error.ts";
-import { REFUSED } from "../probe/attempt.ts";
+import { NO_CONNECTION, REFUSED } from "../probe/attempt.ts";
 import type { Failure } from "../probe/strategy.ts";
 
 /** Why the instance can never be reached on this port, whatever its program does. */
@@ -39,7 +39,7 @@ export function portProblem(
 /** The program has passed the kubelet's probe, so a port that still takes no connection is not merely slow to open. */
 export function closedThoughReady({ ownerReady, readinessProbe }: Instance, failure: Failure | undefined): boolean {
   if (!ownerReady || !readinessProbe || !failure || failure.port !== undefined) return false;
-  return failure.detail === REFUSED || failure.detail.startsWith("no connection");
+  return failure.detail === REFUSED || failure.detail.startsWith(NO_CONNECTION);
 }
 
 function missingPort(name: string, { target }: RevisionPort, unmanaged: boolean): Problem {

@@ -18,6 +18,8 @@ export function chainFlaw(pem: string, leaf: X509Certificate, chain: readonly X5
     return "it is signed with SHA-1 or MD5";
   if (pem.split("-----END ").length > pem.split("-----BEGIN ").length) return "a certificate has lost its BEGIN line";
 
+  // A certificate that stands alone may come straight from a root.
+  const alone = chain.every(({ raw }) => raw.equals(leaf.raw));
   const checked = chain.slice(0, LONGEST_CHAIN);
   for (const [position, certificate] of checked.entries()) {
     // Nobody checks a root's signature, and a leaf may have the name of its authority, as in many Helm charts.
@@ -26,8 +28,6 @@ export function chainFlaw(pem: string, leaf: X509Certificate, chain: readonly X5
     if (issuers.length > 0 && !issuers.some((issuer) => mayHaveSigned(issuer, certificate))) {
       return `the signature of certificate ${position + 1} in the chain does not match its issuer`;
     }
-    // A certificate that stands alone may come straight from a root.
-    const alone = chain.every(({ raw }) => raw.equals(leaf.raw));
     if (position === 0 && issuers.length === 0 && !alone) return "the chain lacks the certificate's issuer";
   }
   return undefined;

@@ -55,8 +55,7 @@ export function createDeployment(
 export function pinImages(revision: Revision, deployment: Deployment, settings: PlanSettings): Write[] {
   const running = deployment.spec?.template?.spec;
   if (!settings.cluster || !running || deployment.spec?.replicas || deployment.status?.replicas) return [];
-  const template = podSpecOf({ ...revision, status: undefined }, settings);
-  const declared = [...template.containers, ...(template.initContainers ?? [])];
+  const declared = containersOf(podSpecOf({ ...revision, status: undefined }, settings));
   const pinned = imagesOf(podSpecOf(revision, settings));
   // A merge patch replaces whole lists, so they are the Deployment's own: someone may have edited them, an image too.
   const pin = (container: Container): Container => {
@@ -79,8 +78,12 @@ function pullsAlwaysByDefault({ image = "", imagePullPolicy }: Container): boole
   return imagePullPolicy === undefined && (image.endsWith(":latest") || !/:[^/]*$/.test(image));
 }
 
-function imagesOf({ containers, initContainers = [] }: PodSpec): Map<string | undefined, string | undefined> {
-  return new Map([...containers, ...initContainers].map(({ name, image }) => [name, image]));
+function containersOf({ containers, initContainers = [] }: PodSpec): Container[] {
+  return [...containers, ...initContainers];
+}
+
+function imagesOf(spec: PodSpec): Map<string | undefined, string | undefined> {
+  return new Map(containersOf(spec).map(({ name, image }) => [name, image]));
 }
 
 function workloadAnnotations(revision: Revision): Labels {
