@@ -7,7 +7,7 @@ import type { Slot } from "./slot.ts";
 import { WaitList } from "./wait-list.ts";
 
 /** A request. After `enter` it gets one of these calls, at once or later, unless it leaves first. */
-export interface Claimant {
+export interface QueuedRequest {
   readonly arrivedAtMs: number;
   /** A `RevisionPort.name`. It is admitted only to a slot that has an endpoint for this. */
   readonly port: string;
@@ -66,7 +66,7 @@ export class RevisionQueue {
   cutAtMs = Number.POSITIVE_INFINITY;
 
   /** By port, so that requests for one that is not ready hold up no others. An empty list is removed. */
-  readonly #waiting = new Map<string, WaitList<Claimant>>();
+  readonly #waiting = new Map<string, WaitList<QueuedRequest>>();
   #queued = 0;
   readonly #room: WaitingRoom;
   readonly #watcher: QueueWatcher;
@@ -99,15 +99,15 @@ export class RevisionQueue {
   }
 
   /** `nowMs` is for a request that has waited elsewhere first. */
-  enter(claimant: Claimant, nowMs = claimant.arrivedAtMs): void {
+  enter(request: QueuedRequest, nowMs = request.arrivedAtMs): void {
     this.load.arrived(nowMs);
-    const slot = this.#queued > 0 && this.#waiting.has(claimant.port) ? undefined : this.#take(claimant);
-    if (slot) claimant.admitted(slot);
-    else if (this.#invalidPorts.includes(claimant.port)) this.#refuse(claimant, "invalid-port");
-    else if (this.#failing && !this.awake) this.#refuse(claimant, "revision-failing");
-    else if (this.queued >= this.settings.queueLimit) this.#refuse(claimant, "queue-limit");
-    else if (!this.#room.admits(this.queued)) this.#refuse(claimant, "waiting-room");
-    else this.#join(claimant).append(claimant);
+    const slot = this.#queued > 0 && this.#waiting.has(request.port) ? undefined : this.#take(request);
+    if (slot) request.admitted(slot);
+    else if (this.#invalidPorts.includes(request.port)) this.#refuse(request, "invalid-port");
+    else if (this.#failing && !this.awake) this.#refuse(request, "revision-failing");
+    else if (this.queued >= this.settings.queueLimit) this.#refuse(request, "queue-limit");
+    else if (!this.#room.admits(this.queued)) this.#refuse(request, "waiting-room");
+    else this.#join(request).append(request);
     if (!slot || this.idle) this.#watcher.demand();
   }
 
@@ -118,26 +118,26 @@ export class RevisionQueue {
   }
 
   /** Ends a request. `slot` is the one that it holds, if any; `status` is 0 if the client got no response. */
-  leave(claimant: Claimant, slot: Slot | undefined, status: number, nowMs: number): void {
+  leave(request: QueuedRequest, slot: Slot | undefined, status: number, nowMs: number): void {
     this.load.left(nowMs);
-    if (!claimant.fromPeer) this.stats.countResponse(status);
+    if (!request.fromPeer) this.stats.countResponse(status);
     if (slot) this.#release(slot);
-    else this.#stopWaiting(claimant);
+    else this.#stopWaiting(request);
   }
 
   /** In place of `leave`, for a request that holds no slot and goes on to another queue or port. */
-  withdraw(claimant: Claimant, nowMs: number): void {
+  withdraw(request: QueuedRequest, nowMs: number): void {
     this.load.left(nowMs);
-    this.#stopWaiting(claimant);
+    this.#stopWaiting(request);
   }
 
   /** The connection to `endpoint` failed before a byte was sent: the request gives up its slot and is first in line. */
-  retry(claimant: Claimant, slot: Slot, endpoint: Endpoint): void {
-    this.#join(claimant).insert(claimant, (other) => claimant.arrivedAtMs <= other.arrivedAtMs);
+  retry(request: QueuedRequest, slot: Slot, endpoint: Endpoint): void {
+    this.#join(request).insert(request, (other) => request.arrivedAtMs <= other.arrivedAtMs);
     // A late failure from before a restart says nothing about the instance as it is now.
     if (!endpoint.retired && slot.open) {
       this.close(slot);
-      this.#watcher.unreachable(slot, claimant.port);
+      this.#watcher.unreachable(slot, request.port);
     }
     this.#release(slot);
     if (this.#failing && !this.awake) this.#refuseAll();
@@ -174,16 +174,16 @@ export class RevisionQueue {
   setInvalidPorts(ports: readonly string[]): void {
     this.#invalidPorts = ports;
     for (const port of ports) {
-      for (let claimant = this.#waiting.get(port)?.first; claimant; claimant = this.#waiting.get(port)?.first) {
-        this.#dequeue(claimant);
-        this.#refuse(claimant, "invalid-port");
+      for (let request = this.#waiting.get(port)?.first; request; request = this.#waiting.get(port)?.first) {
+        this.#dequeue(request);
+        this.#refuse(request, "invalid-port");
       }
     }
   }
 
   /** Admits as many waiting requests as fit. */
   dispatch(): void {
-    // A claimant may leave from inside `admitted`; the loop below picks up the freed slot without recursion.
+    // A request may leave from inside `admitted`; the loop below picks up the freed slot without recursion.
     if (this.#dispatching) return;
     this.#dispatching = true;
     try {
@@ -194,25 +194,25 @@ export class RevisionQueue {
   }
 
   #admitNext(): boolean {
-    for (const claimant of this.#firsts()) {
-      const slot = this.#take(claimant);
+    for (const request of this.#firsts()) {
+      const slot = this.#take(request);
       if (!slot) continue;
-      this.#dequeue(claimant);
-      claimant.admitted(slot);
+      this.#dequeue(request);
+      request.admitted(slot);
       return true;
     }
     return false;
   }
 
   /** The first in line for each port, oldest first. */
-  #firsts(): Claimant[] {
-    const firsts = Array.from(this.#waiting.values(), (list) => list.first as Claimant);
+  #firsts(): QueuedRequest[] {
+    const firsts = Array.from(this.#waiting.values(), (list) => list.first as QueuedRequest);
     return firsts.sort((one, other) => one.arrivedAtMs - other.arrivedAtMs);
   }
 
   /** Takes a place on the least loaded instance. Ties go round, so that idle instances share the work. */
-  #take(claimant: Claimant): Slot | undefined {
-    const { port } = claimant;
+  #take(request: QueuedRequest): Slot | undefined {
+    const { port } = request;
     const open = this.#open;
     let best: Slot | undefined;
     let fewest = this.settings.containerConcurrency || Number.POSITIVE_INFINITY;
@@ -226,7 +226,7 @@ export class RevisionQueue {
       fewest = load;
       this.#nextIndex = index + 1;
     }
-    if (!best || claimant.canStart?.(best) === false) return undefined;
+    if (!best || request.canStart?.(best) === false) return undefined;
     best.inFlight++;
     return best;
   }
@@ -238,38 +238,38 @@ export class RevisionQueue {
   }
 
   /** The next in line may be able to start where this one could not. */
-  #stopWaiting(claimant: Claimant): void {
-    this.#dequeue(claimant);
+  #stopWaiting(request: QueuedRequest): void {
+    this.#dequeue(request);
     if (this.#queued > 0) this.dispatch();
   }
 
   /** Counts a request as waiting, and returns the list to put it in. */
-  #join({ port }: Claimant): WaitList<Claimant> {
-    const list = this.#waiting.get(port) ?? new WaitList<Claimant>();
+  #join({ port }: QueuedRequest): WaitList<QueuedRequest> {
+    const list = this.#waiting.get(port) ?? new WaitList<QueuedRequest>();
     this.#waiting.set(port, list);
     this.#queued++;
     this.#room.waiting++;
     return list;
   }
 
-  #dequeue(claimant: Claimant): void {
-    const list = this.#waiting.get(claimant.port);
-    if (!list?.remove(claimant)) return;
-    if (list.size === 0) this.#waiting.delete(claimant.port);
+  #dequeue(request: QueuedRequest): void {
+    const list = this.#waiting.get(request.port);
+    if (!list?.remove(request)) return;
+    if (list.size === 0) this.#waiting.delete(request.port);
     this.#queued--;
     this.#room.waiting--;
   }
 
   #refuseAll(): void {
-    for (let [claimant] = this.#firsts(); claimant; [claimant] = this.#firsts()) {
-      this.#dequeue(claimant);
-      this.#refuse(claimant, "revision-failing");
+    for (let [request] = this.#firsts(); request; [request] = this.#firsts()) {
+      this.#dequeue(request);
+      this.#refuse(request, "revision-failing");
     }
   }
 
-  #refuse(claimant: Claimant, cause: Cause): void {
+  #refuse(request: QueuedRequest, cause: Cause): void {
     const { kind } = CAUSES[cause];
-    if (kind === "revision-failed" && this.watchResponses && !claimant.fromPeer) this.#watcher.refused();
-    claimant.refused(kind, cause);
+    if (kind === "revision-failed" && this.watchResponses && !request.fromPeer) this.#watcher.refused();
+    request.refused(kind, cause);
   }
 }

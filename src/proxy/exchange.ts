@@ -1,4 +1,4 @@
-import type { Claimant, RevisionQueue } from "../activator/revision-queue.ts";
+import type { QueuedRequest, RevisionQueue } from "../activator/revision-queue.ts";
 import type { Slot } from "../activator/slot.ts";
 import type { AbortReason, RequestSink, ResponseSink } from "../http/exchange.ts";
 import { Field } from "../http/field.ts";
@@ -30,7 +30,7 @@ const MAX_RESENDS = 3;
 const MAX_REFUSALS = 16;
 
 /** One request's life: routed, held for an instance, forwarded, and counted once however it ends. */
-export class Exchange implements RequestSink, Claimant, RelayOwner, Holder, OpenExchange {
+export class Exchange implements RequestSink, QueuedRequest, RelayOwner, Holder, OpenExchange {
   readonly arrivedAtMs: number;
   readonly fromPeer: boolean;
   port = "";
