@@ -8,11 +8,11 @@ import type { Notice, ObjectObserver, Platform, Write } from "../model/platform.
 import type { ServiceReport } from "../model/report.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import { combinePlans } from "./combine-plans.ts";
+import { PlanDependencies } from "./dependencies.ts";
 import type { Effects } from "./effects.ts";
 import { FollowedSecrets } from "./followed-secrets.ts";
 import { LiveState } from "./live-state.ts";
 import { ObjectIndex, specTopic } from "./object-index.ts";
-import { Readings } from "./readings.ts";
 import { recordingView, TOPICS, type ViewSources } from "./recording-view.ts";
 import { WriteQueue } from "./write-queue.ts";
 
@@ -52,7 +52,7 @@ export class Controller implements ObjectObserver {
   readonly #options: ControllerOptions;
   readonly #planners: Map<Kind, Planner[]>;
   readonly #cache = new ObjectIndex();
-  readonly #readings = new Readings();
+  readonly #dependencies = new PlanDependencies();
   readonly #secrets: FollowedSecrets;
   readonly #sources: ViewSources;
   readonly #live: LiveState;
@@ -156,12 +156,12 @@ export class Controller implements ObjectObserver {
   }
 
   #secretLoaded(key: ObjectKey): void {
-    if (this.#phase === "loading") for (const reader of this.#readings.readersOf(key)) this.#unplanned.add(reader);
+    if (this.#phase === "loading") for (const reader of this.#dependencies.readersOf(key)) this.#unplanned.add(reader);
     this.#touch(key);
   }
 
   #touch(topic: string): void {
-    for (const reader of this.#readings.readersOf(topic)) this.#outdate(reader);
+    for (const reader of this.#dependencies.readersOf(topic)) this.#outdate(reader);
   }
 
   #queueOf(key: ObjectKey): Set<ObjectKey> {
@@ -257,12 +257,12 @@ export class Controller implements ObjectObserver {
         return planner.plan(object as ApiObject, view);
       } catch (error) {
         sound = false;
-        for (const topic of this.#readings.topicsOf(key)) topics.add(topic);
+        for (const topic of this.#dependencies.topicsOf(key)) topics.add(topic);
         return this.#afterFault(ref, error, planned.parts[position]);
       }
     });
     planned.plan = combinePlans(planned.parts);
-    this.#setReadings(key, topics);
+    this.#setDependencies(key, topics);
     return sound;
   }
 
@@ -277,8 +277,8 @@ export class Controller implements ObjectObserver {
   }
 
   /** A Secret is followed, and kept, only while some plan reads it. */
-  #setReadings(key: ObjectKey, topics: ReadonlySet<string>): void {
-    for (const secret of this.#readings.set(key, topics).filter(isSecret)) {
+  #setDependencies(key: ObjectKey, topics: ReadonlySet<string>): void {
+    for (const secret of this.#dependencies.set(key, topics).filter(isSecret)) {
       this.#secrets.drop(secret);
       this.#cache.set("Secret", secret, undefined);
     }
@@ -299,7 +299,7 @@ export class Controller implements ObjectObserver {
   /** Not on a plan that is out of date or not in effect, nor on one that took a Secret for absent before the platform could say. */
   #mayActOn(key: ObjectKey): boolean {
     if (!this.#mayWrite() || this.#queueOf(key).has(key) || !this.#planned.get(key)?.inEffect) return false;
-    return ![...this.#secrets.loading].some((secret) => this.#readings.readersOf(secret).has(key));
+    return ![...this.#secrets.loading].some((secret) => this.#dependencies.readersOf(secret).has(key));
   }
 
   #writesOf(key: ObjectKey): readonly Write[] {

@@ -36,7 +36,7 @@ export class ProbeRound {
   #instance: Instance;
   #sinceMs = 0;
   /** A request has waited since the attempts last started afresh. */
-  #hurried = false;
+  #startedForRequests = false;
   /** The port is open, and no attempt has failed since. Starting afresh would throw away a slow answer. */
   #awaitingAnswer = false;
   #unavailableSinceMs: number | undefined;
@@ -54,7 +54,8 @@ export class ProbeRound {
   update(instance: Instance): void {
     const excused = instance.ownerReady && !this.#instance.ownerReady && this.#ownProbePort() !== undefined;
     this.#instance = instance;
-    if (excused || (this.#context.hurried() && !this.#hurried && !this.#awaitingAnswer)) this.#start();
+    if (excused || (this.#context.requestsWaiting() && !this.#startedForRequests && !this.#awaitingAnswer))
+      this.#start();
   }
 
   stop(): void {
@@ -65,7 +66,7 @@ export class ProbeRound {
     this.stop();
     this.#sinceMs = this.#nowMs();
     this.#awaitingAnswer = false;
-    this.#hurried = this.#context.hurried();
+    this.#startedForRequests = this.#context.requestsWaiting();
     this.#repeat(
       { pauseMs: () => this.#pauseMs(), overlapMs: (open) => this.#pauseMs() * Math.ceil(open / 8) },
       (signal) => this.#connect(signal),
@@ -79,7 +80,8 @@ export class ProbeRound {
     const detail = port ? "its readiness probe has yet to pass" : "it accepts connections but has not answered";
     this.#watcher.waiting({ ...failure(detail), port });
     // In a slow server that takes one request at a time, further greetings would get in front of the requests.
-    const oneAtATime = this.#context.limited() || this.#context.checks.answersSlowly(this.#instance, this.#port);
+    const oneAtATime =
+      this.#context.hasConcurrencyLimit() || this.#context.checks.answersSlowly(this.#instance, this.#port);
     this.#repeat(
       {
         pauseMs: () => Math.max(this.#pauseMs() * 4, this.#unavailableSinceMs === undefined ? 0 : UNAVAILABLE_PAUSE_MS),
@@ -130,7 +132,7 @@ export class ProbeRound {
   #pauseMs(): number {
     const takenMs = this.#nowMs() - this.#sinceMs;
     const budgetMs = this.#context.checks.prober.budget.pauseMs(this.#nowMs());
-    return this.#context.hurried()
+    return this.#context.requestsWaiting()
       ? clamp(Math.max(takenMs / 400, budgetMs), 4, 100)
       : clamp(Math.max(takenMs / 25, budgetMs), 25, 1_000);
   }

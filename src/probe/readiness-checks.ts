@@ -52,7 +52,7 @@ export class ReadinessChecks {
   ) {}
 
   /** After a crash, an open port is no longer proof enough. */
-  distrust(): void {
+  forgetSlowAnswers(): void {
     for (const verdict of this.#verdicts.values()) verdict.slow = false;
   }
 

@@ -6,11 +6,11 @@ export interface ReadinessContext {
   /** We only route to it: its owner's word is enough, until a connection fails. */
   readonly unmanaged: boolean;
   /** It has a hard concurrency limit, so we avoid asking for an answer beside any other request. */
-  limited(): boolean;
+  hasConcurrencyLimit(): boolean;
   /** Requests are waiting, so probe as often as is useful. */
-  hurried(): boolean;
+  requestsWaiting(): boolean;
   /** The revision has yet to prove itself, so a ready instance goes on being probed. */
-  vigilant(): boolean;
+  unproven(): boolean;
   /** The platform is out of reach, so an address that failed may belong to someone else by now. */
   stale(): boolean;
   probeFailed(): void;

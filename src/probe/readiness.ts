@@ -22,7 +22,7 @@ interface Work {
   readonly inFlight: number;
 }
 
-const VIGILANT_PERIOD_MS = 200;
+const UNPROVEN_PERIOD_MS = 200;
 /** While an instance takes traffic ahead of its owner's verdict, nobody else would notice its probe failing. */
 const EARLY_PERIOD_MS = 1_000;
 /** An instance that was admitted while it answered 502, 503 or 504 is asked this often whether that has ended. */
@@ -53,7 +53,7 @@ export class Readiness {
   readonly #work: Work;
   #instance: Instance;
   #ownerHasSpoken = false;
-  #distrustOwnerUntilMs = 0;
+  #ignoreOwnerUntilMs = 0;
   #round: ProbeRound | undefined;
   /** It was admitted on its open port, with no answer. */
   #unasked = false;
@@ -84,7 +84,7 @@ export class Readiness {
     this.#ownerHasSpoken ||= instance.ownerReady;
     if (!this.#mayServe()) {
       if (this.state.kind === "ready") this.#lose(this.#ownersObjection());
-      if (this.#nowMs() >= this.#distrustOwnerUntilMs) this.#enter({ kind: "pending" });
+      if (this.#nowMs() >= this.#ignoreOwnerUntilMs) this.#enter({ kind: "pending" });
     } else if (this.#round) {
       this.#round.update(instance);
     } else if (this.state.kind === "pending") {
@@ -112,7 +112,7 @@ export class Readiness {
     const port = this.#instance.ports[this.#port.name];
     if (host === undefined || port === undefined || !running || terminating || addressError(host, port)) return false;
     if (this.lostAtMs !== undefined && this.#context.stale()) return false;
-    if (this.#nowMs() < this.#distrustOwnerUntilMs) return false;
+    if (this.#nowMs() < this.#ignoreOwnerUntilMs) return false;
     return ownerReady || !(needsOwnerReady || this.#ownerHasSpoken || this.#context.unmanaged);
   }
 
@@ -140,7 +140,7 @@ export class Readiness {
     const context = this.#context;
     if (context.unmanaged) return true;
     // An open port has misled us once already if the instance was lost.
-    if (this.lostAtMs !== undefined || context.vigilant() || context.anotherAnswers(this.#port.name)) return false;
+    if (this.lostAtMs !== undefined || context.unproven() || context.anotherAnswers(this.#port.name)) return false;
     return context.checks.maySkipGreeting(this.#instance, this.#port);
   }
 
@@ -160,8 +160,8 @@ export class Readiness {
 
   /** Goes on probing a ready instance for as long as there is a reason to. */
   #watch(failures: number): void {
-    const vigilant = this.#context.vigilant();
-    const periodMs = vigilant ? VIGILANT_PERIOD_MS : this.#periodMs();
+    const unproven = this.#context.unproven();
+    const periodMs = unproven ? UNPROVEN_PERIOD_MS : this.#periodMs();
     this.#cancel = undefined;
     if (periodMs === undefined) return;
 
@@ -170,7 +170,7 @@ export class Readiness {
       const { checks } = this.#context;
       const startedAtMs = this.#nowMs();
       const instance = { ...this.#instance, host: this.host };
-      const occupied = this.#context.limited() && this.#work.inFlight > 0 && !instance.readinessProbe;
+      const occupied = this.#context.hasConcurrencyLimit() && this.#work.inFlight > 0 && !instance.readinessProbe;
       const result = await (occupied
         ? checks.connect(instance, this.#port, controller.signal)
         : checks.answer(instance, this.#port, controller.signal, this.#unavailable));
@@ -187,7 +187,7 @@ export class Readiness {
         this.#watch(failures);
       } else {
         this.#noteFailure(result);
-        const allowed = vigilant ? 1 : probeTiming(instance.readinessProbe).failureThreshold;
+        const allowed = unproven ? 1 : probeTiming(instance.readinessProbe).failureThreshold;
         if (failures + 1 < allowed) this.#watch(failures + 1);
         else this.#fail(result);
       }
@@ -218,7 +218,7 @@ export class Readiness {
   #fail(why: Failure): void {
     this.#lose(why);
     if (this.#instance.needsOwnerReady && !this.#context.unmanaged) {
-      this.#distrustOwnerUntilMs = this.#nowMs() + OWNER_LAG_MS;
+      this.#ignoreOwnerUntilMs = this.#nowMs() + OWNER_LAG_MS;
       this.#pause(OWNER_LAG_MS);
     } else {
       this.update();
@@ -228,7 +228,7 @@ export class Readiness {
   #pause(durationMs: number): void {
     this.#cancel = this.#clock.after(durationMs, () => {
       this.#cancel = undefined;
-      this.#distrustOwnerUntilMs = 0;
+      this.#ignoreOwnerUntilMs = 0;
       this.update();
       this.#context.changed();
     });

@@ -49,15 +49,15 @@ const STEPS: readonly ((path: string) => string)[] = [
   (path) => path.replace(/^\/{2,}[^/]*\/?/, "/"),
 ];
 
-export interface Readings {
+export interface PathReadings {
   paths: Set<string>;
   /** In some reading, `..` goes above the start. */
   climbs: boolean;
 }
 
 /** Every way to read `path`, itself included, or nothing if there are too many. */
-export function readingsOf(path: string): Readings | undefined {
-  const readings: Readings = { paths: new Set([path]), climbs: false };
+export function readingsOf(path: string): PathReadings | undefined {
+  const readings: PathReadings = { paths: new Set([path]), climbs: false };
   const limit = Math.min(MAX_READINGS, MAX_READING_CHARACTERS / path.length);
   // Iterating a set also visits what is added meanwhile.
   for (const reading of readings.paths) {

@@ -85,7 +85,7 @@ export class Fleet {
       if (readiness?.kind === "ready") {
         found.ready++;
         const stableAtMs = readiness.sinceMs + minReadyMs;
-        const stable = this.#context.vigilant()
+        const stable = this.#context.unproven()
           ? readiness.confirmedAtMs >= stableAtMs
           : this.#reached(stableAtMs, nowMs);
         member.wasStable ||= stable;
@@ -130,7 +130,7 @@ export class Fleet {
   }
 
   #crashed(member: Member, crash: Crash): void {
-    this.#context.checks.distrust();
+    this.#context.checks.forgetSlowAnswers();
     this.#faults.push({ problem: { reason: crash.reason, message: crash.message }, failedStart: !member.wasStable });
     member.wasStable = false;
     // News of a crash can come after the next run has answered, which must then prove itself like any other.

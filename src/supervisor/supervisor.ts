@@ -390,9 +390,9 @@ export class Supervisor implements RevisionInspector, Job {
       {
         checks: new ReadinessChecks(prober, clock, () => this.spec.probe),
         unmanaged: !this.#managed,
-        limited: () => this.spec.containerConcurrency > 0,
-        hurried: () => this.queue.queued > 0,
-        vigilant: () => !this.#standing.health.wasReady || this.#standing.health.failure !== undefined,
+        hasConcurrencyLimit: () => this.spec.containerConcurrency > 0,
+        requestsWaiting: () => this.queue.queued > 0,
+        unproven: () => !this.#standing.health.wasReady || this.#standing.health.failure !== undefined,
         stale: () => this.#state?.stale ?? false,
         probeFailed: () => this.stats.probeFailures++,
         fault: (error) => this.#context.faults.report("probe", error, this.ref),

@@ -137,7 +137,7 @@ test("a crash makes the next instance answer again, and leaves the protocol know
   const port = { name: "http", protocol: "detect" };
   await checks.answer(instance, port, new AbortController().signal);
   expect(checks.maySkipGreeting(instance, port)).toBe(true);
-  checks.distrust();
+  checks.forgetSlowAnswers();
   expect([checks.maySkipGreeting(instance, port), checks.protocolOf(instance, port)]).toEqual([false, "h2c"]);
 });
 

@@ -26,7 +26,7 @@ const RECENT_MS = 300_000;
 const FIRST_LOOK_MS = 3_000;
 const LONGEST_LOOK_MS = 60_000;
 
-interface Findings {
+interface PodDiagnosis {
   /** As last seen. */
   exit?: Exit;
   crash?: Crash;
@@ -42,7 +42,7 @@ export class Diagnosis {
   readonly #changed: () => void;
   readonly #onFault: (error: unknown) => void;
   readonly #clock: Clock;
-  readonly #findings = new Map<string, Findings>();
+  readonly #diagnoses = new Map<string, PodDiagnosis>();
   #following = false;
   #unready: Pod | undefined;
   #cancelLook: Cancel | undefined;
@@ -57,7 +57,7 @@ export class Diagnosis {
   /** Takes all of a workload's pods, after any change. */
   follow(pods: readonly Pod[]): void {
     const ids = new Set(pods.map(({ facts }) => facts.id));
-    for (const id of this.#findings.keys()) if (!ids.has(id)) this.#findings.delete(id);
+    for (const id of this.#diagnoses.keys()) if (!ids.has(id)) this.#diagnoses.delete(id);
     for (const pod of pods) if (pod.exit) this.#noteExit(pod, pod.exit);
     this.#following = true;
 
@@ -74,11 +74,11 @@ export class Diagnosis {
   }
 
   crash({ facts }: Pod): Crash | undefined {
-    return this.#findings.get(facts.id)?.crash;
+    return this.#diagnoses.get(facts.id)?.crash;
   }
 
   warning(pod: Pod): Problem | undefined {
-    const warning = this.#findings.get(pod.facts.id)?.warning;
+    const warning = this.#diagnoses.get(pod.facts.id)?.warning;
     return warning && warning.stage === stageOf(pod) ? warning.problem : undefined;
   }
 
@@ -87,36 +87,36 @@ export class Diagnosis {
     this.#following = false;
   }
 
-  #of({ facts }: Pod): Findings {
-    const findings = this.#findings.get(facts.id) ?? {};
-    this.#findings.set(facts.id, findings);
-    return findings;
+  #of({ facts }: Pod): PodDiagnosis {
+    const diagnosis = this.#diagnoses.get(facts.id) ?? {};
+    this.#diagnoses.set(facts.id, diagnosis);
+    return diagnosis;
   }
 
   #noteExit(pod: Pod, exit: Exit): void {
-    const findings = this.#of(pod);
-    const known = findings.exit?.id === exit.id;
-    findings.exit = exit;
+    const diagnosis = this.#of(pod);
+    const known = diagnosis.exit?.id === exit.id;
+    diagnosis.exit = exit;
     if (known) return;
     // One from before we looked must be in the first state: told any later, it would pass for a new crash.
     if (pod.facts.running && (!this.#following || this.#clock.nowMs() - exit.atMs > RECENT_MS)) {
-      findings.crash = crashOf(exit, exit.output, undefined);
+      diagnosis.crash = crashOf(exit, exit.output, undefined);
       return;
     }
-    guard(() => this.#explainExit(pod, exit, findings), this.#onFault);
+    guard(() => this.#explainExit(pod, exit, diagnosis), this.#onFault);
   }
 
-  async #explainExit(pod: Pod, exit: Exit, findings: Findings): Promise<void> {
+  async #explainExit(pod: Pod, exit: Exit, diagnosis: PodDiagnosis): Promise<void> {
     let [output, events] = await Promise.all([
       exit.output ?? this.#lastOutput(pod, exit, EXPLAIN_TIMEOUT_MS),
       this.#events(pod, EXPLAIN_TIMEOUT_MS),
     ]);
-    if (findings.crash && findings.crash.atMs > exit.atMs) return;
-    const earlier = findings.kill;
+    if (diagnosis.crash && diagnosis.crash.atMs > exit.atMs) return;
+    const earlier = diagnosis.kill;
     let kill = probeKill(exit, events ?? [], earlier);
     const announce = (): void => {
-      findings.kill = kill ?? earlier;
-      findings.crash = crashOf(exit, output, kill?.message);
+      diagnosis.kill = kill ?? earlier;
+      diagnosis.crash = crashOf(exit, output, kill?.message);
       this.#changed();
     };
     announce();
@@ -125,17 +125,17 @@ export class Diagnosis {
     if (!kill && (!events || probeFailedInRun(exit, events))) {
       await sleep(this.#clock, LATE_EVENT_MS);
       kill = probeKill(exit, (await this.#events(pod)) ?? [], earlier);
-      if (kill && findings.crash?.id === exit.id) announce();
+      if (kill && diagnosis.crash?.id === exit.id) announce();
     }
     if (output !== undefined) return;
     output = await this.#lateOutput(pod, exit);
-    if (output && findings.crash?.id === exit.id) announce();
+    if (output && diagnosis.crash?.id === exit.id) announce();
   }
 
   async #lateOutput(pod: Pod, { id }: Exit): Promise<string | undefined> {
     for (const pauseMs of OUTPUT_PAUSES_MS) {
       await sleep(this.#clock, pauseMs);
-      const exit = this.#findings.get(pod.facts.id)?.exit;
+      const exit = this.#diagnoses.get(pod.facts.id)?.exit;
       if (exit?.id !== id) break;
       const output = await this.#lastOutput(pod, exit);
       if (output !== undefined) return output;

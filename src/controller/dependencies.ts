@@ -2,7 +2,7 @@ import type { ObjectKey } from "../model/object.ts";
 import { SetMap } from "../model/set-map.ts";
 
 /** Which topics each object's last plan read. */
-export class Readings {
+export class PlanDependencies {
   readonly #readers = new SetMap<string, ObjectKey>();
   readonly #topics = new Map<ObjectKey, ReadonlySet<string>>();
 
