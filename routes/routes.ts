@@ -1,9 +1,9 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Faults } from "../src/model/faults.ts";
 import type { Inspector, RouteQuestion } from "../src/model/report.ts";
+import { reportRoute } from "../src/reports/route-report.ts";
 import { BAD_QUERY, ListQuery, listOf, pageOf, sendPage } from "./collection.ts";
-import { RouteSchema, reportRoute } from "./route-report.ts";
-import { ErrorSchema, json } from "./schemas.ts";
+import { ErrorSchema, json, RouteSchema } from "./schemas.ts";
 
 const HeaderLine = z.string().regex(/^[^\s:]+:/, "expected NAME: VALUE");
 

@@ -6,6 +6,7 @@ import {
   type RevisionReport,
   type ServiceReport,
 } from "../src/model/report.ts";
+import type { RouteReport } from "../src/reports/route-report.ts";
 
 export const TRUTHS = ["True", "False", "Unknown"] as const;
 export const REVISION_STATES = ["asleep", "waking", "serving", "failing"] as const;
@@ -86,6 +87,44 @@ export const RevisionSchema = SummarySchema.extend({
     .optional()
     .describe("One for each cause that this replica has seen, the latest first"),
 }).openapi("Revision") satisfies z.ZodType<RevisionReport>;
+
+const PathRewriteSchema = z.object({ type: z.enum(["full", "prefix"]), value: z.string() });
+const MatchesSchema = z.record(z.string(), z.string()).optional();
+const EditsSchema = z
+  .object({ set: z.array(z.string()), add: z.array(z.string()), remove: z.array(z.string()) })
+  .optional()
+  .describe("Header names only, since the values may be credentials");
+
+const TargetSchema = z.object({
+  percent: z.number(),
+  tag: z.string().optional(),
+  revision: ObjectSchema.optional().describe("Absent for a redirect, and for a backend that does not resolve"),
+  port: z.string().optional(),
+  redirect: z
+    .object({
+      status: z.number(),
+      scheme: z.enum(["http", "https"]).optional(),
+      host: z.string().optional(),
+      port: z.number().optional(),
+      path: PathRewriteSchema.optional(),
+    })
+    .optional(),
+  rewrite: z.object({ host: z.string().optional(), path: PathRewriteSchema.optional() }).optional(),
+  requestHeaders: EditsSchema,
+  responseHeaders: EditsSchema,
+});
+
+export const RouteSchema = ObjectSchema.extend({
+  entrances: z.array(z.enum(["http", "https", "internal"])),
+  host: z.string().describe("A name, *.suffix, or empty for any host"),
+  path: z.string(),
+  pathType: z.enum(["prefix", "exact"]),
+  method: z.string().optional(),
+  headers: MatchesSchema,
+  query: MatchesSchema,
+  fallback: z.boolean().optional().describe("Chosen only when no other route matches"),
+  targets: z.array(TargetSchema),
+}).openapi("Route") satisfies z.ZodType<RouteReport>;
 
 export const HistorySchema = z
   .object({

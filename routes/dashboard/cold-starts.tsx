@@ -1,6 +1,6 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
 import type { ColdStart } from "../../src/model/report.ts";
-import { COLD_START_STEPS, formatDuration, formatTime } from "../wording.ts";
+import { COLD_START_STEPS, formatDuration, formatTime } from "../../src/reports/wording.ts";
 import { Table } from "./parts.tsx";
 
 /** A timeline of each cold start. They share one scale, so that a slow one stands out. */

@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
-import { FOLLOWER_NOTE } from "../wording.ts";
+import { FOLLOWER_NOTE } from "../../src/reports/wording.ts";
 import { type Entry, List } from "./list.tsx";
 import { Revision, RoutesTo } from "./revision.tsx";
 import { Service } from "./service.tsx";

@@ -1,7 +1,7 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
 import type { RevisionHistory, RevisionReport } from "../../src/model/report.ts";
-import type { RouteReport } from "../route-report.ts";
-import { describeMatch, formatTime } from "../wording.ts";
+import type { RouteReport } from "../../src/reports/route-report.ts";
+import { describeMatch, formatTime } from "../../src/reports/wording.ts";
 import { serverNowMs } from "./api.ts";
 import { Chart } from "./chart.tsx";
 import { ColdStarts } from "./cold-starts.tsx";

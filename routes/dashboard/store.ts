@@ -1,5 +1,5 @@
 import type { GatewayEvent, RevisionReport, ServiceReport } from "../../src/model/report.ts";
-import { revisionNamesOf } from "../wording.ts";
+import { revisionNamesOf } from "../../src/reports/wording.ts";
 import { getJson, openEvents, pause, Unauthorized } from "./api.ts";
 
 export type State = RevisionReport["state"];

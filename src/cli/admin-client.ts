@@ -3,7 +3,8 @@ import { type Command, Option } from "commander";
 import { formatAddress } from "../model/address.ts";
 import { UserError } from "../model/errors.ts";
 import { printable } from "../model/printable.ts";
-import { type Address, parseAddress, reachable } from "./address.ts";
+import { type Address, reachable } from "../serve/address.ts";
+import { parseAddress } from "./address.ts";
 import { addOptions } from "./serve-options.ts";
 
 const DEFAULT_ADMIN = "127.0.0.1:9090";

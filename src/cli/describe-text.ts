@@ -1,4 +1,3 @@
-import { COLD_START_STEPS, formatDuration, formatTime } from "../../routes/wording.ts";
 import {
   type ColdStart,
   type FailureReport,
@@ -7,6 +6,7 @@ import {
   type RevisionReport,
   type ServiceReport,
 } from "../model/report.ts";
+import { COLD_START_STEPS, formatDuration, formatTime } from "../reports/wording.ts";
 import { fields, type Row, section } from "./table.ts";
 
 const RECENT = 5;

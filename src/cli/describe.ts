@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { nextStep } from "../../routes/next-step.ts";
-import type { RouteReport } from "../../routes/route-report.ts";
-import { FOLLOWER_NOTE, revisionNamesOf } from "../../routes/wording.ts";
 import { UserError } from "../model/errors.ts";
 import type { RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
+import type { RouteReport } from "../reports/route-report.ts";
+import { FOLLOWER_NOTE, revisionNamesOf } from "../reports/wording.ts";
 import { addClientOptions, ask, type ClientOptions, list, type Query, show } from "./admin-client.ts";
 import { type DescribedRevision, latestFailure, revisionText, serviceText } from "./describe-text.ts";
 

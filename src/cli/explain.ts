@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { nextStep } from "../../routes/next-step.ts";
-import type { RouteReport } from "../../routes/route-report.ts";
-import { describeMatch, describeTarget } from "../../routes/wording.ts";
 import type { RevisionReport } from "../model/report.ts";
+import type { RouteReport, TargetReport } from "../reports/route-report.ts";
+import { describeMatch, describeTarget } from "../reports/wording.ts";
 import { addClientOptions, ask, type ClientOptions, list, show } from "./admin-client.ts";
 import { fields, type Row, section } from "./table.ts";
 
@@ -12,8 +12,7 @@ interface ExplainOptions extends ClientOptions {
   internal?: boolean;
 }
 
-type Target = RouteReport["targets"][number];
-type ReportedTarget = Target & { report?: RevisionReport };
+type ReportedTarget = TargetReport & { report?: RevisionReport };
 
 const EXAMPLES = `
 Examples:
@@ -51,7 +50,7 @@ async function explain(url: string, options: ExplainOptions): Promise<void> {
   ]);
 }
 
-async function withReport(target: Target, options: ClientOptions): Promise<ReportedTarget> {
+async function withReport(target: TargetReport, options: ClientOptions): Promise<ReportedTarget> {
   const [report] = target.revision ? await list<RevisionReport>(options, "revisions", target.revision) : [];
   return { ...target, report };
 }
@@ -73,7 +72,7 @@ function stepFor({ kind, namespace, name }: RouteReport, target: ReportedTarget)
   return step && `${report.name}: ${step}`;
 }
 
-function changesOf({ redirect, rewrite }: Target): string {
+function changesOf({ redirect, rewrite }: TargetReport): string {
   const { host, path } = redirect ?? rewrite ?? {};
   const changes = {
     scheme: redirect?.scheme,

@@ -1,8 +1,8 @@
 import { Argument, type Command } from "commander";
-import type { RouteReport } from "../../routes/route-report.ts";
-import { describeMatch, describeTarget } from "../../routes/wording.ts";
 import { UserError } from "../model/errors.ts";
 import type { RevisionReport, ServiceReport } from "../model/report.ts";
+import type { RouteReport } from "../reports/route-report.ts";
+import { describeMatch, describeTarget } from "../reports/wording.ts";
 import { addClientOptions, type ClientOptions, list, show } from "./admin-client.ts";
 import { type Row, table } from "./table.ts";
 

@@ -7,9 +7,9 @@ import { UserError } from "../model/errors.ts";
 import { KINDS } from "../model/object.ts";
 import type { Planner } from "../model/plan.ts";
 import { printable } from "../model/printable.ts";
-import { planSettings } from "./serve-lifecycle.ts";
-import type { GatewayOptions } from "./serve-options.ts";
-import { serveStandalone } from "./serve-standalone.ts";
+import { planSettings } from "../serve/lifecycle.ts";
+import type { GatewayOptions } from "../serve/options.ts";
+import { serveStandalone } from "../serve/standalone.ts";
 
 export interface RunOptions extends GatewayOptions {
   name: string;

@@ -3,37 +3,8 @@ import { formatDuration, parseDuration } from "../manifest/duration.ts";
 import { DEFAULT_PROGRESS_DEADLINE_MS, DEFAULT_SHUTDOWN_TIMEOUT_MS } from "../model/defaults.ts";
 import { isDnsLabel } from "../model/dns.ts";
 import { UsageError } from "../model/errors.ts";
-import { LOG_LEVELS, type LogLevel } from "../telemetry/log-levels.ts";
-import { type Address, parseAddress } from "./address.ts";
-
-/** The flags of a gateway on either platform. Durations are in milliseconds. */
-export interface GatewayOptions {
-  listen: Address;
-  listenTls?: Address;
-  listenInternal?: Address;
-  tlsCert?: string;
-  tlsKey?: string;
-  admin: Address;
-  adminToken?: string;
-  domain: string;
-  progressDeadline: number;
-  trustedProxies?: string[];
-  maxConnections?: number;
-  maxWaiting: number;
-  shutdownTimeout: number;
-  logLevel: LogLevel;
-  accessLog?: boolean;
-  otlpEndpoint?: string;
-}
-
-export interface ClusterOptions {
-  kubeconfig?: string;
-  namespace: string;
-  namespaces?: string[];
-  knative: boolean;
-  clusterDomain?: string;
-  allowHostAccess?: boolean;
-}
+import { LOG_LEVELS } from "../telemetry/log-levels.ts";
+import { parseAddress } from "./address.ts";
 
 export function addGatewayOptions(command: Command): Command {
   return addOptions(command, [

@@ -1,11 +1,6 @@
 import { Command, Option } from "commander";
-import {
-  addClusterOptions,
-  addGatewayOptions,
-  addOptions,
-  type ClusterOptions,
-  type GatewayOptions,
-} from "./serve-options.ts";
+import type { ClusterOptions, GatewayOptions } from "../serve/options.ts";
+import { addClusterOptions, addGatewayOptions, addOptions } from "./serve-options.ts";
 
 type ServeOptions = GatewayOptions & ClusterOptions & { file?: string[]; kubernetes?: boolean };
 
@@ -20,10 +15,10 @@ export function registerServe(program: Command): void {
   addClusterOptions(addGatewayOptions(command)).action(async (options: ServeOptions) => {
     if (options.file && options.kubernetes) command.error("error: give -f or --kubernetes, not both");
     if (options.kubernetes) {
-      await (await import("./serve-cluster.ts")).serveCluster(options);
+      await (await import("../serve/cluster.ts")).serveCluster(options);
     } else if (options.file) {
       refuseClusterFlags(command);
-      await (await import("./serve-standalone.ts")).serveStandalone(options, { paths: options.file });
+      await (await import("../serve/standalone.ts")).serveStandalone(options, { paths: options.file });
     } else {
       command.error("error: nothing to serve; give -f FILE_OR_FOLDER or --kubernetes");
     }

@@ -11,11 +11,11 @@ export interface ReplicaAddress {
 }
 
 /** One replica's time as the leader. It outlasts the Lease: the last leader admits requests until there is another. */
-export interface Reign {
+export interface LeaderTerm {
   /** Grows with each new leader. */
   term: number;
   /** Names one run of one pod. */
   holder: string;
 }
 
-export const NO_REIGN: Reign = { term: -1, holder: "" };
+export const NO_TERM: LeaderTerm = { term: -1, holder: "" };

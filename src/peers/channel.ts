@@ -6,7 +6,7 @@ import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import type { Socket } from "node:net";
 import type { Cancel, Clock } from "../model/clock.ts";
 import type { Faults } from "../model/faults.ts";
-import { type Closure, ClosureError, ENDED, socketClosure, timedOut } from "./closure.ts";
+import { CloseError, type CloseReason, ENDED, socketCloseReason, timedOut } from "./close-reason.ts";
 import { helloSchema, SILENCE_MS, VERSIONS } from "./protocol.ts";
 
 const STRANGER_LINE_LIMIT = 1_024;
@@ -22,11 +22,11 @@ export interface Self {
 }
 
 export interface ChannelListener {
-  /** The other side has proved that it is this replica. Throw a `ClosureError` to reject it. */
+  /** The other side has proved that it is this replica. Throw a `CloseError` to reject it. */
   opened(name: string): void;
   received(value: unknown): void;
   /** Called once, also for a channel that never opened. */
-  closed(closure: Closure): void;
+  closed(reason: CloseReason): void;
 }
 
 class Signer {
@@ -68,7 +68,7 @@ export class Channel {
     });
     socket.setNoDelay(true).setEncoding("utf8");
     socket.on("data", (text: string) => this.#read(text));
-    socket.on("error", (error) => this.close(socketClosure(error)));
+    socket.on("error", (error) => this.close(socketCloseReason(error)));
     socket.on("close", () => this.close({ cause: "closed", detail: "it closed the connection" }));
     socket.write(`${this.#hello}\n`);
     this.#expectMore();
@@ -89,13 +89,13 @@ export class Channel {
     this.close();
   }
 
-  close(closure: Closure = ENDED): void {
+  close(reason: CloseReason = ENDED): void {
     if (this.#state === "closed") return;
     this.#state = "closed";
     this.#cancelSilence?.();
     this.#socket.destroy();
     try {
-      this.#listener.closed(closure);
+      this.#listener.closed(reason);
     } catch (error) {
       this.#self.faults.report("peer", error);
     }
@@ -119,9 +119,9 @@ export class Channel {
     try {
       for (const line of lines) this.#take(line);
       const limit = this.open ? LINE_LIMIT : STRANGER_LINE_LIMIT;
-      if (this.#unread.length > limit) throw new ClosureError("malformed", "a line is too long");
+      if (this.#unread.length > limit) throw new CloseError("malformed", "a line is too long");
     } catch (error) {
-      if (error instanceof ClosureError) this.close({ cause: error.cause, detail: error.message });
+      if (error instanceof CloseError) this.close({ cause: error.cause, detail: error.message });
       else {
         this.#self.faults.report("peer", error);
         this.close();
@@ -137,7 +137,7 @@ export class Channel {
     }
     const text = line.slice(SIGNATURE_LENGTH);
     if (!sameSecret(line.slice(0, SIGNATURE_LENGTH), this.#other.incoming.next(text))) {
-      throw new ClosureError("wrong-key", "it does not have the shared key");
+      throw new CloseError("wrong-key", "it does not have the shared key");
     }
     this.#expectMore();
     if (this.open) this.#listener.received(parseLine(text));
@@ -149,10 +149,10 @@ export class Channel {
 
   #greet(line: string): void {
     const { data: hello } = helloSchema.safeParse(parseLine(line));
-    if (!hello || hello.dials === this.#dials) throw new ClosureError("malformed", NOT_A_PEER);
+    if (!hello || hello.dials === this.#dials) throw new CloseError("malformed", NOT_A_PEER);
     if (!hello.versions.some((version) => VERSIONS.includes(version))) {
       const detail = `it speaks versions ${hello.versions} of the peer protocol, and this replica ${VERSIONS}`;
-      throw new ClosureError("wrong-version", detail);
+      throw new CloseError("wrong-version", detail);
     }
     const key = this.#self.key();
     const [outgoing, incoming] = [new Signer(key, this.#hello, line), new Signer(key, line, this.#hello)];
@@ -166,7 +166,7 @@ function parseLine(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw new ClosureError("malformed", NOT_A_PEER);
+    throw new CloseError("malformed", NOT_A_PEER);
   }
 }
 

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Admission } from "../model/peers.ts";
-import type { Reign } from "../model/replica.ts";
+import type { LeaderTerm } from "../model/replica.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import { sameSecret } from "./channel.ts";
 import type { Peer } from "./peer.ts";
@@ -16,7 +16,7 @@ export class Handoff {
   /** What `admission` was made for: our own term, or the admitter's token. */
   #basis: number | string | undefined;
 
-  decide(identity: string, reign: Reign, heard: readonly Peer[]): void {
+  decide(identity: string, reign: LeaderTerm, heard: readonly Peer[]): void {
     if (reign.holder === identity) {
       // A peer that reports this term has stopped admitting, and the same report says what it still has in flight.
       const agreed = heard.every(({ standing }) => standing?.reign.term === reign.term);

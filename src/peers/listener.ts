@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { messageOf, UserError } from "../model/errors.ts";
 import { Channel } from "./channel.ts";
-import { ClosureError, isRejection } from "./closure.ts";
+import { CloseError, isRejection } from "./close-reason.ts";
 import type { Peer, PeerHost } from "./peer.ts";
 import { reportSchema } from "./protocol.ts";
 
@@ -45,18 +45,18 @@ export class PeerListener {
       received: (value) => {
         const peer = this.#find(name);
         // It may only be that we have yet to hear of its pod. It will dial again.
-        if (!peer) throw new ClosureError("ended", `${name} is not among the gateway's pods`);
+        if (!peer) throw new CloseError("ended", `${name} is not among the gateway's pods`);
         const { data: report, error } = reportSchema.safeParse(value);
         if (!report)
-          throw new ClosureError("malformed", `its report is malformed at .${error.issues[0]?.path.join(".")}`);
+          throw new CloseError("malformed", `its report is malformed at .${error.issues[0]?.path.join(".")}`);
         this.#strangers.delete(channel);
         channel.send("{}");
         peer.take(channel, report);
       },
-      closed: (closure) => {
+      closed: (reason) => {
         this.#strangers.delete(channel);
-        if (isRejection(closure)) this.#self.count(closure);
-        this.#find(name)?.lost(channel, closure);
+        if (isRejection(reason)) this.#self.count(reason);
+        this.#find(name)?.lost(channel, reason);
       },
     });
     this.#strangers.add(channel);

@@ -3,7 +3,7 @@ import type { Problem } from "../model/condition.ts";
 import type { Faults } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
 import type { PeerCounters } from "../model/peers.ts";
-import { adviceFor, type Closure, FAILURES, isRejection, REJECTIONS, socketClosure } from "./closure.ts";
+import { adviceFor, type CloseReason, FAILURES, isRejection, REJECTIONS, socketCloseReason } from "./close-reason.ts";
 import type { Peer } from "./peer.ts";
 import { checkPort } from "./port-check.ts";
 
@@ -14,7 +14,7 @@ const REPEAT_MS = 60_000;
 /** Only the leader's handoff port is in use, and only at times. Checks find a blocked one before it is needed. */
 const HANDOFF_CHECK_MS = { passing: 15_000, failing: 2_000 };
 
-const NEVER_CONNECTED: Closure = { cause: "timeout", detail: "no connection from it has arrived" };
+const NEVER_CONNECTED: CloseReason = { cause: "timeout", detail: "no connection from it has arrived" };
 
 type PortName = "peers" | "handoff";
 
@@ -23,7 +23,7 @@ const CONSEQUENCES: Record<PortName, string> = {
   handoff: "While it leads, this replica cannot serve revisions that have a hard concurrency limit.",
 };
 
-interface Outage extends Closure {
+interface Outage extends CloseReason {
   port: number;
   /** `outgoing` if the connection that this replica opens fails, and `incoming` if only the peer's does. */
   direction: "outgoing" | "incoming";
@@ -32,7 +32,7 @@ interface Outage extends Closure {
 interface PeerRecord {
   /** For each port that is out of reach now. */
   alerts: Map<PortName, { dueAtMs: number; warned: boolean }>;
-  handoffFailure?: Closure;
+  handoffFailure?: CloseReason;
   handoffCheckAtMs: number;
 }
 
@@ -54,10 +54,10 @@ export class PeerMonitor {
     this.#faults = faults;
   }
 
-  count(closure: Closure): void {
-    if (closure.cause === "ended") return;
-    const counts = isRejection(closure) ? this.#rejections : this.#failures;
-    counts[closure.cause] = (counts[closure.cause] ?? 0) + 1;
+  count(reason: CloseReason): void {
+    if (reason.cause === "ended") return;
+    const counts = isRejection(reason) ? this.#rejections : this.#failures;
+    counts[reason.cause] = (counts[reason.cause] ?? 0) + 1;
   }
 
   counters(): Omit<PeerCounters, "peers" | "peersHeard"> {
@@ -92,7 +92,7 @@ export class PeerMonitor {
 
   async #checkHandoff(host: string, port: number, record: PeerRecord): Promise<void> {
     record.handoffCheckAtMs = Number.POSITIVE_INFINITY;
-    const failure = await checkPort(host, port, this.#clock).catch(socketClosure);
+    const failure = await checkPort(host, port, this.#clock).catch(socketCloseReason);
     record.handoffFailure = failure;
     record.handoffCheckAtMs = this.#clock.nowMs() + HANDOFF_CHECK_MS[failure ? "failing" : "passing"];
     if (failure) this.count(failure);

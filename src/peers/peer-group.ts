@@ -3,16 +3,16 @@ import { guardedClock } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
 import type { ObjectKey } from "../model/object.ts";
 import type { Admission, PeerCounters, Peers, PeersObserver, RevisionShare } from "../model/peers.ts";
-import { NO_REIGN, type Reign, type ReplicaAddress } from "../model/replica.ts";
+import { type LeaderTerm, NO_TERM, type ReplicaAddress } from "../model/replica.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { Route } from "../model/route.ts";
-import { Bulletin } from "./bulletin.ts";
 import type { Self } from "./channel.ts";
+import { DeltaMap } from "./delta-map.ts";
 import { Handoff } from "./handoff.ts";
 import { PeerListener } from "./listener.ts";
 import { PeerMonitor } from "./monitor.ts";
 import { Peer, type PeerHost } from "./peer.ts";
-import { fingerprint, HEARTBEAT_MS, type PeerStanding, type Report } from "./protocol.ts";
+import { fingerprint, HEARTBEAT_MS, type PeerState, type Report } from "./protocol.ts";
 
 const FIRST_RETELL_MS = 100;
 const LONGEST_RETELL_MS = 5_000;
@@ -21,7 +21,7 @@ export interface PeerGroupOptions extends Self {
   identity: string;
   logger: Logger;
   /** What the Lease says. Call `review` when it changes. */
-  election: { readonly reign: Reign; readonly released: boolean; leading(): boolean };
+  election: { readonly reign: LeaderTerm; readonly released: boolean; leading(): boolean };
 }
 
 export interface GroupObserver extends PeersObserver {
@@ -35,17 +35,17 @@ export interface GroupObserver extends PeersObserver {
 /** The gateway's other replicas: what they have told us, and what we tell them. */
 export class PeerGroup implements Peers {
   /** The latest that the Lease or any peer has told of. */
-  reign: Reign = NO_REIGN;
+  reign: LeaderTerm = NO_TERM;
   readonly handoff = new Handoff();
   readonly monitor: PeerMonitor;
   readonly #options: PeerGroupOptions;
   readonly #peers = new Map<string, Peer>();
-  readonly #shares = new Bulletin<RevisionShare>();
-  readonly #routes = new Bulletin<string>();
+  readonly #shares = new DeltaMap<RevisionShare>();
+  readonly #routes = new DeltaMap<string>();
   readonly #listener: PeerListener;
   readonly #host: PeerHost;
   #observer: GroupObserver | undefined;
-  #phase: PeerStanding["phase"] = "starting";
+  #phase: PeerState["phase"] = "starting";
   #handoffPort = 0;
   #present: Peer[] = [];
   #announced = { role: "", admission: this.handoff.admission, standings: "", silent: new Set<string>() };
@@ -62,7 +62,7 @@ export class PeerGroup implements Peers {
       snapshot: () => this.#report(this.#shares.all(), this.#routes.all()),
       peerChanged: (revisions, routes) => this.#peerChanged(revisions, routes),
       rejected: (name, detail) => this.#observer?.rejected(name, detail),
-      count: (closure) => this.monitor.count(closure),
+      count: (reason) => this.monitor.count(reason),
     };
     this.#listener = new PeerListener(this.#host, (name) => this.#peers.get(name));
   }
@@ -110,7 +110,7 @@ export class PeerGroup implements Peers {
   }
 
   /** Of the peers that are heard. */
-  standings(): PeerStanding[] {
+  standings(): PeerState[] {
     return this.#present.flatMap(({ heard, standing }) => (heard && standing ? [standing] : []));
   }
 

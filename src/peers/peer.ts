@@ -5,8 +5,8 @@ import type { RevisionShare } from "../model/peers.ts";
 import type { ReplicaAddress } from "../model/replica.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import { Channel, type Self } from "./channel.ts";
-import { type Closure, ClosureError, isRejection, socketClosure } from "./closure.ts";
-import type { PeerStanding, Report } from "./protocol.ts";
+import { CloseError, type CloseReason, isRejection, socketCloseReason } from "./close-reason.ts";
+import type { PeerState, Report } from "./protocol.ts";
 
 const REDIAL_MS = 200;
 /** After this much silence the slots that a peer held are given out again, or a dead node would keep them for good. */
@@ -21,18 +21,18 @@ export interface PeerHost extends Self {
   peerChanged(revisions: Iterable<RevisionKey>, routes: boolean): void;
   rejected(name: string, detail: string): void;
   /** Adds a connection that failed to the metrics. */
-  count(closure: Closure): void;
+  count(reason: CloseReason): void;
 }
 
 /** One other replica. We tell it our news on a connection that we dial, and hear its news on one that it dials. */
 export class Peer {
-  standing: PeerStanding | undefined;
+  standing: PeerState | undefined;
   readonly shares = new Map<RevisionKey, RevisionShare>();
   readonly routes = new Map<ObjectKey, string>();
   /** Why our reports do not reach it. Absent once it has acknowledged one, and before the first attempt has ended. */
-  sendFailure: Closure | undefined;
+  sendFailure: CloseReason | undefined;
   /** Why its last connection to us ended. Absent while it is heard, and if it has never connected. */
-  receiveFailure: Closure | undefined;
+  receiveFailure: CloseReason | undefined;
   readonly #host: PeerHost;
   #outgoing: Channel | undefined;
   #incoming: Channel | undefined;
@@ -95,8 +95,8 @@ export class Peer {
     this.#host.peerChanged(revisions, first || Object.keys(routes).length > 0);
   }
 
-  lost(channel: Channel, closure: Closure): void {
-    if (!this.heard) this.receiveFailure = closure;
+  lost(channel: Channel, reason: CloseReason): void {
+    if (!this.heard) this.receiveFailure = reason;
     if (channel !== this.#incoming || this.#stopped) return;
     this.#cancelRelease = this.#host.clock.after(SLOTS_HELD_MS, () => this.#amendShares({ inFlight: {} }));
     this.#amendShares(UNKNOWN_LOAD);
@@ -123,12 +123,12 @@ export class Peer {
       socket = connect({ host, port });
     } catch (error) {
       // An EndpointSlice may hold a number that is no port. The constructor dials too, so the host is told later.
-      this.#cancelRedial = this.#host.clock.after(0, () => this.#closed(socketClosure(error)));
+      this.#cancelRedial = this.#host.clock.after(0, () => this.#closed(socketCloseReason(error)));
       return;
     }
     const channel = new Channel(socket, this.#host, true, {
       opened: (answered) => {
-        if (answered !== name) throw new ClosureError("wrong-name", `${answered} has its address`);
+        if (answered !== name) throw new CloseError("wrong-name", `${answered} has its address`);
         this.#refusing = false;
         channel.send(this.#host.snapshot());
         this.#host.peerChanged([], false);
@@ -137,18 +137,18 @@ export class Peer {
       received: () => {
         this.sendFailure = undefined;
       },
-      closed: (closure) => this.#closed(closure),
+      closed: (reason) => this.#closed(reason),
     });
     this.#outgoing = channel;
   }
 
-  #closed(closure: Closure): void {
+  #closed(reason: CloseReason): void {
     if (this.#stopped) return;
-    this.sendFailure = closure;
-    this.#refusing = closure.cause === "refused";
+    this.sendFailure = reason;
+    this.#refusing = reason.cause === "refused";
     this.#cancelRedial = this.#host.clock.after(REDIAL_MS, () => this.#dial());
-    if (this.present) this.#host.count(closure);
-    if (isRejection(closure)) this.#host.rejected(this.address.name, closure.detail);
+    if (this.present) this.#host.count(reason);
+    if (isRejection(reason)) this.#host.rejected(this.address.name, reason.detail);
     this.#host.peerChanged([], false);
   }
 }

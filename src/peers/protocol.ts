@@ -56,7 +56,7 @@ export const reportSchema = z.object({
   routes: z.record(z.string(), z.string().nullable()),
 });
 
-export type PeerStanding = z.infer<typeof standingSchema>;
+export type PeerState = z.infer<typeof standingSchema>;
 export type Report = z.infer<typeof reportSchema>;
 
 /** Covers where requests go and no more, so that releases which add to a route still agree on it. */

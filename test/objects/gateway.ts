@@ -1,6 +1,5 @@
 import { join } from "node:path";
 import { startAdmin } from "../../routes/server.ts";
-import { planSettings } from "../../src/cli/serve-lifecycle.ts";
 import { WORKLOAD_PLANNERS } from "../../src/controller/backends/workload-planner.ts";
 import { GATEWAY_API_PLANNERS } from "../../src/controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../../src/controller/ingress/planners.ts";
@@ -10,6 +9,7 @@ import { Faults } from "../../src/model/faults.ts";
 import { createKubernetesPlatform } from "../../src/platform/kubernetes/platform.ts";
 import { CertificateStore } from "../../src/proxy/tls-certificates.ts";
 import { bindTls } from "../../src/proxy/tls-listener.ts";
+import { planSettings } from "../../src/serve/lifecycle.ts";
 import { manifestFolder } from "../support/standalone.ts";
 import { LOOPBACK } from "./backends.ts";
 

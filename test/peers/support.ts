@@ -2,7 +2,7 @@ import { expect, onTestFinished } from "bun:test";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { Faults } from "../../src/model/faults.ts";
-import { NO_REIGN } from "../../src/model/replica.ts";
+import { NO_TERM } from "../../src/model/replica.ts";
 import { Channel } from "../../src/peers/channel.ts";
 import { PeerGroup } from "../../src/peers/peer-group.ts";
 import { HEARTBEAT_MS } from "../../src/peers/protocol.ts";
@@ -25,7 +25,7 @@ export function world() {
     });
 
   async function replica(name, { key = KEY, port = 0, onRole } = {}) {
-    const election = { reign: NO_REIGN, released: false, leading: () => election.reign.holder === name };
+    const election = { reign: NO_TERM, released: false, leading: () => election.reign.holder === name };
     const [warnings, events] = [[], []];
     const logger = { info() {}, warn: (message, fields) => warnings.push({ message, ...fields }), error() {} };
     const faults = new Faults(clock, logger);
@@ -65,7 +65,7 @@ export function world() {
     const self = { name: "b", clock, key: () => KEY };
     const channel = new Channel(socket, self, true, { opened: opened.resolve, received() {}, closed() {} });
     await opened.promise;
-    const standing = { identity: "b", phase: "serving", reign: NO_REIGN, released: false };
+    const standing = { identity: "b", phase: "serving", reign: NO_TERM, released: false };
     const report = (shares, more) => channel.send(JSON.stringify({ standing, shares, routes: {}, ...more }));
     return { socket, sent, report };
   }

@@ -5,7 +5,7 @@ import type { ObjectObserver } from "../../model/platform.ts";
 import type { WorkloadRef } from "../../model/revision.ts";
 import type { ApiClient, Query } from "./api/client.ts";
 import { Discovery } from "./api/discovery.ts";
-import { Mirror } from "./api/mirror.ts";
+import { Informer } from "./api/informer.ts";
 import type { ObjectCache } from "./api/object-cache.ts";
 import { PODS, type Resource } from "./api/paths.ts";
 import { type RawObject, slim } from "./slim.ts";
@@ -20,7 +20,7 @@ export interface Scope {
   ownNamespace: string;
 }
 
-type ObjectMirror = Mirror<RawObject, ApiObject>;
+type ObjectInformer = Informer<RawObject, ApiObject>;
 
 const CLUSTER_SCOPED: Kind[] = ["Namespace", "IngressClass", "GatewayClass"];
 /** The versions at which older releases of the Gateway API serve these kinds. */
@@ -41,9 +41,9 @@ export class ClusterState {
   readonly #scope: Scope;
   readonly #faults: Faults;
   readonly #discovery: Discovery;
-  /** By kind and namespace, and by name where a mirror has only one. */
-  readonly #mirrors = new Map<string, ObjectMirror>();
-  readonly #podMirrors = new Map<string, Mirror<RawPod, Pod>>();
+  /** By kind and namespace, and by name where an informer has only one. */
+  readonly #informers = new Map<string, ObjectInformer>();
+  readonly #podInformers = new Map<string, Informer<RawPod, Pod>>();
   #observer: ObjectObserver | undefined;
 
   constructor(api: ApiClient, { faults, ...scope }: Scope & { faults: Faults }) {
@@ -67,17 +67,17 @@ export class ClusterState {
     for (const namespace of namespaces) this.#followPods(namespace);
 
     // Any other refusal was logged, and may be meant: one lost namespace or feature must not stop the rest.
-    const refusals = await Promise.all([...this.#podMirrors.values()].map(({ loaded }) => loaded));
+    const refusals = await Promise.all([...this.#podInformers.values()].map(({ loaded }) => loaded));
     if (refusals.every(Boolean)) {
       const hint = refusals[0]?.status === 403 ? "; give --namespaces the namespaces that this account may read" : "";
       throw new UserError(`the Kubernetes API refuses to list pods: ${refusals[0]?.message}${hint}`);
     }
-    await Promise.all([...this.#mirrors.values()].map(({ loaded }) => loaded));
+    await Promise.all([...this.#informers.values()].map(({ loaded }) => loaded));
   }
 
   stop(): void {
     this.#discovery.stop();
-    for (const mirror of [...this.#mirrors.values(), ...this.#podMirrors.values()]) mirror.stop();
+    for (const informer of [...this.#informers.values(), ...this.#podInformers.values()]) informer.stop();
   }
 
   get<T extends ApiObject>(ref: ObjectRef): T | undefined {
@@ -86,16 +86,16 @@ export class ClusterState {
 
   /** Where an object belongs, if it is within our scope. */
   cache(ref: ObjectRef): ObjectCache<ApiObject> | undefined {
-    return this.#mirror(ref)?.cache;
+    return this.#informer(ref)?.cache;
   }
 
   /** Whether changes to a workload and its instances are reaching us. */
   live(workload: WorkloadRef): boolean {
     const instances =
       workload.kind === "Service"
-        ? this.#mirror({ ...workload, kind: "EndpointSlice" })
-        : (this.#podMirrors.get(workload.namespace) ?? this.#podMirrors.get(""));
-    return Boolean(instances?.live && this.#mirror(workload)?.live);
+        ? this.#informer({ ...workload, kind: "EndpointSlice" })
+        : (this.#podInformers.get(workload.namespace) ?? this.#podInformers.get(""));
+    return Boolean(instances?.live && this.#informer(workload)?.live);
   }
 
   /** Hears of changes to a workload, its instances, and `live`. Call the result to stop. */
@@ -110,31 +110,31 @@ export class ClusterState {
 
   followSecret(namespace: string, name: string): () => void {
     const ref: ObjectRef = { kind: "Secret", namespace, name };
-    const key = mirrorKey("Secret", namespace, name);
-    const mirror = this.#follow("Secret", namespace, name);
+    const key = informerKey("Secret", namespace, name);
+    const informer = this.#follow("Secret", namespace, name);
     // Says that it is absent, which until now could not be told from not yet loaded.
-    void mirror.loaded.then(() => {
-      if (this.#mirrors.get(key) === mirror && !this.get(ref)) this.#observer?.removed(ref);
+    void informer.loaded.then(() => {
+      if (this.#informers.get(key) === informer && !this.get(ref)) this.#observer?.removed(ref);
     });
     return () => {
-      this.#mirrors.delete(key);
-      mirror.stop();
-      mirror.cache.clear();
+      this.#informers.delete(key);
+      informer.stop();
+      informer.cache.clear();
     };
   }
 
-  #mirror({ kind, namespace, name }: ObjectRef): ObjectMirror | undefined {
+  #informer({ kind, namespace, name }: ObjectRef): ObjectInformer | undefined {
     return (
-      this.#mirrors.get(mirrorKey(kind, "", "")) ??
-      this.#mirrors.get(mirrorKey(kind, namespace, "")) ??
-      this.#mirrors.get(mirrorKey(kind, namespace, name))
+      this.#informers.get(informerKey(kind, "", "")) ??
+      this.#informers.get(informerKey(kind, namespace, "")) ??
+      this.#informers.get(informerKey(kind, namespace, name))
     );
   }
 
-  #follow(kind: Kind, namespace: string, name = ""): ObjectMirror {
+  #follow(kind: Kind, namespace: string, name = ""): ObjectInformer {
     const selectors: Query = name ? { fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}` } : {};
     const custom = /^(serving\.knative\.dev|gateway\.networking\.k8s\.io)\//.test(KINDS[kind].apiVersion);
-    const mirror = new Mirror<RawObject, ApiObject>(this.#api, {
+    const informer = new Informer<RawObject, ApiObject>(this.#api, {
       resource: KINDS[kind],
       namespace,
       selectors,
@@ -154,12 +154,12 @@ export class ClusterState {
         if (["Deployment", "StatefulSet", "Service", "EndpointSlice"].includes(kind)) this.#liveChanged();
       },
     });
-    this.#mirrors.set(mirrorKey(kind, namespace, name), mirror);
-    return mirror;
+    this.#informers.set(informerKey(kind, namespace, name), informer);
+    return informer;
   }
 
   #followPods(namespace: string): void {
-    const mirror = new Mirror<RawPod, Pod>(this.#api, {
+    const informer = new Informer<RawPod, Pod>(this.#api, {
       resource: PODS,
       namespace,
       keep: keepPod,
@@ -171,7 +171,7 @@ export class ClusterState {
       },
       liveChanged: () => this.#liveChanged(),
     });
-    this.#podMirrors.set(namespace, mirror);
+    this.#podInformers.set(namespace, informer);
   }
 
   #tellWorkloads(ref: ObjectRef, before: ApiObject | undefined, after: ApiObject | undefined): void {
@@ -186,6 +186,6 @@ export class ClusterState {
   }
 }
 
-function mirrorKey(kind: Kind, namespace: string, name: string): string {
+function informerKey(kind: Kind, namespace: string, name: string): string {
   return `${kind}/${namespace}/${name}`;
 }

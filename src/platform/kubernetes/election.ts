@@ -2,7 +2,7 @@ import type { Cancel } from "../../model/clock.ts";
 import { messageOf } from "../../model/errors.ts";
 import { guard } from "../../model/faults.ts";
 import type { Labels } from "../../model/object.ts";
-import { NO_REIGN, type Reign } from "../../model/replica.ts";
+import { type LeaderTerm, NO_TERM } from "../../model/replica.ts";
 import { type ApiClient, ApiError, hasStatus } from "./api/client.ts";
 import { resourcePath } from "./api/paths.ts";
 import { LEASE_NAME } from "./names.ts";
@@ -44,7 +44,7 @@ export interface Candidate {
 
 /** Elects one leader with a Lease. Only this machine's own clock is used, so clocks need not agree. */
 export class Election {
-  reign: Reign = NO_REIGN;
+  reign: LeaderTerm = NO_TERM;
   /** This replica gave the Lease up, and nobody is known to have taken it. */
   released = false;
   readonly #api: ApiClient;

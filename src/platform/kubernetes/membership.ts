@@ -4,7 +4,7 @@ import type { Labels } from "../../model/object.ts";
 import { KINDS } from "../../model/object.ts";
 import type { ReplicaAddress } from "../../model/replica.ts";
 import { type ApiClient, hasStatus } from "./api/client.ts";
-import { Mirror } from "./api/mirror.ts";
+import { Informer } from "./api/informer.ts";
 import { resourcePath } from "./api/paths.ts";
 import { HANDOFF_PORT, PEERS_NAME } from "./names.ts";
 import { type EndpointSlice, SERVICE_NAME_LABEL, slicesByFamily } from "./workload/endpoint-slice.ts";
@@ -15,9 +15,9 @@ export function followReplicas(
   namespace: string,
   report: (replicas: ReplicaAddress[]) => void,
   faults: Faults,
-): Mirror<EndpointSlice, EndpointSlice> {
-  const changed = (): void => report(replicasIn([...mirror.cache.values()]));
-  const mirror: Mirror<EndpointSlice, EndpointSlice> = new Mirror(api, {
+): Informer<EndpointSlice, EndpointSlice> {
+  const changed = (): void => report(replicasIn([...informer.cache.values()]));
+  const informer: Informer<EndpointSlice, EndpointSlice> = new Informer(api, {
     resource: KINDS.EndpointSlice,
     namespace,
     selectors: { labelSelector: `${SERVICE_NAME_LABEL}=${PEERS_NAME}` },
@@ -26,7 +26,7 @@ export function followReplicas(
     removed: changed,
     failed: (_, error) => faults.report("peer", error),
   });
-  return mirror;
+  return informer;
 }
 
 function replicasIn(slices: EndpointSlice[]): ReplicaAddress[] {

@@ -7,11 +7,12 @@ import { sleep } from "../model/clock.ts";
 import { Faults } from "../model/faults.ts";
 import { readClusterDomain } from "../platform/kubernetes/cluster-domain.ts";
 import { createKubernetesPlatform } from "../platform/kubernetes/platform.ts";
-import { Replica } from "../replicas.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createLogger } from "../telemetry/logger.ts";
-import { bindable, type Hosting, planSettings, runGateway } from "./serve-lifecycle.ts";
-import type { ClusterOptions, GatewayOptions } from "./serve-options.ts";
+import { bindable } from "./address.ts";
+import { type Hosting, planSettings, runGateway } from "./lifecycle.ts";
+import type { ClusterOptions, GatewayOptions } from "./options.ts";
+import { Replica } from "./replica.ts";
 
 /** How long a stopping pod goes on accepting, while its Service's endpoints are updated on every node. */
 const ENDPOINT_LAG_MS = 5_000;

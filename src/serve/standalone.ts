@@ -8,8 +8,8 @@ import { systemClock as clock } from "../system-clock.ts";
 import { LineWriter } from "../telemetry/line-writer.ts";
 import { createLogger } from "../telemetry/logger.ts";
 import { type Address, reachable } from "./address.ts";
-import { planSettings, runGateway } from "./serve-lifecycle.ts";
-import type { GatewayOptions } from "./serve-options.ts";
+import { planSettings, runGateway } from "./lifecycle.ts";
+import type { GatewayOptions } from "./options.ts";
 
 /** More Services than this are listed by `rouse get services` instead. */
 const MOST_LISTED = 20;

@@ -1,6 +1,6 @@
 // How the dashboard and the command line put the API's answers into words. It also runs in the browser.
-import type { ColdStart, ServiceReport } from "../src/model/report.ts";
-import type { RouteReport } from "./route-report.ts";
+import type { ColdStart, ServiceReport } from "../model/report.ts";
+import type { RouteReport, TargetReport } from "./route-report.ts";
 
 export const COLD_START_STEPS = [
   ["scaleCallAtMs", "scale call"],
@@ -41,7 +41,7 @@ export function describeMatch({ method, path, pathType, headers = {}, query = {}
     .join(" ");
 }
 
-export function describeTarget({ revision, redirect }: RouteReport["targets"][number]): string {
+export function describeTarget({ revision, redirect }: TargetReport): string {
   if (revision) return revision.kind === "Revision" ? revision.name : `${revision.kind}/${revision.name}`;
   return redirect ? `redirect ${redirect.status}` : "no backend (500)";
 }

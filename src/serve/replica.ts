@@ -1,14 +1,14 @@
 import { randomBytes } from "node:crypto";
-import type { Gateway } from "./gateway.ts";
-import { sleep } from "./model/clock.ts";
-import { messageOf, UserError } from "./model/errors.ts";
-import type { ReplicaAddress } from "./model/replica.ts";
-import { PeerGroup } from "./peers/peer-group.ts";
-import { Election } from "./platform/kubernetes/election.ts";
-import { APP_LABELS } from "./platform/kubernetes/install/values.ts";
-import { followReplicas, loadPeerKey } from "./platform/kubernetes/membership.ts";
-import { HANDOFF_PORT, PEER_PORT } from "./platform/kubernetes/names.ts";
-import type { KubernetesPlatform } from "./platform/kubernetes/platform.ts";
+import type { Gateway } from "../gateway.ts";
+import { sleep } from "../model/clock.ts";
+import { messageOf, UserError } from "../model/errors.ts";
+import type { ReplicaAddress } from "../model/replica.ts";
+import { PeerGroup } from "../peers/peer-group.ts";
+import { Election } from "../platform/kubernetes/election.ts";
+import { APP_LABELS } from "../platform/kubernetes/install/values.ts";
+import { followReplicas, loadPeerKey } from "../platform/kubernetes/membership.ts";
+import { HANDOFF_PORT, PEER_PORT } from "../platform/kubernetes/names.ts";
+import type { KubernetesPlatform } from "../platform/kubernetes/platform.ts";
 
 /** A new replica waits this long to meet the others, and then serves without them. */
 const MEETING_MS = 5_000;

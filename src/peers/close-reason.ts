@@ -24,15 +24,15 @@ export const REJECTIONS = {
 /** `ended` is no failure: this side had no more use for the connection. */
 export type Cause = keyof typeof FAILURES | keyof typeof REJECTIONS | "ended";
 
-export interface Closure {
+export interface CloseReason {
   cause: Cause;
   detail: string;
 }
 
-export const ENDED: Closure = { cause: "ended", detail: "this replica closed the connection" };
+export const ENDED: CloseReason = { cause: "ended", detail: "this replica closed the connection" };
 
 /** Ends the connection whose data is being read. */
-export class ClosureError extends Error {
+export class CloseError extends Error {
   constructor(
     override readonly cause: Cause,
     detail: string,
@@ -41,19 +41,19 @@ export class ClosureError extends Error {
   }
 }
 
-export function isRejection({ cause }: Closure): boolean {
+export function isRejection({ cause }: CloseReason): boolean {
   return cause in REJECTIONS;
 }
 
-export function adviceFor({ cause }: Closure): string {
+export function adviceFor({ cause }: CloseReason): string {
   return { ...FAILURES, ...REJECTIONS, ended: "Read this pod's log." }[cause];
 }
 
-export function timedOut(afterMs: number): Closure {
+export function timedOut(afterMs: number): CloseReason {
   return { cause: "timeout", detail: `no connection within ${afterMs / 1_000} s` };
 }
 
-export function socketClosure(error: unknown): Closure {
+export function socketCloseReason(error: unknown): CloseReason {
   const { code } = error as NodeJS.ErrnoException;
   if (code === "ECONNREFUSED") return { cause: "refused", detail: "connection refused" };
   if (code === "ECONNRESET" || code === "EPIPE") return { cause: "closed", detail: "connection reset" };

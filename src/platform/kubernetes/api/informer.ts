@@ -47,7 +47,7 @@ type WatchEvent<Raw> =
   | { type: "ERROR"; object: { code: number; message: string } };
 
 /** Lists and watches one collection until it is stopped, whatever happens to the API server. */
-export class Mirror<Raw extends Versioned, T extends Versioned> {
+export class Informer<Raw extends Versioned, T extends Versioned> {
   readonly cache: ObjectCache<T>;
   /** Whether changes are reaching us. */
   live = false;
@@ -69,7 +69,7 @@ export class Mirror<Raw extends Versioned, T extends Versioned> {
     void this.#run();
   }
 
-  /** Resolves after the first list, or with the server's refusal of it. Either way the mirror goes on. */
+  /** Resolves after the first list, or with the server's refusal of it. Either way the informer goes on. */
   get loaded(): Promise<ApiError | undefined> {
     return this.#loaded.promise;
   }

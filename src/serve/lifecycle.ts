@@ -11,8 +11,8 @@ import { watchCertificateFiles } from "../proxy/tls-files.ts";
 import { bindTls } from "../proxy/tls-listener.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createObserver } from "../telemetry/observers.ts";
-import type { Address } from "./address.ts";
-import type { GatewayOptions } from "./serve-options.ts";
+import { type Address, bindable, isFree } from "./address.ts";
+import type { GatewayOptions } from "./options.ts";
 
 /** What differs between the platforms. */
 export interface Hosting
@@ -129,20 +129,6 @@ async function watchDefaultCertificate(
   if (listenTls && !tlsCert && !settings.cluster) throw new UsageError("--listen-tls needs --tls-cert and --tls-key");
   if (!tlsCert || !tlsKey) return undefined;
   return watchCertificateFiles({ certPath: tlsCert, keyPath: tlsKey }, certificates, { clock, log: logger });
-}
-
-/** An empty host means all addresses: IPv6 as well, where the machine has it. */
-export function bindable({ host, port }: Address): Address {
-  return { host: host || (isFree({ host: "::", port: 0 }) ? "::" : "0.0.0.0"), port };
-}
-
-function isFree({ host, port }: Address): boolean {
-  try {
-    Bun.listen({ hostname: host, port, socket: { data() {} } }).stop(true);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 /** npm passes on the terminal's Ctrl-C, so one key press can arrive twice. */

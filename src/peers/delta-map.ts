@@ -1,5 +1,5 @@
 /** Values by key, which can be told whole or as the changes since they were last told. */
-export class Bulletin<T> {
+export class DeltaMap<T> {
   readonly #values = new Map<string, T>();
   readonly #changed = new Set<string>();
 

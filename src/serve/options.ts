@@ -1,0 +1,31 @@
+import type { LogLevel } from "../telemetry/log-levels.ts";
+import type { Address } from "./address.ts";
+
+/** The flags of a gateway on either platform. Durations are in milliseconds. */
+export interface GatewayOptions {
+  listen: Address;
+  listenTls?: Address;
+  listenInternal?: Address;
+  tlsCert?: string;
+  tlsKey?: string;
+  admin: Address;
+  adminToken?: string;
+  domain: string;
+  progressDeadline: number;
+  trustedProxies?: string[];
+  maxConnections?: number;
+  maxWaiting: number;
+  shutdownTimeout: number;
+  logLevel: LogLevel;
+  accessLog?: boolean;
+  otlpEndpoint?: string;
+}
+
+export interface ClusterOptions {
+  kubeconfig?: string;
+  namespace: string;
+  namespaces?: string[];
+  knative: boolean;
+  clusterDomain?: string;
+  allowHostAccess?: boolean;
+}
