@@ -1,17 +1,17 @@
-import type { Transport, Wire } from "../http/wire.ts";
 import type { Cancel } from "../model/clock.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import { type Cause, type FailureKind, failureOf } from "../model/failure.ts";
 import { guard } from "../model/faults.ts";
 import type { Entrance } from "../model/route.ts";
-import type { Bind, Listener } from "./client.ts";
-import { ClientConnection } from "./client-connection.ts";
-import type { OpenHandoff } from "./handoff.ts";
-import { Origin } from "./origin.ts";
-import { type ProxyOptions, Shared } from "./shared.ts";
-import { shed } from "./shedding.ts";
-import { bindTcp } from "./tcp-listener.ts";
-import { TrustedProxies } from "./trusted-proxies.ts";
+import type { Transport, Wire } from "../net/wire.ts";
+import { ProxyContext, type ProxyOptions } from "./context.ts";
+import { ClientInfo } from "./downstream/client-info.ts";
+import { DownstreamConnection } from "./downstream/connection.ts";
+import { TrustedProxies } from "./downstream/trusted-proxies.ts";
+import type { Bind, Listener } from "./listeners/listener.ts";
+import { bindTcp } from "./listeners/tcp-listener.ts";
+import { shed } from "./memory/shedding.ts";
+import type { OpenHandoff } from "./routing/handoff.ts";
 
 /** Every time limit is checked this often, so that no request needs a timer of its own. */
 const SWEEP_MS = 200;
@@ -42,10 +42,10 @@ export interface ProxyCounters {
 
 /** The listeners and everything that comes through them. */
 export class ProxyServer {
-  readonly #shared: Shared;
+  readonly #context: ProxyContext;
   readonly #trustedProxies: TrustedProxies;
   readonly #listeners: Listener[] = [];
-  readonly #connections = new Set<ClientConnection>();
+  readonly #connections = new Set<DownstreamConnection>();
   #accepted = 0;
   #refused = 0;
   #leftoverBytes = 0;
@@ -55,7 +55,7 @@ export class ProxyServer {
   #closing: Promise<void> | undefined;
 
   constructor(options: ProxyOptions) {
-    this.#shared = new Shared(options);
+    this.#context = new ProxyContext(options);
     this.#trustedProxies = new TrustedProxies(options.trustedProxies ?? []);
   }
 
@@ -70,7 +70,7 @@ export class ProxyServer {
   }
 
   counters(): ProxyCounters {
-    const { open, budget, retries, errors, failures } = this.#shared;
+    const { open, budget, retries, errors, failures } = this.#context;
     return {
       connections: this.#connections.size,
       acceptedConnections: this.#accepted,
@@ -92,9 +92,9 @@ export class ProxyServer {
 
   /** Stops accepting, and resolves when held and running requests are done. After `limitMs` it cuts the rest. */
   async close(limitMs: number): Promise<void> {
-    const cancelLimit = this.#shared.clock.after(limitMs, () => {
-      const { size } = this.#shared.open;
-      if (size > 0) this.#shared.warn(`the shutdown timeout is over; cutting open requests: ${size}`);
+    const cancelLimit = this.#context.clock.after(limitMs, () => {
+      const { size } = this.#context.open;
+      if (size > 0) this.#context.warn(`the shutdown timeout is over; cutting open requests: ${size}`);
       this.#forEachConnection((connection) => connection.wire.reset());
     });
     this.#closing ??= this.#finish();
@@ -107,8 +107,8 @@ export class ProxyServer {
       const listener = await bind(
         address,
         (transport, remoteAddress, alpn) =>
-          this.#accept(transport, new Origin(remoteAddress, entrance, this.#trustedProxies, openHandoff), alpn),
-        (cause) => this.#shared.failures.report(failureOf(cause, "unsent"), {}, this.#shared.clock.nowMs()),
+          this.#accept(transport, new ClientInfo(remoteAddress, entrance, this.#trustedProxies, openHandoff), alpn),
+        (cause) => this.#context.failures.report(failureOf(cause, "unsent"), {}, this.#context.clock.nowMs()),
       );
       this.#listeners.push(listener);
       return { host: address.host, port: listener.port };
@@ -129,18 +129,20 @@ export class ProxyServer {
     }
     this.#cancelSweep?.();
     this.#cancelSweep = undefined;
-    this.#shared.pools.close();
+    this.#context.pools.close();
   }
 
-  #accept(transport: Transport, origin: Origin, alpn: string | undefined): Wire | undefined {
-    const { limits, descriptors } = this.#shared;
+  #accept(transport: Transport, clientInfo: ClientInfo, alpn: string | undefined): Wire | undefined {
+    const { limits, descriptors } = this.#context;
     if (this.#connections.size >= limits.connections || descriptors.used >= descriptors.limit) {
       this.#refused++;
-      this.#shared.warn("too many connections; refusing new ones");
+      this.#context.warn("too many connections; refusing new ones");
       transport.terminate();
       return undefined;
     }
-    const connection = new ClientConnection(transport, origin, this.#shared, (closed) => this.#forget(closed, origin));
+    const connection = new DownstreamConnection(transport, clientInfo, this.#context, (closed) =>
+      this.#forget(closed, clientInfo),
+    );
     connection.wire.onFault = this.#onFault;
     descriptors.used++;
     this.#accepted++;
@@ -148,24 +150,24 @@ export class ProxyServer {
     this.#scheduleSweep();
     try {
       if (this.#draining) connection.drain();
-      if (alpn === "h2" || alpn === "http/1.1") connection.speak(alpn);
+      if (alpn === "h2" || alpn === "http/1.1") connection.useProtocol(alpn);
     } catch (error) {
       connection.wire.fault(error);
     }
     return connection.wire;
   }
 
-  #forget(connection: ClientConnection, origin: Origin): void {
-    origin.closed = true;
-    this.#shared.descriptors.used--;
+  #forget(connection: DownstreamConnection, clientInfo: ClientInfo): void {
+    clientInfo.closed = true;
+    this.#context.descriptors.used--;
     this.#connections.delete(connection);
     if (this.#connections.size === 0) this.#onEmpty?.();
   }
 
-  readonly #onFault = (error: unknown): void => this.#shared.faults.report("connection", error);
+  readonly #onFault = (error: unknown): void => this.#context.faults.report("connection", error);
 
   /** An exception ends the one connection that it came from. */
-  #forEachConnection(work: (connection: ClientConnection) => void): void {
+  #forEachConnection(work: (connection: DownstreamConnection) => void): void {
     for (const connection of this.#connections) {
       try {
         work(connection);
@@ -176,22 +178,22 @@ export class ProxyServer {
   }
 
   #scheduleSweep(): void {
-    this.#cancelSweep ??= this.#shared.clock.after(SWEEP_MS, () => this.#sweep());
+    this.#cancelSweep ??= this.#context.clock.after(SWEEP_MS, () => this.#sweep());
   }
 
   #shed(): void {
-    const { budget, limits } = this.#shared;
-    const holdings = [...this.#connections].flatMap((connection) => connection.holdings());
-    shed([...budget.holdings(), ...holdings], limits.bufferedBytes);
+    const { budget, limits } = this.#context;
+    const uses = [...this.#connections].flatMap((connection) => connection.memoryUses());
+    shed([...budget.memoryUses(), ...uses], limits.bufferedBytes);
     this.#leftoverBytes = 0;
     for (const connection of this.#connections) this.#leftoverBytes += connection.leftoverBytes;
   }
 
   #sweep(): void {
-    const { clock, open, pools, budget, limits } = this.#shared;
+    const { clock, open, pools, budget, limits } = this.#context;
     const nowMs = clock.nowMs();
     this.#cancelSweep = undefined;
-    this.#shared.replayRoomBytes = limits.replayBytes;
+    this.#context.replayRoomBytes = limits.replayBytes;
     open.sweep(nowMs);
     this.#leftoverBytes = 0;
     this.#forEachConnection((connection) => {

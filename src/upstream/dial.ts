@@ -1,16 +1,17 @@
 import { connect, type Socket, type SocketHandler } from "bun";
+import type { ByteStreamReader } from "../http/byte-stream.ts";
 import type { AbortCause } from "../http/exchange.ts";
-import { receiveInBulk } from "../http/reads.ts";
-import { KEEP_ALIVE_PROBE_MS, Wire, type WireReader, wireHandlers } from "../http/wire.ts";
 import type { Clock } from "../model/clock.ts";
 import { type Faults, guard } from "../model/faults.ts";
 import { LOCAL_SHORTAGES } from "../model/shortage.ts";
+import { receiveInBulk } from "../net/reads.ts";
+import { KEEP_ALIVE_PROBE_MS, Wire, wireHandlers } from "../net/wire.ts";
 import type { DescriptorBudget, Sockets } from "./descriptor-budget.ts";
 
 const CONNECT_TIMEOUT_MS = 5_000;
 
 /** Gets exactly one of these calls, never before `dial` has returned. */
-export interface Dialer extends WireReader {
+export interface Dialer extends ByteStreamReader {
   /** The dialer is the wire's reader. If it no longer wants the wire, it closes it. */
   connected(wire: Wire): void;
   connectFailed(reason: "unreachable" | "exhausted", cause: AbortCause): void;

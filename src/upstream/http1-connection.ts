@@ -4,8 +4,8 @@ import { type RequestHead, type ResponseHead, UNKNOWN_LENGTH } from "../http/hea
 import { encodeChunk, encodeLastChunk, encodeRequestHead } from "../http/http1/encoder.ts";
 import type { MessageListener } from "../http/http1/message-decoder.ts";
 import { ResponseDecoder } from "../http/http1/response-decoder.ts";
-import { freeRead } from "../http/reads.ts";
-import type { Wire } from "../http/wire.ts";
+import { freeRead } from "../net/reads.ts";
+import type { Wire } from "../net/wire.ts";
 import type { Dialer } from "./dial.ts";
 
 export interface ConnectionOwner {
@@ -90,7 +90,7 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
 
   progress(): number {
     // A socket takes more long before it reports that it has drained.
-    this.#wire?.transportDrained();
+    this.#wire?.sendBacklog();
     return this.#wire?.sentBytes ?? 0;
   }
 

@@ -4,9 +4,9 @@ import type { PeerSettings } from "../http/http2/frame-reader.ts";
 import { ConnectionError, ErrorCode, MAX_STREAM_ID } from "../http/http2/frames.ts";
 import type { Stream } from "../http/http2/stream.ts";
 import type { StreamTable } from "../http/http2/stream-table.ts";
-import type { Wire } from "../http/wire.ts";
+import type { Wire } from "../net/wire.ts";
 import { ServerLimits } from "./http2-limits.ts";
-import type { UpstreamStream } from "./http2-stream.ts";
+import type { UpstreamConnection, UpstreamStream } from "./http2-stream.ts";
 import { WindowReserve } from "./http2-window-reserve.ts";
 
 const IDLE_MS = 30_000;
@@ -26,10 +26,10 @@ export interface ConnectionOwner {
 }
 
 /** A connection to an instance. It takes no stream before the server's SETTINGS tell how many it may. */
-export class Http2Connection extends Connection {
+export class Http2Connection extends Connection implements UpstreamConnection {
+  declare readonly wire: Wire;
   declare readonly streams: StreamTable<UpstreamStream>;
   streamLimit = 0;
-  /** Its one stream is for a request that might make the server end the connection. */
   exclusive = false;
   readonly limits: ServerLimits;
   readonly #reserve = new WindowReserve();
@@ -52,7 +52,6 @@ export class Http2Connection extends Connection {
     return open && this.streams.size < this.streamLimit && this.sendWindow > 0;
   }
 
-  /** Whether any request on it may be what made the server end it. */
   get brokeOff(): boolean {
     return (this.finished || this.lossCause !== undefined) && !this.#endsInGoodOrder;
   }

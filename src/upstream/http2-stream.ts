@@ -3,11 +3,20 @@ import type { Field } from "../http/field.ts";
 import { isIdempotent, type RequestHead } from "../http/head.ts";
 import { ErrorCode } from "../http/http2/frames.ts";
 import type { HeaderList } from "../http/http2/header-list.ts";
-import { Stream } from "../http/http2/stream.ts";
-import type { Http2Connection } from "./http2-connection.ts";
+import { Stream, type StreamConnection } from "../http/http2/stream.ts";
+import type { ServerLimits } from "./http2-limits.ts";
 
 /** Interim responses are outside flow control. */
 const MAX_INTERIM_RESPONSES = 32;
+
+/** What a request needs of its connection to an instance. */
+export interface UpstreamConnection extends StreamConnection {
+  readonly limits: ServerLimits;
+  /** The connection carries only one stream, whose request might make the server end the connection. */
+  exclusive: boolean;
+  /** The server has ended the connection abruptly, and any request on it may be the reason. */
+  readonly brokeOff: boolean;
+}
 
 /** Finds requests a place on a connection. */
 export interface Dispatcher {
@@ -20,7 +29,7 @@ export interface Dispatcher {
 
 /** A request to an instance, and the source of its response. */
 export class UpstreamStream extends Stream<ResponseSink> implements RequestSink {
-  declare protected connection: Http2Connection | undefined;
+  declare protected connection: UpstreamConnection | undefined;
   /** Set by `head`. */
   request!: RequestHead;
   /** It needs a connection to itself. */
@@ -41,7 +50,7 @@ export class UpstreamStream extends Stream<ResponseSink> implements RequestSink 
     if (!this.#dispatcher.dispatch(this)) this.other?.pause();
   }
 
-  send(connection: Http2Connection, id: number): void {
+  send(connection: UpstreamConnection, id: number): void {
     const { request } = this;
     connection.exclusive = this.alone;
     this.open(connection, id);
@@ -49,7 +58,7 @@ export class UpstreamStream extends Stream<ResponseSink> implements RequestSink 
     connection.writer.request(id, request);
   }
 
-  sendAfterWait(connection: Http2Connection, id: number): void {
+  sendAfterWait(connection: UpstreamConnection, id: number): void {
     this.send(connection, id);
     this.other?.resume();
   }

@@ -1,7 +1,7 @@
 import { afterEach, expect, mock, spyOn, test } from "bun:test";
-import { ClientConnection } from "../../src/proxy/client-connection.ts";
-import { Http1Client } from "../../src/proxy/http1-client.ts";
-import { Relay } from "../../src/proxy/relay.ts";
+import { DownstreamConnection } from "../../src/proxy/downstream/connection.ts";
+import { Http1Downstream } from "../../src/proxy/downstream/http1-downstream.ts";
+import { Relay } from "../../src/proxy/forwarding/relay.ts";
 import { Http1Connection } from "../../src/upstream/http1-connection.ts";
 import { Http1Pool } from "../../src/upstream/http1-pool.ts";
 import { GET, OK, Rig, request, until } from "./support/rig.ts";
@@ -68,10 +68,10 @@ test("an exception while a failed dial is handled is a 500", async () => {
 });
 
 test.each([
-  ["is swept", ClientConnection, "sweep", () => {}],
-  ["is read", Http1Client, "received", (client) => client.send(GET)],
-  ["stops sending", Http1Client, "ended", (client) => client.socket.end()],
-  ["closes", Http1Client, "closed", (client) => client.socket.resetAndDestroy()],
+  ["is swept", DownstreamConnection, "sweep", () => {}],
+  ["is read", Http1Downstream, "received", (client) => client.send(GET)],
+  ["stops sending", Http1Downstream, "ended", (client) => client.socket.end()],
+  ["closes", Http1Downstream, "closed", (client) => client.socket.resetAndDestroy()],
 ])("an exception while a client's connection %s ends it and its request", async (_, type, method, act) => {
   await using rig = await Rig.start();
   const { app, client, upstream } = await rig.forward();

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { TrustedProxies } from "../../src/proxy/trusted-proxies.ts";
+import { TrustedProxies } from "../../src/proxy/downstream/trusted-proxies.ts";
 import { GET, HOST, OK, Rig, request, until } from "./support/rig.ts";
 
 const PARENT = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-00";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "node:tls";
-import { watchCertificateFiles } from "../../src/proxy/tls-files.ts";
+import { watchCertificateFiles } from "../../src/proxy/listeners/tls-files.ts";
 import { makeCertificate } from "../support/certificate.ts";
 import { eventually } from "../support/eventually.ts";
 import { http2Request, http2Session } from "../support/http2.ts";

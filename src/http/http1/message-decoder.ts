@@ -6,8 +6,8 @@ import { Field, nameAt, suitsTrailers } from "../field.ts";
 import { COLON, CR, LF, SPACE, TAB, TOKEN } from "../grammar.ts";
 import { MAX_HEAD_BYTES, MAX_HEAD_FIELDS } from "../head.ts";
 import { Output } from "../output.ts";
-import { type Budget, HEAD_WORK, UNLIMITED_WORK } from "../turns.ts";
 import { skipFieldValue } from "../words.ts";
+import { HEAD_WORK, UNLIMITED_WORK, type WorkBudget } from "../work.ts";
 
 export type DecodeError = "bad-request" | "head-too-large";
 
@@ -91,7 +91,7 @@ export abstract class MessageDecoder<Head> {
   protected abstract finishHead(fields: Field[], listener: MessageListener<Head>): Framing;
 
   /** Reads up to the end of one message or of the budget, and returns the position that it reached. */
-  decode(bytes: Buffer, start: number, budget: Budget = { work: UNLIMITED_WORK }): number {
+  decode(bytes: Buffer, start: number, budget: WorkBudget = { work: UNLIMITED_WORK }): number {
     let at = start;
     if (this.#state === State.Complete) this.#expect(State.StartLine, MAX_HEAD_BYTES);
     while (at < bytes.length && this.#state < State.Complete && budget.work > 0) {

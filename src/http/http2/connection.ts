@@ -1,14 +1,13 @@
+import type { ByteStream, ByteStreamReader } from "../byte-stream.ts";
 import type { AbortCause } from "../exchange.ts";
 import { MAX_HEAD_BYTES } from "../head.ts";
-import { freeRead } from "../reads.ts";
-import { HEAD_WORK } from "../turns.ts";
-import type { Wire, WireReader } from "../wire.ts";
+import { HEAD_WORK } from "../work.ts";
 import { type FrameHandler, FrameReader, type PeerSettings } from "./frame-reader.ts";
 import { FrameWriter } from "./frame-writer.ts";
 import { ConnectionError, DEFAULT_WINDOW_BYTES, ErrorCode, MAX_WINDOW_BYTES, PREFACE, Setting } from "./frames.ts";
 import { HeaderList } from "./header-list.ts";
 import { HpackDecoder } from "./hpack-decoder.ts";
-import type { Stream } from "./stream.ts";
+import type { Stream, StreamConnection } from "./stream.ts";
 import { StreamTable } from "./stream-table.ts";
 
 /** Streams that are open at once on one connection, on either side. */
@@ -25,9 +24,8 @@ const UPSTREAM_WINDOW_BYTES = 128 * 1024;
 const LINGER_MS = 2_000;
 
 /** What both ends of an HTTP/2 connection do alike (RFC 9113 §5 and §6). Only clients open streams. */
-export abstract class Connection implements WireReader, FrameHandler {
+export abstract class Connection implements ByteStreamReader, FrameHandler, StreamConnection {
   readonly streams = new StreamTable<Stream>();
-  /** The streams with queued data. */
   readonly blocked = new Set<Stream>();
   readonly writer: FrameWriter;
   readonly initialReceiveWindow: number;
@@ -51,7 +49,7 @@ export abstract class Connection implements WireReader, FrameHandler {
   #finishedAtMs = 0;
 
   constructor(
-    readonly wire: Wire,
+    readonly wire: ByteStream,
     readonly side: "server" | "client",
   ) {
     const isServer = side === "server";
@@ -80,7 +78,7 @@ export abstract class Connection implements WireReader, FrameHandler {
     try {
       const reached = this.reader.feed(bytes, start, this.wire);
       if (reached < bytes.length) this.wire.postpone(bytes, reached);
-      else if (!this.#readIsKept) freeRead(bytes);
+      else if (!this.#readIsKept) this.wire.freeRead(bytes);
     } catch (error) {
       if (!(error instanceof ConnectionError)) throw error;
       this.fail(error);
@@ -178,12 +176,10 @@ export abstract class Connection implements WireReader, FrameHandler {
     else while (stream.sendQueued());
   }
 
-  /** How much of the send window a stream may use, given what it has sent and the peer has not acknowledged. */
   usableWindow(_unacknowledgedBytes: number): number {
     return this.sendWindow;
   }
 
-  /** Something still refers to the bytes being read, so they must not be freed. */
   keepRead(): void {
     this.#readIsKept = true;
   }
@@ -193,7 +189,6 @@ export abstract class Connection implements WireReader, FrameHandler {
     this.writer.reset(id, code);
   }
 
-  /** The peer reset a stream, or made us reset it. Called only while reading, so it may throw a `ConnectionError`. */
   peerWastedStream(): void {}
 
   remove(stream: Stream): void {

@@ -1,5 +1,5 @@
 import { Output } from "../output.ts";
-import type { Budget } from "../turns.ts";
+import type { WorkBudget } from "../work.ts";
 import {
   ConnectionError,
   ErrorCode,
@@ -84,7 +84,7 @@ export class FrameReader {
   }
 
   /** Returns how far the budget let it read. Throws a `ConnectionError`, after which it must not be fed again. */
-  feed(bytes: Buffer, start: number, budget: Budget): number {
+  feed(bytes: Buffer, start: number, budget: WorkBudget): number {
     let at = start;
     while (this.#prefaceBytes < PREFACE.length && at < bytes.length) {
       demand(bytes[at++] === PREFACE[this.#prefaceBytes++], ErrorCode.protocol, "bad connection preface");

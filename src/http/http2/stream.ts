@@ -2,16 +2,40 @@
 // paused the stream's window is not refilled, so the sender stops within one window and no other stream notices.
 // DATA that may not be sent yet is queued, and the other side is paused until the queue is empty.
 
+import type { ByteStream } from "../byte-stream.ts";
 import type { AbortCause, AbortReason, RequestSink, ResponseSink } from "../exchange.ts";
 import type { Field } from "../field.ts";
 import { UNKNOWN_LENGTH } from "../head.ts";
-import type { Connection } from "./connection.ts";
+import type { FrameWriter } from "./frame-writer.ts";
 import { ErrorCode, MAX_FRAME_BYTES, MAX_WINDOW_BYTES } from "./frames.ts";
 import type { HeaderList } from "./header-list.ts";
 import { SendQueue } from "./send-queue.ts";
+import type { StreamTable } from "./stream-table.ts";
 
 /** A receive window doubles up to this while its stream keeps flowing, so that distance does not limit speed. */
 const LARGEST_WINDOW_BYTES = 1024 * 1024;
+
+/** What a stream needs of the connection that carries it. */
+export interface StreamConnection {
+  readonly wire: ByteStream;
+  readonly writer: FrameWriter;
+  readonly streams: StreamTable<Stream>;
+  /** The streams with queued data. */
+  readonly blocked: Set<Stream>;
+  readonly initialSendWindow: number;
+  readonly initialReceiveWindow: number;
+  sendWindow: number;
+  /** What the streams may still add to their receive windows, all together. */
+  spareWindowBytes: number;
+  /** How much of the send window a stream may use, given what it has sent and the peer has not acknowledged. */
+  usableWindow(unacknowledgedBytes: number): number;
+  /** Something still refers to the bytes being read, so they must not be freed. */
+  keepRead(): void;
+  resetStream(id: number, code: number): void;
+  /** The peer reset a stream, or made us reset it. Called only while reading, so it may throw a `ConnectionError`. */
+  peerWastedStream(): void;
+  remove(stream: Stream): void;
+}
 
 /** One HTTP/2 stream as one side of an exchange. Subclasses add the heads, which differ by direction. */
 export abstract class Stream<Other extends RequestSink | ResponseSink = RequestSink | ResponseSink> {
@@ -21,7 +45,7 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
   /** The other side of the exchange, until the exchange is over. */
   protected other: Other | undefined;
   /** Set while the stream is open. */
-  protected connection: Connection | undefined;
+  protected connection: StreamConnection | undefined;
   /** Our side of the stream has ended. */
   sentEnd = false;
   protected receivedEnd = false;
@@ -96,7 +120,7 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
   progress(): number {
     const { connection } = this;
     if (!connection) return 0;
-    connection.wire.transportDrained();
+    connection.wire.sendBacklog();
     // With both windows open the queue waits only for the socket, which all streams share.
     return this.#usableWindow(connection) > 0 ? connection.wire.sentBytes : (this.#queue?.length ?? 0);
   }
@@ -158,7 +182,7 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
     connection?.peerWastedStream();
   }
 
-  protected open(connection: Connection, id: number): void {
+  protected open(connection: StreamConnection, id: number): void {
     this.connection = connection;
     this.id = id;
     this.#sendWindow = connection.initialSendWindow;
@@ -210,12 +234,12 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
     return this.expectedBytes < 0 || short ? ErrorCode.protocol : ErrorCode.none;
   }
 
-  #usableWindow(connection: Connection): number {
+  #usableWindow(connection: StreamConnection): number {
     return Math.min(this.#sendWindow, connection.usableWindow(this.#unacknowledgedBytes));
   }
 
   /** Returns how many bytes it sent. */
-  #sendFrame(connection: Connection, bytes: Buffer, start: number, end: number): number {
+  #sendFrame(connection: StreamConnection, bytes: Buffer, start: number, end: number): number {
     const count = Math.min(end - start, MAX_FRAME_BYTES, this.#usableWindow(connection));
     if (count <= 0 || connection.wire.congested) return 0;
     this.#sendWindow -= count;

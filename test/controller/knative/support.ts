@@ -3,7 +3,7 @@ import { KNATIVE_PLANNERS } from "../../../src/controller/knative/planners.ts";
 import { KINDS, keyOf } from "../../../src/model/object.ts";
 import { WriteError } from "../../../src/model/platform.ts";
 import { ObjectStore } from "../../../src/platform/local/object-store.ts";
-import { CertificateStore } from "../../../src/proxy/tls-certificates.ts";
+import { CertificateStore } from "../../../src/proxy/listeners/tls-certificates.ts";
 import { Router } from "../../../src/router/router.ts";
 import { SimulatedClock } from "../../support/simulated-clock.ts";
 

@@ -5,7 +5,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { keyOf, refOf } from "../../../src/model/object.ts";
-import { CertificateStore } from "../../../src/proxy/tls-certificates.ts";
+import { CertificateStore } from "../../../src/proxy/listeners/tls-certificates.ts";
 import { makeCertificate } from "../../support/certificate.ts";
 import { World } from "../knative/support.ts";
 import { object, plan, SETTINGS, secret, service } from "./support.ts";

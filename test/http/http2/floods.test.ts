@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { wireHandlers } from "../../../src/http/wire.ts";
+import { wireHandlers } from "../../../src/net/wire.ts";
 import { serverEnd, upstreamEnd } from "./in-memory.ts";
 import {
   ACK,

@@ -1,8 +1,8 @@
 // Each end of an HTTP/2 connection with no socket: the test plays the peer, and the other side of each exchange.
 
 import { Field } from "../../../src/http/field.ts";
-import { Wire } from "../../../src/http/wire.ts";
-import { Http2Client } from "../../../src/proxy/http2-client.ts";
+import { Wire } from "../../../src/net/wire.ts";
+import { Http2Downstream } from "../../../src/proxy/downstream/http2-downstream.ts";
 import { DEFAULT_LIMITS } from "../../../src/proxy/limits.ts";
 import { Http2Connection } from "../../../src/upstream/http2-connection.ts";
 import { UpstreamStream } from "../../../src/upstream/http2-stream.ts";
@@ -88,7 +88,7 @@ class End {
 
   startReading() {
     this.reading = true;
-    this.wire.transportDrained();
+    this.wire.sendBacklog();
   }
 
   async sweepAfter(delayMs) {
@@ -101,7 +101,7 @@ class End {
 /** The end that faces a client. With `peerSettings` of null it has not seen the preface. */
 export function serverEnd(peerSettings = {}) {
   const end = new End();
-  end.wire.reader = new Http2Client({
+  end.wire.reader = new Http2Downstream({
     wire: end.wire,
     secure: false,
     clock: end.clock,

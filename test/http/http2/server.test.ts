@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { Field } from "../../../src/http/field.ts";
-import { UNWANTED_UPLOAD_MS } from "../../../src/proxy/http2-stream.ts";
+import { UNWANTED_UPLOAD_MS } from "../../../src/proxy/downstream/http2-stream.ts";
 import { DEFAULT_LIMITS } from "../../../src/proxy/limits.ts";
 import { responseHead, serverEnd } from "./in-memory.ts";
 import {

@@ -1,5 +1,5 @@
-import { CertificateStore } from "../../../src/proxy/tls-certificates.ts";
-import { bindTls } from "../../../src/proxy/tls-listener.ts";
+import { CertificateStore } from "../../../src/proxy/listeners/tls-certificates.ts";
+import { bindTls } from "../../../src/proxy/listeners/tls-listener.ts";
 import { makeCertificate } from "../../support/certificate.ts";
 import { HOST, Rig } from "./rig.ts";
 

@@ -1,0 +1,104 @@
+import type { RevisionQueue } from "../activator/revision-queue.ts";
+import type { Clock } from "../model/clock.ts";
+import type { FailureKind } from "../model/failure.ts";
+import type { Faults } from "../model/faults.ts";
+import type { Logger } from "../model/logger.ts";
+import type { RequestObserver } from "../model/request-record.ts";
+import type { RevisionKey } from "../model/revision.ts";
+import { DescriptorBudget } from "../upstream/descriptor-budget.ts";
+import { Pools } from "../upstream/pools.ts";
+import { FAILURE_KINDS } from "./exchange/answers.ts";
+import { FailureLog } from "./failure-log.ts";
+import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
+import { BufferBudget } from "./memory/buffer-budget.ts";
+import type { RouteTables } from "./routing/destination.ts";
+import { Rerouter } from "./routing/reroute.ts";
+
+export interface ProxyOptions extends RouteTables {
+  clock: Clock;
+  logger: Logger;
+  faults: Faults;
+  /** Addresses and CIDR ranges. */
+  trustedProxies?: readonly string[];
+  observer?: RequestObserver;
+  limits?: Partial<Limits>;
+}
+
+export interface OpenExchange {
+  /** Its place among the open exchanges, or -1 once it has ended. */
+  openIndex: number;
+  /** Enforces its time limits. */
+  sweep(nowMs: number): void;
+  /** Reports an exception, and ends. */
+  crashed(error: unknown): void;
+}
+
+/** A set whose members carry their own place, which is cheaper than hashing each request twice. */
+class OpenExchanges {
+  readonly #members: OpenExchange[] = [];
+
+  get size(): number {
+    return this.#members.length;
+  }
+
+  add(exchange: OpenExchange): void {
+    exchange.openIndex = this.#members.push(exchange) - 1;
+  }
+
+  remove(exchange: OpenExchange): void {
+    const last = this.#members.pop() as OpenExchange;
+    if (last !== exchange) {
+      this.#members[exchange.openIndex] = last;
+      last.openIndex = exchange.openIndex;
+    }
+    exchange.openIndex = -1;
+  }
+
+  sweep(nowMs: number): void {
+    for (const exchange of this.#members.slice()) {
+      try {
+        if (exchange.openIndex >= 0) exchange.sweep(nowMs);
+      } catch (error) {
+        exchange.crashed(error);
+      }
+    }
+  }
+}
+
+/** What all of a proxy's connections and exchanges have in common. */
+export class ProxyContext implements RouteTables {
+  readonly router: RouteTables["router"];
+  readonly queues: ReadonlyMap<RevisionKey, RevisionQueue>;
+  readonly clock: Clock;
+  readonly observer: RequestObserver | undefined;
+  readonly limits: Limits;
+  readonly faults: Faults;
+  readonly failures: FailureLog;
+  readonly descriptors: DescriptorBudget;
+  readonly pools: Pools;
+  readonly budget: BufferBudget;
+  readonly rerouter = new Rerouter(this);
+  readonly open = new OpenExchanges();
+  readonly errors = Object.fromEntries(FAILURE_KINDS.map((kind) => [kind, 0])) as Record<FailureKind, number>;
+  retries = 0;
+  /** What is left of `limits.replayBytes` during a sweep. */
+  replayRoomBytes = 0;
+
+  constructor(options: ProxyOptions) {
+    this.router = options.router;
+    this.queues = options.queues;
+    this.clock = options.clock;
+    this.faults = options.faults;
+    this.observer = options.observer;
+    this.limits = { ...DEFAULT_LIMITS, ...options.limits };
+    this.descriptors = new DescriptorBudget(this.limits.descriptors);
+    this.pools = new Pools(this);
+    this.budget = new BufferBudget(this.limits);
+    this.failures = new FailureLog(options.logger);
+  }
+
+  /** Logs an overload, but not once for each connection that meets it. */
+  warn(message: string): void {
+    this.failures.warn(message, this.clock.nowMs());
+  }
+}

@@ -1,0 +1,87 @@
+import { Field, findField, Name } from "../../http/field.ts";
+import type { RequestHead } from "../../http/head.ts";
+import type { Entrance } from "../../model/route.ts";
+import type { OpenHandoff } from "../routing/handoff.ts";
+import { addressOf, forwardingHeaders, readClaims } from "./forwarded.ts";
+import type { TrustedProxies } from "./trusted-proxies.ts";
+
+function isOriginClaim(id: Name): boolean {
+  return id >= Name.Forwarded && id <= Name.XRealIp;
+}
+
+/** The fields that `addForwardingFields` writes itself, whatever a trusted proxy has sent. */
+function isRewritten({ id }: Field): boolean {
+  return id >= Name.Forwarded && id <= Name.XForwardedProto;
+}
+
+/** Where one connection's requests come from, and the fields that tell the workload so. */
+export class ClientInfo {
+  readonly address: string;
+  openExchanges = 0;
+  /** The connection has closed. */
+  closed = false;
+  readonly #trustedProxies: TrustedProxies;
+  readonly #trusted: boolean;
+  /** The fields for the latest host and version, which seldom change on a connection. */
+  #fields: Field[] | undefined;
+  #authority = "";
+  #version = "";
+
+  constructor(
+    remoteAddress: string,
+    readonly entrance: Entrance,
+    trustedProxies: TrustedProxies,
+    /** Present on the listener for other replicas, whose requests are not routed again. */
+    readonly openHandoff?: OpenHandoff,
+  ) {
+    // A listener on `::` sees IPv4 clients in this form.
+    this.address = remoteAddress.replace(/^::ffff:(?=\d+\.)/, "");
+    this.#trustedProxies = trustedProxies;
+    this.#trusted = trustedProxies.has(this.address);
+  }
+
+  /** Removes the fields that this sender may not set. */
+  removeUntrustedFields({ fields }: RequestHead): void {
+    let kept = 0;
+    for (let index = 0; index < fields.length; index++) {
+      const field = fields[index] as Field;
+      if (field.id !== Name.Peer && (this.#trusted || !isOriginClaim(field.id))) fields[kept++] = field;
+    }
+    if (kept < fields.length) fields.length = kept;
+  }
+
+  /** Whether a trusted proxy in front says that the client used TLS. */
+  usedTlsToProxy(head: RequestHead): boolean {
+    return this.#trusted && readClaims(head.fields).schemes[0] === "https";
+  }
+
+  /** Adds this hop to `X-Forwarded-*`, `Forwarded` and `Via`. */
+  addForwardingFields(head: RequestHead): void {
+    if (this.#trusted && head.fields.some(isRewritten)) {
+      const own = this.#fieldsFor(head, head.fields);
+      head.fields = head.fields.filter((field) => !isRewritten(field));
+      for (const field of own) head.fields.push(field);
+      return;
+    }
+    if (this.#fields === undefined || head.authority !== this.#authority || head.version !== this.#version) {
+      this.#fields = this.#fieldsFor(head, []);
+      this.#authority = head.authority;
+      this.#version = head.version;
+    }
+    const own = this.#fields;
+    for (let index = 0; index < own.length; index++) head.fields.push(own[index] as Field);
+  }
+
+  /** The nearest address that is not a trusted proxy. Call it after `addForwardingFields`. */
+  clientOf(head: RequestHead | undefined): string {
+    const chain = this.#trusted && head ? findField(head.fields, Name.XForwardedFor)?.value.split(",") : undefined;
+    const addresses = chain?.map((item) => addressOf(item.trim()) ?? "") ?? [];
+    return (addresses.findLast((address) => !this.#trustedProxies.has(address)) ?? addresses[0]) || this.address;
+  }
+
+  #fieldsFor({ authority, secure, version }: RequestHead, claims: readonly Field[]): Field[] {
+    const headers = forwardingHeaders(readClaims(claims), this.address, authority, secure ? "https" : "http");
+    headers.push(["Via", `${version} rouse`]);
+    return Field.list(headers);
+  }
+}

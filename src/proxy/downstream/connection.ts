@@ -1,0 +1,161 @@
+import type { ByteStreamReader } from "../../http/byte-stream.ts";
+import type { RequestSink, ResponseSink } from "../../http/exchange.ts";
+import type { Clock } from "../../model/clock.ts";
+import { type Cause, failureOf } from "../../model/failure.ts";
+import { KEEP_ALIVE_PROBE_MS, type Transport, Wire } from "../../net/wire.ts";
+import type { ProxyContext } from "../context.ts";
+import { Exchange } from "../exchange/exchange.ts";
+import type { Limits } from "../limits.ts";
+import type { MemoryUse } from "../memory/shedding.ts";
+import type { ClientInfo } from "./client-info.ts";
+import { Http1Downstream } from "./http1-downstream.ts";
+import { Http2Downstream } from "./http2-downstream.ts";
+import type { Downstream, DownstreamProtocol, Leftover } from "./protocol.ts";
+
+/** Enough of the HTTP/2 preface to tell it from any HTTP/1 request. */
+const PREFACE_START = Buffer.from("PRI * HTTP/2.0");
+/** How long a connection that has sent nothing may delay a shutdown. */
+const DRAIN_SILENCE_MS = 1_000;
+
+/** One accepted connection: finds out which protocol it speaks, and then hands its bytes to that. */
+export class DownstreamConnection implements Downstream, ByteStreamReader {
+  readonly wire: Wire;
+  readonly secure: boolean;
+  readonly clock: Clock;
+  readonly limits: Limits;
+  readonly #context: ProxyContext;
+  readonly #clientInfo: ClientInfo;
+  readonly #onClosed: (connection: DownstreamConnection) => void;
+  readonly #openedAtMs: number;
+  #protocol: DownstreamProtocol | undefined;
+  #firstBytes: Buffer | undefined;
+  #draining = false;
+  #probed = false;
+  #sentBytes = 0;
+  #sentAtMs = 0;
+
+  constructor(
+    transport: Transport,
+    clientInfo: ClientInfo,
+    context: ProxyContext,
+    onClosed: (connection: DownstreamConnection) => void,
+  ) {
+    this.wire = new Wire(transport, this);
+    this.secure = clientInfo.entrance === "https";
+    this.clock = context.clock;
+    this.limits = context.limits;
+    this.#context = context;
+    this.#clientInfo = clientInfo;
+    this.#onClosed = onClosed;
+    this.#openedAtMs = context.clock.nowMs();
+  }
+
+  /** Bytes in memory that no open exchange counts: what finished responses left, large heads, and read-ahead. */
+  get leftoverBytes(): number {
+    return this.#leftOnWire + (this.#protocol?.leftoverBytes ?? 0);
+  }
+
+  get #leftOnWire(): number {
+    return this.#clientInfo.openExchanges === 0 ? this.wire.backlogBytes : 0;
+  }
+
+  /** The parts of `leftoverBytes`. A request's head counts against its revision. */
+  memoryUses(): MemoryUse[] {
+    const leftovers: Leftover[] = [
+      { bytes: this.#leftOnWire, isResponse: true },
+      ...(this.#protocol?.leftovers() ?? []),
+    ];
+    return leftovers
+      .filter(({ bytes }) => bytes > 0)
+      .map((leftover) => {
+        const { bytes, exchange, isResponse } = leftover;
+        const cause = isResponse ? "buffer-budget" : "head-budget";
+        const queue = exchange instanceof Exchange ? exchange.queue : undefined;
+        return { bytes, owner: queue ?? cause, drop: () => this.#drop(leftover, cause) };
+      });
+  }
+
+  report(cause: Cause, detail?: string): void {
+    this.#context.failures.report(failureOf(cause, "unsent", detail), {}, this.clock.nowMs());
+  }
+
+  open(response: ResponseSink): RequestSink {
+    return new Exchange(this.#context, this.#clientInfo, response);
+  }
+
+  refuse(response: ResponseSink, cause: Cause): void {
+    new Exchange(this.#context, this.#clientInfo, response).fail(cause);
+  }
+
+  useProtocol(protocol: "http/1.1" | "h2"): DownstreamProtocol {
+    this.#protocol = protocol === "h2" ? new Http2Downstream(this) : new Http1Downstream(this);
+    if (this.#draining) this.#protocol.drain();
+    return this.#protocol;
+  }
+
+  received(bytes: Buffer, start?: number): void {
+    if (this.#protocol !== undefined) {
+      this.#protocol.received(bytes, start);
+      return;
+    }
+    const first = this.#firstBytes === undefined ? bytes : Buffer.concat([this.#firstBytes, bytes]);
+    const length = Math.min(first.length, PREFACE_START.length);
+    const likePreface = PREFACE_START.compare(first, 0, length, 0, length) === 0;
+    this.#firstBytes = likePreface && length < PREFACE_START.length ? first : undefined;
+    if (this.#firstBytes === undefined) this.useProtocol(likePreface ? "h2" : "http/1.1").received(first);
+  }
+
+  ended(): void {
+    if (this.#protocol === undefined) this.wire.close();
+    else this.#protocol.ended();
+  }
+
+  drained(): void {
+    this.#protocol?.drained();
+  }
+
+  closed(failed: boolean): void {
+    try {
+      this.#protocol?.closed(failed);
+    } finally {
+      this.#onClosed(this);
+    }
+  }
+
+  drain(): void {
+    this.#draining = true;
+    this.#protocol?.drain();
+  }
+
+  sweep(nowMs: number): void {
+    const { wire } = this;
+    const ageMs = nowMs - this.#openedAtMs;
+    // Most connections end sooner, and are spared the system calls.
+    if (!this.#probed && ageMs >= KEEP_ALIVE_PROBE_MS) {
+      this.#probed = true;
+      wire.transport.setKeepAlive?.(true, KEEP_ALIVE_PROBE_MS);
+    }
+    // A slow reader makes room in the socket long before the socket reports that it has drained.
+    if (this.#leftOnWire > 0 && nowMs - this.#sentAtMs >= this.limits.stalledClientMs) wire.sendBacklog();
+    if (this.#leftOnWire === 0 || wire.sentBytes !== this.#sentBytes) this.#sentAtMs = nowMs;
+    this.#sentBytes = wire.sentBytes;
+    if (nowMs - this.#sentAtMs >= this.limits.stalledClientMs) {
+      this.report("client-stalled");
+      wire.reset();
+    } else if (this.#protocol !== undefined) this.#protocol.sweep(nowMs);
+    else if (ageMs >= (this.#draining ? DRAIN_SILENCE_MS : this.limits.headMs)) wire.close();
+  }
+
+  #drop({ exchange, cut }: Leftover, cause: Cause): void {
+    try {
+      if (exchange instanceof Exchange) exchange.fail(cause);
+      else {
+        this.report(cause);
+        if (cut) cut();
+        else this.wire.reset();
+      }
+    } catch (error) {
+      this.wire.fault(error);
+    }
+  }
+}

@@ -1,0 +1,122 @@
+import type { AbortReason, RequestSink, ResponseSink } from "../../http/exchange.ts";
+import { Field } from "../../http/field.ts";
+import { isGrpc, type RequestHead, type ResponseHead, UNKNOWN_LENGTH } from "../../http/head.ts";
+import { ErrorCode } from "../../http/http2/frames.ts";
+import type { HeaderList } from "../../http/http2/header-list.ts";
+import { Stream, type StreamConnection } from "../../http/http2/stream.ts";
+import { ORDINARY_HEAD_BYTES } from "../limits.ts";
+import type { Downstream, Leftover } from "./protocol.ts";
+
+const GRPC_UNAVAILABLE = [Field.of("grpc-status", "14"), Field.of("grpc-message", "The stream was cut.")];
+/** RFC 9113 §8.1 allows a reset right after an early response, but some clients (curl 7) then drop the response. */
+export const UNWANTED_UPLOAD_MS = 500;
+const NUDGE = Buffer.alloc(8);
+
+/** A client's request, and the way back for its response. */
+export class DownstreamStream extends Stream<RequestSink> implements ResponseSink {
+  /** The size of the request's head, which stays in memory while the stream is open, or 0 for an ordinary one. */
+  largeHeadBytes = 0;
+  #malformed = false;
+  #request: RequestHead | undefined;
+  /** A 200 has started, and trailers may end it at any point. */
+  #streaming = false;
+  /** The whole response is sent, and the rest of the request is dropped. */
+  #answered = false;
+  /** When a sweep first saw it answered, or 0. */
+  #answeredAtMs = 0;
+
+  start(connection: StreamConnection, id: number, downstream: Downstream, list: HeaderList, endStream: boolean): void {
+    this.open(connection, id);
+    this.receivedEnd = endStream;
+    const head = list.asRequest(endStream, downstream.secure);
+    if (!head) {
+      this.#malformed = !list.tooLarge;
+      downstream.refuse(this, list.tooLarge ? "head-too-large" : "bad-request");
+      connection.peerWastedStream();
+      return;
+    }
+    this.expectedBytes = endStream ? 0 : list.contentLength;
+    this.#request = head;
+    if (list.sizeBytes > ORDINARY_HEAD_BYTES) this.largeHeadBytes = list.sizeBytes;
+    this.other = downstream.open(this);
+    this.other.head(head);
+    if (endStream) this.receivedAll(undefined);
+  }
+
+  head(head: ResponseHead): void {
+    // Interim responses are outside flow control, so nothing else would bound them.
+    if (head.status < 200 && this.connection?.wire.congested) return;
+    // A client that is turned down may give up its upload. It gets the rest of the response; the workload gets no end.
+    this.mayEndShort = head.status >= 300;
+    this.#streaming = head.status === 200 && head.bodyLength === UNKNOWN_LENGTH;
+    this.sentEnd = head.status >= 200 && head.bodyLength === 0;
+    this.connection?.writer.response(this.id, head, this.sentEnd);
+  }
+
+  override end(trailers?: Field[]): void {
+    this.detach();
+    this.mayEndShort = true;
+    super.end(trailers);
+    // A client may finish its upload before it reads, so take the rest while the response is queued.
+    this.resume();
+  }
+
+  abort(_: AbortReason, resetCode?: number): void {
+    // gRPC reads a reset as INTERNAL. A lost connection is UNAVAILABLE, on which clients call again.
+    if (resetCode === undefined && this.#streaming && !this.blocked && isGrpc(this.#request as RequestHead)) {
+      this.end(GRPC_UNAVAILABLE);
+      return;
+    }
+    this.detach();
+    // Neither code may pass: one would make a cut response look whole, the other a request look unprocessed.
+    const misleads = resetCode === ErrorCode.none || resetCode === ErrorCode.refusedStream;
+    this.reset(resetCode === undefined || misleads ? ErrorCode.internal : resetCode);
+  }
+
+  onHeaders(list: HeaderList, endStream: boolean): void {
+    this.onTrailers(list, endStream);
+  }
+
+  leftovers(): Leftover[] {
+    if (this.largeHeadBytes + this.leftoverBytes === 0) return [];
+    // A response that is complete stays so for the client.
+    const cut = (): void => this.cut(this.#answered ? ErrorCode.none : ErrorCode.enhanceYourCalm);
+    return [
+      { bytes: this.largeHeadBytes, exchange: this.other, cut },
+      { bytes: this.leftoverBytes, isResponse: true, cut },
+    ];
+  }
+
+  /** Limits what outlasts the exchange. While that is open, only its own time limits apply. */
+  sweep(nowMs: number, downstream: Downstream): void {
+    if (this.#answered) {
+      this.#answeredAtMs ||= nowMs;
+      if (nowMs - this.#answeredAtMs >= UNWANTED_UPLOAD_MS) this.reset(ErrorCode.none);
+    } else if (this.leftoverBytes > 0) {
+      this.stalledSinceMs ||= nowMs;
+      if (nowMs - this.stalledSinceMs < downstream.limits.stalledClientMs) return;
+      downstream.report?.("client-stalled");
+      this.cut(ErrorCode.cancel);
+    }
+  }
+
+  protected receivedAll(trailers: Field[] | undefined): void {
+    if (this.#answered) {
+      // curl 7 notices that its own last frame has closed the stream only when it next reads something.
+      this.connection?.writer.ping(NUDGE, false);
+      this.close();
+    } else if (this.expectedBytes <= 0) this.other?.end(this.#request?.bodyLength === 0 ? undefined : trailers);
+  }
+
+  /** A reset with no error asks the client to stop sending, and keep the response. gRPC clients expect it at once. */
+  protected sentAll(): void {
+    if (this.#malformed) this.reset(ErrorCode.protocol);
+    else if (this.receivedEnd) this.close();
+    else if (this.#request && isGrpc(this.#request)) this.reset(ErrorCode.none);
+    else this.#answered = true;
+  }
+
+  protected reasonFor(): AbortReason {
+    return "cancelled";
+  }
+}

@@ -1,0 +1,63 @@
+// The responses that the gateway gives itself. Their text holds nothing of the request or of the cluster.
+
+import { Field } from "../../http/field.ts";
+import { isGrpc, type RequestHead, type ResponseHead } from "../../http/head.ts";
+import type { FailureKind } from "../../model/failure.ts";
+import type { Header } from "../../model/route.ts";
+
+const GRPC = { deadlineExceeded: 4, resourceExhausted: 8, unimplemented: 12, internal: 13, unavailable: 14 };
+
+const ERRORS = {
+  "bad-request": [400, GRPC.internal, "The request is malformed or ambiguous."],
+  "no-route": [404, GRPC.unimplemented, "No route matches this host and path."],
+  "head-timeout": [408, GRPC.deadlineExceeded, "The request's head did not arrive in time."],
+  "head-too-large": [431, GRPC.resourceExhausted, "The request's head is too large."],
+  "no-backend": [500, GRPC.unavailable, "The route has no valid backend."],
+  "internal-error": [500, GRPC.internal, "The gateway met an unexpected error."],
+  "upstream-failed": [502, GRPC.unavailable, "The service did not give a valid response."],
+  "queue-full": [503, GRPC.unavailable, "The service is overloaded."],
+  "revision-failed": [503, GRPC.unavailable, "The service is failing to start, or has been removed."],
+  timeout: [504, GRPC.deadlineExceeded, "The service did not respond in time."],
+} as const satisfies Record<FailureKind, readonly [status: number, grpcStatus: number, text: string]>;
+
+export const FAILURE_KINDS = Object.keys(ERRORS) as FailureKind[];
+
+export interface Answer {
+  head: ResponseHead;
+  body: Buffer;
+}
+
+export function statusOf(error: FailureKind): number {
+  return ERRORS[error][0];
+}
+
+/** `request` is absent when its head could not be read. */
+export function errorAnswer(error: FailureKind, request: RequestHead | undefined, nowMs: number): Answer {
+  const [status, grpcStatus, text] = ERRORS[error];
+  const headers: Header[] = [["Rouse-Error", error]];
+  if (status === 503) headers.push(["Retry-After", "1"]);
+  if (request !== undefined && isGrpc(request)) {
+    headers.push(["grpc-status", String(grpcStatus)], ["grpc-message", text]);
+    // gRPC clients ignore grpc-status unless it comes with a 200.
+    if (request.version === "2") return answer(200, [["Content-Type", "application/grpc"], ...headers], "", nowMs);
+  }
+  return textAnswer(status, headers, `${text}\n`, request, nowMs);
+}
+
+export function textAnswer(
+  status: number,
+  headers: Header[],
+  text: string,
+  request: RequestHead | undefined,
+  nowMs: number,
+): Answer {
+  const type: Header[] = text === "" ? [] : [["Content-Type", "text/plain; charset=utf-8"]];
+  const all: Header[] = [...headers, ...type, ["Content-Length", String(Buffer.byteLength(text))]];
+  return answer(status, all, request?.method === "HEAD" ? "" : text, nowMs);
+}
+
+function answer(status: number, headers: Header[], text: string, nowMs: number): Answer {
+  const fields = Field.list([...headers, ["Date", new Date(nowMs).toUTCString()]]);
+  const body = Buffer.from(text);
+  return { head: { status, reason: undefined, fields, bodyLength: body.length, upgrade: undefined }, body };
+}

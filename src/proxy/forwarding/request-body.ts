@@ -1,0 +1,64 @@
+import type { RequestSink } from "../../http/exchange.ts";
+
+/** The part of a request's body that is not sent yet, or may have to be sent again. */
+export class RequestBody {
+  /** Whether every byte so far is still here. */
+  replayable = true;
+  #bytes: Buffer | undefined;
+  #start = 0;
+  #end = 0;
+  /** Whether `#bytes` is a copy, with room to append. */
+  #owned = false;
+
+  get length(): number {
+    return this.#end - this.#start;
+  }
+
+  /** With the rest of the buffer that it keeps alive. */
+  get memoryBytes(): number {
+    return this.#bytes?.length ?? 0;
+  }
+
+  /** Keeps bytes that cannot be sent yet. They are copied, lest a few of them keep a large read alive for long. */
+  hold(bytes: Buffer, start: number, end: number): void {
+    const { length } = this;
+    if (!this.#owned || this.#end + end - start > (this.#bytes as Buffer).length) {
+      const larger = Buffer.allocUnsafe(Math.max(length + end - start, 2 * length));
+      this.#bytes?.copy(larger, 0, this.#start, this.#end);
+      this.#bytes = larger;
+      this.#start = 0;
+      this.#end = length;
+      this.#owned = true;
+    }
+    this.#end += bytes.copy(this.#bytes as Buffer, this.#end, start, end);
+  }
+
+  /** Notes bytes that were sent as they came. */
+  passed(bytes: Buffer, start: number, end: number, replayBytes: number): void {
+    if (!this.replayable) return;
+    if (this.length + end - start > replayBytes) this.forget();
+    else if (this.#bytes !== undefined) this.hold(bytes, start, end);
+    else {
+      this.#bytes = bytes;
+      this.#start = start;
+      this.#end = end;
+    }
+  }
+
+  /** Sends all that is kept. */
+  sendTo(sink: RequestSink, replayBytes: number): void {
+    const bytes = this.#bytes;
+    const start = this.#start;
+    const end = this.#end;
+    if (this.length > replayBytes) this.forget();
+    if (bytes !== undefined) sink.data(bytes, start, end);
+  }
+
+  forget(): void {
+    this.replayable = false;
+    this.#bytes = undefined;
+    this.#start = 0;
+    this.#end = 0;
+    this.#owned = false;
+  }
+}

@@ -1,0 +1,33 @@
+import type { AbortCause, AbortReason } from "../../http/exchange.ts";
+import { ErrorCode } from "../../http/http2/frames.ts";
+import type { Endpoint } from "../../model/endpoint.ts";
+import { type Delivery, type Failure, failureOf } from "../../model/failure.ts";
+
+const DELIVERIES: Partial<Record<AbortReason, Delivery>> = {
+  unreachable: "unsent",
+  exhausted: "unsent",
+  refused: "unprocessed",
+  stale: "unanswered",
+};
+
+/** What the connection to an endpoint said when it gave an exchange up. */
+export interface Abort {
+  reason: AbortReason;
+  resetCode: number | undefined;
+  cause: AbortCause | undefined;
+}
+
+export function upstreamFailure({ reason, resetCode, cause }: Abort, endpoint: Endpoint, responding: boolean): Failure {
+  const seen = cause ?? (resetCode === undefined ? "closed" : "stream-reset");
+  const closed = responding ? "closed-during-response" : "closed-before-response";
+  const failure = failureOf(seen === "closed" ? closed : seen, DELIVERIES[reason] ?? "sent", nameOf(resetCode));
+  // The leader reports the failures of its instances itself, so this one lies between the replicas.
+  const handedOver = endpoint.handoff !== undefined && failure.kind === "upstream-failed";
+  return handedOver ? failureOf("handoff-failed", failure.delivery, failure.cause) : failure;
+}
+
+function nameOf(resetCode: number | undefined): string | undefined {
+  if (resetCode === undefined) return undefined;
+  const name = Object.entries(ErrorCode).find(([, code]) => code === resetCode)?.[0];
+  return `HTTP/2 error ${resetCode}${name === undefined ? "" : ` (${name})`}`;
+}

@@ -1,0 +1,113 @@
+import { createSecureContext, type SecureContext } from "node:tls";
+import { LRUCache } from "lru-cache";
+import { ANY_HOST, claimNames, type KeyPair, keyPairFault, type ServedCertificate } from "../../model/certificate.ts";
+import type { Logger } from "../../model/logger.ts";
+import { keyOf, type ObjectKey } from "../../model/object.ts";
+import type { Certificate } from "../../model/route.ts";
+
+/** A context is native memory, and is made again from its PEM when it is needed. */
+const MAX_CONTEXTS = 1_000;
+
+function contextOf({ cert, key }: KeyPair): SecureContext {
+  return createSecureContext({ cert, key });
+}
+
+function hostsOf({ hosts }: Certificate): string[] {
+  return hosts.length === 0 ? [ANY_HOST] : hosts.map((host) => host.toLowerCase());
+}
+
+/** The same order on every replica. */
+function olderFirst(a: Certificate, b: Certificate): number {
+  const [keyA, keyB] = [keyOf(a.source), keyOf(b.source)];
+  return a.createdAtMs - b.createdAtMs || Number(keyA > keyB) - Number(keyA < keyB);
+}
+
+/** Chooses a certificate for each handshake. A change affects later handshakes only. */
+export class CertificateStore {
+  readonly #log: Logger;
+  readonly #bySource = new Map<ObjectKey, { given: Certificate[]; served: Certificate[]; problems: string[] }>();
+  /** Every certificate that claims a host, the winner first. */
+  readonly #byHost = new Map<string, Certificate[]>();
+  readonly #contexts = new LRUCache<KeyPair, SecureContext>({ max: MAX_CONTEXTS, memoMethod: contextOf });
+  #operatorDefault: KeyPair | undefined;
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  /**
+   * Replaces what `source` offers; none removes it. A certificate with no hosts is a default. The hosts of an unusable
+   * one keep what this source gave them before. Logs and returns a line for each that is unusable.
+   */
+  replace(source: ObjectKey, certificates: Certificate[]): string[] {
+    const before = this.#bySource.get(source) ?? { given: [], served: [], problems: [] };
+    if (Bun.deepEquals(before.given, certificates)) return before.problems;
+    const problems: string[] = [];
+    const served = certificates.flatMap((certificate) => {
+      const reason = keyPairFault(certificate)?.text;
+      if (reason === undefined) return [certificate];
+      const hosts = certificate.hosts.join(", ") || "any host";
+      problems.push(`the certificate for ${hosts} is unusable: ${reason}`);
+      this.#log.warn("certificate is unusable", { source, hosts, reason });
+      return keptFor(certificate, before.served);
+    });
+    for (const old of before.served) {
+      this.#contexts.delete(old);
+      this.#editClaims(old, (claims) => claims.filter((claim) => claim !== old));
+    }
+    for (const added of served) this.#editClaims(added, (claims) => [...claims, added].sort(olderFirst));
+    if (certificates.length === 0) this.#bySource.delete(source);
+    else this.#bySource.set(source, { given: certificates, served, problems });
+    return problems;
+  }
+
+  /** The operator's own default, which comes before any source's. Throws, and changes nothing, if it is unusable. */
+  setDefault(pair: KeyPair): void {
+    const fault = keyPairFault(pair);
+    if (fault) throw new Error(fault.text);
+    if (this.#operatorDefault) this.#contexts.delete(this.#operatorDefault);
+    this.#operatorDefault = pair;
+  }
+
+  /** For a client that names no host, or one that nothing claims. */
+  defaultContext(): SecureContext | undefined {
+    return this.contextFor(ANY_HOST);
+  }
+
+  contextFor(serverName: string): SecureContext | undefined {
+    const pair = this.#choose(serverName.toLowerCase().replace(/\.$/, ""));
+    return pair && this.#contexts.memo(pair);
+  }
+
+  /** What a client that asks for `host` gets, without the key. */
+  served(host: string): ServedCertificate | undefined {
+    const chosen = this.#choose(host);
+    return chosen && { cert: chosen.cert, source: chosen.source };
+  }
+
+  /** By exact name, else by the longest wildcard. As in a Gateway's listener, `*` may stand for several labels. */
+  #choose(host: string): (KeyPair & ServedCertificate) | undefined {
+    for (const name of claimNames(host)) {
+      const claims = this.#byHost.get(name);
+      if (claims) return claims[0];
+    }
+    return this.#operatorDefault ?? this.#byHost.get(ANY_HOST)?.[0];
+  }
+
+  #editClaims(certificate: Certificate, edit: (claims: Certificate[]) => Certificate[]): void {
+    for (const host of hostsOf(certificate)) {
+      const claims = edit(this.#byHost.get(host) ?? []);
+      if (claims.length > 0) this.#byHost.set(host, claims);
+      else this.#byHost.delete(host);
+    }
+  }
+}
+
+/** The earlier certificates, narrowed to the hosts of the unusable one. */
+function keptFor(unusable: Certificate, earlier: Certificate[]): Certificate[] {
+  const wanted = hostsOf(unusable);
+  return earlier.flatMap((old) => {
+    const hosts = hostsOf(old).filter((host) => wanted.includes(host));
+    return hosts.length > 0 ? [{ ...old, hosts }] : [];
+  });
+}

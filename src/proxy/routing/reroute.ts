@@ -1,0 +1,71 @@
+// A request may wait for minutes, and its route may change meanwhile: the Service gets another targetPort, its workload
+// opts in, or traffic moves to another revision. The request then goes where a new one would.
+
+import type { RequestHead } from "../../http/head.ts";
+import type { Route, Target } from "../../model/route.ts";
+import { chooseTarget } from "../../router/target.ts";
+import { applyTarget, type Placement, type RouteTables, undoTarget } from "./destination.ts";
+import { routeIdOf, type TakenHandoff } from "./handoff.ts";
+
+/** Finds held requests their new backend. */
+export class Rerouter {
+  readonly #tables: RouteTables;
+  #routesById = new Map<string, Route>();
+  #indexedVersion = -1;
+
+  constructor(tables: RouteTables) {
+    this.#tables = tables;
+  }
+
+  /**
+   * Returns nothing while the request should stay: its route still leads there, or now leads to no backend at all.
+   * Otherwise it also edits `head` for the new target, unless another replica has edited it.
+   */
+  successor(held: Placement, head: RequestHead): Placement | undefined {
+    const { router, queues } = this.#tables;
+    const { query, routeId } = held;
+    const current = queues.get(held.revision) === held.queue;
+    if (current && held.tableVersion === router.version) return undefined;
+    // A replica whose table is ahead of ours may have handed it over, so it stays wherever it can be served.
+    if (current && query === undefined && held.queue.serves(held.port)) return undefined;
+    const route = query === undefined ? this.#routeOf(routeId) : router.match(query);
+    const target = typeof route === "object" ? nearestTarget(route, held) : undefined;
+    const backend = target?.backend;
+    const queue = backend && queues.get(backend.revision);
+    // The queue of a new backend may yet appear, without another change to the table.
+    if (backend === undefined || queue !== undefined) held.tableVersion = router.version;
+    if (!target || !backend || !queue || (queue === held.queue && backend.port === held.port)) return undefined;
+    const next = { ...backend, queue, tableVersion: router.version };
+    if (query === undefined) return { ...next, routeId };
+    undoTarget(head, query);
+    applyTarget(head, query, route as Route, target);
+    return { ...next, query, route: route as Route, target };
+  }
+
+  /** A request that another replica handed over goes where that one said, or else where its route leads here. */
+  place({ revision, port, routeId }: TakenHandoff): Placement | undefined {
+    const { queues } = this.#tables;
+    const route = queues.has(revision) ? undefined : this.#routeOf(routeId);
+    const backend = (route && chooseTarget(route)?.backend) ?? { revision, port };
+    const queue = queues.get(backend.revision);
+    return queue && { revision: backend.revision, port: backend.port, queue, tableVersion: -1, routeId };
+  }
+
+  #routeOf(routeId: string | undefined): Route | undefined {
+    if (routeId === undefined) return undefined;
+    const { router } = this.#tables;
+    if (this.#indexedVersion !== router.version) {
+      // Of routes with the same match the oldest wins, so it is entered last.
+      const newestFirst = router.routes().sort((one, other) => other.createdAtMs - one.createdAtMs);
+      this.#routesById = new Map(newestFirst.map((route) => [routeIdOf(route), route]));
+      this.#indexedVersion = router.version;
+    }
+    return this.#routesById.get(routeId);
+  }
+}
+
+/** A request keeps its side of a traffic split for as long as that side has any traffic. */
+function nearestTarget(route: Route, { revision, port }: Placement): Target | undefined {
+  const kept = route.targets.filter(({ weight, backend }) => weight > 0 && backend?.revision === revision);
+  return kept.find(({ backend }) => backend?.port === port) ?? kept[0] ?? chooseTarget(route);
+}
