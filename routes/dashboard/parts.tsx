@@ -1,7 +1,7 @@
 import type { Child } from "hono/jsx/dom";
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
+import { nextStep } from "../../src/model/next-step.ts";
 import type { RevisionReport, ServiceReport } from "../../src/model/report.ts";
-import { nextStep } from "../next-step.ts";
 import type { State } from "./store.ts";
 
 type Report = ServiceReport | RevisionReport;

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { nextStep } from "../../routes/next-step.ts";
 import { UserError } from "../model/errors.ts";
+import { nextStep } from "../model/next-step.ts";
 import type { RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
 import type { RouteReport } from "../reports/route-report.ts";
 import { FOLLOWER_NOTE, revisionNamesOf } from "../reports/wording.ts";

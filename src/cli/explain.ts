@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { nextStep } from "../../routes/next-step.ts";
+import { nextStep } from "../model/next-step.ts";
 import type { RevisionReport } from "../model/report.ts";
 import type { RouteReport, TargetReport } from "../reports/route-report.ts";
 import { describeMatch, describeTarget } from "../reports/wording.ts";

@@ -1,4 +1,4 @@
-import type { Problem } from "./condition.ts";
+import type { Problem, Verdict } from "./condition.ts";
 import type { ObjectKey, ObjectRef } from "./object.ts";
 
 export type Protocol = "http1" | "h2c";
@@ -73,6 +73,13 @@ export interface RevisionMemory {
   probation: Probation;
 }
 
+/** What the controller knows about the Deployment that it makes for a Knative Revision. */
+export interface DeploymentState {
+  exists: boolean;
+  /** Why the Deployment cannot be made or kept up to date, such as an invalid spec or a refused write. */
+  problem?: Verdict;
+}
+
 /** The thing that scales: a Knative Revision, an opted-in Deployment or StatefulSet, or a plain backend. */
 export interface RevisionSpec extends RevisionSettings {
   /** The object that users know it by, and that gets its Events. */
@@ -87,6 +94,8 @@ export interface RevisionSpec extends RevisionSettings {
   superseded?: boolean;
   /** As last stored. An existing workload counts as having been Ready. */
   memory: RevisionMemory;
+  /** Present only for a Knative Revision. It affects nothing but the revision's conditions. */
+  deployment?: DeploymentState;
 }
 
 /** `keyOf(spec.ref)`. */
@@ -101,11 +110,6 @@ export interface RevisionStatus extends RevisionMemory {
   ready: number;
   /** By container name, as the runtime reported it for the first instance. */
   imageDigests: Record<string, string>;
-}
-
-/** What holds up a start, if it is more than a probe that has yet to pass: that is an ordinary start. */
-export function holdUpReason(waitingFor: Problem | undefined): string | undefined {
-  return waitingFor?.reason === "ProbeFailed" ? undefined : waitingFor?.reason;
 }
 
 /** How many instances must be ready together before a new revision is Ready. */

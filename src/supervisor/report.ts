@@ -1,33 +1,41 @@
 import type { Condition, Problem } from "../model/condition.ts";
+import { traitsOf } from "../model/reasons.ts";
 import type { RevisionReport } from "../model/report.ts";
-import { holdUpReason, type RevisionSpec, type RevisionStatus } from "../model/revision.ts";
+import type { RevisionSpec, RevisionStatus } from "../model/revision.ts";
+import { revisionConditions, startCondition, withMemory } from "../model/revision-conditions.ts";
 
 type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances">;
 
 /** A revision as the admin API shows it. */
 export function buildReport(spec: RevisionSpec, seen: RevisionStatus, figures: Figures): RevisionReport {
   const { ref, workload, superseded = false } = spec;
-  // Nobody will wake a backend that we only route to.
+  // Nothing will wake a backend that Rouse only routes to, so having no ready instance is a failure.
   const down = workload.kind === "Service" && seen.ready === 0;
-  const status = down ? { ...seen, failure: backendFailure(seen, figures) } : seen;
-  const ready = readyCondition(status);
+  const status = withMemory(down ? { ...seen, failure: backendFailure(seen, figures) } : seen, spec.memory);
+  const { Ready: ready, Active: active, ...parts } = revisionConditions(status, spec.deployment);
+  const start = startCondition(status);
+  // A Knative Revision shows exactly what `kubectl` does, so what a start waits for needs a condition of its own.
+  // Other workloads have no stored status to agree with, and say it in Active.
+  const others = spec.deployment
+    ? { Active: active, ...parts, ...(start && { Started: start }) }
+    : { Active: start ?? active };
+  const conditions = Object.entries({ Ready: ready, ...others }).map(([type, verdict]) => ({ type, ...verdict }));
   return {
     ...ref,
     ready: ready.status,
     reason: ready.reason ?? "",
     message: ready.message ?? "",
-    conditions: [ready, activeCondition(status), ...reachableCondition(status)],
+    conditions: [...conditions, ...reachableCondition(status)],
     state: status.failure && !superseded ? "failing" : STATE_OF[status.activity],
     superseded,
     ...figures,
   };
 }
 
-const CONNECTION_REASONS = ["Unreachable", "InvalidEndpoint", "GatewayOverloaded"];
 const STATE_OF = { active: "serving", activating: "waking", inactive: "asleep" } as const;
 
 function connectionProblem({ waitingFor }: RevisionStatus): Problem | undefined {
-  return CONNECTION_REASONS.includes(waitingFor?.reason ?? "") ? waitingFor : undefined;
+  return waitingFor && traitsOf(waitingFor.reason).fault === "connection" ? waitingFor : undefined;
 }
 
 function backendFailure(status: RevisionStatus, { instances }: Figures): Problem {
@@ -42,24 +50,4 @@ function backendFailure(status: RevisionStatus, { instances }: Figures): Problem
 function reachableCondition(status: RevisionStatus): Condition[] {
   const problem = status.ready > 0 && connectionProblem(status);
   return problem ? [{ type: "Reachable", severity: "Warning", status: "False", ...problem }] : [];
-}
-
-function readyCondition({ failure, probation, wasReady, waitingFor }: RevisionStatus): Condition {
-  if (probation.kind === "failed") return { type: "Ready", status: "False", ...probation.problem };
-  if (failure) return { type: "Ready", status: "False", ...failure };
-  if (wasReady) return { type: "Ready", status: "True" };
-  return {
-    type: "Ready",
-    status: "Unknown",
-    reason: holdUpReason(waitingFor) ?? "Deploying",
-    message: waitingFor?.message,
-  };
-}
-
-function activeCondition({ activity, failure, waitingFor }: RevisionStatus): Condition {
-  const base = { type: "Active", severity: "Info" };
-  if (activity === "active") return { ...base, status: "True" };
-  if (activity === "inactive") return { ...base, status: "False", reason: "NoTraffic" };
-  const awaited = failure ? undefined : waitingFor;
-  return { ...base, status: "Unknown", reason: holdUpReason(awaited) ?? "Queued", message: awaited?.message };
 }

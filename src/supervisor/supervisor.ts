@@ -135,7 +135,8 @@ export class Supervisor implements RevisionInspector, Job {
     this.#demand.reconsider();
     this.#context.work.run(this);
     // Its report has changed, though its status may not have.
-    if (spec.superseded !== before.superseded) this.#context.statusChanged(this.#key);
+    if (spec.superseded !== before.superseded || !Bun.deepEquals(spec.deployment, before.deployment))
+      this.#context.statusChanged(this.#key);
   }
 
   /**

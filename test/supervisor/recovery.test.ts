@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { nextStep, STEPS } from "../../routes/next-step.ts";
+import { nextStep } from "../../src/model/next-step.ts";
+import { REASONS } from "../../src/model/reasons.ts";
 import { ReadinessChecks } from "../../src/probe/readiness-checks.ts";
 import { simulate, WAS_READY } from "./simulated-gateway.ts";
 
@@ -96,8 +97,8 @@ test.each([
 });
 
 test.each([
-  ["a new revision is unschedulable", { replicas: 1 }, { blocked: UNSCHEDULABLE }, STEPS.Unschedulable],
-  ["a wake-up is unschedulable", { memory: WAS_READY }, { blocked: UNSCHEDULABLE }, STEPS.Unschedulable],
+  ["a new revision is unschedulable", { replicas: 1 }, { blocked: UNSCHEDULABLE }, REASONS.Unschedulable.step],
+  ["a wake-up is unschedulable", { memory: WAS_READY }, { blocked: UNSCHEDULABLE }, REASONS.Unschedulable.step],
   ["a wake-up does not listen", { memory: WAS_READY }, { startMs: 1e9 }, "listens on its port"],
 ])("the next step is known long before the deadline when %s", async (_, options, behaviour, step) => {
   const { clock, gateway } = simulate({ ...options, behave: () => behaviour });

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { nextStep } from "../../routes/next-step.ts";
+import { nextStep } from "../../src/model/next-step.ts";
 import { NO_PEERS } from "../../src/model/peers.ts";
 import { Supervisors } from "../../src/supervisor/supervisors.ts";
 import { WorkQueue } from "../../src/supervisor/work-queue.ts";

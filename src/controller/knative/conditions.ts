@@ -1,22 +1,10 @@
 import { describeFindings, type Findings } from "../../manifest/findings.ts";
-import type { Condition, Problem } from "../../model/condition.ts";
+import { failed, type Verdict, waiting } from "../../model/condition.ts";
 import type { ApiObject } from "../../model/object.ts";
 import { isLeftover, isObserved, isOwnedBy, type KnativeObject } from "./objects.ts";
 
-/** A condition before it has a type. */
-export type Verdict = Pick<Condition, "status" | "reason" | "message" | "severity">;
-
-export const TRUE: Verdict = { status: "True" };
 export const NOT_CONFIGURED = waiting("IngressNotConfigured", "Not every gateway replica serves the route yet.");
 export const NO_TLS: Verdict = { status: "True", reason: "TLSNotEnabled", message: "Rouse issues no certificates." };
-
-export function failed({ reason, message }: Problem): Verdict {
-  return { status: "False", reason, message };
-}
-
-export function waiting(reason?: string, message?: string): Verdict {
-  return { status: "Unknown", reason, message };
-}
 
 /** Present when the name that `owner` needs for a child is another's. Tools give up on False, so a leftover is not. */
 export function notOwned(child: ApiObject | undefined, owner: ApiObject): Verdict | undefined {
@@ -49,16 +37,4 @@ export function currentReadiness(child: KnativeObject | undefined, kind: string)
 /** A route that says Ready need not ask peers again: a replica that joins loads every route before it turns ready. */
 export function saysReady(object: KnativeObject): boolean {
   return isObserved(object) && readinessOf(object).status === "True";
-}
-
-/** The first False verdict, else the first Unknown one, else True. */
-export function worstOf(verdicts: readonly Verdict[]): Verdict {
-  return (
-    verdicts.find(({ status }) => status === "False") ?? verdicts.find(({ status }) => status === "Unknown") ?? TRUE
-  );
-}
-
-/** These verdicts with the Ready that follows from them. */
-export function withReady(inputs: Record<string, Verdict>): Record<string, Verdict> & { Ready: Verdict } {
-  return { ...inputs, Ready: worstOf(Object.values(inputs)) };
 }

@@ -1,13 +1,14 @@
 import { revisionSpecWithDefaults } from "../../manifest/defaults.ts";
 import { ANNOTATIONS, LABELS } from "../../manifest/names.ts";
 import { sameSpec } from "../../manifest/template-equality.ts";
+import { failed, TRUE, type Verdict, waiting } from "../../model/condition.ts";
 import { refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import { notice } from "../status.ts";
 import { childName } from "./child-name.ts";
 import { collectRevisions } from "./collection.ts";
-import { failed, invalid, notOwned, readinessOf, refused, TRUE, type Verdict, waiting } from "./conditions.ts";
+import { invalid, notOwned, readinessOf, refused } from "./conditions.ts";
 import { findingsOf } from "./findings.ts";
 import { formatProblem, isRolledBack, memoryOf } from "./memory.ts";
 import { authorship, createChild, union, update } from "./metadata.ts";

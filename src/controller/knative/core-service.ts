@@ -1,8 +1,9 @@
 import { LABELS } from "../../manifest/names.ts";
+import type { Verdict } from "../../model/condition.ts";
 import { type ApiObject, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
-import { notOwned, type Verdict } from "./conditions.ts";
+import { notOwned } from "./conditions.ts";
 import { createChild, inheritedAnnotations, union, update } from "./metadata.ts";
 import { childrenIndex, childrenKey, isOwnedBy, type KnativeRoute, namespaceOf, ownerName } from "./objects.ts";
 

@@ -1,4 +1,5 @@
 import type { Problem } from "../../model/condition.ts";
+import { failed, TRUE, type Verdict, waiting, withReady } from "../../model/condition.ts";
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Route, Target } from "../../model/route.ts";
@@ -9,17 +10,7 @@ import { createdAtMs } from "../backends/objects.ts";
 import { tlsSecret } from "../backends/secrets.ts";
 import { lostHosts, mismatch, missingListener } from "../backends/tls-hosts.ts";
 import { warnings } from "../status.ts";
-import {
-  failed,
-  invalid,
-  NO_TLS,
-  NOT_CONFIGURED,
-  saysReady,
-  TRUE,
-  type Verdict,
-  waiting,
-  withReady,
-} from "./conditions.ts";
+import { invalid, NO_TLS, NOT_CONFIGURED, saysReady } from "./conditions.ts";
 import { findingsOf } from "./findings.ts";
 import { publicUrl } from "./hosts.ts";
 import { stampAuthors } from "./metadata.ts";

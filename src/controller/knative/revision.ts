@@ -1,5 +1,6 @@
 import { servingPort } from "../../manifest/defaults.ts";
 import { revisionSettings, routeSettings } from "../../manifest/settings.ts";
+import type { Verdict } from "../../model/condition.ts";
 import { FIELD_MANAGER, keyOf, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import {
@@ -9,13 +10,14 @@ import {
   type RevisionSpec,
   type RevisionStatus,
 } from "../../model/revision.ts";
-import { invalid, notOwned, refused } from "./conditions.ts";
+import { revisionConditions, withMemory } from "../../model/revision-conditions.ts";
+import { invalid, notOwned, readinessOf, refused } from "./conditions.ts";
 import { createDeployment, type Deployment, deploymentName, pinImages } from "./deployment.ts";
 import { findingsOf } from "./findings.ts";
 import { memoryOf } from "./memory.ts";
 import { type Configuration, isOwnedBy, namespaceOf, ownerName, type Revision } from "./objects.ts";
 import { USER_PORT } from "./pod-spec.ts";
-import { revisionFields, revisionVerdicts } from "./revision-status.ts";
+import { revisionFields } from "./revision-status.ts";
 import { routingOf } from "./routing-state.ts";
 import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
 
@@ -34,6 +36,8 @@ export function planRevision(revision: Revision, view: View): Plan {
   const obstacle = foreign ?? invalid(findings);
   // A revision that runs goes on running when an edit makes it invalid: defaults stand in for the bad values.
   const runs = deployment ? !foreign : !obstacle;
+  const exists = deployment !== undefined;
+  const problem = obstacle ?? (exists ? undefined : refused(view.refusedWrite(ref)));
   const { port, protocol } = servingPort(revision.spec);
   const routed = routing.state !== "reserve";
   const spec: RevisionSpec = {
@@ -45,18 +49,14 @@ export function planRevision(revision: Revision, view: View): Plan {
     routed,
     superseded: !routed && (configuration?.status?.latestCreatedRevisionName ?? ref.name) !== ref.name,
     memory,
+    deployment: { exists, problem: problem ?? (exists ? undefined : storedRefusal(revision)) },
   };
   const plan: Plan = { revisions: runs ? [spec] : [] };
 
   const seen = runs ? view.revisionStatus(keyOf(ref)) : undefined;
   if (runs && !seen) return plan;
-  const observed = seen && {
-    ...seen,
-    wasReady: seen.wasReady || memory.wasReady,
-    probation: laterOf(memory.probation, seen.probation),
-  };
-  const problem = obstacle ?? (deployment ? undefined : refused(view.refusedWrite(ref)));
-  const verdicts = revisionVerdicts(observed, problem, deployment !== undefined);
+  const observed = seen && withMemory(seen, memory);
+  const verdicts = revisionConditions(observed, { exists, problem });
   const status = statusOf(revision, verdicts, revisionFields(revision, observed, verdicts.Ready), view);
 
   // The first status can wait until the Deployment exists, unless it is to say why that cannot.
@@ -80,6 +80,12 @@ export function planRevision(revision: Revision, view: View): Plan {
   return plan;
 }
 
+/** Only the leader writes, so the other replicas learn of a refusal from the status that the leader has stored. */
+function storedRefusal(revision: Revision): Verdict | undefined {
+  const ready = readinessOf(revision);
+  return ready.reason === "WriteRefused" ? ready : undefined;
+}
+
 function configurationOf(revision: Revision, view: View): Configuration | undefined {
   const name = ownerName(revision, "Configuration");
   const configuration = name ? view.get<Configuration>("Configuration", namespaceOf(revision), name) : undefined;
@@ -96,11 +102,6 @@ function probationOf(
   if (!configuration || !routeSettings(configuration).settings.rollback) return { kind: "off" };
   const previous = configuration.status?.latestReadyRevisionName;
   return !wasReady && previous !== undefined && previous !== revision.metadata.name ? { kind: "open" } : probation;
-}
-
-/** We open probation and call it off; the gateway only gives its verdict. */
-function laterOf(ours: Probation, seen: Probation): Probation {
-  return ours.kind === "open" && seen.kind !== "off" ? seen : ours;
 }
 
 /** The initial scale applies once: a Deployment that is made again starts from what its load needs. */

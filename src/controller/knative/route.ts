@@ -1,18 +1,9 @@
 import { routeSettings } from "../../manifest/settings.ts";
+import { failed, TRUE, type Verdict, waiting, withReady } from "../../model/condition.ts";
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Route } from "../../model/route.ts";
-import {
-  failed,
-  NO_TLS,
-  NOT_CONFIGURED,
-  refused,
-  saysReady,
-  TRUE,
-  type Verdict,
-  waiting,
-  withReady,
-} from "./conditions.ts";
+import { NO_TLS, NOT_CONFIGURED, refused, saysReady } from "./conditions.ts";
 import { isAnothersName, isMarkedPrivate, planCoreServices } from "./core-service.ts";
 import { findingsOf } from "./findings.ts";
 import { type Address, addressName, addressOf } from "./hosts.ts";

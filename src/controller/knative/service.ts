@@ -1,21 +1,12 @@
 import { trafficWithDefaults } from "../../manifest/defaults.ts";
 import { ANNOTATIONS, LABELS, legacySpelling } from "../../manifest/names.ts";
 import { sameTemplate } from "../../manifest/template-equality.ts";
+import { TRUE, type Verdict, waiting, withReady } from "../../model/condition.ts";
 import { type Labels, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import type { ServiceReport } from "../../model/report.ts";
-import {
-  currentReadiness,
-  invalid,
-  notOwned,
-  readinessOf,
-  refused,
-  TRUE,
-  type Verdict,
-  waiting,
-  withReady,
-} from "./conditions.ts";
+import { currentReadiness, invalid, notOwned, readinessOf, refused } from "./conditions.ts";
 import { revisionVerdict } from "./configuration.ts";
 import { findingsOf } from "./findings.ts";
 import { routeUrl } from "./hosts.ts";

@@ -1,10 +1,10 @@
 import { describeFindings, type Findings } from "../../manifest/findings.ts";
-import type { Condition } from "../../model/condition.ts";
+import type { Condition, Verdict } from "../../model/condition.ts";
 import type { ApiObject, Kind } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Notice, Write } from "../../model/platform.ts";
 import { notice, statusWrites, transitionTime } from "../status.ts";
-import { readinessOf, type Verdict } from "./conditions.ts";
+import { readinessOf } from "./conditions.ts";
 import type { BaseStatus, KnativeObject } from "./objects.ts";
 
 /** The whole status. */

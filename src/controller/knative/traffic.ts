@@ -2,8 +2,9 @@ import { trafficWithDefaults } from "../../manifest/defaults.ts";
 import type { TrafficTarget } from "../../manifest/knative.ts";
 import { LABELS } from "../../manifest/names.ts";
 import { routeSettings } from "../../manifest/settings.ts";
+import { failed, TRUE, type Verdict, waiting, worstOf } from "../../model/condition.ts";
 import type { View } from "../../model/plan.ts";
-import { currentReadiness, failed, invalid, readinessOf, TRUE, type Verdict, waiting, worstOf } from "./conditions.ts";
+import { currentReadiness, invalid, readinessOf } from "./conditions.ts";
 import { findingsOf } from "./findings.ts";
 import { isRolledBack, memoryOf } from "./memory.ts";
 import {

@@ -146,6 +146,10 @@ export class World {
     return this.specs.get(`Revision/ns/${revision}`);
   }
 
+  observed(revision) {
+    return this.#statuses.get(`Revision/ns/${revision}`);
+  }
+
   condition(kind, name, type = "Ready", namespace = "ns") {
     return this.get(kind, name, namespace).status.conditions.find((condition) => condition.type === type);
   }

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { nextStep, STEPS } from "../../routes/next-step.ts";
+import { nextStep } from "../../src/model/next-step.ts";
+import { REASONS } from "../../src/model/reasons.ts";
 import { simulateProbes } from "../supervisor/probed-workload.ts";
 
 const manual = (page) => Bun.file(`${import.meta.dir}/../../docs/${page}.md`).text();
@@ -15,7 +16,8 @@ test("every reason in the troubleshooting table has a next step of its own", asy
 
 test("every reason that has a next step is explained in the manual", async () => {
   const text = (await manual("troubleshooting")) + (await manual("knative"));
-  expect(Object.keys(STEPS).filter((reason) => !text.includes(`\`${reason}\``))).toEqual([]);
+  const withSteps = Object.keys(REASONS).filter((reason) => REASONS[reason].step);
+  expect(withSteps.filter((reason) => !text.includes(`\`${reason}\``))).toEqual([]);
 });
 
 test.each([
