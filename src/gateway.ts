@@ -94,6 +94,7 @@ export class Gateway implements Inspector {
         record: (notice) => this.#record(notice),
       },
       effects: this.#effects(),
+      leading: () => this.leader(),
     });
     this.proxy = new ProxyServer({
       router: this.#router,
@@ -112,6 +113,12 @@ export class Gateway implements Inspector {
     this.controller.stop();
     this.supervisors.stop();
     await this.#parts.platform.stop();
+  }
+
+  /** Call when what `Peers` answers about this replica's role may have changed: who leads, who admits, who is heard. */
+  roleChanged(): void {
+    this.controller.roleChanged();
+    this.supervisors.roleChanged();
   }
 
   ready(): boolean {

@@ -32,6 +32,8 @@ export interface ControllerOptions {
   faults: Faults;
   platform: Pick<Platform, "write" | "record" | "followSecret">;
   effects: Effects;
+  /** Only the leader writes and records notices. Call `roleChanged` when the answer may have changed. */
+  leading(): boolean;
 }
 
 interface Planned {
@@ -66,7 +68,8 @@ export class Controller implements ObjectObserver {
   /** While loading: the objects that have yet to be planned once. */
   readonly #unplanned = new Set<ObjectKey>();
   #phase: "new" | "loading" | "running" | "stopped" = "new";
-  #leader = false;
+  /** Writes or notices may have been held back since the last `#catchUp`. */
+  #heldBack = true;
   #flushByMs: number | undefined;
   #cancelSlice: Cancel | undefined;
 
@@ -124,10 +127,8 @@ export class Controller implements ObjectObserver {
     this.#touch(TOPICS.peers);
   }
 
-  /** A controller starts as a follower. */
-  setLeader(leader: boolean): void {
-    if (this.#leader === leader) return;
-    this.#leader = leader;
+  /** What `leading` answers may have changed. */
+  roleChanged(): void {
     this.#catchUp();
   }
 
@@ -293,7 +294,9 @@ export class Controller implements ObjectObserver {
   }
 
   #mayWrite(): boolean {
-    return this.#leader && this.#phase === "running";
+    const allowed = this.#phase === "running" && this.#options.leading();
+    if (!allowed) this.#heldBack = true;
+    return allowed;
   }
 
   /** Not on a plan that is out of date or not in effect, nor on one that took a Secret for absent before the platform could say. */
@@ -308,7 +311,8 @@ export class Controller implements ObjectObserver {
 
   /** Takes up the writes and notices that were planned while this replica could not make them. */
   #catchUp(): void {
-    if (!this.#mayWrite()) return;
+    if (!this.#mayWrite() || !this.#heldBack) return;
+    this.#heldBack = false;
     for (const [key, { plan }] of this.#planned) {
       if (plan.writes?.length || plan.notices?.length) this.#outdate(key);
     }

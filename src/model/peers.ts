@@ -10,37 +10,38 @@ export interface RevisionShare {
   /** Requests waiting or running now. */
   active: number;
   queued: number;
-  /** Since a request last arrived or ended; 0 while there is one. Absent if there has been none. */
+  /** The time since a request last arrived or ended, or 0 while one is open. Absent if there has been no request. */
   idleMs?: number;
-  /** Its requests go to the leader, which counts them itself. */
+  /** The sender hands this revision's requests to the leader, which counts them itself. */
   forwarding: boolean;
-  /** By instance ID; instances with none are left out. */
+  /** Requests in flight, by instance ID. Instances with none are left out. */
   inFlight: Record<string, number>;
   /** From the leader: the instances to stop using, each with a token that names this drain. */
   draining?: Record<string, string>;
-  /** The tokens of the drains that are complete here. */
+  /** The tokens of the drains that the sender has completed: it has no request left on those instances. */
   drained?: string[];
-  /** The instances that a scale-down gave up and that may yet be deleted, each with the token of its drain. */
+  /** The instances that a scale-down chose for removal and that may yet be deleted, each with the token of its drain. */
   leaving?: Record<string, string>;
-  /** Responses so far, while the revision is on probation. */
+  /** The sender's responses so far, while a new revision is still being judged by its share of failed responses. */
   outcomes?: { total: number; failed: number };
-  /** From the leader: its latest decision. */
+  /** From the leader: its latest scale decision. */
   scale?: { desired: number; reason: string; panic: boolean };
 }
 
 /** Who gives out the slots of revisions with a hard concurrency limit. */
 export type Admission =
-  /** This replica. The previous admitter has stopped, and `shares` shows what it still has in flight. */
+  /** This replica. The previous leader has stopped admitting, and `shares` shows what it still has in flight. */
   | { kind: "here" }
-  /** Another replica. The same object is returned for as long as that holds. */
+  /** The leader, which is another replica. The same object is returned for as long as that replica admits. */
   | { kind: "forward"; endpoint(revision: RevisionKey, port: string): Endpoint }
+  /** Nobody is known to admit, as during a change of leader, so requests stay in the queue. */
   | { kind: "wait" };
 
-/** What a scrape shows of the other replicas. */
+/** The metrics about the other replicas. */
 export interface PeerCounters {
   peers: number;
   peersHeard: number;
-  /** Those that this replica has warned about and that are still out of reach, by the name of the port. */
+  /** The peers that this replica has warned about and that are still out of reach, by the name of the port. */
   peersUnreachable: Record<string, number>;
   /** Connections to a peer that could not be made or were lost, by cause. */
   peerFailures: Record<string, number>;
@@ -50,11 +51,11 @@ export interface PeerCounters {
 
 /** The gateway's other replicas, as a revision's supervisor sees them. */
 export interface Peers {
-  /** Whether this replica may write now. */
+  /** Whether this replica may write now. Ask each time: the answer changes with the clock. */
   leading(): boolean;
-  /** Sets what peers know of a revision here: sent within a second, or at once if urgent. Absent: nothing to tell. */
+  /** Sets this replica's share of a revision, or withdraws it. Peers get it within a second, or at once if urgent. */
   publish(revision: RevisionKey, share: RevisionShare | undefined, urgent: boolean): void;
-  /** The latest from each peer that has something to tell. A silent peer's shows no load: see `allHeard`. */
+  /** The latest share from each peer that has one. A silent peer's share shows no load, so also ask `allHeard`. */
   shares(revision: RevisionKey): readonly RevisionShare[];
   /** How many peers there are, heard or not. */
   count(): number;
@@ -67,7 +68,7 @@ export interface Peers {
 export interface PeersObserver {
   /** `shares(revision)` has changed. */
   shared(revision: RevisionKey): void;
-  /** One of `leading`, `count`, `allHeard` and `admission` has changed. Called before peers hear of it. */
+  /** One of `leading`, `count`, `allHeard` and `admission` has changed. Called before peers hear of the change. */
   roleChanged(): void;
 }
 

@@ -9,12 +9,13 @@ import type { Faults } from "../model/faults.ts";
 import { CloseError, type CloseReason, ENDED, socketCloseReason, timedOut } from "./close-reason.ts";
 import { helloSchema, SILENCE_MS, VERSIONS } from "./protocol.ts";
 
-const STRANGER_LINE_LIMIT = 1_024;
+/** Until the other side has proved that it has the key, it may make us buffer only this much. */
+const HANDSHAKE_LINE_LIMIT = 1_024;
 const LINE_LIMIT = 64 * 1024 * 1024;
 const SIGNATURE_LENGTH = 64;
 const NOT_A_PEER = "it does not speak the peer protocol";
 
-export interface Self {
+export interface LocalReplica {
   name: string;
   clock: Clock;
   faults: Faults;
@@ -22,7 +23,7 @@ export interface Self {
 }
 
 export interface ChannelListener {
-  /** The other side has proved that it is this replica. Throw a `CloseError` to reject it. */
+  /** The other side has proved that it has the key, and calls itself `name`. Throw a `CloseError` to reject it. */
   opened(name: string): void;
   received(value: unknown): void;
   /** Called once, also for a channel that never opened. */
@@ -45,9 +46,9 @@ class Signer {
 }
 
 export class Channel {
-  #state: "greeting" | "proving" | "open" | "closed" = "greeting";
+  #state: "awaiting-hello" | "awaiting-proof" | "open" | "closed" = "awaiting-hello";
   readonly #socket: Socket;
-  readonly #self: Self;
+  readonly #self: LocalReplica;
   readonly #dials: boolean;
   readonly #listener: ChannelListener;
   readonly #hello: string;
@@ -55,7 +56,7 @@ export class Channel {
   #unread = "";
   #cancelSilence: Cancel | undefined;
 
-  constructor(socket: Socket, self: Self, dials: boolean, listener: ChannelListener) {
+  constructor(socket: Socket, self: LocalReplica, dials: boolean, listener: ChannelListener) {
     this.#socket = socket;
     this.#self = self;
     this.#dials = dials;
@@ -71,7 +72,7 @@ export class Channel {
     socket.on("error", (error) => this.close(socketCloseReason(error)));
     socket.on("close", () => this.close({ cause: "closed", detail: "it closed the connection" }));
     socket.write(`${this.#hello}\n`);
-    this.#expectMore();
+    this.#restartSilenceTimer();
   }
 
   get open(): boolean {
@@ -105,7 +106,7 @@ export class Channel {
     if (this.#socket.writable) this.#socket.write(`${this.#other?.outgoing.next(text)}${text}\n`);
   }
 
-  #expectMore(): void {
+  #restartSilenceTimer(): void {
     this.#cancelSilence?.();
     this.#cancelSilence = this.#self.clock.after(SILENCE_MS, () =>
       this.close(this.#socket.connecting ? timedOut(SILENCE_MS) : { cause: "silent", detail: "it is silent" }),
@@ -117,8 +118,8 @@ export class Channel {
     lines[0] = this.#unread + lines[0];
     this.#unread = lines.pop() ?? "";
     try {
-      for (const line of lines) this.#take(line);
-      const limit = this.open ? LINE_LIMIT : STRANGER_LINE_LIMIT;
+      for (const line of lines) this.#receiveLine(line);
+      const limit = this.open ? LINE_LIMIT : HANDSHAKE_LINE_LIMIT;
       if (this.#unread.length > limit) throw new CloseError("malformed", "a line is too long");
     } catch (error) {
       if (error instanceof CloseError) this.close({ cause: error.cause, detail: error.message });
@@ -129,17 +130,17 @@ export class Channel {
     }
   }
 
-  #take(line: string): void {
+  #receiveLine(line: string): void {
     if (this.#state === "closed") return;
     if (!this.#other) {
-      this.#greet(line);
+      this.#receiveHello(line);
       return;
     }
     const text = line.slice(SIGNATURE_LENGTH);
     if (!sameSecret(line.slice(0, SIGNATURE_LENGTH), this.#other.incoming.next(text))) {
       throw new CloseError("wrong-key", "it does not have the shared key");
     }
-    this.#expectMore();
+    this.#restartSilenceTimer();
     if (this.open) this.#listener.received(parseLine(text));
     else {
       this.#state = "open";
@@ -147,7 +148,7 @@ export class Channel {
     }
   }
 
-  #greet(line: string): void {
+  #receiveHello(line: string): void {
     const { data: hello } = helloSchema.safeParse(parseLine(line));
     if (!hello || hello.dials === this.#dials) throw new CloseError("malformed", NOT_A_PEER);
     if (!hello.versions.some((version) => VERSIONS.includes(version))) {
@@ -157,7 +158,7 @@ export class Channel {
     const key = this.#self.key();
     const [outgoing, incoming] = [new Signer(key, this.#hello, line), new Signer(key, line, this.#hello)];
     this.#other = { name: hello.name, outgoing, incoming };
-    this.#state = "proving";
+    this.#state = "awaiting-proof";
     this.#write("");
   }
 }
@@ -170,7 +171,7 @@ function parseLine(text: string): unknown {
   }
 }
 
-/** In constant time. */
+/** Compares in constant time, so that the time taken reveals nothing about the secret. */
 export function sameSecret(given: string, expected: string): boolean {
   const [one, other] = [Buffer.from(given), Buffer.from(expected)];
   return one.length === other.length && timingSafeEqual(one, other);

@@ -4,7 +4,7 @@ import { messageOf } from "../model/errors.ts";
 
 const CHECK_NETWORK = "Check that its node is up, and that NetworkPolicies let the gateway's pods reach each other.";
 
-/** The connection could not be made, or was lost. */
+/** The advice for each way in which a connection could not be made, or was lost. */
 export const FAILURES = {
   refused: "Check that its container runs, and that no NetworkPolicy or firewall rejects the connection.",
   timeout: CHECK_NETWORK,
@@ -13,7 +13,7 @@ export const FAILURES = {
   closed: "Read that pod's log, and check that no proxy or service mesh takes the connections to this port.",
 };
 
-/** This side ended the connection, because of what the other side sent. */
+/** The advice for each case in which this side ended the connection because of what the other side sent. */
 export const REJECTIONS = {
   "wrong-key": "Restart the gateway's Deployment, so that every replica reads the Secret rouse-peers again.",
   "wrong-version": "Run releases that are at most one apart, or finish the rollout.",
@@ -21,7 +21,7 @@ export const REJECTIONS = {
   malformed: "Check that the Service rouse-peers selects only gateway pods, and that no proxy takes this port.",
 };
 
-/** `ended` is no failure: this side had no more use for the connection. */
+/** `ended` is not a failure: this side had no more use for the connection. */
 export type Cause = keyof typeof FAILURES | keyof typeof REJECTIONS | "ended";
 
 export interface CloseReason {
@@ -31,7 +31,7 @@ export interface CloseReason {
 
 export const ENDED: CloseReason = { cause: "ended", detail: "this replica closed the connection" };
 
-/** Ends the connection whose data is being read. */
+/** Throw this while handling what a channel has received, to close that channel. */
 export class CloseError extends Error {
   constructor(
     override readonly cause: Cause,

@@ -1,9 +1,9 @@
-/** Values by key, which can be told whole or as the changes since they were last told. */
+/** A map that remembers which keys have changed, so that a report can hold either all entries or only the changes. */
 export class DeltaMap<T> {
   readonly #values = new Map<string, T>();
   readonly #changed = new Set<string>();
 
-  /** Returns whether that changed anything. */
+  /** `undefined` deletes the entry. Returns whether the map has changed. */
   set(key: string, value: T | undefined): boolean {
     if (this.#values.get(key) === value) return false;
     if (value === undefined) this.#values.delete(key);
@@ -16,6 +16,7 @@ export class DeltaMap<T> {
     return Object.fromEntries(this.#values);
   }
 
+  /** The entries that have changed since the last call, with null for those that were deleted. */
   takeChanges(): Record<string, T | null> {
     const changes = [...this.#changed].map((key) => [key, this.#values.get(key) ?? null]);
     this.#changed.clear();

@@ -8,39 +8,43 @@ import type { Peer } from "./peer.ts";
 const HERE: Admission = { kind: "here" };
 const WAIT: Admission = { kind: "wait" };
 
-/** Decides who admits requests for revisions with a hard limit, and recognises those that peers hand to us. */
+/**
+ * Only one replica may give out the slots of a revision with a hard concurrency limit, so the others hand such requests
+ * to it. This decides which replica that is, and recognises the requests that peers hand to this one.
+ */
 export class Handoff {
   admission: Admission = WAIT;
-  /** Peers learn it from our reports, and it is of no use once this process has ended. */
+  /** A request that is handed to us must carry this secret. Peers learn it from our reports. */
   readonly token = randomBytes(24).toString("hex");
-  /** What `admission` was made for: our own term, or the admitter's token. */
-  #basis: number | string | undefined;
+  /** Our own term, or the leader's token. While this stays the same, so does the `admission` object. */
+  #admissionKey: number | string | undefined;
 
-  decide(identity: string, reign: LeaderTerm, heard: readonly Peer[]): void {
-    if (reign.holder === identity) {
+  decide(identity: string, { term, holder }: LeaderTerm, heard: readonly Peer[]): void {
+    if (holder === identity) {
       // A peer that reports this term has stopped admitting, and the same report says what it still has in flight.
-      const agreed = heard.every(({ standing }) => standing?.reign.term === reign.term);
-      if (agreed) this.#set(reign.term, () => HERE);
-      else if (this.#basis !== reign.term) this.#set(undefined, () => WAIT);
+      const agreed = heard.every(({ state }) => state?.reign.term === term);
+      if (agreed) this.#set(term, () => HERE);
+      // Once this replica admits in a term, a peer that joins later does not make it wait again.
+      else if (this.#admissionKey !== term) this.#set(undefined, () => WAIT);
       return;
     }
-    const leader = heard.find(({ standing }) => standing?.identity === reign.holder);
-    const admits = leader?.standing?.admits;
+    const leader = heard.find(({ state }) => state?.identity === holder);
+    const admits = leader?.state?.admits;
     if (leader && admits)
       this.#set(admits.token, () => this.#forwardTo(leader.address.host, admits.port, admits.token));
     else this.#set(undefined, () => WAIT);
   }
 
-  /** Reads an `Endpoint.handoff` that a peer sent. */
-  open(handoff: string): { revision: RevisionKey; port: string } | undefined {
+  /** Reads the `Endpoint.handoff` of a request that a peer sent. Absent if it does not carry our token. */
+  decode(handoff: string): { revision: RevisionKey; port: string } | undefined {
     const [token = "", revision = "", port = ""] = handoff.split(",");
     if (!sameSecret(token, this.token)) return undefined;
     return { revision: decodeURIComponent(revision), port: decodeURIComponent(port) };
   }
 
-  #set(basis: number | string | undefined, make: () => Admission): void {
-    if (basis === this.#basis) return;
-    this.#basis = basis;
+  #set(key: number | string | undefined, make: () => Admission): void {
+    if (key === this.#admissionKey) return;
+    this.#admissionKey = key;
     this.admission = make();
   }
 

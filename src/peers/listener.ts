@@ -3,21 +3,21 @@ import { type AddressInfo, createServer, type Server, type Socket } from "node:n
 import { messageOf, UserError } from "../model/errors.ts";
 import { Channel } from "./channel.ts";
 import { CloseError, isRejection } from "./close-reason.ts";
-import type { Peer, PeerHost } from "./peer.ts";
+import type { Peer, PeerContext } from "./peer.ts";
 import { reportSchema } from "./protocol.ts";
 
-/** Of the connections that have yet to prove themselves. The oldest makes way, so idle ones keep no peer out. */
-const STRANGER_LIMIT = 64;
+/** The most connections that have yet to send a valid report. The oldest is closed, so idle ones keep no peer out. */
+const UNVERIFIED_LIMIT = 64;
 
-/** Takes the other replicas' reports. */
+/** Accepts the connections on which the other replicas send their reports. */
 export class PeerListener {
-  readonly #self: PeerHost;
+  readonly #context: PeerContext;
   readonly #find: (name: string) => Peer | undefined;
   readonly #server: Server = createServer((socket) => this.#accept(socket));
-  readonly #strangers = new Set<Channel>();
+  readonly #unverified = new Set<Channel>();
 
-  constructor(self: PeerHost, find: (name: string) => Peer | undefined) {
-    this.#self = self;
+  constructor(context: PeerContext, find: (name: string) => Peer | undefined) {
+    this.#context = context;
     this.#find = find;
   }
 
@@ -26,40 +26,40 @@ export class PeerListener {
     await once(this.#server.listen({ host, port }), "listening").catch((error) => {
       throw new UserError(`cannot listen on ${host}:${port} for other replicas: ${messageOf(error)}`);
     });
-    // Failing to accept, for want of descriptors, must not end the process. The peer dials again.
+    // Failing to accept, because no file descriptor is left, must not end the process. The peer dials again.
     this.#server.on("error", () => {});
     return (this.#server.address() as AddressInfo).port;
   }
 
   stop(): void {
     this.#server.close();
-    for (const channel of this.#strangers) channel.close();
+    for (const channel of this.#unverified) channel.close();
   }
 
   #accept(socket: Socket): void {
     let name = "";
-    const channel: Channel = new Channel(socket, this.#self, false, {
-      opened: (proved) => {
-        name = proved;
+    const channel: Channel = new Channel(socket, this.#context, false, {
+      opened: (otherName) => {
+        name = otherName;
       },
       received: (value) => {
         const peer = this.#find(name);
-        // It may only be that we have yet to hear of its pod. It will dial again.
+        // Our watch may not have shown the sender's pod yet, so this is no rejection. The sender will dial again.
         if (!peer) throw new CloseError("ended", `${name} is not among the gateway's pods`);
         const { data: report, error } = reportSchema.safeParse(value);
         if (!report)
           throw new CloseError("malformed", `its report is malformed at .${error.issues[0]?.path.join(".")}`);
-        this.#strangers.delete(channel);
+        this.#unverified.delete(channel);
         channel.send("{}");
-        peer.take(channel, report);
+        peer.receive(channel, report);
       },
       closed: (reason) => {
-        this.#strangers.delete(channel);
-        if (isRejection(reason)) this.#self.count(reason);
+        this.#unverified.delete(channel);
+        if (isRejection(reason)) this.#context.count(reason);
         this.#find(name)?.lost(channel, reason);
       },
     });
-    this.#strangers.add(channel);
-    if (this.#strangers.size > STRANGER_LIMIT) this.#strangers.values().next().value?.close();
+    this.#unverified.add(channel);
+    if (this.#unverified.size > UNVERIFIED_LIMIT) this.#unverified.values().next().value?.close();
   }
 }

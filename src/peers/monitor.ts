@@ -8,10 +8,10 @@ import type { Peer } from "./peer.ts";
 import { checkPort } from "./port-check.ts";
 
 /** A pod that starts, stops or is killed is out of reach for a few seconds, which is no cause for a warning. */
-const PATIENCE_MS = 10_000;
+const WARN_AFTER_MS = 10_000;
 /** Events expire and logs rotate, so a warning is repeated for as long as it holds. */
 const REPEAT_MS = 60_000;
-/** Only the leader's handoff port is in use, and only at times. Checks find a blocked one before it is needed. */
+/** A peer's handoff port is unused until that peer leads. Regular checks find a blocked port before it is needed. */
 const HANDOFF_CHECK_MS = { passing: 15_000, failing: 2_000 };
 
 const NEVER_CONNECTED: CloseReason = { cause: "timeout", detail: "no connection from it has arrived" };
@@ -30,7 +30,7 @@ interface Outage extends CloseReason {
 }
 
 interface PeerRecord {
-  /** For each port that is out of reach now. */
+  /** For each port that is out of reach now: when the next warning is due, and whether there has been one. */
   alerts: Map<PortName, { dueAtMs: number; warned: boolean }>;
   handoffFailure?: CloseReason;
   handoffCheckAtMs: number;
@@ -82,7 +82,7 @@ export class PeerMonitor {
   }
 
   #handoffOutage({ address: { host, handoffPort: port }, takesTraffic }: Peer, record: PeerRecord): Outage | undefined {
-    // A replica that is stopping closes this port before it says goodbye.
+    // A replica that is stopping closes this port before it sends its last report.
     if (port === undefined || !takesTraffic) return undefined;
     if (this.#clock.nowMs() >= record.handoffCheckAtMs) {
       this.#checkHandoff(host, port, record).catch((error) => this.#faults.report("peer", error));
@@ -106,7 +106,7 @@ export class PeerMonitor {
       return;
     }
     const nowMs = this.#clock.nowMs();
-    const alert = alerts.get(name) ?? { dueAtMs: nowMs + PATIENCE_MS, warned: false };
+    const alert = alerts.get(name) ?? { dueAtMs: nowMs + WARN_AFTER_MS, warned: false };
     alerts.set(name, alert);
     if (nowMs < alert.dueAtMs) return;
     alerts.set(name, { dueAtMs: nowMs + REPEAT_MS, warned: true });
@@ -126,7 +126,7 @@ function peerPortOutage({ address: { port }, heard, sendFailure, receiveFailure 
   return heard ? undefined : { ...(receiveFailure ?? NEVER_CONNECTED), port, direction: "incoming" };
 }
 
-/** A series that starts at zero shows its first failure as an increase. */
+/** Every counter starts at zero, because Prometheus sees no increase in the first sample of a new series. */
 function zeroFor(causes: object): Record<string, number> {
   return Object.fromEntries(Object.keys(causes).map((cause) => [cause, 0]));
 }

@@ -3,39 +3,52 @@ import { guardedClock } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
 import type { ObjectKey } from "../model/object.ts";
 import type { Admission, PeerCounters, Peers, PeersObserver, RevisionShare } from "../model/peers.ts";
-import { type LeaderTerm, NO_TERM, type ReplicaAddress } from "../model/replica.ts";
+import { type Leadership, type LeaderTerm, NO_TERM, type ReplicaAddress } from "../model/replica.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { Route } from "../model/route.ts";
-import type { Self } from "./channel.ts";
+import type { LocalReplica } from "./channel.ts";
 import { DeltaMap } from "./delta-map.ts";
 import { Handoff } from "./handoff.ts";
 import { PeerListener } from "./listener.ts";
 import { PeerMonitor } from "./monitor.ts";
-import { Peer, type PeerHost } from "./peer.ts";
+import { Peer, type PeerContext } from "./peer.ts";
 import { fingerprint, HEARTBEAT_MS, type PeerState, type Report } from "./protocol.ts";
 
-const FIRST_RETELL_MS = 100;
-const LONGEST_RETELL_MS = 5_000;
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 5_000;
 
-export interface PeerGroupOptions extends Self {
+export interface PeerGroupOptions extends LocalReplica {
   identity: string;
   logger: Logger;
-  /** What the Lease says. Call `review` when it changes. */
-  election: { readonly reign: LeaderTerm; readonly released: boolean; leading(): boolean };
+  /** Call `updateRoles` whenever this may have changed. */
+  election: Leadership;
 }
 
 export interface GroupObserver extends PeersObserver {
   /** What `servedByPeers` answers may have changed. */
   peerRoutesChanged(): void;
-  /** Something about the other replicas has changed that the election or a start-up may wait for. */
-  standingsChanged(): void;
+  /** What `peerStates` or `allConnected` answers may have changed. Start-up and the election wait for these. */
+  peerStatesChanged(): void;
+  /** This replica closed its connection to a peer because of what the peer sent, such as a wrong signature. */
   rejected(peer: string, detail: string): void;
+}
+
+/** The group at one moment. Two of these are compared to find out what to tell the observer and the log. */
+interface GroupView {
+  leading: boolean;
+  /** A change in this or in `admission` calls for `roleChanged`. */
+  role: unknown[];
+  admission: Admission;
+  /** A change in this calls for `peerStatesChanged`. */
+  states: unknown[];
+  /** The names of the peers that have reported before, and are not heard now. */
+  silent: Set<string>;
 }
 
 /** The gateway's other replicas: what they have told us, and what we tell them. */
 export class PeerGroup implements Peers {
-  /** The latest that the Lease or any peer has told of. */
-  reign: LeaderTerm = NO_TERM;
+  /** The latest term that the Lease or any peer has reported. A peer may know of one before we read the Lease. */
+  leaderTerm: LeaderTerm = NO_TERM;
   readonly handoff = new Handoff();
   readonly monitor: PeerMonitor;
   readonly #options: PeerGroupOptions;
@@ -43,28 +56,29 @@ export class PeerGroup implements Peers {
   readonly #shares = new DeltaMap<RevisionShare>();
   readonly #routes = new DeltaMap<string>();
   readonly #listener: PeerListener;
-  readonly #host: PeerHost;
+  readonly #context: PeerContext;
   #observer: GroupObserver | undefined;
   #phase: PeerState["phase"] = "starting";
   #handoffPort = 0;
-  #present: Peer[] = [];
-  #announced = { role: "", admission: this.handoff.admission, standings: "", silent: new Set<string>() };
+  /** The peers that count: those in whose pod a gateway may be running. */
+  #members: Peer[] = [];
+  #notified: GroupView = { leading: false, role: [], admission: this.handoff.admission, states: [], silent: new Set() };
   #reportAtMs = Number.POSITIVE_INFINITY;
   #cancelReport: Cancel | undefined;
-  #cancelRetell: Cancel | undefined;
-  #retells = 0;
+  #cancelNotifyAgain: Cancel | undefined;
+  #notifyAttempts = 0;
 
   constructor(options: PeerGroupOptions) {
     this.#options = { ...options, clock: guardedClock(options.clock, (error) => options.faults.report("peer", error)) };
     this.monitor = new PeerMonitor(this.#options);
-    this.#host = {
+    this.#context = {
       ...this.#options,
       snapshot: () => this.#report(this.#shares.all(), this.#routes.all()),
       peerChanged: (revisions, routes) => this.#peerChanged(revisions, routes),
       rejected: (name, detail) => this.#observer?.rejected(name, detail),
       count: (reason) => this.monitor.count(reason),
     };
-    this.#listener = new PeerListener(this.#host, (name) => this.#peers.get(name));
+    this.#listener = new PeerListener(this.#context, (name) => this.#peers.get(name));
   }
 
   /** Returns the bound port. `handoffPort` is where the proxy takes peers' requests. */
@@ -76,12 +90,12 @@ export class PeerGroup implements Peers {
     return port;
   }
 
-  /** Says goodbye, so that the others need not wait for this pod to go. */
+  /** Sends a last report, so that the peers stop counting this replica without waiting for its pod to be deleted. */
   async stop(): Promise<void> {
     this.#phase = "left";
     this.#sendReport();
     this.#cancelReport?.();
-    this.#cancelRetell?.();
+    this.#cancelNotifyAgain?.();
     this.#listener.stop();
     await Promise.all([...this.#peers.values()].map((peer) => peer.stop()));
   }
@@ -91,7 +105,7 @@ export class PeerGroup implements Peers {
     this.#reportWithin(0);
   }
 
-  /** Takes all of the gateway's pods. */
+  /** Sets the full list of the gateway's pods, this one included. */
   setReplicas(replicas: readonly ReplicaAddress[]): void {
     if (this.#phase === "left") return;
     const others = new Map(replicas.map((replica) => [replica.name, replica]));
@@ -102,21 +116,21 @@ export class PeerGroup implements Peers {
       void peer.stop();
     }
     for (const [name, address] of others) {
-      const peer = this.#peers.get(name) ?? new Peer(address, this.#host);
+      const peer = this.#peers.get(name) ?? new Peer(address, this.#context);
       peer.address = address;
       this.#peers.set(name, peer);
     }
     this.#peerChanged([], true);
   }
 
-  /** Of the peers that are heard. */
-  standings(): PeerState[] {
-    return this.#present.flatMap(({ heard, standing }) => (heard && standing ? [standing] : []));
+  /** The latest state of each peer that is heard. */
+  peerStates(): PeerState[] {
+    return this.#members.flatMap(({ heard, state }) => (heard && state ? [state] : []));
   }
 
-  /** Whether every peer is heard and hears us. */
-  acquainted(): boolean {
-    return this.#present.every(({ heard, told }) => heard && told);
+  /** Whether reports flow in both directions with every peer. */
+  allConnected(): boolean {
+    return this.#members.every(({ connected }) => connected);
   }
 
   leading(): boolean {
@@ -128,15 +142,15 @@ export class PeerGroup implements Peers {
   }
 
   shares(revision: RevisionKey): readonly RevisionShare[] {
-    return this.#present.flatMap((peer) => peer.shares.get(revision) ?? []);
+    return this.#members.flatMap((peer) => peer.shares.get(revision) ?? []);
   }
 
   count(): number {
-    return this.#present.length;
+    return this.#members.length;
   }
 
   allHeard(): boolean {
-    return this.#present.every(({ heard }) => heard);
+    return this.#members.every(({ heard }) => heard);
   }
 
   admission(): Admission {
@@ -144,82 +158,98 @@ export class PeerGroup implements Peers {
   }
 
   counters(): PeerCounters {
-    return { peers: this.count(), peersHeard: this.standings().length, ...this.monitor.counters() };
+    return { peers: this.count(), peersHeard: this.peerStates().length, ...this.monitor.counters() };
   }
 
+  /** Tells the peers which routes this replica now serves for an object. */
   routesChanged(source: ObjectKey, routes: readonly Route[]): void {
     if (this.#routes.set(source, fingerprint(routes))) this.#reportWithin(0);
   }
 
+  /** Whether every peer that takes traffic serves these same routes for the object. */
   servedByPeers(source: ObjectKey, routes: readonly Route[]): boolean {
     const expected = fingerprint(routes);
-    return this.#present.every((peer) => !peer.takesTraffic || peer.routes.get(source) === expected);
+    return this.#members.every((peer) => !peer.takesTraffic || peer.routes.get(source) === expected);
   }
 
-  /** Works out the roles again. The observer hears of a change before any peer does. */
-  review(): void {
+  /**
+   * Works out again who leads and who admits requests. The observer hears of a change before any peer does, so a
+   * replica has stopped admitting by the time that it reports a new leader's term.
+   */
+  updateRoles(): void {
     if (this.#phase === "left") return;
     const { identity, election } = this.#options;
-    this.#present = [...this.#peers.values()].filter(({ present }) => present);
-    const standings = this.standings();
-    if (election.reign.term >= this.reign.term) this.reign = election.reign;
-    for (const { reign } of standings) if (reign.term > this.reign.term) this.reign = reign;
-    const heard = this.#present.filter((peer) => peer.heard);
-    this.handoff.decide(identity, this.reign, heard);
+    this.#members = [...this.#peers.values()].filter(({ mayBeRunning }) => mayBeRunning);
+    if (election.leaderTerm.term >= this.leaderTerm.term) this.leaderTerm = election.leaderTerm;
+    for (const { reign } of this.peerStates()) if (reign.term > this.leaderTerm.term) this.leaderTerm = reign;
+    const heard = this.#members.filter((peer) => peer.heard);
+    this.handoff.decide(identity, this.leaderTerm, heard);
 
-    const before = this.#announced;
-    const now = {
-      role: JSON.stringify([this.leading(), this.#present.map(({ address }) => address.name), this.allHeard()]),
-      admission: this.handoff.admission,
-      standings: JSON.stringify([standings, this.acquainted(), this.reign, election.released]),
-      silent: new Set(this.#present.filter((peer) => peer.standing && !peer.heard).map(({ address }) => address.name)),
-    };
-    this.#announced = now;
-    this.#logSilences(before.silent, now.silent);
-    const roleChanged = now.role !== before.role || now.admission !== before.admission;
-    if (roleChanged) this.#tell((observer) => observer.roleChanged());
-    if (!roleChanged && now.standings === before.standings) return;
+    const [before, now] = [this.#notified, this.#view()];
+    this.#notified = now;
+    this.#logChanges(before, now);
+    const roleChanged = !Bun.deepEquals(now.role, before.role) || now.admission !== before.admission;
+    if (roleChanged) this.#notify((observer) => observer.roleChanged());
+    if (!roleChanged && Bun.deepEquals(now.states, before.states)) return;
     this.#reportWithin(0);
-    this.#tell((observer) => observer.peerRoutesChanged());
-    this.#tell((observer) => observer.standingsChanged());
+    this.#notify((observer) => observer.peerRoutesChanged());
+    this.#notify((observer) => observer.peerStatesChanged());
+  }
+
+  #view(): GroupView {
+    const { election } = this.#options;
+    const leading = this.leading();
+    const nameOf = ({ address }: Peer): string => address.name;
+    return {
+      leading,
+      role: [leading, election.leadingSinceMs, this.#members.map(nameOf), this.allHeard()],
+      admission: this.handoff.admission,
+      states: [this.peerStates(), this.allConnected(), this.leaderTerm, election.released],
+      silent: new Set(this.#members.filter((peer) => peer.state && !peer.heard).map(nameOf)),
+    };
   }
 
   #peerChanged(revisions: Iterable<RevisionKey>, routes: boolean): void {
-    this.review();
-    for (const revision of revisions) this.#tell((observer) => observer.shared(revision));
-    if (routes) this.#tell((observer) => observer.peerRoutesChanged());
+    this.updateRoles();
+    for (const revision of revisions) this.#notify((observer) => observer.shared(revision));
+    if (routes) this.#notify((observer) => observer.peerRoutesChanged());
   }
 
-  /** An observer that throws has missed a change, so it is told of everything again a little later. */
-  #tell(call: (observer: GroupObserver) => void): void {
+  /** An observer that throws has missed a change, so all its notifications are repeated after a backoff. */
+  #notify(call: (observer: GroupObserver) => void): void {
     try {
       if (this.#observer) call(this.#observer);
     } catch (error) {
       const { clock, faults } = this.#options;
       faults.report("peer", error);
-      this.#cancelRetell ??= clock.after(backoffMs(this.#retells++, FIRST_RETELL_MS, LONGEST_RETELL_MS), () =>
-        this.#retell(),
+      this.#cancelNotifyAgain ??= clock.after(backoffMs(this.#notifyAttempts++, FIRST_RETRY_MS, LONGEST_RETRY_MS), () =>
+        this.#notifyAgain(),
       );
     }
   }
 
-  #retell(): void {
-    this.#cancelRetell = undefined;
-    this.#announced.role = "";
-    this.#peerChanged(new Set(this.#present.flatMap(({ shares }) => [...shares.keys()])), true);
-    if (!this.#cancelRetell) this.#retells = 0;
+  #notifyAgain(): void {
+    this.#cancelNotifyAgain = undefined;
+    // An empty role differs from any other, so `roleChanged` is called too.
+    this.#notified.role = [];
+    this.#peerChanged(new Set(this.#members.flatMap(({ shares }) => [...shares.keys()])), true);
+    if (!this.#cancelNotifyAgain) this.#notifyAttempts = 0;
   }
 
-  #logSilences(before: Set<string>, now: Set<string>): void {
+  #logChanges(before: GroupView, now: GroupView): void {
     const { logger } = this.#options;
-    for (const peer of now.difference(before)) {
+    for (const peer of now.silent.difference(before.silent)) {
       const { address, receiveFailure } = this.#peers.get(peer) ?? {};
       const fields = { peer, port: address?.port, cause: receiveFailure?.cause, error: receiveFailure?.detail };
       logger.warn("a replica is silent; nothing scales down", fields);
     }
-    for (const peer of before.difference(now)) logger.info("a silent replica is heard again, or gone", { peer });
+    for (const peer of before.silent.difference(now.silent)) {
+      logger.info("a silent replica is heard again, or gone", { peer });
+    }
+    if (now.leading !== before.leading) logger.info(now.leading ? "became the leader" : "stopped leading");
   }
 
+  /** Brings the next report forward if need be. Each report schedules the next, which makes the heartbeat. */
   #reportWithin(delayMs: number): void {
     const { clock } = this.#options;
     if (this.#phase === "left" || clock.nowMs() + delayMs >= this.#reportAtMs) return;
@@ -229,7 +259,7 @@ export class PeerGroup implements Peers {
       this.#reportAtMs = Number.POSITIVE_INFINITY;
       this.#reportWithin(HEARTBEAT_MS);
       this.#sendReport();
-      this.monitor.observe(this.#phase === "serving" ? this.#present : []);
+      this.monitor.observe(this.#phase === "serving" ? this.#members : []);
     });
   }
 
@@ -242,7 +272,7 @@ export class PeerGroup implements Peers {
     const { identity, election } = this.#options;
     const { admission, token } = this.handoff;
     const admits = admission.kind === "here" ? { port: this.#handoffPort, token } : undefined;
-    const standing = { identity, phase: this.#phase, reign: this.reign, released: election.released, admits };
-    return JSON.stringify({ standing, shares, routes } satisfies Report);
+    const state = { identity, phase: this.#phase, reign: this.leaderTerm, released: election.released, admits };
+    return JSON.stringify({ standing: state, shares, routes } satisfies Report);
   }
 }

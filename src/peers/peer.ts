@@ -4,36 +4,40 @@ import type { ObjectKey } from "../model/object.ts";
 import type { RevisionShare } from "../model/peers.ts";
 import type { ReplicaAddress } from "../model/replica.ts";
 import type { RevisionKey } from "../model/revision.ts";
-import { Channel, type Self } from "./channel.ts";
+import { Channel, type LocalReplica } from "./channel.ts";
 import { CloseError, type CloseReason, isRejection, socketCloseReason } from "./close-reason.ts";
 import type { PeerState, Report } from "./protocol.ts";
 
 const REDIAL_MS = 200;
-/** After this much silence the slots that a peer held are given out again, or a dead node would keep them for good. */
+/** After this much silence a peer's requests no longer count as in flight. Else a dead node would hold slots forever. */
 const SLOTS_HELD_MS = 10_000;
-/** A silent peer's clients may have moved to the others, so its last load is not added. Its silence stops all shrinking. */
+/**
+ * Replaces a silent peer's last load, because its clients may have moved to other replicas and would count twice. That
+ * is safe, since nothing scales down while a peer is silent.
+ */
 const UNKNOWN_LOAD = { concurrency: 0, requests: 0, active: 0, queued: 0, draining: undefined, scale: undefined };
 
-export interface PeerHost extends Self {
-  /** All that this replica has to tell, as JSON. */
+export interface PeerContext extends LocalReplica {
+  /** This replica's full report as JSON, which is sent first on a new connection. */
   snapshot(): string;
-  /** Something about the peer has changed, and with it these shares and perhaps its routes. */
+  /** The peer's state or connections have changed. So have its shares of `revisions`, and its routes if `routes`. */
   peerChanged(revisions: Iterable<RevisionKey>, routes: boolean): void;
   rejected(name: string, detail: string): void;
   /** Adds a connection that failed to the metrics. */
   count(reason: CloseReason): void;
 }
 
-/** One other replica. We tell it our news on a connection that we dial, and hear its news on one that it dials. */
+/** One other replica. We send our reports on a connection that we dial, and receive its reports on one that it dials. */
 export class Peer {
-  standing: PeerState | undefined;
+  /** From the peer's latest report. Absent until its first. */
+  state: PeerState | undefined;
   readonly shares = new Map<RevisionKey, RevisionShare>();
   readonly routes = new Map<ObjectKey, string>();
-  /** Why our reports do not reach it. Absent once it has acknowledged one, and before the first attempt has ended. */
+  /** Why our reports do not reach the peer. Absent once it acknowledges one, and until the first attempt has ended. */
   sendFailure: CloseReason | undefined;
-  /** Why its last connection to us ended. Absent while it is heard, and if it has never connected. */
+  /** Why the peer's last connection to us ended. Absent while the peer is heard, and if it has never connected. */
   receiveFailure: CloseReason | undefined;
-  readonly #host: PeerHost;
+  readonly #context: PeerContext;
   #outgoing: Channel | undefined;
   #incoming: Channel | undefined;
   #refusing = false;
@@ -43,40 +47,41 @@ export class Peer {
 
   constructor(
     public address: ReplicaAddress,
-    host: PeerHost,
+    context: PeerContext,
   ) {
-    this.#host = host;
+    this.#context = context;
     this.#dial();
   }
 
+  /** Whether the peer's reports arrive. A peer that is not heard is called silent. */
   get heard(): boolean {
     return this.#incoming?.open === true;
   }
 
-  /** It has our news. */
-  get told(): boolean {
-    return this.#outgoing?.open === true;
+  /** Whether reports flow in both directions. */
+  get connected(): boolean {
+    return this.heard && this.#outgoing?.open === true;
   }
 
   /**
-   * False for a pod in which no gateway runs: it said goodbye, or both the kubelet and its port say so. Silence alone
-   * proves nothing, and nor does a refusal, which a firewall may send.
+   * False only if the peer has sent its last report, or if its pod is not ready and also refuses connections. Silence
+   * alone does not prove that the gateway is gone, and nor does a refusal, which a firewall may send.
    */
-  get present(): boolean {
-    if (this.standing?.phase === "left") return false;
+  get mayBeRunning(): boolean {
+    if (this.state?.phase === "left") return false;
     return this.heard || this.address.ready || !this.#refusing;
   }
 
-  /** One that serves is counted before the kubelet calls it ready, which it may at any moment. */
+  /** A peer that says it is serving counts even before its pod is Ready, because that can happen at any moment. */
   get takesTraffic(): boolean {
-    return this.heard ? this.standing?.phase === "serving" : this.address.ready;
+    return this.heard ? this.state?.phase === "serving" : this.address.ready;
   }
 
   send(json: string): void {
     this.#outgoing?.send(json);
   }
 
-  take(channel: Channel, { standing, shares, routes }: Report): void {
+  receive(channel: Channel, { standing: state, shares, routes }: Report): void {
     const revisions = new Set(Object.keys(shares));
     const first = channel !== this.#incoming;
     if (first) {
@@ -89,20 +94,20 @@ export class Peer {
       this.shares.clear();
       this.routes.clear();
     }
-    this.standing = standing;
+    this.state = state;
     merge(this.shares, shares);
     merge(this.routes, routes);
-    this.#host.peerChanged(revisions, first || Object.keys(routes).length > 0);
+    this.#context.peerChanged(revisions, first || Object.keys(routes).length > 0);
   }
 
   lost(channel: Channel, reason: CloseReason): void {
     if (!this.heard) this.receiveFailure = reason;
     if (channel !== this.#incoming || this.#stopped) return;
-    this.#cancelRelease = this.#host.clock.after(SLOTS_HELD_MS, () => this.#amendShares({ inFlight: {} }));
+    this.#cancelRelease = this.#context.clock.after(SLOTS_HELD_MS, () => this.#amendShares({ inFlight: {} }));
     this.#amendShares(UNKNOWN_LOAD);
   }
 
-  /** Lets what was sent arrive first. */
+  /** Resolves once the peer has read the reports that were already sent. */
   async stop(): Promise<void> {
     this.#stopped = true;
     this.#cancelRedial?.();
@@ -113,7 +118,7 @@ export class Peer {
 
   #amendShares(change: Partial<RevisionShare>): void {
     for (const [revision, share] of this.shares) this.shares.set(revision, { ...share, ...change });
-    this.#host.peerChanged(this.shares.keys(), false);
+    this.#context.peerChanged(this.shares.keys(), false);
   }
 
   #dial(): void {
@@ -122,18 +127,19 @@ export class Peer {
     try {
       socket = connect({ host, port });
     } catch (error) {
-      // An EndpointSlice may hold a number that is no port. The constructor dials too, so the host is told later.
-      this.#cancelRedial = this.#host.clock.after(0, () => this.#closed(socketCloseReason(error)));
+      // An EndpointSlice may hold an invalid port. The failure is reported on a later turn, because this also runs in
+      // the constructor, when the group does not have this peer yet.
+      this.#cancelRedial = this.#context.clock.after(0, () => this.#closed(socketCloseReason(error)));
       return;
     }
-    const channel = new Channel(socket, this.#host, true, {
-      opened: (answered) => {
-        if (answered !== name) throw new CloseError("wrong-name", `${answered} has its address`);
+    const channel = new Channel(socket, this.#context, true, {
+      opened: (otherName) => {
+        if (otherName !== name) throw new CloseError("wrong-name", `${otherName} has its address`);
         this.#refusing = false;
-        channel.send(this.#host.snapshot());
-        this.#host.peerChanged([], false);
+        channel.send(this.#context.snapshot());
+        this.#context.peerChanged([], false);
       },
-      // What comes back only shows that the connection works.
+      // The peer acknowledges each report with an empty object, which shows that the connection works.
       received: () => {
         this.sendFailure = undefined;
       },
@@ -146,10 +152,10 @@ export class Peer {
     if (this.#stopped) return;
     this.sendFailure = reason;
     this.#refusing = reason.cause === "refused";
-    this.#cancelRedial = this.#host.clock.after(REDIAL_MS, () => this.#dial());
-    if (this.present) this.#host.count(reason);
-    if (isRejection(reason)) this.#host.rejected(this.address.name, reason.detail);
-    this.#host.peerChanged([], false);
+    this.#cancelRedial = this.#context.clock.after(REDIAL_MS, () => this.#dial());
+    if (this.mayBeRunning) this.#context.count(reason);
+    if (isRejection(reason)) this.#context.rejected(this.address.name, reason.detail);
+    this.#context.peerChanged([], false);
   }
 }
 

@@ -3,7 +3,7 @@ import type { Clock } from "../model/clock.ts";
 import { type CloseReason, socketCloseReason, timedOut } from "./close-reason.ts";
 import { SILENCE_MS } from "./protocol.ts";
 
-/** Opens a connection and closes it again. Resolves with the reason if it cannot be opened. */
+/** Opens a connection and closes it again. Resolves with the reason if the connection fails. */
 export function checkPort(host: string, port: number, clock: Clock): Promise<CloseReason | undefined> {
   return new Promise((resolve) => {
     const socket = connect({ host, port });

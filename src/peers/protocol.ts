@@ -10,6 +10,7 @@ export const HEARTBEAT_MS = 500;
 /** A connection that carries nothing for this long is closed, and its peer is silent. */
 export const SILENCE_MS = 3_000;
 
+/** The first line that each side of a connection sends. `dials` is true on the side that opened the connection. */
 export const helloSchema = z.object({
   versions: z.array(z.number()),
   name: z.string(),
@@ -17,7 +18,7 @@ export const helloSchema = z.object({
   nonce: z.string(),
 });
 
-/** An EndpointSlice may give an instance any ID, `constructor` too, so these maps inherit nothing. */
+/** An EndpointSlice may give an instance any ID, even `constructor`, so these maps have no prototype. */
 function byInstance<T>(value: z.ZodType<T>): z.ZodType<Record<string, T>> {
   return z.record(z.string(), value).transform((entries) => Object.setPrototypeOf(entries, null));
 }
@@ -37,33 +38,40 @@ const shareSchema: z.ZodType<RevisionShare> = z.object({
   scale: z.object({ desired: z.number(), reason: z.string(), panic: z.boolean() }).optional(),
 });
 
-const standingSchema = z.object({
+/** What a replica says about itself in each report. */
+const stateSchema = z.object({
   identity: z.string(),
-  /** `starting` until it has its routes, `leaving` after SIGTERM, and `left` in its last message. */
+  /** `starting` until the sender has its routes, `leaving` after SIGTERM, and `left` in its last report. */
   phase: z.enum(["starting", "serving", "leaving", "left"]),
-  /** The latest that it knows of. It has stopped admitting for any earlier one. */
+  /** The latest `LeaderTerm` that the sender knows of. The sender has stopped admitting for any earlier term. */
   reign: z.object({ term: z.int32(), holder: z.string() }),
-  /** It has given up the Lease, which is there for the taking. */
+  /** The sender has given up the Lease, so another replica can take it at once. */
   released: z.boolean(),
-  /** Present while it admits requests for revisions with a hard limit: where to send them, and with what token. */
+  /** Set while the sender admits requests for revisions with a hard limit: where to send them, with what token. */
   admits: z.object({ port: z.int().min(1).max(65_535), token: z.string() }).optional(),
 });
 
-/** The first on a connection has all shares and routes; later ones have what changed, with null for what is gone. */
+/**
+ * The first report on a connection has all shares and routes. Later ones have what changed, with null for what is gone.
+ * The keys `standing` and `reign` are part of the released protocol, so they keep those names.
+ */
 export const reportSchema = z.object({
-  standing: standingSchema,
+  standing: stateSchema,
   shares: z.record(z.string(), shareSchema.nullable()),
   routes: z.record(z.string(), z.string().nullable()),
 });
 
-export type PeerState = z.infer<typeof standingSchema>;
+export type PeerState = z.infer<typeof stateSchema>;
 export type Report = z.infer<typeof reportSchema>;
 
-/** Covers where requests go and no more, so that releases which add to a route still agree on it. */
+/**
+ * A hash by which replicas compare the routes of one object. It covers only where requests go, so that two releases
+ * still agree when the later one adds a field to a route.
+ */
 export function fingerprint(routes: readonly Route[]): string | undefined {
   if (routes.length === 0) return undefined;
-  const essence = routes.map(({ host, path, targets }) =>
+  const destinations = routes.map(({ host, path, targets }) =>
     JSON.stringify([host, path.value, targets.map(({ weight, backend }) => [weight, backend?.revision])]),
   );
-  return Bun.hash.xxHash64(essence.sort().join()).toString(36);
+  return Bun.hash.xxHash64(destinations.sort().join()).toString(36);
 }

@@ -22,10 +22,7 @@ type Role = Pick<Hosting, "replicas" | "start" | "leave" | "stop">;
 /** Outside a pod there is no list of replicas to be on, so the gateway takes itself for the only one. */
 const ALONE: Role = {
   replicas: NO_REPLICAS,
-  async start({ controller }) {
-    controller.setLeader(true);
-    await controller.start();
-  },
+  start: ({ controller }) => controller.start(),
 };
 
 /** Serves a Kubernetes cluster until a signal ends it. */

@@ -10,23 +10,23 @@ import { followReplicas, loadPeerKey } from "../platform/kubernetes/membership.t
 import { HANDOFF_PORT, PEER_PORT } from "../platform/kubernetes/names.ts";
 import type { KubernetesPlatform } from "../platform/kubernetes/platform.ts";
 
-/** A new replica waits this long to meet the others, and then serves without them. */
-const MEETING_MS = 5_000;
+/** A new replica waits this long to connect with the others, and then serves without them. */
+const CONNECT_TIMEOUT_MS = 5_000;
+/** The shortest time between two reads of the shared key. */
 const REJECTION_PAUSE_MS = 5_000;
 
-/** Makes a gateway pod one of several: joins the Lease, the list of pods and the peer protocol to the gateway. */
+/** Runs a gateway as one of several pods, by wiring it to the election, the list of pods and the peer protocol. */
 export class Replica {
   readonly group: PeerGroup;
   readonly #platform: KubernetesPlatform;
   readonly #namespace: string;
   readonly #name: string;
   readonly #election: Election;
-  readonly #met = Promise.withResolvers<void>();
+  readonly #connected = Promise.withResolvers<void>();
   #key: Buffer = Buffer.alloc(0);
-  #phase: "starting" | "meeting" | "serving" | "leaving" = "starting";
-  /** `kubectl describe` finds a pod's Events by this. */
+  #phase: "starting" | "connecting" | "serving" | "leaving" = "starting";
+  /** `kubectl describe` finds a pod's Events by its UID. */
   #podUid: string | undefined;
-  #leading = false;
   #rejectedAtMs = Number.NEGATIVE_INFINITY;
   #stopFollowing: (() => void) | undefined;
 
@@ -38,10 +38,10 @@ export class Replica {
     this.#name = name;
     this.#election = new Election(api, namespace, APP_LABELS, {
       identity,
-      // With no successor, a leader that is stopping goes on scaling for the requests that it still holds.
-      wanted: () => this.#phase === "serving" || !this.group.standings().some(({ phase }) => phase === "serving"),
-      knownTerm: () => this.group.reign.term,
-      changed: () => this.group.review(),
+      // A leader that is stopping keeps the Lease if no peer can take over, to scale for the requests that it holds.
+      wanted: () => this.#phase === "serving" || !this.group.peerStates().some(({ phase }) => phase === "serving"),
+      knownTerm: () => this.group.leaderTerm.term,
+      changed: () => this.group.updateRoles(),
       faulted: (error) => faults.report("peer", error),
     });
     const { clock, logger } = api;
@@ -52,18 +52,21 @@ export class Replica {
     platform.writeOnlyIf(() => this.#election.leading());
   }
 
-  /** Call once the gateway has its routes. Resolves when the others know of it, so that no drain leaves it out. */
+  /**
+   * Call once the gateway has its routes. Resolves when the peers know of this replica, so that the leader will wait
+   * for its requests before it removes an instance.
+   */
   async join(gateway: Gateway, host: string): Promise<void> {
     const { api, faults } = this.#platform;
     await this.#loadKey().catch((error) => {
       throw new UserError(`cannot get the key that replicas share: ${messageOf(error)}`);
     });
-    await gateway.proxy.listenToPeers({ host, port: HANDOFF_PORT }, (handoff) => this.group.handoff.open(handoff));
+    await gateway.proxy.listenToPeers({ host, port: HANDOFF_PORT }, (handoff) => this.group.handoff.decode(handoff));
     await this.group.start({ host, port: PEER_PORT }, HANDOFF_PORT, {
       shared: (revision) => gateway.supervisors.shared(revision),
-      roleChanged: () => this.#roleChanged(gateway),
+      roleChanged: () => gateway.roleChanged(),
       peerRoutesChanged: () => gateway.controller.peersChanged(),
-      standingsChanged: () => this.#standingsChanged(),
+      peerStatesChanged: () => this.#peerStatesChanged(),
       rejected: (peer, detail) => this.#rejected(peer, detail),
     });
     const pods = followReplicas(api, this.#namespace, (replicas) => this.#podsChanged(replicas), faults);
@@ -71,15 +74,15 @@ export class Replica {
     const refusal = await pods.loaded;
     if (refusal) throw new UserError(`cannot list the gateway's replicas: ${refusal.message}`);
 
-    if (this.#phase === "starting") this.#phase = "meeting";
-    if (!this.group.acquainted()) await Promise.race([this.#met.promise, sleep(api.clock, MEETING_MS)]);
-    if (this.#phase !== "meeting") return;
+    if (this.#phase === "starting") this.#phase = "connecting";
+    if (!this.group.allConnected()) await Promise.race([this.#connected.promise, sleep(api.clock, CONNECT_TIMEOUT_MS)]);
+    if (this.#phase !== "connecting") return;
     this.#phase = "serving";
     this.group.setPhase("serving");
     await this.#election.poll();
   }
 
-  /** Hands the Lease over, if anyone can take it. */
+  /** Call when shutdown begins. Releases the Lease if a peer can take it. */
   leave(): void {
     const serving = this.#phase === "serving";
     this.#phase = "leaving";
@@ -99,21 +102,13 @@ export class Replica {
     this.group.setReplicas(replicas);
   }
 
-  #roleChanged({ controller, supervisors }: Gateway): void {
-    const leading = this.group.leading();
-    if (leading !== this.#leading) this.#platform.api.logger.info(leading ? "became the leader" : "stopped leading");
-    this.#leading = leading;
-    controller.setLeader(leading);
-    supervisors.roleChanged();
+  #peerStatesChanged(): void {
+    if (this.#phase === "connecting" && this.group.allConnected()) this.#connected.resolve();
+    const leaseReleased = this.group.peerStates().some(({ released }) => released);
+    if (this.#phase === "serving" && leaseReleased && !this.#election.leading()) void this.#election.poll();
   }
 
-  #standingsChanged(): void {
-    if (this.#phase === "meeting" && this.group.acquainted()) this.#met.resolve();
-    const vacant = this.group.standings().some(({ released }) => released);
-    if (this.#phase === "serving" && vacant && !this.#leading) void this.#election.poll();
-  }
-
-  /** The usual cause is that the key has been replaced. */
+  /** A peer is usually rejected because the shared key has been replaced, so the key is read again. */
   #rejected(peer: string, detail: string): void {
     const { clock, logger } = this.#platform.api;
     if (clock.nowMs() < this.#rejectedAtMs + REJECTION_PAUSE_MS) return;

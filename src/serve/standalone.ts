@@ -34,7 +34,6 @@ export async function serveStandalone(
     replicas: NO_REPLICAS,
     apiErrors: () => 0,
     async start({ controller }) {
-      controller.setLeader(true);
       await controller.start();
       // A Service's routes come from objects that the controller has yet to create.
       await controller.settled();

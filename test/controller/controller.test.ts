@@ -63,8 +63,12 @@ function setUp(plans, { write = () => {}, leader = true } = {}) {
       conflicts: () => world.conflicts,
       servedByPeers: () => world.peersServe,
     },
+    leading: () => leader,
   });
-  controller.setLeader(leader);
+  const setLeader = (leading) => {
+    leader = leading;
+    controller.roleChanged();
+  };
   const put = (name, spec = {}, kind = "Ingress") =>
     controller.changed(kind, { metadata: { namespace: "ns", name }, spec });
   /** Lets `durationMs` pass, and returns the names that were planned meanwhile. */
@@ -74,7 +78,7 @@ function setUp(plans, { write = () => {}, leader = true } = {}) {
     return [...seen.planned];
   };
   const writes = () => seen.calls.filter((call) => call.startsWith("write")).length;
-  return { controller, clock, faults, seen, world, put, run, writes };
+  return { controller, clock, faults, seen, world, put, run, writes, setLeader };
 }
 
 describe("planning", () => {
@@ -332,17 +336,29 @@ describe("writes", () => {
   const wantsOne = ({ metadata, spec }) => ({ writes: spec.done ? [] : [mark(metadata.name)] });
 
   test("a follower serves but says nothing until it leads, and stops between two writes when it no longer does", async () => {
-    const { controller, seen, put, run } = setUp(
+    const { controller, seen, put, run, setLeader } = setUp(
       () => ({ routes: ["r"], writes: [mark("a"), mark("b")], notices: [warning("A")] }),
-      { leader: false, write: () => controller.setLeader(false) },
+      { leader: false, write: () => setLeader(false) },
     );
     put("a");
     await controller.start();
     await run(60_000);
     expect([seen.calls, seen.notices]).toEqual([["routes r"], []]);
-    controller.setLeader(true);
+    setLeader(true);
     await run(60_000);
     expect([seen.calls, seen.notices]).toEqual([["routes r", "write a"], ["A"]]);
+  });
+
+  test("a leader plans again after a change of role only if it had to hold something back", async () => {
+    const { controller, put, run, setLeader } = setUp(() => ({ notices: [warning("A")] }));
+    put("a");
+    await controller.start();
+    await run();
+    setLeader(true);
+    expect(await run()).toEqual([]);
+    setLeader(false);
+    setLeader(true);
+    expect(await run()).toEqual(["a"]);
   });
 
   test("a bounded number are in flight, one for each object, and `settled` waits for them all", async () => {

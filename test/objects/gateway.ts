@@ -42,7 +42,6 @@ export async function startGateway(server, clock) {
     apiErrors: () => platform.api.errors,
   });
   await platform.start(gateway.controller);
-  gateway.controller.setLeader(true);
   await gateway.controller.start();
 
   const address = { host: LOOPBACK, port: 0 };

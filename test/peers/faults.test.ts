@@ -15,7 +15,7 @@ test.each([
   const { socket, report } = await speakTo(a);
   report({ [WEB]: BUSY }, fields);
   await once(socket, "close");
-  expect([a.group.shares(WEB), a.group.reign.term]).toEqual([[], -1]);
+  expect([a.group.shares(WEB), a.group.leaderTerm.term]).toEqual([[], -1]);
   expect([a.group.counters().peerRejections.malformed, a.faults.counts.peer]).toEqual([1, 0]);
 });
 
@@ -33,11 +33,11 @@ test("a pod with an invalid port keeps no other from being met", async () => {
   const [a, b] = [await replica("a"), await replica("b")];
   a.group.setReplicas([{ name: "odd", host: HOST, port: -1, ready: true }, b.address]);
   b.group.setReplicas([a.address]);
-  await until(() => expect(b.group.acquainted()).toBe(true));
+  await until(() => expect(b.group.allConnected()).toBe(true));
   expect(a.group.counters()).toMatchObject({ peers: 2, peersHeard: 1 });
 });
 
-test.each(["roleChanged", "shared", "peerRoutesChanged", "standingsChanged"])(
+test.each(["roleChanged", "shared", "peerRoutesChanged", "peerStatesChanged"])(
   "an observer whose %s throws is told again, and the peers stay connected",
   async (method) => {
     const { clock, until, replica, meet } = world();
@@ -52,7 +52,7 @@ test.each(["roleChanged", "shared", "peerRoutesChanged", "standingsChanged"])(
     let told = 0;
     a.observer[method] = () => told++;
     await clock.advance(100);
-    expect([told > 0, a.group.acquainted(), a.group.shares(WEB)]).toEqual([true, true, [BUSY]]);
+    expect([told > 0, a.group.allConnected(), a.group.shares(WEB)]).toEqual([true, true, [BUSY]]);
   },
 );
 

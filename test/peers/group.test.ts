@@ -68,7 +68,7 @@ test("a new leader admits only once it knows what the old one still has in fligh
   const { until, replica, meet } = world();
   const knownOnAdmitting = [];
   const a = await replica("a", {
-    onRole: (group) => group.reign.term === 1 && group.publish(WEB, BUSY, true),
+    onRole: (group) => group.leaderTerm.term === 1 && group.publish(WEB, BUSY, true),
   });
   const b = await replica("b", {
     onRole: (group) => group.admission().kind === "here" && knownOnAdmitting.push(group.shares(WEB)),
@@ -79,13 +79,24 @@ test("a new leader admits only once it knows what the old one still has in fligh
   a.elect(0);
   await until(() => expect(kinds()).toEqual(["here", "forward"]));
   const endpoint = b.group.admission().endpoint(WEB, "a, b");
-  expect(a.group.handoff.open(endpoint.handoff)).toEqual({ revision: WEB, port: "a, b" });
-  expect(b.group.handoff.open(endpoint.handoff)).toBeUndefined();
+  expect(a.group.handoff.decode(endpoint.handoff)).toEqual({ revision: WEB, port: "a, b" });
+  expect(b.group.handoff.decode(endpoint.handoff)).toBeUndefined();
 
   b.elect(1);
   expect([kinds(), endpoint.retired]).toEqual([["here", "wait"], true]);
   await until(() => expect(kinds()).toEqual(["forward", "here"]));
   expect(knownOnAdmitting).toEqual([[BUSY]]);
+});
+
+test("the observer hears once when this replica starts to lead, and again if it resumes after a lapse", async () => {
+  const heard = [];
+  const a = await world().replica("a", { onRole: (group) => heard.push(group.leading()) });
+  a.elect(0);
+  a.group.updateRoles();
+  expect(heard).toEqual([true]);
+  a.election.leadingSinceMs = 20_000;
+  a.group.updateRoles();
+  expect(heard).toEqual([true, true]);
 });
 
 test("requests wait while the leader is silent, and its successor does not wait for it", async () => {
@@ -135,7 +146,7 @@ test.each([
   const [a, b] = [await replica("a"), await replica("b")];
   await meet(a, b);
   await closedAfter(a.address.port, text);
-  expect(a.group.acquainted()).toBe(true);
+  expect(a.group.allConnected()).toBe(true);
 });
 
 test("fields that a later release adds are ignored, and a release with no version in common is named", async () => {

@@ -25,7 +25,7 @@ export function world() {
     });
 
   async function replica(name, { key = KEY, port = 0, onRole } = {}) {
-    const election = { reign: NO_TERM, released: false, leading: () => election.reign.holder === name };
+    const election = { leaderTerm: NO_TERM, released: false, leading: () => election.leaderTerm.holder === name };
     const [warnings, events] = [[], []];
     const logger = { info() {}, warn: (message, fields) => warnings.push({ message, ...fields }), error() {} };
     const faults = new Faults(clock, logger);
@@ -36,22 +36,22 @@ export function world() {
       shared() {},
       roleChanged: () => onRole?.(group),
       peerRoutesChanged() {},
-      standingsChanged() {},
+      peerStatesChanged() {},
       rejected: (_, detail) => rejections.push(detail),
     };
     const address = { name, host: HOST, port: await group.start({ host: HOST, port }, 7071, observer), ready: true };
     group.setPhase("serving");
     onTestFinished(() => void group.stop());
     const elect = (term) => {
-      election.reign = { term, holder: name };
-      group.review();
+      election.leaderTerm = { term, holder: name };
+      group.updateRoles();
     };
-    return { group, address, rejections, elect, observer, warnings, events, faults };
+    return { group, election, address, rejections, elect, observer, warnings, events, faults };
   }
 
   async function meet(...replicas) {
     for (const { group } of replicas) group.setReplicas(replicas.map(({ address }) => address));
-    await until(() => expect(replicas.map(({ group }) => group.acquainted())).not.toContain(false));
+    await until(() => expect(replicas.map(({ group }) => group.allConnected())).not.toContain(false));
   }
 
   /** Speaks to `target` as the replica "b", with the key. */

@@ -2,7 +2,7 @@ import type { Cancel } from "../../model/clock.ts";
 import { messageOf } from "../../model/errors.ts";
 import { guard } from "../../model/faults.ts";
 import type { Labels } from "../../model/object.ts";
-import { type LeaderTerm, NO_TERM } from "../../model/replica.ts";
+import { type Leadership, type LeaderTerm, NO_TERM } from "../../model/replica.ts";
 import { type ApiClient, ApiError, hasStatus } from "./api/client.ts";
 import { resourcePath } from "./api/paths.ts";
 import { LEASE_NAME } from "./names.ts";
@@ -10,11 +10,11 @@ import { LEASE_NAME } from "./names.ts";
 const LEASES = { apiVersion: "coordination.k8s.io/v1", plural: "leases" };
 /** How long the others must see the Lease unchanged before they take it. */
 const DURATION_SECONDS = 15;
-/** A Lease that claims to last longer is waited out for this long, or one stray write could leave nobody leading. */
+/** The longest wait, whatever duration the Lease states. Else one stray write could leave nobody leading for years. */
 const LONGEST_DURATION_SECONDS = 60;
 /** The most that the API server stores in `leaseTransitions`. */
 const LAST_TERM = 2 ** 31 - 1;
-/** How long after a renewal was sent the leader may start writes. The rest of the duration lets them land. */
+/** How long after sending a renewal the leader may start writes. They have the rest of the Lease's duration to finish. */
 const WRITE_MS = 10_000;
 const PERIOD_MS = 2_000;
 const CALL_TIMEOUT_MS = 4_000;
@@ -33,30 +33,32 @@ interface Lease {
 export interface Candidate {
   /** The pod's name, `_`, and something that differs for each run. */
   identity: string;
-  /** While false, it gives up the Lease and does not take it. */
+  /** Whether this replica wants to lead. While false, the election gives up the Lease and does not take it. */
   wanted(): boolean;
-  /** The latest term heard of from anywhere, in case the Lease was deleted and has forgotten it. */
+  /** The latest term that any replica has reported. Terms must keep growing even if the Lease is deleted. */
   knownTerm(): number;
+  /** The `Leadership` may have changed. Called after each poll, and when the right to write runs out. */
   changed(): void;
-  /** Takes an exception that nobody expected. The election goes on. */
+  /** Reports an unexpected exception. The election goes on. */
   faulted(error: unknown): void;
 }
 
 /** Elects one leader with a Lease. Only this machine's own clock is used, so clocks need not agree. */
-export class Election {
-  reign: LeaderTerm = NO_TERM;
-  /** This replica gave the Lease up, and nobody is known to have taken it. */
+export class Election implements Leadership {
+  leaderTerm: LeaderTerm = NO_TERM;
+  leadingSinceMs: number | undefined;
   released = false;
   readonly #api: ApiClient;
   readonly #namespace: string;
   readonly #labels: Labels;
   readonly #candidate: Candidate;
-  /** As last read or written. Absent if there is none. */
+  /** The Lease as it was last read or written. Absent if there is none. */
   #lease: Lease | undefined;
+  /** When this replica may take the Lease from another holder, unless the Lease changes first. */
   #takeAtMs = 0;
   #writeUntilMs = 0;
-  #turns = Promise.resolve();
-  #cancelTurn: Cancel | undefined;
+  #polls = Promise.resolve();
+  #cancelPoll: Cancel | undefined;
   #cancelDeadline: Cancel | undefined;
   #failing = false;
   #stopped = false;
@@ -68,15 +70,15 @@ export class Election {
     this.#candidate = candidate;
   }
 
-  /** Reads the clock each time, so that it is right at once after the process was frozen. */
+  /** Reads the clock each time, so that the answer is right even just after the process was frozen. */
   leading(): boolean {
     return this.#api.clock.nowMs() < this.#writeUntilMs;
   }
 
   /** Looks at the Lease now, and from then on at intervals. */
   poll(): Promise<void> {
-    this.#turns = this.#turns.then(() => this.#turn());
-    return this.#turns;
+    this.#polls = this.#polls.then(() => this.#pollOnce());
+    return this.#polls;
   }
 
   /** Gives up the Lease, if this replica has it. */
@@ -89,43 +91,43 @@ export class Election {
     return this.#lease?.spec.holderIdentity === this.#candidate.identity;
   }
 
-  async #turn(): Promise<void> {
+  async #pollOnce(): Promise<void> {
     const { clock, logger } = this.#api;
-    this.#cancelTurn?.();
+    this.#cancelPoll?.();
     try {
-      await this.#act();
+      await this.#reconcile();
       this.#failing = false;
     } catch (error) {
       if (!(error instanceof ApiError)) this.#candidate.faulted(error);
       else if (!this.#failing) logger.warn("cannot read or renew the Lease", { error: messageOf(error) });
       this.#failing = true;
-      // The leader was probably cut off too. Once the API is back, it gets the first chance.
+      // The leader probably cannot reach the API server either. Wait, so that it can renew first once the server is back.
       this.#takeAtMs = Math.max(this.#takeAtMs, clock.nowMs() + 3 * PERIOD_MS);
     }
-    this.#announce();
+    this.#notify();
     const untilFreeMs = this.#takeAtMs - clock.nowMs();
     const delayMs = untilFreeMs > 0 ? Math.min(PERIOD_MS, untilFreeMs + 1) : PERIOD_MS;
-    if (!this.#stopped) this.#cancelTurn = clock.after(delayMs, () => this.poll());
+    if (!this.#stopped) this.#cancelPoll = clock.after(delayMs, () => this.poll());
   }
 
-  #announce(): void {
+  #notify(): void {
     guard(
       () => this.#candidate.changed(),
       (error) => this.#candidate.faulted(error),
     );
   }
 
-  async #act(): Promise<void> {
+  async #reconcile(): Promise<void> {
     const wanted = !this.#stopped && this.#candidate.wanted();
     if (!this.#held && !this.#stopped) await this.#read();
     if (this.#held && !wanted) await this.#release();
-    else if (wanted && (this.#held || this.#free())) await this.#claim();
+    else if (wanted && (this.#held || this.#available())) await this.#claim();
   }
 
-  #free(): boolean {
+  #available(): boolean {
     const holder = this.#lease?.spec.holderIdentity;
     const pod = (identity: string): string | undefined => identity.split("_")[0];
-    // An earlier run of this very pod has certainly ended.
+    // There is nobody to wait for if the Lease was released, or if its holder is an earlier run of this same pod.
     if (this.#lease && (!holder || pod(holder) === pod(this.#candidate.identity))) return true;
     return this.#api.clock.nowMs() >= this.#takeAtMs;
   }
@@ -141,7 +143,7 @@ export class Election {
   async #claim(): Promise<void> {
     const { clock } = this.#api;
     const sentAtMs = clock.nowMs();
-    // The API wants microseconds.
+    // The times in a Lease must be written with microseconds.
     const now = new Date(sentAtMs).toISOString().replace("Z", "000Z");
     const { leaseTransitions = -1, acquireTime } = this.#lease?.spec ?? {};
     const knownTerm = this.#candidate.knownTerm();
@@ -158,11 +160,11 @@ export class Election {
 
   async #release(): Promise<void> {
     this.#leadUntil(0);
-    this.#announce();
+    this.#notify();
     this.released = await this.#write({ ...this.#lease?.spec, holderIdentity: "" });
   }
 
-  /** False if someone else wrote first. */
+  /** Returns false if someone else wrote the Lease first. */
   async #write(spec: Lease["spec"]): Promise<boolean> {
     const metadata = this.#lease?.metadata ?? { name: LEASE_NAME, labels: this.#labels };
     const method = this.#lease ? "PUT" : "POST";
@@ -181,7 +183,8 @@ export class Election {
 
   #observe(lease: Lease | undefined): void {
     const { holderIdentity, leaseTransitions = 0, leaseDurationSeconds = DURATION_SECONDS } = lease?.spec ?? {};
-    // A Lease that someone deleted is waited out like any other change, but by its holder.
+    // Any change to the Lease starts the wait again. If the Lease is deleted, its holder makes it again at once, and
+    // the other replicas wait the usual 15 s.
     if (lease?.metadata.resourceVersion !== this.#lease?.metadata.resourceVersion) {
       const durationMs = Math.min(leaseDurationSeconds, LONGEST_DURATION_SECONDS) * 1_000;
       this.#takeAtMs = !lease && this.#held ? 0 : this.#api.clock.nowMs() + durationMs;
@@ -189,14 +192,17 @@ export class Election {
     this.#lease = lease;
     if (!this.#held) this.#leadUntil(0);
     if (!holderIdentity) return;
-    this.reign = { term: leaseTransitions, holder: holderIdentity };
+    this.leaderTerm = { term: leaseTransitions, holder: holderIdentity };
     this.released = false;
   }
 
   #leadUntil(untilMs: number): void {
     const { clock } = this.#api;
+    const wasLeading = this.leading();
     this.#writeUntilMs = untilMs;
     this.#cancelDeadline?.();
-    if (this.leading()) this.#cancelDeadline = clock.after(untilMs - clock.nowMs() + 1, () => this.#announce());
+    if (!this.leading()) return;
+    if (!wasLeading) this.leadingSinceMs = clock.nowMs();
+    this.#cancelDeadline = clock.after(untilMs - clock.nowMs() + 1, () => this.#notify());
   }
 }

@@ -22,7 +22,7 @@ export interface KubernetesPlatform extends Platform {
   readonly api: ApiClient;
   readonly faults: Faults;
   readonly events: EventRecorder;
-  /** From now on, no write starts unless `allowed` says so at that moment, but for Events and wake-ups from zero. */
+  /** From now on `allowed` is asked just before each write is sent. Only Events and wake-ups from zero are exempt. */
   writeOnlyIf(allowed: () => boolean): void;
 }
 

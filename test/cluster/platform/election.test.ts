@@ -15,7 +15,7 @@ async function elected() {
   const clock = { atMs: Date.now(), nowMs: () => clock.atMs, after: () => () => {} };
   const client = new ApiClient(new Credentials(relay.kubeconfig), clock, quietLogger);
   const candidate = (identity) => {
-    const knownTerm = () => election.reign.term;
+    const knownTerm = () => election.leaderTerm.term;
     const election = new Election(
       client,
       namespace.name,
@@ -41,7 +41,7 @@ test.concurrent("a leader that does not renew stops writing well before another 
   expect(await after(1, b)).toEqual([false, false]);
   expect(await after(4_999, b)).toEqual([false, false]);
   expect(await after(1, b, a)).toEqual([false, true]);
-  expect([a.reign, b.reign]).toEqual(Array(2).fill({ term: 1, holder: "b_1" }));
+  expect([a.leaderTerm, b.leaderTerm]).toEqual(Array(2).fill({ term: 1, holder: "b_1" }));
 });
 
 test.concurrent("of several that find the Lease free, one gets it", async () => {
@@ -55,7 +55,7 @@ test.concurrent("of several that find the Lease free, one gets it", async () => 
 test.concurrent("a restarted container takes its own pod's Lease back at once", async () => {
   const again = (await elected()).candidate("a_2");
   await again.poll();
-  expect([again.leading(), again.reign.term]).toEqual([true, 1]);
+  expect([again.leading(), again.leaderTerm.term]).toEqual([true, 1]);
 });
 
 test.concurrent("the leader is the same after the API server has been away", async () => {
@@ -71,7 +71,7 @@ test.concurrent("deleting the Lease makes no second leader", async () => {
   await namespace.delete("Lease", "rouse");
   expect(await after(2_000, b)).toEqual([true, false]);
   expect(await after(0, a, a, b)).toEqual([true, false]);
-  expect(b.reign).toEqual({ term: 1, holder: "a_1" });
+  expect(b.leaderTerm).toEqual({ term: 1, holder: "a_1" });
 });
 
 test.concurrent("replicas that start together agree on one key", async () => {

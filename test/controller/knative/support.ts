@@ -95,9 +95,9 @@ export class World {
         conflicts: (source) => this.router.conflicts(source),
         servedByPeers: () => this.peersServe,
       },
+      leading: () => leader,
     });
     for (const [kind, object] of this.#objects.values()) this.controller.changed(kind, object);
-    this.controller.setLeader(leader);
     await Promise.all([this.controller.start(), this.pass(0)]);
   }
 

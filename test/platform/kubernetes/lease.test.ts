@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "bun:test";
-import { ApiClient } from "../../src/platform/kubernetes/api/client.ts";
-import { Election } from "../../src/platform/kubernetes/election.ts";
+import { ApiClient } from "../../../src/platform/kubernetes/api/client.ts";
+import { Election } from "../../../src/platform/kubernetes/election.ts";
 
 const INT32_MAX = 2 ** 31 - 1;
 
@@ -23,7 +23,7 @@ function candidateFor(spec, changed = () => {}) {
   const api = new ApiClient({ server: server.url, options: async () => ({}) }, clock, { warn() {} });
   const faults = [];
   const faulted = (error) => faults.push(error.message);
-  const knownTerm = () => election.reign.term;
+  const knownTerm = () => election.leaderTerm.term;
   const election = new Election(api, "a", {}, { identity: "a_1", wanted: () => true, knownTerm, changed, faulted });
   return { election, clock, faults };
 }
@@ -48,4 +48,17 @@ test("the leader goes on renewing when its listener throws", async () => {
   clock.atMs += 12_000;
   await election.poll();
   expect([election.leading(), faults]).toEqual([true, ["injected", "injected"]]);
+});
+
+test("a lapse in leading shows afterwards, even if no notification fell within it", async () => {
+  const { election, clock } = candidateFor({});
+  const startMs = clock.atMs;
+  const leadingSinceAfter = async (durationMs) => {
+    clock.atMs += durationMs;
+    await election.poll();
+    return election.leadingSinceMs - startMs;
+  };
+  expect([await leadingSinceAfter(0), await leadingSinceAfter(9_999), await leadingSinceAfter(10_000)]).toEqual([
+    0, 0, 19_999,
+  ]);
 });
