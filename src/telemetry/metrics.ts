@@ -1,77 +1,75 @@
 import { readdir } from "node:fs/promises";
-import { Counter, Gauge, Registry } from "prom-client";
 import type { Faults } from "../model/faults.ts";
 import type { Inspector } from "../model/report.ts";
 import { VERSION } from "../version.ts";
 import { revisionMetrics } from "./revision-metrics.ts";
+import { header, label, type Metric, sample } from "./text-format.ts";
 
-export const METRICS_CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
+/** A single number, or a number for each value of one label. */
+type Values = number | [label: string, byValue: Record<string, number>];
 
 /** One scrape in Prometheus's text format, piece by piece. Every figure is read now: the request path only counts. */
 export async function* scrape(inspector: Inspector, faults: Faults): AsyncGenerator<string> {
-  const registry = new Registry();
-  addGatewayMetrics(registry, inspector);
-  await addProcessMetrics(registry);
-  yield await registry.metrics();
+  yield [...gatewayMetrics(inspector), ...(await processMetrics())].join("\n");
   yield* revisionMetrics(inspector.revisions(), faults);
 }
 
-function addGatewayMetrics(registry: Registry, inspector: Inspector): void {
+function gatewayMetrics(inspector: Inspector): string[] {
   const counts = inspector.counters();
-  gauge(registry, "rouse_build_info", "Always 1; the label is the version.", ["version"]).set({ version: VERSION }, 1);
-  gauge(registry, "rouse_ready", "1 while this replica takes traffic.").set(Number(inspector.ready()));
-  gauge(registry, "rouse_leader", "1 on the replica that reconciles and scales.").set(Number(inspector.leader()));
-  gauge(registry, "rouse_open_connections", "Open client connections.").set(counts.openConnections);
-  gauge(registry, "rouse_open_requests", "Requests and tunnels that wait or run.").set(counts.openRequests);
-  gauge(registry, "rouse_buffered_bytes", "Bytes of requests and responses held in memory.").set(counts.bufferedBytes);
-  gauge(registry, "rouse_peers", "Other replicas that this one knows of.").set(counts.peers);
-  gauge(registry, "rouse_peers_heard", "Other replicas whose reports arrive.").set(counts.peersHeard);
-  const unreachable = gauge(registry, "rouse_peers_unreachable", "Other replicas that stay out of reach.", ["port"]);
-  for (const [port, count] of Object.entries(counts.peersUnreachable)) unreachable.set({ port }, count);
-  const totals = [
-    ["rouse_accepted_connections_total", "Client connections that were accepted.", counts.acceptedConnections],
-    ["rouse_refused_connections_total", "Client connections that were over a limit.", counts.refusedConnections],
-    ["rouse_retries_total", "Times that a request was sent again or went back to its queue.", counts.retries],
-    ["rouse_api_errors_total", "Failed calls to the Kubernetes API.", counts.apiErrors],
-  ] as const;
-  for (const [name, help, count] of totals) counter(registry, name, help).inc(count);
-  const labelled = [
-    ["rouse_gateway_errors_total", "The gateway's own answers, by code.", "error", counts.errors],
-    ["rouse_gateway_failures_total", "Failures of all revisions and of none, by cause.", "cause", counts.failures],
-    ["rouse_faults_total", "Unexpected errors that were caught, by kind of work.", "area", counts.faults],
-    ["rouse_peer_failures_total", "Connections to other replicas that failed.", "cause", counts.peerFailures],
-    [
-      "rouse_peer_rejections_total",
-      "Connections from or to replicas that were rejected.",
+  return [
+    gauge("rouse_build_info", "Always 1; the label is the version.", ["version", { [VERSION]: 1 }]),
+    gauge("rouse_ready", "1 while this replica takes traffic.", Number(inspector.ready())),
+    gauge("rouse_leader", "1 on the replica that reconciles and scales.", Number(inspector.leader())),
+    gauge("rouse_open_connections", "Open client connections.", counts.openConnections),
+    gauge("rouse_open_requests", "Requests and tunnels that wait or run.", counts.openRequests),
+    gauge("rouse_buffered_bytes", "Bytes of requests and responses held in memory.", counts.bufferedBytes),
+    gauge("rouse_peers", "Other replicas that this one knows of.", counts.peers),
+    gauge("rouse_peers_heard", "Other replicas whose reports arrive.", counts.peersHeard),
+    gauge("rouse_peers_unreachable", "Other replicas that stay out of reach.", ["port", counts.peersUnreachable]),
+    counter("rouse_accepted_connections_total", "Client connections that were accepted.", counts.acceptedConnections),
+    counter("rouse_refused_connections_total", "Client connections that were over a limit.", counts.refusedConnections),
+    counter("rouse_retries_total", "Times that a request was sent again or went back to its queue.", counts.retries),
+    counter("rouse_api_errors_total", "Failed calls to the Kubernetes API.", counts.apiErrors),
+    counter("rouse_gateway_errors_total", "The gateway's own answers, by code.", ["error", counts.errors]),
+    counter("rouse_gateway_failures_total", "Failures of all revisions and of none, by cause.", [
+      "cause",
+      counts.failures,
+    ]),
+    counter("rouse_faults_total", "Unexpected errors that were caught, by kind of work.", ["area", counts.faults]),
+    counter("rouse_peer_failures_total", "Connections to other replicas that failed.", ["cause", counts.peerFailures]),
+    counter("rouse_peer_rejections_total", "Connections from or to replicas that were rejected.", [
       "cause",
       counts.peerRejections,
-    ],
-  ] as const;
-  for (const [name, help, label, byValue] of labelled) {
-    const family = counter(registry, name, help, [label]);
-    for (const [value, count] of Object.entries(byValue)) family.inc({ [label]: value }, count);
-  }
+    ]),
+  ];
 }
 
-/** Not prom-client's default set: its heap metrics stall every scrape, and those of the collector are Node's. */
-async function addProcessMetrics(registry: Registry): Promise<void> {
+async function processMetrics(): Promise<string[]> {
   const { user, system } = process.cpuUsage();
-  counter(registry, "process_cpu_seconds_total", "User and system CPU time.").inc((user + system) / 1e6);
-  gauge(registry, "process_start_time_seconds", "When the process started.").set(performance.timeOrigin / 1000);
+  const metrics = [
+    counter("process_cpu_seconds_total", "User and system CPU time.", (user + system) / 1e6),
+    gauge("process_start_time_seconds", "When the process started.", performance.timeOrigin / 1000),
+  ];
   try {
-    const residentBytes = process.memoryUsage.rss();
-    gauge(registry, "process_resident_memory_bytes", "Resident memory.").set(residentBytes);
-    const descriptors = await readdir("/dev/fd");
-    gauge(registry, "process_open_fds", "Open file descriptors.").set(descriptors.length);
+    metrics.push(gauge("process_resident_memory_bytes", "Resident memory.", process.memoryUsage.rss()));
+    metrics.push(gauge("process_open_fds", "Open file descriptors.", (await readdir("/dev/fd")).length));
   } catch {
-    // Reading either takes a descriptor, and the rest of the scrape matters most when none is left.
+    // Reading either of these takes a file descriptor. When none is left, the rest of the scrape is needed most.
   }
+  return metrics;
 }
 
-function gauge(registry: Registry, name: string, help: string, labelNames: string[] = []): Gauge {
-  return new Gauge({ name, help, labelNames, registers: [registry] });
+function gauge(name: string, help: string, values: Values): string {
+  return render({ name, type: "gauge", help }, values);
 }
 
-function counter(registry: Registry, name: string, help: string, labelNames: string[] = []): Counter {
-  return new Counter({ name, help, labelNames, registers: [registry] });
+function counter(name: string, help: string, values: Values): string {
+  return render({ name, type: "counter", help }, values);
+}
+
+function render(metric: Metric, values: Values): string {
+  if (typeof values === "number") return header(metric) + sample(metric.name, "", values);
+  const [labelName, byValue] = values;
+  const samples = Object.entries(byValue).map(([value, count]) => sample(metric.name, label(labelName, value), count));
+  return header(metric) + samples.join("");
 }

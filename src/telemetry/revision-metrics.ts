@@ -3,41 +3,42 @@ import type { RevisionInspector, RevisionReport } from "../model/report.ts";
 import { BUCKET_BOUNDS_MS, type Durations, type RevisionStats } from "../model/stats.ts";
 import { readRevisions } from "./revision-reports.ts";
 import { inSlices } from "./slices.ts";
+import { header, label, type Metric, sample } from "./text-format.ts";
 
-interface Subject {
+/** One revision, as a scrape reads it. */
+interface RevisionData {
   labels: string;
   report: RevisionReport;
   stats: RevisionStats;
 }
 
-interface Family {
-  name: string;
-  type: "counter" | "gauge" | "histogram";
-  help: string;
-  lines(subject: Subject): string;
+interface RevisionMetric extends Metric {
+  samples(revision: RevisionData): string;
 }
 
-const STATUS_CLASSES = ["none", "1xx", "2xx", "3xx", "4xx", "5xx"];
-const BUCKET_LABELS = [...BUCKET_BOUNDS_MS.map((boundMs) => String(boundMs / 1000)), "+Inf"];
+const STATUS_LABELS = ["none", "1xx", "2xx", "3xx", "4xx", "5xx"].map((code) => label("code", code));
+const BUCKET_LABELS = [...BUCKET_BOUNDS_MS.map((boundMs) => String(boundMs / 1000)), "+Inf"].map((bound) =>
+  label("le", bound),
+);
 
-const FAMILIES: Family[] = [
+const METRICS: RevisionMetric[] = [
   {
     name: "rouse_requests_total",
     type: "counter",
     help: "Finished requests by status class; none means that the client left first.",
-    lines({ labels, stats: { responses } }) {
+    samples({ labels, stats: { responses } }) {
       if (sum(responses) === 0) return "";
-      return responses.map((count, i) => `${this.name}{${labels},code="${STATUS_CLASSES[i]}"} ${count}\n`).join("");
+      return responses.map((count, i) => sample(this.name, `${labels},${STATUS_LABELS[i]}`, count)).join("");
     },
   },
   {
     name: "rouse_failures_total",
     type: "counter",
     help: "Failed requests, and connections to instances that could not be made, by cause.",
-    lines({ labels, stats: { failures } }) {
-      return Array.from(failures, ([cause, { count }]) => `${this.name}{${labels},cause="${cause}"} ${count}\n`).join(
-        "",
-      );
+    samples({ labels, stats: { failures } }) {
+      return Array.from(failures, ([cause, { count }]) =>
+        sample(this.name, `${labels},${label("cause", cause)}`, count),
+      ).join("");
     },
   },
   histogram("rouse_request_duration_seconds", "From arrival until the response started.", (stats) => stats.latency),
@@ -60,50 +61,50 @@ const FAMILIES: Family[] = [
   ),
 ];
 
-/**
- * The per-revision metrics in Prometheus's text format, piece by piece. prom-client would render them in one go, which
- * stalls traffic for over 100 ms at a few thousand series. Nothing is kept, so series go away with their revision.
- */
+/** The metrics of each revision, piece by piece. Nothing is kept, so series go away with their revision. */
 export async function* revisionMetrics(
   revisions: readonly RevisionInspector[],
   faults: Faults,
 ): AsyncGenerator<string> {
-  const subjects = await readRevisions(revisions, faults, subjectOf);
-  for (const family of FAMILIES) {
-    yield `\n# HELP ${family.name} ${family.help}\n# TYPE ${family.name} ${family.type}\n`;
-    for await (const slice of inSlices(subjects)) yield slice.map((subject) => family.lines(subject)).join("");
+  const all = await readRevisions(revisions, faults, dataOf);
+  for (const metric of METRICS) {
+    yield `\n${header(metric)}`;
+    for await (const slice of inSlices(all)) yield slice.map((revision) => metric.samples(revision)).join("");
   }
 }
 
-function subjectOf(revision: RevisionInspector): Subject {
+function dataOf(revision: RevisionInspector): RevisionData {
   const report = revision.report();
-  // Kubernetes names hold nothing that the format would have to escape.
-  const labels = `kind="${report.kind}",namespace="${report.namespace}",revision="${report.name}"`;
+  const labels = [
+    label("kind", report.kind),
+    label("namespace", report.namespace),
+    label("revision", report.name),
+  ].join();
   return { labels, report, stats: revision.stats };
 }
 
-function counter(name: string, help: string, read: (stats: RevisionStats) => number): Family {
-  return { name, type: "counter", help, lines: ({ labels, stats }) => `${name}{${labels}} ${read(stats)}\n` };
+function counter(name: string, help: string, read: (stats: RevisionStats) => number): RevisionMetric {
+  return { name, type: "counter", help, samples: ({ labels, stats }) => sample(name, labels, read(stats)) };
 }
 
-function gauge(name: string, help: string, read: (report: RevisionReport) => number): Family {
-  return { name, type: "gauge", help, lines: ({ labels, report }) => `${name}{${labels}} ${read(report)}\n` };
+function gauge(name: string, help: string, read: (report: RevisionReport) => number): RevisionMetric {
+  return { name, type: "gauge", help, samples: ({ labels, report }) => sample(name, labels, read(report)) };
 }
 
-/** Absent until its first observation: most revisions sleep, and a histogram is twelve series. */
-function histogram(name: string, help: string, read: (stats: RevisionStats) => Durations): Family {
-  function lines({ labels, stats }: Subject): string {
+/** A histogram is left out until its first observation, because it takes twelve series and most revisions sleep. */
+function histogram(name: string, help: string, read: (stats: RevisionStats) => Durations): RevisionMetric {
+  function samples({ labels, stats }: RevisionData): string {
     const { buckets, sumMs } = read(stats);
     if (sum(buckets) === 0) return "";
     let count = 0;
     let text = "";
     for (const [index, inBucket] of buckets.entries()) {
       count += inBucket;
-      text += `${name}_bucket{${labels},le="${BUCKET_LABELS[index]}"} ${count}\n`;
+      text += sample(`${name}_bucket`, `${labels},${BUCKET_LABELS[index]}`, count);
     }
-    return `${text}${name}_sum{${labels}} ${sumMs / 1000}\n${name}_count{${labels}} ${count}\n`;
+    return text + sample(`${name}_sum`, labels, sumMs / 1000) + sample(`${name}_count`, labels, count);
   }
-  return { name, type: "histogram", help, lines };
+  return { name, type: "histogram", help, samples };
 }
 
 function sum(numbers: readonly number[]): number {
