@@ -5,7 +5,7 @@ import { probePort } from "../model/pod-readiness.ts";
 import type { Protocol, RevisionPort } from "../model/revision.ts";
 import { failure, wasCutOff } from "./attempt.ts";
 import type { ConnectBudget } from "./connect-budget.ts";
-import type { ProbeResult, ProbeStrategy, ProbeTarget } from "./strategy.ts";
+import type { Failure, ProbeResult, ProbeStrategy, ProbeTarget } from "./strategy.ts";
 
 /** The ways to ask an instance something. Tests of decisions put simulated ones here. */
 export interface Prober {
@@ -96,16 +96,17 @@ export class ReadinessChecks {
     const expected = this.protocolOf(instance, port);
     const probe = instance.readinessProbe;
     let result: ProbeResult | undefined;
-    if (probe && probePort(probe) !== number) {
-      const declared = await this.#declaredElsewhere(instance, probe, signal);
-      if (!declared.ok) return { ...declared, port: probePort(probe) };
-    } else if (probe) {
-      const declared = await this.#declared(instance, probe, signal);
-      // A program or a mesh may keep the probe's path for the kubelet, whose Ready then stands in for it.
-      if (!declared.ok && !(declared.denied && instance.ownerReady)) return declared;
+    if (probe) {
+      const onOwnPort = probePort(probe) !== number;
+      const declared = await (onOwnPort
+        ? this.#declaredOnOwnPort(instance, probe, signal)
+        : this.#declared(instance, probe, signal));
+      // A program or a mesh may answer 401 or 403 to everyone but the kubelet. The kubelet's Ready then counts instead.
+      const excused = !declared.ok && declared.denied && instance.ownerReady;
+      if (!declared.ok && !excused) return onOwnPort ? failureOnOwnPort(declared, probe) : declared;
       // A server that passes a gRPC probe may speak HTTP/1 too, which only a greeting shows.
       const showsProtocol = declared.ok && (declared.protocol === "http1" || declared.protocol === expected);
-      if (strategy === "auto" && showsProtocol) result = declared;
+      if (strategy === "auto" && !onOwnPort && showsProtocol) result = declared;
     }
     const name = strategy === "auto" ? STRATEGY_FOR[port.protocol] : strategy;
     const target = this.#target(instance, number, ANSWER_TIMEOUT_MS, signal);
@@ -140,14 +141,13 @@ export class ReadinessChecks {
   }
 
   /** A NetworkPolicy or a mesh may close a probe's own port to all but the kubelet, whose Ready is then enough. */
-  async #declaredElsewhere(instance: Instance, probe: Probe, signal: AbortSignal): Promise<ProbeResult> {
+  async #declaredOnOwnPort(instance: Instance, probe: Probe, signal: AbortSignal): Promise<ProbeResult> {
     const { ownerReady } = instance;
     const timeoutMs = ownerReady ? REACH_TIMEOUT_MS : CONNECT_TIMEOUT_MS;
     const reached = await this.#run("tcp", this.#target(instance, probePort(probe), timeoutMs, signal));
     const result = reached.ok ? await this.#declared(instance, probe, signal) : reached;
-    if (result.ok || result.local) return result;
-    if (ownerReady && (!reached.ok || wasCutOff(result) || result.denied)) return { ok: true };
-    return failure(`its readiness probe failed: ${result.detail}`);
+    const closedToUs = !result.ok && !result.local && (!reached.ok || wasCutOff(result));
+    return closedToUs && ownerReady ? { ok: true } : result;
   }
 
   #recall({ template, imageDigests }: Instance, port: RevisionPort): Verdict {
@@ -163,4 +163,9 @@ export class ReadinessChecks {
   async #run(name: string, target: ProbeTarget): Promise<ProbeResult> {
     return (await this.prober.strategies[name]?.(target)) ?? failure(`no probe strategy "${name}"`);
   }
+}
+
+/** Names the probe and its port, so that the message is not read as being about the port that requests go to. */
+function failureOnOwnPort(why: Failure, probe: Probe): Failure {
+  return { ...(why.local ? why : failure(`its readiness probe failed: ${why.detail}`)), port: probePort(probe) };
 }
