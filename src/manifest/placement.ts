@@ -8,6 +8,7 @@ export type Place = "service" | "revision" | "workload" | "mapping";
 
 const ON_TEMPLATE = "move it to spec.template.metadata.annotations";
 const ON_SERVICE = "it belongs in a Knative Service's own metadata.annotations";
+export const NOT_ON_TEMPLATE = "has no effect here; move it to metadata.annotations";
 
 interface Home {
   places: Place[];
@@ -80,7 +81,8 @@ function staysPublic(place: Place): string {
   return place === "mapping" ? ALWAYS_PUBLIC : STAYS_PUBLIC;
 }
 
-function checkUnknown(name: string, field: Field): void {
+/** Reports an annotation that Rouse does not know, if it looks like a setting. */
+export function checkUnknown(name: string, field: Field): void {
   const unsupported = UNSUPPORTED.find(([prefix]) => name.startsWith(prefix));
   const hint = didYouMean(name, Object.keys(HOMES));
   if (unsupported) field.warn(`has no effect: ${unsupported[1]}`);
@@ -92,20 +94,16 @@ function checkUnknown(name: string, field: Field): void {
 /** Reports settings on an existing workload's pod template, where nothing reads them. */
 export function checkPodAnnotations(annotations: Draft<Labels> | undefined, field: Field): void {
   for (const name of Object.keys(annotations ?? {})) {
-    if (HOMES_BY_SPELLING.has(name)) field.at(name).warn("has no effect here; move it to metadata.annotations");
+    if (HOMES_BY_SPELLING.has(name)) field.at(name).warn(NOT_ON_TEMPLATE);
   }
 }
 
-/** The annotations of an existing workload that are read only once it opts in. */
-export function workloadSettingNames(annotations: Draft<Labels> | undefined): string[] {
-  return Object.keys(annotations ?? {}).filter(
-    (name) => name !== ANNOTATIONS.scale && HOMES_BY_SPELLING.get(name)?.places.includes("workload"),
-  );
+/** Whether Rouse reads an annotation of this name as a setting, on any kind of object. */
+export function isKnownSetting(name: string): boolean {
+  return HOMES_BY_SPELLING.has(name);
 }
 
-/** Reports annotations that have a setting's prefix and are none. */
-export function checkUnknownSettings(annotations: Draft<Labels> | undefined, field: Field): void {
-  for (const name of Object.keys(annotations ?? {})) {
-    if (hasSettingPrefix(name) && !HOMES_BY_SPELLING.has(name)) checkUnknown(name, field.at(name));
-  }
+/** Whether Rouse reads an annotation of this name on an existing workload. */
+export function isWorkloadSetting(name: string): boolean {
+  return HOMES_BY_SPELLING.get(name)?.places.includes("workload") ?? false;
 }

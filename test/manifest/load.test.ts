@@ -228,6 +228,7 @@ describe("a workload's setting that a cluster would not carry out gets a warning
     [{ "rouse.dev/scale": "false", "autoscaling.knative.dev/minScale": "1" }, {}, false, /minScale.*no effect without/],
     [{ ...OPT_IN, "autoscaling.knative.dev/initial-scale": "2" }, {}, true, /initial-scale.*use min-scale/],
     [OPT_IN, { template: { metadata: { annotations: { "rouse.dev/idle": "1" } } } }, true, /idle.*not a known/],
+    [OPT_IN, { template: { metadata: { labels: TIMEOUT } } }, true, /labels.*timeout.*move it to metadata.annotations/],
     [OPT_IN, LOSES_VOLUMES, false, /whenScaled: .*delete its volumes.*Retain/],
   ])("%j %j", async (annotations, spec, scaled, warning) => {
     expect(await load(statefulSet(annotations, spec))).toMatchObject({

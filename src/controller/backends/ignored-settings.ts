@@ -1,7 +1,15 @@
-// Settings that stand where nothing reads them. A workload that opted in is checked by `workloadSettings` as well.
-import { ANNOTATIONS, hasSettingPrefix, LABELS, legacySpelling } from "../../manifest/names.ts";
+// Words the Events about settings that are written where nothing reads them.
+
+import {
+  type IgnoredSetting,
+  ignoredWorkloadSettings,
+  triesToOptIn,
+  WHY_NO_INITIAL_SCALE,
+  type WrittenSetting,
+  writtenSettings,
+} from "../../manifest/ignored-settings.ts";
+import { ANNOTATIONS, hasSettingPrefix, LABELS } from "../../manifest/names.ts";
 import { isOptedIn } from "../../manifest/settings.ts";
-import { INITIAL_SCALE } from "../../manifest/workload-rules.ts";
 import type { Problem } from "../../model/condition.ts";
 import { FIELD_MANAGER, type ObjectMeta } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
@@ -10,37 +18,27 @@ import { ignoredSettings } from "../status.ts";
 import type { CoreService, WorkloadObject } from "./objects.ts";
 import { selectedWorkloads } from "./selected-workloads.ts";
 
-const KNOWN_SETTINGS = new Set(
-  [
-    ...Object.values(ANNOTATIONS).filter(hasSettingPrefix),
-    ANNOTATIONS.progressDeadline,
-    ANNOTATIONS.rolloutDuration,
-  ].flatMap((name) => [name, legacySpelling(name)]),
-);
-
 export const SET_ON_WORKLOAD = "settings go in the annotations of the Deployment or StatefulSet itself";
 
-/** The annotations that are meant as settings, even misspelt, and the labels that have a setting's name. */
-export function settingNames({ annotations, labels }: Pick<ObjectMeta, "annotations" | "labels"> = {}): string[] {
-  return [
-    ...Object.keys(annotations ?? {}).filter((name) => hasSettingPrefix(name) || KNOWN_SETTINGS.has(name)),
-    ...Object.keys(labels ?? {}).flatMap((name) => (KNOWN_SETTINGS.has(name) ? `the label ${name}` : [])),
-  ];
+const EXPLANATIONS: Record<IgnoredSetting["why"], string> = {
+  "not-opted-in": `without the annotation ${ANNOTATIONS.scale}: "true", Rouse only routes to it, with the default settings`,
+  "initial-scale": WHY_NO_INITIAL_SCALE,
+  "on-template": `it is on the pod template, and ${SET_ON_WORKLOAD}`,
+};
+
+/** The settings in this metadata, as a message names them. */
+export function settingNames(metadata?: Pick<ObjectMeta, "annotations" | "labels">): string[] {
+  return writtenSettings(metadata).map(nameInMessage);
 }
 
-export function ignoredWithoutOptIn({ metadata, spec }: WorkloadObject): Problem[] {
-  const why = `without the annotation ${ANNOTATIONS.scale}: "true", Rouse only routes to it, with the default settings`;
-  const own = settingNames(metadata).filter((name) => name !== ANNOTATIONS.scale);
-  return [...ignoredSettings(own, why), ...ignoredOnTemplate(settingNames(spec?.template?.metadata))];
-}
-
-/** What `workloadSettings` does not report. */
-export function ignoredDespiteOptIn({ metadata, spec }: WorkloadObject): Problem[] {
-  const initial = settingNames(metadata).filter((name) => INITIAL_SCALE.spellings.includes(name));
-  return [
-    ...ignoredSettings(initial, INITIAL_SCALE.whyIgnored),
-    ...ignoredOnTemplate(settingNames(spec?.template?.metadata).filter((name) => !KNOWN_SETTINGS.has(name))),
-  ];
+/** For a workload that opts in, this leaves out what the planner reports from `workloadSettings`. */
+export function ignoredOnWorkload(workload: WorkloadObject): Problem[] {
+  const ignored = ignoredWorkloadSettings(workload).filter(
+    ({ alsoInSettings }) => !(alsoInSettings && triesToOptIn(workload)),
+  );
+  return [...Map.groupBy(ignored, ({ why }) => why)].flatMap(([why, alike]) =>
+    ignoredSettings(alike.map(nameInMessage), EXPLANATIONS[why]),
+  );
 }
 
 /** Rouse puts no setting on the Deployments that it makes. Knative does, so its own are passed over. */
@@ -63,6 +61,6 @@ export function ignoredOnService(service: CoreService, view: View): Problem[] {
   );
 }
 
-function ignoredOnTemplate(names: string[]): Problem[] {
-  return ignoredSettings(names, `it is on the pod template, and ${SET_ON_WORKLOAD}`);
+function nameInMessage({ under, name }: WrittenSetting): string {
+  return under === "labels" ? `the label ${name}` : name;
 }

@@ -1,4 +1,5 @@
 import { describeFindings } from "../../manifest/findings.ts";
+import { triesToOptIn } from "../../manifest/ignored-settings.ts";
 import { ANNOTATIONS } from "../../manifest/names.ts";
 import { isOptedIn, workloadSettings } from "../../manifest/settings.ts";
 import { deletesVolumesWhenScaled, WHEN_SCALED } from "../../manifest/volume-retention.ts";
@@ -7,12 +8,7 @@ import { type ApiObject, FIELD_MANAGER, type Kind, keyOf, type ObjectRef, refOf 
 import type { Index, Plan, Planner, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import { warnings } from "../status.ts";
-import {
-  ignoredDespiteOptIn,
-  ignoredOnRevisionDeployment,
-  ignoredOnService,
-  ignoredWithoutOptIn,
-} from "./ignored-settings.ts";
+import { ignoredOnRevisionDeployment, ignoredOnService, ignoredOnWorkload } from "./ignored-settings.ts";
 import { type CoreService, WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject } from "./objects.ts";
 import { isKnativeDeployment } from "./selected-workloads.ts";
 
@@ -86,10 +82,9 @@ function editedAtMs({ metadata }: WorkloadObject): number {
 }
 
 function problemsOf(ref: ObjectRef, workload: WorkloadObject, view: View): Problem[] {
-  const asked = workload.metadata.annotations?.[ANNOTATIONS.scale] ?? "false";
-  if (asked === "false") return ignoredWithoutOptIn(workload);
+  const problems = ignoredOnWorkload(workload);
+  if (!triesToOptIn(workload)) return problems;
 
-  const problems = ignoredDespiteOptIn(workload);
   if (deletesVolumesWhenScaled(workload)) problems.push(VOLUMES_AT_RISK);
   const findings = workloadSettings(workload, view.settings);
   if (findings.errors.length > 0) {

@@ -1,5 +1,6 @@
 import { type ApiObject, KINDS, type ObjectMeta } from "../../model/object.ts";
 import { Field, type Findings, quote } from "../findings.ts";
+import type { WorkloadManifest } from "../ignored-settings.ts";
 import { hasSettingPrefix } from "../names.ts";
 import { type KnativeKind, OBJECTS, workload } from "../schema/knative.ts";
 import { checkShape, replaceAt, unquotedPaths } from "../schema/shape.ts";
@@ -13,7 +14,7 @@ import {
   validateRoute,
   validateService,
 } from "../validate.ts";
-import { checkWorkload, type WorkloadManifest } from "../workload-rules.ts";
+import { checkWorkload } from "../workload-rules.ts";
 import { childOf, nearest, plainValue, sourceOf, type Tree } from "./tree.ts";
 
 const KNATIVE_GROUP = "serving.knative.dev";
