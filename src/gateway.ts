@@ -192,7 +192,7 @@ export class Gateway implements Inspector {
 
   /** For a notice that has been logged already. Standalone, recording it would only log it again. */
   #publish(notice: Notice): void {
-    if (this.#parts.settings.cluster) this.#record(notice);
+    if (this.#parts.settings.capabilities.storesEvents) this.#record(notice);
     else this.#announce(notice);
   }
 

@@ -1,12 +1,8 @@
 // What planners of every kind say about an object: its status, and notices.
+import { timestamp } from "../model/clock.ts";
 import type { Condition, Problem } from "../model/condition.ts";
 import { type ApiObject, type Kind, refOf } from "../model/object.ts";
 import type { Notice, Write } from "../model/platform.ts";
-
-/** RFC 3339 in whole seconds, as the API server stores time. */
-export function timestamp(atMs: number): string {
-  return `${new Date(atMs).toISOString().slice(0, 19)}Z`;
-}
 
 /** A condition keeps its time for as long as it keeps its truth. */
 export function transitionTime({ type, status }: Condition, before: Condition[] | undefined, nowMs: number): string {

@@ -1,3 +1,4 @@
+import { DEFAULT_CLUSTER_DOMAIN } from "../model/defaults.ts";
 import type { ApiObject, ObjectMeta } from "../model/object.ts";
 import { revisionSpecWithDefaults } from "./defaults.ts";
 import { type Draft, Field, type Findings, quote } from "./findings.ts";
@@ -11,11 +12,11 @@ import { sameTemplate } from "./template-equality.ts";
 import { checkTraffic } from "./traffic-rules.ts";
 import { checkWakeUp } from "./wake-up.ts";
 
-/** What validity depends on besides the object. `PlanSettings` fits. */
+/** What validity depends on besides the object. */
 export interface ValidationContext extends SettingsContext {
   allowHostAccess: boolean;
-  cluster?: { domain: string };
-  /** By default an image on a cluster, and either one elsewhere. */
+  clusterDomain?: string;
+  /** Whether a container must name an image or a command. By default either will do. */
   runs?: Runs;
 }
 
@@ -42,7 +43,7 @@ const ownMetadata: Rule<ServiceSpec> = (object, field) => {
 const revision: Rule<KnativeRevisionSpec> = (object, field, context) => {
   const { settings } = revisionSettings(object, context, field);
   checkLabels(object.metadata?.labels, "revision", field.at("metadata", "labels"));
-  checkPod(object.spec ?? {}, field.at("spec"), context.runs ?? (context.cluster ? "image" : "either"));
+  checkPod(object.spec ?? {}, field.at("spec"), context.runs ?? "either");
   if (!context.allowHostAccess) checkHostAccess(object.spec ?? {}, field.at("spec"));
   // Only a spec with no mistake can be given its defaults.
   if (!object.spec || field.at("spec").hasErrors) return;
@@ -62,8 +63,7 @@ function traffic(owner: "Service" | "Route"): Rule<ServiceSpec> {
   return ({ spec }, field) => checkTraffic(spec?.traffic, field.at("spec", "traffic"), owner);
 }
 
-const domain: Rule<DomainMappingSpec> = ({ metadata, spec }, field, { cluster }) => {
-  const clusterDomain = cluster?.domain ?? "cluster.local";
+const domain: Rule<DomainMappingSpec> = ({ metadata, spec }, field, { clusterDomain = DEFAULT_CLUSTER_DOMAIN }) => {
   const name = metadata?.name;
   if (name && (!name.includes(".") || `.${name}`.endsWith(`.${clusterDomain}`))) {
     field.at("metadata", "name").error(`${quote(name)} is not valid; write a full host name outside ${clusterDomain}`);

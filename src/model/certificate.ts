@@ -1,6 +1,6 @@
 // Whether a certificate can serve TLS. Planners and the certificate store both ask here, so status tells what is served.
 import { createPrivateKey, type KeyObject, X509Certificate } from "node:crypto";
-import { createSecureContext } from "node:tls";
+import { createSecureContext, type SecureContext } from "node:tls";
 import { messageOf } from "./errors.ts";
 import type { ObjectRef } from "./object.ts";
 import type { Certificate } from "./route.ts";
@@ -44,15 +44,21 @@ export function parseChain(pem: string): (X509Certificate | undefined)[] {
     .map((block) => attempt(() => new X509Certificate(block)));
 }
 
-/** The DNS names that it is for, in lower case. Clients no longer look at the common name. */
-export function hostNamesOf(certificate: X509Certificate | undefined): string[] {
-  const entries = attempt(() => certificate?.subjectAltName)?.split(", ") ?? [];
+/** The DNS names that a chain is for, in lower case. Clients no longer look at the common name. */
+export function hostNamesOf(pem: string): string[] {
+  const [leaf] = parseChain(pem);
+  const entries = attempt(() => leaf?.subjectAltName)?.split(", ") ?? [];
   return entries.flatMap((entry) => (entry.startsWith("DNS:") ? entry.slice(4).toLowerCase() : []));
 }
 
 /** Absent for a kind of key that the TLS library does not know. */
 export function publicKeyOf(certificate: X509Certificate): KeyObject | undefined {
   return attempt(() => certificate.publicKey);
+}
+
+/** Handshakes and `keyPairFault` both use this, so a pair that passes the check cannot fail when it is served. */
+export function secureContextOf({ cert, key }: KeyPair): SecureContext {
+  return createSecureContext({ cert, key });
 }
 
 /** Absent if the pair can serve a handshake. Never throws. */
@@ -79,7 +85,7 @@ export function keyPairFault({ cert, key }: KeyPair): KeyPairFault | undefined {
   }
   // The checks above only explain. The library that will serve the pair has the last word.
   try {
-    createSecureContext({ cert, key });
+    secureContextOf({ cert, key });
     return undefined;
   } catch (error) {
     if (cert.startsWith("\ufeff")) return ofCert("it begins with a byte order mark; remove that");

@@ -16,3 +16,8 @@ export function sleep(clock: Clock, delayMs: number): Promise<void> {
 export function backoffMs(attempt: number, firstMs: number, maxMs: number): number {
   return Math.min(maxMs, firstMs * 2 ** attempt);
 }
+
+/** RFC 3339 in whole seconds, as the API server stores time. */
+export function timestamp(atMs: number): string {
+  return `${new Date(atMs).toISOString().slice(0, 19)}Z`;
+}

@@ -1,3 +1,4 @@
+import type { Capabilities } from "./capabilities.ts";
 import type { ServedCertificate } from "./certificate.ts";
 import type { ApiObject, Kind, ObjectRef } from "./object.ts";
 import type { Notice, Write } from "./platform.ts";
@@ -5,7 +6,7 @@ import type { ServiceReport } from "./report.ts";
 import type { RevisionKey, RevisionSpec, RevisionStatus } from "./revision.ts";
 import type { Certificate, Conflict, Route } from "./route.ts";
 
-/** The flags that plans depend on. */
+/** What plans depend on besides objects: the flags, and what the platform can do. */
 export interface PlanSettings {
   domain: string;
   /** The port that URLs in status carry, when it is not the scheme's default. */
@@ -15,16 +16,11 @@ export interface PlanSettings {
   allowHostAccess: boolean;
   /** The names that `rouse.dev/probe` may have. */
   probeStrategies: string[];
-  /** Absent standalone, where there are no core Services and a container is its command. */
-  cluster?: {
-    domain: string;
-    /** Where the gateway and its Services `rouse` and `rouse-internal` are. */
-    namespace: string;
-    /** Absent when the gateway sees every namespace. */
-    namespaces?: string[];
-    /** The gateway has no TLS listener. */
-    withoutTls?: boolean;
-  };
+  /** The DNS suffix of cluster-local hosts. */
+  clusterDomain: string;
+  /** Objects may ask for TLS, but the gateway has no TLS listener. */
+  withoutTls?: boolean;
+  capabilities: Capabilities;
 }
 
 /** Finds objects of one kind by something other than their name. Declare each once, as a constant. */

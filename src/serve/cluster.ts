@@ -3,6 +3,7 @@ import { GATEWAY_API_PLANNERS } from "../controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../controller/ingress/planners.ts";
 import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
 import { NO_REPLICAS } from "../gateway.ts";
+import { kubernetesCapabilities } from "../model/capabilities.ts";
 import { sleep } from "../model/clock.ts";
 import { Faults } from "../model/faults.ts";
 import { readClusterDomain } from "../platform/kubernetes/cluster-domain.ts";
@@ -39,7 +40,9 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
     settings: {
       ...planSettings(options),
       allowHostAccess: options.allowHostAccess ?? false,
-      cluster: { domain, namespace: ownNamespace, namespaces: options.namespaces, withoutTls: !options.listenTls },
+      clusterDomain: domain,
+      withoutTls: !options.listenTls,
+      capabilities: kubernetesCapabilities(ownNamespace, options.namespaces),
     },
     platform,
     planners: [

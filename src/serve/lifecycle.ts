@@ -1,6 +1,8 @@
 import { type AdminServer, startAdmin } from "../../routes/server.ts";
 import { Gateway, type GatewayParts } from "../gateway.ts";
 import { formatAddress } from "../model/address.ts";
+import { STANDALONE_CAPABILITIES } from "../model/capabilities.ts";
+import { DEFAULT_CLUSTER_DOMAIN } from "../model/defaults.ts";
 import { UsageError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 import type { PlanSettings } from "../model/plan.ts";
@@ -32,6 +34,8 @@ export function planSettings({ domain, progressDeadline }: GatewayOptions): Plan
     progressDeadlineMs: progressDeadline,
     allowHostAccess: false,
     probeStrategies: Object.keys(STRATEGIES),
+    clusterDomain: DEFAULT_CLUSTER_DOMAIN,
+    capabilities: STANDALONE_CAPABILITIES,
   };
 }
 
@@ -101,7 +105,7 @@ async function open(
   // a port that the system picks, and a busy one must fail before any workload starts.
   await listen((address) => address.port === 0 || !isFree(bindable(address)));
   const http = bound.get("http") ?? options.listen;
-  if (!settings.cluster && http.port !== 80) settings.publicPort = http.port;
+  if (!settings.capabilities.coreServices && http.port !== 80) settings.publicPort = http.port;
   for (const step of [
     () => platform.start(gateway.controller),
     () => hosting.start(gateway),
@@ -126,7 +130,8 @@ async function watchDefaultCertificate(
   if (!tlsCert !== !tlsKey) throw new UsageError("--tls-cert and --tls-key go together; give both");
   if (tlsCert && !listenTls) throw new UsageError("--tls-cert has no effect without --listen-tls HOST:PORT");
   // In a cluster, certificates also come from Secrets.
-  if (listenTls && !tlsCert && !settings.cluster) throw new UsageError("--listen-tls needs --tls-cert and --tls-key");
+  if (listenTls && !tlsCert && !settings.capabilities.hasSecrets)
+    throw new UsageError("--listen-tls needs --tls-cert and --tls-key");
   if (!tlsCert || !tlsKey) return undefined;
   return watchCertificateFiles({ certPath: tlsCert, keyPath: tlsKey }, certificates, { clock, log: logger });
 }

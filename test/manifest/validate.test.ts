@@ -44,7 +44,7 @@ test("host access can be allowed", () => {
 test("a command is enough, except on a cluster", () => {
   const object = service({ containers: [{ command: ["app"] }] });
   expect(fieldsOf(validateService(object, CONTEXT))).toEqual([]);
-  const onCluster = validateService(object, { ...CONTEXT, cluster: { domain: "cluster.local" } });
+  const onCluster = validateService(object, { ...CONTEXT, runs: "image" });
   expect(fieldsOf(onCluster)).toEqual(["spec.template.spec.containers[0].image"]);
 });
 

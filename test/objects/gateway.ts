@@ -5,6 +5,7 @@ import { GATEWAY_API_PLANNERS } from "../../src/controller/gateway-api/planners.
 import { INGRESS_PLANNERS } from "../../src/controller/ingress/planners.ts";
 import { KNATIVE_PLANNERS } from "../../src/controller/knative/planners.ts";
 import { Gateway, NO_REPLICAS } from "../../src/gateway.ts";
+import { kubernetesCapabilities } from "../../src/model/capabilities.ts";
 import { Faults } from "../../src/model/faults.ts";
 import { createKubernetesPlatform } from "../../src/platform/kubernetes/platform.ts";
 import { CertificateStore } from "../../src/proxy/listeners/tls-certificates.ts";
@@ -32,7 +33,8 @@ export async function startGateway(server, clock) {
     planners: [...KNATIVE_PLANNERS, ...INGRESS_PLANNERS, ...GATEWAY_API_PLANNERS, ...WORKLOAD_PLANNERS],
     settings: {
       ...planSettings({ domain: "localhost", progressDeadline: 60_000 }),
-      cluster: { domain: "cluster.local", namespace: "rouse-system" },
+      clusterDomain: "cluster.local",
+      capabilities: kubernetesCapabilities("rouse-system"),
     },
     replicas: NO_REPLICAS,
     trustedProxies: [],

@@ -51,7 +51,7 @@ export function allowedHosts(
 }
 
 function clusterLocalOwner({ settings }: View, host: string): string | undefined {
-  return labelBefore(host, `.svc.${settings.cluster?.domain ?? "cluster.local"}`) ?? labelBefore(host, ".svc");
+  return labelBefore(host, `.svc.${settings.clusterDomain}`) ?? labelBefore(host, ".svc");
 }
 
 /** `LABEL` in `ANYTHING.LABEL` followed by `suffix`. */

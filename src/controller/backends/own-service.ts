@@ -3,8 +3,8 @@ import type { Address, CoreService } from "./objects.ts";
 
 /** The gateway's public Service. Absent when the gateway runs outside the cluster. */
 export function ownService(view: View): CoreService | undefined {
-  const { cluster } = view.settings;
-  return cluster && view.get<CoreService>("Service", cluster.namespace, "rouse");
+  const { coreServices } = view.settings.capabilities;
+  return coreServices && view.get<CoreService>("Service", coreServices.gatewayNamespace, "rouse");
 }
 
 /** Where clients reach the gateway. A pending load balancer gives none, lest DNS records point at a cluster IP. */

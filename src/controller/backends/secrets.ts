@@ -1,16 +1,17 @@
-import { hostNamesOf, type KeyPair, type KeyPairFault, keyPairFault, parseChain } from "../../model/certificate.ts";
+import { hostNamesOf, type KeyPair, type KeyPairFault, keyPairFault } from "../../model/certificate.ts";
+import { type ChainTrust, chainTrust, refusalAt } from "../../model/certificate-trust.ts";
 import type { Problem } from "../../model/condition.ts";
-import type { ApiObject } from "../../model/object.ts";
+import { type ApiObject, type Kind, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
-import { timestamp } from "../status.ts";
-import { chainFlaw, expiryMs } from "./chain-flaws.ts";
+import type { Certificate } from "../../model/route.ts";
+import { createdAtMs } from "./objects.ts";
 
 type Secret = ApiObject & { data?: Record<string, string> };
 
 export interface TlsSecret {
   /** `Secret NAMESPACE/NAME`, for messages. */
   title: string;
-  /** Present even with a problem, so that the certificate store keeps the last good one instead of dropping it. */
+  /** Present whenever the Secret exists, even if the pair is unusable. */
   pem?: KeyPair;
   /** The DNS names in the certificate, if it can be read. */
   names: string[];
@@ -26,13 +27,8 @@ interface Parsed {
   pem: KeyPair;
   names: string[];
   fault?: KeyPairFault;
-  flaw?: string;
-  validFromMs: number;
-  validToMs: number;
+  trust?: ChainTrust;
 }
-
-/** The issuer's clock may be ahead of ours. */
-const CLOCK_SKEW_MS = 60_000;
 
 const FAULTS: Record<KeyPairFault["part"], (text: string) => string> = {
   cert: (text) => `tls.crt is not a chain that can be served, as ${text}`,
@@ -52,22 +48,34 @@ export function tlsSecret(view: View, namespace: string, name: string): TlsSecre
   }
   const result = parsed.get(secret) ?? parse(secret);
   parsed.set(secret, result);
-  const { pem, names, fault, validFromMs, validToMs } = result;
+  const { pem, names, fault, trust } = result;
   if (fault) {
     const message = `${title} is unusable: ${FAULTS[fault.part](fault.text)}.`;
     return { title, pem, names, problem: { reason: "InvalidCertificate", message } };
   }
 
-  let { flaw } = result;
-  const startMs = validFromMs - CLOCK_SKEW_MS;
-  if (view.nowMs < startMs) flaw = `it is not valid until ${timestamp(validFromMs)}`;
-  if (view.nowMs >= validToMs) flaw = `it or its issuer expired at ${timestamp(validToMs)}`;
-  const message = `${title} is served, but clients will refuse it: ${flaw}.`;
-  const againAtMs = [startMs, validToMs].find((atMs) => atMs > view.nowMs);
-  return { title, pem, names, againAtMs, flaw: flaw ? { reason: "UntrustedCertificate", message } : undefined };
+  const { why, changesAtMs } = trust ? refusalAt(trust, view.nowMs) : {};
+  const message = `${title} is served, but clients will refuse it: ${why}.`;
+  return {
+    title,
+    pem,
+    names,
+    againAtMs: changesAtMs,
+    flaw: why ? { reason: "UntrustedCertificate", message } : undefined,
+  };
 }
 
-/** When the first of these next needs a look. */
+/**
+ * What an object offers the certificate store for these hosts. An unusable pair is offered too, so that the store keeps
+ * serving the last good one. Nothing is offered for no hosts, because the store would make that the default.
+ */
+export function certificatesFrom({ pem }: TlsSecret, kind: Kind, object: ApiObject, hosts: string[]): Certificate[] {
+  return pem && hosts.length > 0
+    ? [{ source: refOf(kind, object), createdAtMs: createdAtMs(object), hosts, ...pem }]
+    : [];
+}
+
+/** The earliest time at which one of these certificates becomes valid or expires. */
 export function firstAgainAtMs(secrets: readonly TlsSecret[]): number | undefined {
   const times = secrets.flatMap(({ againAtMs }) => againAtMs ?? []);
   return times.length > 0 ? Math.min(...times) : undefined;
@@ -77,11 +85,5 @@ function parse({ data }: Secret): Parsed {
   const decode = (field: string): string => Buffer.from(data?.[field] ?? "", "base64").toString();
   const pem = { cert: decode("tls.crt"), key: decode("tls.key") };
   const fault = keyPairFault(pem);
-  const chain = parseChain(pem.cert);
-  const [leaf] = chain;
-  const names = hostNamesOf(leaf);
-  if (fault || !leaf) return { pem, names, fault, validFromMs: 0, validToMs: 0 };
-  const whole = chain.filter((certificate) => certificate !== undefined);
-  const flaw = chainFlaw(pem.cert, leaf, whole);
-  return { pem, names, flaw, validFromMs: Date.parse(leaf.validFrom), validToMs: expiryMs(leaf, whole) };
+  return { pem, names: hostNamesOf(pem.cert), fault, trust: fault ? undefined : chainTrust(pem.cert) };
 }

@@ -1,27 +1,16 @@
 // Whether a client that asks for a host over TLS gets a certificate for that host.
-import { ANY_HOST, hostNamesOf, parseChain, type ServedCertificate } from "../../model/certificate.ts";
+import { hostNamesOf, type ServedCertificate } from "../../model/certificate.ts";
+import { certifies } from "../../model/certificate-trust.ts";
 import type { Problem } from "../../model/condition.ts";
-import { keyOf } from "../../model/object.ts";
+import { keyOf, type ObjectRef } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
-import type { Certificate } from "../../model/route.ts";
 import type { TlsSecret } from "./secrets.ts";
 
 const NAMES_SHOWN = 5;
 
 export function missingListener({ settings }: View): Problem | undefined {
-  if (!settings.cluster?.withoutTls) return undefined;
+  if (!settings.withoutTls) return undefined;
   return { reason: "NoTlsListener", message: "The gateway serves no TLS: it was started without --listen-tls." };
-}
-
-/** To a client, the `*` in a certificate's name stands for exactly one label. */
-export function namesHost(names: readonly string[], host: string): boolean {
-  return names.includes(host) || names.includes(host.replace(/^[^.]+/, "*"));
-}
-
-/** For a host such as `*.suffix`, it is enough that the certificate is for some name under it. */
-export function certifies(names: readonly string[], host: string): boolean {
-  if (host === ANY_HOST || namesHost(names, host)) return true;
-  return host.startsWith("*.") && names.some((name) => name.endsWith(host.slice(1)));
 }
 
 /** For those of `hosts` that a usable Secret is not for. */
@@ -30,15 +19,19 @@ export function mismatch({ title, names, problem }: TlsSecret, hosts: readonly s
   return problem || others.length === 0 ? undefined : mismatchOf(others, title, names);
 }
 
-/** One for each object whose certificate is served in place of one of these. */
-export function lostHosts(view: View, certificates: readonly Certificate[]): Problem[] {
-  const lost = certificates.flatMap(({ hosts, cert, source }) =>
-    hosts.flatMap((host) => {
-      const served = view.servedCertificate(host);
-      const ours = !served || served.cert === cert || (served.source && keyOf(served.source) === keyOf(source));
-      return ours ? [] : { host: host || "any host", winner: ownerOf(served) };
-    }),
-  );
+/** One problem for each other object whose certificate is served for some of `hosts`, in place of a usable Secret's. */
+export function lostHosts(
+  view: View,
+  { pem, problem }: TlsSecret,
+  source: ObjectRef,
+  hosts: readonly string[],
+): Problem[] {
+  if (!pem || problem) return [];
+  const lost = hosts.flatMap((host) => {
+    const served = view.servedCertificate(host);
+    const ours = !served || served.cert === pem.cert || (served.source && keyOf(served.source) === keyOf(source));
+    return ours ? [] : { host: host || "any host", winner: ownerOf(served) };
+  });
   return [...Map.groupBy(lost, ({ winner }) => winner)].map(([winner, hosts]) => ({
     reason: "CertificateConflict",
     message: `For ${listed(hosts.map(({ host }) => host))}, the certificate of ${winner} comes first and is served.`,
@@ -55,7 +48,7 @@ export function uncoveredHosts(view: View, hosts: readonly string[]): Problem[] 
         message: `No certificate is offered for ${host || "any host"}, and there is no default.`,
       };
     }
-    const names = hostNamesOf(parseChain(served.cert)[0]);
+    const names = hostNamesOf(served.cert);
     return certifies(names, host) ? [] : mismatchOf([host], ownerOf(served), names);
   });
 }

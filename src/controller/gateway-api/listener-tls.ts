@@ -1,12 +1,12 @@
 import { ANY_HOST } from "../../model/certificate.ts";
+import { certifies, namesHost } from "../../model/certificate-trust.ts";
 import type { Problem } from "../../model/condition.ts";
 import { refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Certificate } from "../../model/route.ts";
 import { allowedHosts } from "../backends/hosts.ts";
-import { createdAtMs } from "../backends/objects.ts";
-import { type TlsSecret, tlsSecret } from "../backends/secrets.ts";
-import { certifies, lostHosts, mismatch, namesHost, uncoveredHosts } from "../backends/tls-hosts.ts";
+import { certificatesFrom, type TlsSecret, tlsSecret } from "../backends/secrets.ts";
+import { lostHosts, mismatch, uncoveredHosts } from "../backends/tls-hosts.ts";
 import { covers } from "./attachment.ts";
 import { grantProblem } from "./grants.ts";
 import type { Gateway, Listener } from "./objects.ts";
@@ -41,13 +41,16 @@ export function listenerTls(listener: Listener, gateway: Gateway, view: View): L
     const wanted = [...secret.names.filter((name) => covers(hostname, name)), ...(secret === main ? [hostname] : [])];
     const { hosts, reserved } = allowedHosts(view, source.namespace, wanted);
     result.lost.push(...reserved);
-    // A certificate with no hosts would become the default for every host.
-    if (!secret.pem || hosts.length === 0) continue;
-    const certificate = { source, createdAtMs: createdAtMs(gateway), hosts, ...secret.pem };
-    result.certificates.push(certificate);
-    if (secret.problem) continue;
+    result.certificates.push(...certificatesFrom(secret, "Gateway", gateway, hosts));
     // Any number of listeners may have no hostname, and only one of them can give the default.
-    result.lost.push(...lostHosts(view, [{ ...certificate, hosts: hosts.filter((host) => host !== ANY_HOST) }]));
+    result.lost.push(
+      ...lostHosts(
+        view,
+        secret,
+        source,
+        hosts.filter((host) => host !== ANY_HOST),
+      ),
+    );
     const wrongHost = !secrets.some(({ names }) => certifies(names, hostname)) && mismatch(secret, hosts);
     if (wrongHost) result.flaws.push(wrongHost);
   }

@@ -1,12 +1,12 @@
 import { claimNames } from "../../model/certificate.ts";
+import { namesHost } from "../../model/certificate-trust.ts";
 import type { Problem } from "../../model/condition.ts";
 import { refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Certificate } from "../../model/route.ts";
 import { allowedHosts } from "../backends/hosts.ts";
-import { createdAtMs } from "../backends/objects.ts";
-import { firstAgainAtMs, type TlsSecret, tlsSecret } from "../backends/secrets.ts";
-import { lostHosts, mismatch, missingListener, namesHost, uncoveredHosts } from "../backends/tls-hosts.ts";
+import { certificatesFrom, firstAgainAtMs, type TlsSecret, tlsSecret } from "../backends/secrets.ts";
+import { lostHosts, mismatch, missingListener, uncoveredHosts } from "../backends/tls-hosts.ts";
 import type { Ingress } from "./objects.ts";
 
 export function ingressCertificates(
@@ -27,7 +27,7 @@ export function ingressCertificates(
   for (const { secretName, hosts: named } of tls) {
     const { hosts, reserved } = allowedHosts(view, source.namespace, named?.length ? named : ruleHosts);
     problems.push(...reserved);
-    // With no Secret named, the gateway's default certificate serves. One with no hosts would become that default.
+    // With no Secret named, the gateway's default certificate serves.
     const secret = secretName && hosts.length > 0 ? tlsSecret(view, source.namespace, secretName) : undefined;
     if (!secret?.problem) {
       const implied = (host: string): boolean =>
@@ -37,11 +37,8 @@ export function ingressCertificates(
     if (!secret) continue;
     for (const host of hosts) claimed.add(host);
     secrets.push(secret);
-    problems.push(secret.problem, secret.flaw, mismatch(secret, hosts));
-    if (!secret.pem) continue;
-    const certificate = { source, createdAtMs: createdAtMs(ingress), hosts, ...secret.pem };
-    certificates.push(certificate);
-    if (!secret.problem) problems.push(...lostHosts(view, [certificate]));
+    problems.push(secret.problem, secret.flaw, mismatch(secret, hosts), ...lostHosts(view, secret, source, hosts));
+    certificates.push(...certificatesFrom(secret, "Ingress", ingress, hosts));
   }
   problems.push(...uncoveredHosts(view, [...wanted.difference(claimed)]));
   return { certificates, problems: problems.filter((it) => it !== undefined), againAtMs: firstAgainAtMs(secrets) };

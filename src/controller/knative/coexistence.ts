@@ -24,9 +24,10 @@ export function releaseFinalizer(kind: Kind, object: ApiObject): Write[] {
 }
 
 function whyKnatives(object: ApiObject, view: View): string | undefined {
-  const { cluster } = view.settings;
-  if (!cluster) return undefined;
-  if (cluster.namespaces === undefined || cluster.namespaces.includes(KNATIVE_NAMESPACE)) {
+  const { otherControllers } = view.settings.capabilities;
+  if (!otherControllers) return undefined;
+  const { visibleNamespaces } = otherControllers;
+  if (visibleNamespaces === undefined || visibleNamespaces.includes(KNATIVE_NAMESPACE)) {
     const controller = view.get<ApiObject<{ replicas?: number }>>("Deployment", KNATIVE_NAMESPACE, KNATIVE_CONTROLLER);
     if (!controller?.spec?.replicas) return undefined;
     return `Knative's controller runs in namespace ${KNATIVE_NAMESPACE}, so Rouse leaves this object alone and does not serve it.`;

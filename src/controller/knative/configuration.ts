@@ -57,7 +57,7 @@ export function planConfiguration(configuration: Configuration, view: View): Pla
       ]
     : [];
   const created = fields.latestCreatedRevisionName;
-  if (view.settings.cluster && created !== configuration.status?.latestCreatedRevisionName) {
+  if (view.settings.capabilities.storesEvents && created !== configuration.status?.latestCreatedRevisionName) {
     notices.push(
       notice("Configuration", configuration, "Normal", {
         reason: "Created",

@@ -17,15 +17,16 @@ export function planCoreServices(
   names: readonly string[],
   view: View,
 ): { writes: Write[]; problem?: Verdict } {
-  const { cluster } = view.settings;
-  if (!cluster) return { writes: [] };
+  const { coreServices } = view.settings.capabilities;
+  if (!coreServices) return { writes: [] };
   const labels = union(route.metadata.labels, {
     [LABELS.route]: route.metadata.name,
     [LABELS.visibility]: undefined,
     [LABELS.legacyVisibility]: undefined,
   });
   const annotations = inheritedAnnotations(route);
-  const alias = { type: "ExternalName", externalName: `rouse-internal.${cluster.namespace}.svc.${cluster.domain}` };
+  const externalName = `rouse-internal.${coreServices.gatewayNamespace}.svc.${view.settings.clusterDomain}`;
+  const alias = { type: "ExternalName", externalName };
 
   const writes: Write[] = [];
   let problem: Verdict | undefined;
@@ -68,5 +69,5 @@ export function isMarkedPrivate(route: KnativeRoute, name: string, view: View): 
 }
 
 function coreServiceOf(route: KnativeRoute, name: string, view: View): CoreService | undefined {
-  return view.settings.cluster && view.get<CoreService>("Service", namespaceOf(route), name);
+  return view.settings.capabilities.coreServices && view.get<CoreService>("Service", namespaceOf(route), name);
 }

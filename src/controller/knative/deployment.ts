@@ -54,7 +54,8 @@ export function createDeployment(
 /** Changes tags to the digests in the Revision's status, at a moment when that restarts no pod. */
 export function pinImages(revision: Revision, deployment: Deployment, settings: PlanSettings): Write[] {
   const running = deployment.spec?.template?.spec;
-  if (!settings.cluster || !running || deployment.spec?.replicas || deployment.status?.replicas) return [];
+  if (!settings.capabilities.runsImages) return [];
+  if (!running || deployment.spec?.replicas || deployment.status?.replicas) return [];
   const declared = containersOf(podSpecOf({ ...revision, status: undefined }, settings));
   const pinned = imagesOf(podSpecOf(revision, settings));
   // A merge patch replaces whole lists, so they are the Deployment's own: someone may have edited them, an image too.

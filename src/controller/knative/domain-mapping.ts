@@ -6,8 +6,7 @@ import type { Route, Target } from "../../model/route.ts";
 import { Backends } from "../backends/backends.ts";
 import { conflictProblems } from "../backends/conflicts.ts";
 import { hostProblem, placeHost } from "../backends/hosts.ts";
-import { createdAtMs } from "../backends/objects.ts";
-import { tlsSecret } from "../backends/secrets.ts";
+import { certificatesFrom, tlsSecret } from "../backends/secrets.ts";
 import { lostHosts, mismatch, missingListener } from "../backends/tls-hosts.ts";
 import { warnings } from "../status.ts";
 import { invalid, NO_TLS, NOT_CONFIGURED, saysReady } from "./conditions.ts";
@@ -43,9 +42,9 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
   // A certificate that is served leaves the mapping Ready, because its client may be a CDN that does not check it.
   const flaw = tlsProblem ? undefined : secret && (secret.flaw ?? mismatch(secret, [host]));
   const provisioned = secretName ? { ...OWN_CERTIFICATE, ...(flaw && { message: flaw.message }) } : NO_TLS;
-  const certificates =
-    secret?.pem && !lost ? [{ source: ref, createdAtMs: createdAtMs(mapping), hosts: [host], ...secret.pem }] : [];
-  const doubts = [...backends.doubts, ...(flaw ? [flaw] : []), ...(tlsProblem ? [] : lostHosts(view, certificates))];
+  const certificates = secret && !lost ? certificatesFrom(secret, "DomainMapping", mapping, [host]) : [];
+  const displaced = secret && !lost && !tlsProblem ? lostHosts(view, secret, ref, [host]) : [];
+  const doubts = [...backends.doubts, ...(flaw ? [flaw] : []), ...displaced];
   let ingress = waiting(NOT_CONFIGURED.reason, "The host is not served.");
   if (allowed && !lost) ingress = saysReady(mapping) || view.servedByPeers(ref, routes) ? TRUE : NOT_CONFIGURED;
   const verdicts = withReady({

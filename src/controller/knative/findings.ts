@@ -1,5 +1,6 @@
 import type { Findings } from "../../manifest/findings.ts";
 import {
+  type ValidationContext,
   validateConfiguration,
   validateDomainMapping,
   validateRevision,
@@ -7,7 +8,7 @@ import {
   validateService,
 } from "../../manifest/validate.ts";
 import type { ApiObject, ObjectMeta } from "../../model/object.ts";
-import type { View } from "../../model/plan.ts";
+import type { PlanSettings, View } from "../../model/plan.ts";
 
 const VALIDATORS = {
   KnativeService: validateService,
@@ -28,11 +29,15 @@ export function findingsOf(kind: keyof typeof VALIDATORS, object: ApiObject, vie
   const key = typeof spec === "object" && spec !== null ? spec : object;
   const last = known.get(key);
   const isSame = last && Bun.deepEquals(authored(last.metadata), authored(metadata));
-  const findings = isSame ? last.findings : VALIDATORS[kind](object, view.settings);
+  const findings = isSame ? last.findings : VALIDATORS[kind](object, contextOf(view.settings));
   known.set(key, { metadata, findings });
   return findings;
 }
 
 function authored({ name, namespace, labels, annotations }: ObjectMeta): unknown[] {
   return [name, namespace, labels, annotations];
+}
+
+function contextOf(settings: PlanSettings): ValidationContext {
+  return { ...settings, runs: settings.capabilities.runsImages ? "image" : "either" };
 }

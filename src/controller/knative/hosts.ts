@@ -21,7 +21,7 @@ export function addressName({ metadata }: ApiObject, tag?: string): string {
 
 export function addressOf(namespace: string, name: string, clusterLocal: boolean, settings: PlanSettings): Address {
   const short = `${name}.${namespace}`;
-  const internal = `${short}.svc.${settings.cluster?.domain ?? "cluster.local"}`;
+  const internal = `${short}.svc.${settings.clusterDomain}`;
   const internalHosts = [short, `${short}.svc`, internal];
   const host = `${short}.${settings.domain.toLowerCase()}`;
   const internalUrl = `http://${internal}`;

@@ -12,7 +12,8 @@ export const USER_PORT = "user-port";
 const PRE_STOP_SECONDS = 3;
 
 /** The pod that runs a revision. */
-export function podSpecOf(revision: Revision, { cluster }: PlanSettings): PodSpec {
+export function podSpecOf(revision: Revision, { capabilities }: PlanSettings): PodSpec {
+  const { runsImages } = capabilities;
   const {
     containerConcurrency,
     timeoutSeconds = 0,
@@ -28,22 +29,22 @@ export function podSpecOf(revision: Revision, { cluster }: PlanSettings): PodSpe
     container.env = [
       ...(container.env ?? []),
       // A local process is given a free port when it starts.
-      ...(position === serving && cluster ? [{ name: "PORT", value: String(port) }] : []),
+      ...(position === serving && runsImages ? [{ name: "PORT", value: String(port) }] : []),
       { name: "K_REVISION", value: name },
       { name: "K_CONFIGURATION", value: labels[LABELS.configuration] ?? "" },
       { name: "K_SERVICE", value: labels[LABELS.service] ?? "" },
     ];
-    if (cluster) container.lifecycle = { preStop: { sleep: { seconds: PRE_STOP_SECONDS } } };
+    if (runsImages) container.lifecycle = { preStop: { sleep: { seconds: PRE_STOP_SECONDS } } };
   }
   const digests = [...(revision.status?.containerStatuses ?? []), ...(revision.status?.initContainerStatuses ?? [])];
   for (const container of [...pod.containers, ...(pod.initContainers ?? [])]) {
     completeProbes(container, port);
-    if (!cluster) continue;
+    if (!runsImages) continue;
     container.terminationMessagePolicy ??= "FallbackToLogsOnError";
     const stored = digests.find((digest) => digest.name === container.name)?.imageDigest;
     container.image = pullableDigest(container, stored) ?? container.image;
   }
-  if (!cluster) return pod as PodSpec;
+  if (!runsImages) return pod as PodSpec;
   return {
     affinity: spreadOverNodes(uid),
     ...(pod as PodSpec),

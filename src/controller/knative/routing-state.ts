@@ -1,7 +1,7 @@
 import { ANNOTATIONS, LABELS } from "../../manifest/names.ts";
+import { timestamp } from "../../model/clock.ts";
 import type { Index, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
-import { timestamp } from "../status.ts";
 import { isRolledBack, memoryOf } from "./memory.ts";
 import { union, update } from "./metadata.ts";
 import { type Configuration, generationOf, type KnativeRoute, namespaceOf, type Revision } from "./objects.ts";

@@ -72,8 +72,8 @@ export function planService(service: Service, view: View): Plan {
   };
   const status = statusOf(service, verdicts, fields, view);
   const stamp = stampAuthors("KnativeService", service);
-  // Standalone a notice is a log line, and a revision's failure has its own.
-  const logged = !view.settings.cluster && verdicts.Ready.reason === "RevisionFailed";
+  // Where a notice is only a log line, this one would repeat the line that the revision's failure already has.
+  const logged = !view.settings.capabilities.storesEvents && verdicts.Ready.reason === "RevisionFailed";
   return {
     service: report({ ...service, status }),
     writes: [...ownWrites("KnativeService", service, status, stamp), ...configurationWrites, ...routeWrites],

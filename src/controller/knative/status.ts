@@ -42,9 +42,9 @@ export function readinessNotices(kind: Kind, object: KnativeObject, next: Verdic
   return [notice(kind, object, "Normal", ready)];
 }
 
-/** Standalone, warnings have been reported already, with their file and line. */
+/** Only where notices become Events. Elsewhere, loading the manifest has logged each warning with its file and line. */
 export function warningNotices(kind: Kind, object: ApiObject, { warnings }: Findings, view: View): Notice[] {
-  if (!view.settings.cluster) return [];
+  if (!view.settings.capabilities.storesEvents) return [];
   return warnings.map((warning) =>
     notice(kind, object, "Warning", {
       reason: warning.reason ?? "SettingIgnored",

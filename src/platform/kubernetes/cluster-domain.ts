@@ -1,7 +1,6 @@
 import { readFile } from "node:fs/promises";
+import { DEFAULT_CLUSTER_DOMAIN } from "../../model/defaults.ts";
 import { isDnsLabel } from "../../model/dns.ts";
-
-const DEFAULT_DOMAIN = "cluster.local";
 
 /** The cluster's DNS suffix, from the search path that the kubelet gives a pod. */
 export async function readClusterDomain(): Promise<string> {
@@ -19,5 +18,5 @@ export function clusterDomainIn(resolvConf: string, inPod: boolean): string {
     .map((name) => name.replace(/\.$/, ""));
   const candidates = names.filter((name) => name.startsWith("svc.") && name.split(".").every(isDnsLabel));
   const paired = candidates.find((candidate) => names.some((name) => name.endsWith(`.${candidate}`)));
-  return (paired ?? (inPod ? candidates[0] : undefined))?.slice("svc.".length) ?? DEFAULT_DOMAIN;
+  return (paired ?? (inPod ? candidates[0] : undefined))?.slice("svc.".length) ?? DEFAULT_CLUSTER_DOMAIN;
 }

@@ -1,16 +1,19 @@
-import { createSecureContext, type SecureContext } from "node:tls";
+import type { SecureContext } from "node:tls";
 import { LRUCache } from "lru-cache";
-import { ANY_HOST, claimNames, type KeyPair, keyPairFault, type ServedCertificate } from "../../model/certificate.ts";
+import {
+  ANY_HOST,
+  claimNames,
+  type KeyPair,
+  keyPairFault,
+  type ServedCertificate,
+  secureContextOf,
+} from "../../model/certificate.ts";
 import type { Logger } from "../../model/logger.ts";
 import { keyOf, type ObjectKey } from "../../model/object.ts";
 import type { Certificate } from "../../model/route.ts";
 
 /** A context is native memory, and is made again from its PEM when it is needed. */
 const MAX_CONTEXTS = 1_000;
-
-function contextOf({ cert, key }: KeyPair): SecureContext {
-  return createSecureContext({ cert, key });
-}
 
 function hostsOf({ hosts }: Certificate): string[] {
   return hosts.length === 0 ? [ANY_HOST] : hosts.map((host) => host.toLowerCase());
@@ -28,7 +31,7 @@ export class CertificateStore {
   readonly #bySource = new Map<ObjectKey, { given: Certificate[]; served: Certificate[]; problems: string[] }>();
   /** Every certificate that claims a host, the winner first. */
   readonly #byHost = new Map<string, Certificate[]>();
-  readonly #contexts = new LRUCache<KeyPair, SecureContext>({ max: MAX_CONTEXTS, memoMethod: contextOf });
+  readonly #contexts = new LRUCache<KeyPair, SecureContext>({ max: MAX_CONTEXTS, memoMethod: secureContextOf });
   #operatorDefault: KeyPair | undefined;
 
   constructor(log: Logger) {

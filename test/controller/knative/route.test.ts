@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { advance } from "../../../src/controller/knative/rollout.ts";
+import { STANDALONE_CAPABILITIES } from "../../../src/model/capabilities.ts";
 import { template, World } from "./support.ts";
 
 const INTERNAL = { entrance: "internal" };
@@ -80,7 +81,7 @@ describe("traffic", () => {
 
   test.each([
     ["on a cluster", {}, "False NotOwned"],
-    ["standalone", { cluster: undefined }, "False HostConflict"],
+    ["standalone", { capabilities: STANDALONE_CAPABILITIES }, "False HostConflict"],
   ])("for a tag's host stays there when a Service of that name is made %s", async (_, settings, verdict) => {
     const world = await World.start(settings);
     await world.release("app:1", { traffic: [{ percent: 100, tag: "old" }] });

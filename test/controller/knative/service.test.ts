@@ -1,7 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { childName } from "../../../src/controller/knative/child-name.ts";
 import { mergePatchBetween } from "../../../src/controller/knative/merge-patch.ts";
-import { CRASH, SETTINGS, template, World } from "./support.ts";
+import { kubernetesCapabilities, STANDALONE_CAPABILITIES } from "../../../src/model/capabilities.ts";
+import { CRASH, template, World } from "./support.ts";
 
 const S = "serving.knative.dev";
 const HOUR_MS = 3_600_000;
@@ -70,7 +71,7 @@ describe("a new Service", () => {
   });
 
   test("standalone has no core Service, and its URL has the port", async () => {
-    const world = await World.start({ cluster: undefined, domain: "localhost", publicPort: 8080 });
+    const world = await World.start({ capabilities: STANDALONE_CAPABILITIES, domain: "localhost", publicPort: 8080 });
     await world.release("app:1");
     expect(world.service.status.url).toBe("http://hello.ns.localhost:8080");
     expect(world.names("Service")).toEqual([]);
@@ -333,7 +334,7 @@ describe("beside Knative", () => {
   });
 
   test("a gateway that cannot see the controller leaves the objects that it has written", async () => {
-    const world = await World.start({ cluster: { ...SETTINGS.cluster, namespaces: ["ns"] } });
+    const world = await World.start({ capabilities: kubernetesCapabilities("rouse-system", ["ns"]) });
     await world.apply(
       "KnativeService",
       "theirs",

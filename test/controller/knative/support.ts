@@ -1,5 +1,6 @@
 import { Controller } from "../../../src/controller/controller.ts";
 import { KNATIVE_PLANNERS } from "../../../src/controller/knative/planners.ts";
+import { kubernetesCapabilities } from "../../../src/model/capabilities.ts";
 import { KINDS, keyOf } from "../../../src/model/object.ts";
 import { WriteError } from "../../../src/model/platform.ts";
 import { ObjectStore } from "../../../src/platform/local/object-store.ts";
@@ -12,7 +13,8 @@ export const SETTINGS = {
   progressDeadlineMs: 600_000,
   allowHostAccess: false,
   probeStrategies: ["auto"],
-  cluster: { domain: "cluster.local", namespace: "rouse-system" },
+  clusterDomain: "cluster.local",
+  capabilities: kubernetesCapabilities("rouse-system"),
 };
 
 export const CRASH = { reason: "ExitCode3", message: "Container failed with: no database" };

@@ -205,8 +205,8 @@ test("a certificate expires with the intermediate that issued it", () => {
 });
 
 test("each kind of route says when the gateway has no TLS listener", async () => {
-  const cluster = { ...SETTINGS.cluster, withoutTls: true };
-  const planOne = (subject) => planServed([secret("tls", GOOD), subject], { settings: { ...SETTINGS, cluster } });
+  const settings = { ...SETTINGS, withoutTls: true };
+  const planOne = (subject) => planServed([secret("tls", GOOD), subject], { settings });
   expect(planOne(ingress()).reasons).toEqual(["NoTlsListener"]);
   expect(planOne(ingress([])).reasons).toEqual([]);
   expect(listenerSays(planOne(gateway()))).toEqual({
@@ -214,7 +214,7 @@ test("each kind of route says when the gateway has no TLS listener", async () =>
     resolved: "True",
     message: expect.stringContaining("--listen-tls"),
   });
-  expect((await mappingWorld(GOOD, { cluster })).says("DomainMapping", HOST)).toBe("False NoTlsListener");
+  expect((await mappingWorld(GOOD, settings)).says("DomainMapping", HOST)).toBe("False NoTlsListener");
 });
 
 describe("a certificate that loses to an older object's", () => {

@@ -2,13 +2,15 @@ import { WORKLOAD_PLANNERS } from "../../../src/controller/backends/workload-pla
 import { GATEWAY_API_PLANNERS } from "../../../src/controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../../../src/controller/ingress/planners.ts";
 import { ObjectIndex } from "../../../src/controller/object-index.ts";
+import { kubernetesCapabilities } from "../../../src/model/capabilities.ts";
 import { keyOf, refOf } from "../../../src/model/object.ts";
 
 export const SETTINGS = {
   domain: "example.com",
   progressDeadlineMs: 600_000,
   probeStrategies: ["auto"],
-  cluster: { domain: "cluster.local", namespace: "rouse-system" },
+  clusterDomain: "cluster.local",
+  capabilities: kubernetesCapabilities("rouse-system"),
 };
 
 export function object(kind, name, spec, { status, data, ...metadata } = {}) {

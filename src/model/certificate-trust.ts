@@ -1,6 +1,7 @@
-// What makes clients refuse a certificate that the gateway can serve. Whether they trust its root is for them to say.
+// Whether clients will accept a certificate that the gateway can serve. Only they know whether they trust its root.
 import type { X509Certificate } from "node:crypto";
-import { publicKeyOf } from "../../model/certificate.ts";
+import { ANY_HOST, parseChain, publicKeyOf } from "./certificate.ts";
+import { timestamp } from "./clock.ts";
 
 const TRUSTED_RSA_BITS = 2_048;
 /** `serverAuth` and `anyExtendedKeyUsage`. */
@@ -8,8 +9,54 @@ const SERVER_USAGES = ["1.3.6.1.5.5.7.3.1", "2.5.29.37.0"];
 const RSA_PSS = "1.2.840.113549.1.1.10";
 /** Real chains are far shorter, and each certificate is compared with every other. */
 const LONGEST_CHAIN = 10;
+/** The issuer's clock may be ahead of ours. */
+const CLOCK_SKEW_MS = 60_000;
 
-export function chainFlaw(pem: string, leaf: X509Certificate, chain: readonly X509Certificate[]): string | undefined {
+/** What clients check in a chain, apart from its host names. Reading it is slow, so callers keep it. */
+export interface ChainTrust {
+  /** A reason for refusal that time does not change. */
+  flaw?: string;
+  validFromMs: number;
+  validToMs: number;
+}
+
+/** For a chain that `keyPairFault` has passed. */
+export function chainTrust(pem: string): ChainTrust | undefined {
+  const chain = parseChain(pem).filter((certificate) => certificate !== undefined);
+  const [leaf] = chain;
+  return (
+    leaf && {
+      flaw: chainFlaw(pem, leaf, chain),
+      validFromMs: Date.parse(leaf.validFrom),
+      validToMs: expiryMs(leaf, chain),
+    }
+  );
+}
+
+/** Why clients refuse the chain at this time, if they do, and when that answer next changes. */
+export function refusalAt(
+  { flaw, validFromMs, validToMs }: ChainTrust,
+  nowMs: number,
+): { why?: string; changesAtMs?: number } {
+  const startMs = validFromMs - CLOCK_SKEW_MS;
+  const changesAtMs = [startMs, validToMs].find((atMs) => atMs > nowMs);
+  if (nowMs >= validToMs) return { why: `it or its issuer expired at ${timestamp(validToMs)}`, changesAtMs };
+  if (nowMs < startMs) return { why: `it is not valid until ${timestamp(validFromMs)}`, changesAtMs };
+  return { why: flaw, changesAtMs };
+}
+
+/** To a client, the `*` in a certificate's name stands for exactly one label. */
+export function namesHost(names: readonly string[], host: string): boolean {
+  return names.includes(host) || names.includes(host.replace(/^[^.]+/, "*"));
+}
+
+/** For a host such as `*.suffix`, it is enough that the certificate is for some name under it. */
+export function certifies(names: readonly string[], host: string): boolean {
+  if (host === ANY_HOST || namesHost(names, host)) return true;
+  return host.startsWith("*.") && names.some((name) => name.endsWith(host.slice(1)));
+}
+
+function chainFlaw(pem: string, leaf: X509Certificate, chain: readonly X509Certificate[]): string | undefined {
   const bits = publicKeyOf(leaf)?.asymmetricKeyDetails?.modulusLength ?? TRUSTED_RSA_BITS;
   if (bits < TRUSTED_RSA_BITS) return `its RSA key of ${bits} bits is weak; use ${TRUSTED_RSA_BITS} or more`;
   if (leaf.keyUsage?.every((usage) => !SERVER_USAGES.includes(usage))) return "its key usage is not a server's";
@@ -34,7 +81,7 @@ export function chainFlaw(pem: string, leaf: X509Certificate, chain: readonly X5
 }
 
 /** A chain may hold several certificates of one issuer, of which any will do. */
-export function expiryMs(leaf: X509Certificate, chain: readonly X509Certificate[]): number {
+function expiryMs(leaf: X509Certificate, chain: readonly X509Certificate[]): number {
   const issuers = chain.filter(({ subject }) => subject === leaf.issuer).map(({ validTo }) => Date.parse(validTo));
   return Math.min(Date.parse(leaf.validTo), issuers.length > 0 ? Math.max(...issuers) : Number.POSITIVE_INFINITY);
 }
