@@ -13,11 +13,10 @@ import type { Effects } from "./effects.ts";
 import { FollowedSecrets } from "./followed-secrets.ts";
 import { LiveState } from "./live-state.ts";
 import { ObjectIndex, specTopic } from "./object-index.ts";
+import { PlanQueue } from "./plan-queue.ts";
 import { recordingView, TOPICS, type ViewSources } from "./recording-view.ts";
 import { WriteQueue } from "./write-queue.ts";
 
-/** The longest that planning keeps requests waiting. */
-const SLICE_MS = 4;
 /** Writes wait until no plan is out of date, because one plan's effects can change another; but no longer than this. */
 const LONGEST_WRITE_DELAY_MS = 250;
 const FIRST_RETRY_MS = 100;
@@ -60,35 +59,36 @@ export class Controller implements ObjectObserver {
   readonly #live: LiveState;
   readonly #writes: WriteQueue;
   readonly #planned = new Map<ObjectKey, Planned>();
-  /** Revisions are planned before all else, so that no route names one that the gateway has yet to hear of. */
-  readonly #outdatedRevisions = new Set<ObjectKey>();
-  readonly #outdated = new Set<ObjectKey>();
+  readonly #outdated: PlanQueue;
   readonly #loaded = Promise.withResolvers<void>();
-  readonly #awaitingCalm: (() => void)[] = [];
+  readonly #awaitingSettled: (() => void)[] = [];
   /** While loading: the objects that have yet to be planned once. */
   readonly #unplanned = new Set<ObjectKey>();
   #phase: "new" | "loading" | "running" | "stopped" = "new";
   /** Writes or notices may have been held back since the last `#catchUp`. */
   #heldBack = true;
   #flushByMs: number | undefined;
-  #cancelSlice: Cancel | undefined;
 
   constructor(options: ControllerOptions) {
     this.#options = options;
     this.#planners = Map.groupBy(options.planners, (planner) => planner.kind);
+    this.#outdated = new PlanQueue(options.clock, {
+      plan: (key) => this.#replan(key),
+      afterSlice: () => this.#afterSlice(),
+    });
     this.#secrets = new FollowedSecrets(options.platform, options.clock, (key) => this.#secretLoaded(key));
     this.#sources = { ...options, cache: this.#cache, refusal: (key) => this.#writes.refusal(key) };
     this.#live = new LiveState(options.effects, {
       revisionChanged: (key) => this.revisionChanged(key),
-      conflictsChanged: (source) => this.#touch(TOPICS.conflicts(source)),
-      certificateChanged: (host) => this.#touch(TOPICS.certificate(host)),
+      conflictsChanged: (source) => this.#outdateReaders(TOPICS.conflicts(source)),
+      certificateChanged: (host) => this.#outdateReaders(TOPICS.certificate(host)),
     });
     this.#writes = new WriteQueue({
       ...options,
       mayWrite: () => this.#mayWrite(),
       writesOf: (key) => this.#writesOf(key),
-      replan: (key) => this.#outdate(key),
-      finished: () => this.#scheduleSlice(),
+      replan: (key) => this.#outdated.add(key),
+      finished: () => this.#outdated.scheduleSlice(),
       refusalChanged: (key, message) => this.#refusalChanged(key, message),
       keepsFailing: (key, message) => options.platform.record(this.#warning(parseKey(key), "WriteFailed", message)),
     });
@@ -105,26 +105,26 @@ export class Controller implements ObjectObserver {
   /** Call once the platform has delivered every object. Resolves when each is planned, with its Secrets. */
   start(): Promise<void> {
     this.#phase = "loading";
-    for (const key of [...this.#outdatedRevisions, ...this.#outdated]) this.#unplanned.add(key);
-    this.#runSlice();
+    for (const key of this.#outdated.keys()) this.#unplanned.add(key);
+    this.#outdated.start();
     return this.#loaded.promise;
   }
 
   /** Resolves when there is next nothing to plan or write: a new Service's Route exists by then. */
   settled(): Promise<void> {
     if (this.#phase === "stopped") return Promise.resolve();
-    this.#scheduleSlice();
-    return new Promise((resolve) => this.#awaitingCalm.push(resolve));
+    this.#outdated.scheduleSlice();
+    return new Promise((resolve) => this.#awaitingSettled.push(resolve));
   }
 
   /** What `Effects.revisionStatus` answers may have changed. */
   revisionChanged(key: RevisionKey): void {
-    this.#touch(TOPICS.status(key));
+    this.#outdateReaders(TOPICS.status(key));
   }
 
   /** What `Effects.servedByPeers` answers may have changed. */
   peersChanged(): void {
-    this.#touch(TOPICS.peers);
+    this.#outdateReaders(TOPICS.peers);
   }
 
   /** What `leading` answers may have changed. */
@@ -139,61 +139,30 @@ export class Controller implements ObjectObserver {
   /** Stops planning and writing. What is in effect stays so. */
   stop(): void {
     this.#phase = "stopped";
-    this.#cancelSlice?.();
+    this.#outdated.stop();
     this.#writes.stop();
     this.#secrets.stop();
     for (const planned of this.#planned.values()) planned.cancelTimer?.();
     this.#loaded.resolve();
-    for (const resolve of this.#awaitingCalm.splice(0)) resolve();
+    for (const resolve of this.#awaitingSettled.splice(0)) resolve();
   }
 
   #store(ref: ObjectRef, object: ApiObject | undefined): void {
     const key = keyOf(ref);
     const topics = this.#cache.set(ref.kind, key, object);
-    if (topics.length > 0 && this.#planners.has(ref.kind)) this.#outdate(key);
+    if (topics.length > 0 && this.#planners.has(ref.kind)) this.#outdated.add(key);
     if (topics.includes(specTopic(key))) this.#writes.forgetRefusal(key);
-    for (const topic of topics) this.#touch(topic);
+    for (const topic of topics) this.#outdateReaders(topic);
     if (ref.kind === "Secret") this.#secrets.heardOf(key);
   }
 
   #secretLoaded(key: ObjectKey): void {
     if (this.#phase === "loading") for (const reader of this.#dependencies.readersOf(key)) this.#unplanned.add(reader);
-    this.#touch(key);
+    this.#outdateReaders(key);
   }
 
-  #touch(topic: string): void {
-    for (const reader of this.#dependencies.readersOf(topic)) this.#outdate(reader);
-  }
-
-  #queueOf(key: ObjectKey): Set<ObjectKey> {
-    return key.startsWith("Revision/") ? this.#outdatedRevisions : this.#outdated;
-  }
-
-  #outdate(key: ObjectKey): void {
-    this.#queueOf(key).add(key);
-    this.#scheduleSlice();
-  }
-
-  #scheduleSlice(): void {
-    if (this.#phase === "new" || this.#phase === "stopped") return;
-    this.#cancelSlice ??= this.#options.clock.after(0, () => this.#runSlice());
-  }
-
-  #runSlice(): void {
-    const { clock } = this.#options;
-    const endMs = clock.nowMs() + SLICE_MS;
-    this.#cancelSlice = undefined;
-    // What this slice outdates waits for the next, so a plan that outdates itself cannot hold the event loop.
-    let budget = this.#outdatedRevisions.size + this.#outdated.size;
-    for (; budget > 0 && clock.nowMs() < endMs; budget--) {
-      const queue = this.#outdatedRevisions.size > 0 ? this.#outdatedRevisions : this.#outdated;
-      const [key] = queue;
-      if (key === undefined) break;
-      queue.delete(key);
-      this.#unplanned.delete(key);
-      this.#replan(key);
-    }
-    this.#afterSlice();
+  #outdateReaders(topic: string): void {
+    for (const reader of this.#dependencies.readersOf(topic)) this.#outdated.add(reader);
   }
 
   #afterSlice(): void {
@@ -203,19 +172,19 @@ export class Controller implements ObjectObserver {
       this.#loaded.resolve();
     }
     const nowMs = this.#options.clock.nowMs();
-    const calm = this.#outdatedRevisions.size + this.#outdated.size === 0;
+    const upToDate = this.#outdated.size === 0;
     this.#flushByMs ??= nowMs + LONGEST_WRITE_DELAY_MS;
-    if (calm || nowMs >= this.#flushByMs) {
+    if (upToDate || nowMs >= this.#flushByMs) {
       this.#flushByMs = undefined;
       this.#writes.flush();
     }
-    if (!calm) this.#scheduleSlice();
-    else if (!this.#writes.busy && this.#phase === "running")
-      for (const resolve of this.#awaitingCalm.splice(0)) resolve();
+    if (upToDate && !this.#writes.busy && this.#phase === "running")
+      for (const resolve of this.#awaitingSettled.splice(0)) resolve();
   }
 
   #replan(key: ObjectKey): void {
     const { clock, faults } = this.#options;
+    this.#unplanned.delete(key);
     const last = this.#planned.get(key);
     last?.cancelTimer?.();
     const planned: Planned = {
@@ -226,22 +195,22 @@ export class Controller implements ObjectObserver {
       faults: 0,
     };
     this.#planned.set(key, planned);
-    let sound = false;
+    let succeeded = false;
     try {
-      sound = this.#plan(key, planned);
+      succeeded = this.#plan(key, planned);
       this.#putIntoEffect(key, planned);
     } catch (error) {
-      sound = false;
+      succeeded = false;
       faults.report("effect", error, parseKey(key));
     }
 
     let { againAtMs = Number.POSITIVE_INFINITY } = planned.plan;
-    if (!sound) {
+    if (!succeeded) {
       planned.faults = (last?.faults ?? 0) + 1;
       againAtMs = Math.min(againAtMs, clock.nowMs() + backoffMs(planned.faults - 1, FIRST_RETRY_MS, LONGEST_RETRY_MS));
     } else if (planned.parts.every((part) => Object.keys(part).length === 0)) this.#planned.delete(key);
     if (againAtMs < Number.POSITIVE_INFINITY) {
-      planned.cancelTimer = clock.after(Math.max(1, againAtMs - clock.nowMs()), () => this.#outdate(key));
+      planned.cancelTimer = clock.after(Math.max(1, againAtMs - clock.nowMs()), () => this.#outdated.add(key));
     }
   }
 
@@ -252,19 +221,19 @@ export class Controller implements ObjectObserver {
     const topics = new Set<string>();
     const view = recordingView(this.#sources, this.#options.clock.nowMs(), topics);
     const planners = object ? (this.#planners.get(ref.kind) ?? []) : [];
-    let sound = true;
+    let succeeded = true;
     planned.parts = planners.map((planner, position): Plan => {
       try {
         return planner.plan(object as ApiObject, view);
       } catch (error) {
-        sound = false;
+        succeeded = false;
         for (const topic of this.#dependencies.topicsOf(key)) topics.add(topic);
         return this.#afterFault(ref, error, planned.parts[position]);
       }
     });
     planned.plan = combinePlans(planned.parts);
     this.#setDependencies(key, topics);
-    return sound;
+    return succeeded;
   }
 
   #putIntoEffect(key: ObjectKey, planned: Planned): void {
@@ -301,7 +270,7 @@ export class Controller implements ObjectObserver {
 
   /** Not on a plan that is out of date or not in effect, nor on one that took a Secret for absent before the platform could say. */
   #mayActOn(key: ObjectKey): boolean {
-    if (!this.#mayWrite() || this.#queueOf(key).has(key) || !this.#planned.get(key)?.inEffect) return false;
+    if (!this.#mayWrite() || this.#outdated.has(key) || !this.#planned.get(key)?.inEffect) return false;
     return ![...this.#secrets.loading].some((secret) => this.#dependencies.readersOf(secret).has(key));
   }
 
@@ -314,7 +283,7 @@ export class Controller implements ObjectObserver {
     if (!this.#mayWrite() || !this.#heldBack) return;
     this.#heldBack = false;
     for (const [key, { plan }] of this.#planned) {
-      if (plan.writes?.length || plan.notices?.length) this.#outdate(key);
+      if (plan.writes?.length || plan.notices?.length) this.#outdated.add(key);
     }
   }
 
@@ -330,7 +299,7 @@ export class Controller implements ObjectObserver {
 
   #refusalChanged(key: ObjectKey, message: string | undefined): void {
     if (message !== undefined) this.#options.platform.record(this.#warning(parseKey(key), "WriteRefused", message));
-    this.#touch(TOPICS.refusal(key));
+    this.#outdateReaders(TOPICS.refusal(key));
   }
 
   #warning(about: ObjectRef, reason: string, message: string): Notice {
