@@ -15,7 +15,7 @@ import { addRevisions } from "./revisions.ts";
 import { addRoutes } from "./routes.ts";
 import { addServices } from "./services.ts";
 
-/** These need TLS, which the admin port lacks: a browser would only complain of them. */
+/** These security headers are off because they need TLS, which the admin port lacks. Browsers would warn of them. */
 const WITHOUT_TLS = { strictTransportSecurity: false, crossOriginOpenerPolicy: false, originAgentCluster: false };
 
 export interface AdminOptions {
@@ -25,7 +25,7 @@ export interface AdminOptions {
   clock: Clock;
   logger: Logger;
   faults: Faults;
-  /** When set, everything but health needs it as a bearer token. */
+  /** When set, every path but `/healthz` and `/readyz` needs this as a bearer token. */
   token?: string;
 }
 

@@ -50,7 +50,7 @@ export function matches(object: Named, filter: Partial<Named>): boolean {
 }
 
 /**
- * Sorts by namespace and name, and cuts out one page. The token is the last item's place in that order, not its number,
+ * Sorts by namespace and name, and cuts out one page. The token is the last item's sort key, not its index,
  * so objects that come and go between pages cause no other to be skipped or repeated.
  */
 export async function pageOf<T>(
@@ -89,7 +89,7 @@ export async function pageOf<T>(
   return { items: page };
 }
 
-/** Sends a page a few items at a time: the JSON of thousands at once would hold up requests. */
+/** Sends a page a few items at a time, because serialising thousands at once would hold up requests. */
 export function sendPage<T, Shown>(
   c: Context,
   faults: Faults,
@@ -105,7 +105,7 @@ export function sendPage<T, Shown>(
     }
     yield page.continue ? `],"continue":"${page.continue}"}` : "]}";
   }
-  // Hono's types know only JSON that is sent in one piece.
+  // The cast is needed because Hono's types have no streamed JSON response.
   return c.body(streamOf(pieces(), faults), 200, { "Content-Type": "application/json" }) as never;
 }
 

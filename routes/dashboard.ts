@@ -22,7 +22,7 @@ export function addDashboard(app: OpenAPIHono, token: string | undefined): void 
     page ??= buildPage();
     const { html, policy } = await page;
     c.header("Content-Security-Policy", policy);
-    // The page holds no data, and a browser shows it even with a 401: it then asks for the token.
+    // The page holds no data, so it is sent with a 401 too. The browser shows it, and the page asks for the token.
     return (await isAuthorized(c, token)) ? c.html(html) : c.html(html, 401, BEARER_CHALLENGE);
   });
 }

@@ -5,7 +5,7 @@ import { BAD_QUERY, ListQuery } from "./collection.ts";
 import { ErrorSchema, json } from "./schemas.ts";
 
 export const MAX_READERS = 64;
-/** A reader that is this far behind is cut off. It reconnects and lists again, which loses nothing. */
+/** A reader that is this far behind is cut off. The reader can reconnect and list again, and so loses nothing. */
 export const MAX_BACKLOG_BYTES = 1024 * 1024;
 export const HEARTBEAT_MS = 5_000;
 

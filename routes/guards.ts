@@ -10,7 +10,7 @@ export function isLoopback(host: string): boolean {
   return LOOPBACK.test(host);
 }
 
-/** Stops DNS rebinding: a web page that points its own name at 127.0.0.1 still sends that name. */
+/** Stops DNS rebinding: a web page that points its own name at 127.0.0.1 still sends that name as its Host. */
 export const loopbackHostsOnly: MiddlewareHandler = (c, next) => {
   if (isLoopback((c.req.header("host") ?? "").replace(/:\d*$/, ""))) return next();
   throw new HTTPException(403, { message: "on a loopback address, the Host must be localhost or a loopback address" });
@@ -30,7 +30,9 @@ export async function isAuthorized(c: Context, token: string | undefined): Promi
   return given !== undefined && timingSafeEqual(token.trim(), given);
 }
 
-/** Not Hono's `bearerAuth`, which turns away every request if the token holds a character such as `!` or `:`. */
+/**
+ * Hono's `bearerAuth` is not used, because it refuses every request if the token has a character such as `!` or `:`.
+ */
 export function requireToken(token: string | undefined): MiddlewareHandler {
   return async (c, next) => {
     if (await isAuthorized(c, token)) return next();

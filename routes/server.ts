@@ -5,7 +5,7 @@ import { type AdminOptions, createApp } from "./app.ts";
 const IDLE_TIMEOUT_SECONDS = 60;
 
 export interface AdminServer {
-  /** With the port that was bound. */
+  /** The address that was bound, with the real port in place of 0. */
   address: AdminOptions["address"];
   /** Also ends open event streams. */
   stop(): Promise<void>;
@@ -19,7 +19,7 @@ export function startAdmin(options: AdminOptions): AdminServer {
     const server = Bun.serve({
       hostname: host || undefined,
       port,
-      // Else two gateways could share the port, and each would answer half of the questions.
+      // With `reusePort`, two gateways could share the port, and each would answer some of the requests.
       reusePort: false,
       development: false,
       idleTimeout: IDLE_TIMEOUT_SECONDS,

@@ -1,6 +1,6 @@
 import type { Faults } from "../src/model/faults.ts";
 
-/** A response body that asks for each piece only when the last one has been taken. An exception cuts it. */
+/** A response body that asks for each piece only when the last one has been taken. An exception aborts the body. */
 export function streamOf(pieces: AsyncGenerator<string>, faults: Faults): ReadableStream {
   return new ReadableStream({
     async pull(controller) {

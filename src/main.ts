@@ -11,7 +11,7 @@ function describeFailure(error: unknown): string {
   if (error instanceof UserError) return error.message;
   const stack = (error instanceof Error && error.stack) || "";
   if (process.env.ROUSE_DEBUG && stack) return stack;
-  // The innermost frame is often enough to find a fault that will not happen again on request.
+  // Name the innermost frame. It is often enough to find a bug that cannot be reproduced with ROUSE_DEBUG.
   const place = /^\s+at (.+)/m.exec(stack)?.[1];
   return `unexpected error${place ? ` in ${place}` : ""}: ${messageOf(error)} (ROUSE_DEBUG=1 shows more)`;
 }
@@ -24,7 +24,7 @@ function fail(error: unknown): never {
   process.exit(error instanceof UsageError ? EXIT_USAGE : EXIT_FAILURE);
 }
 
-// Lost output must not end a gateway, and a reader that has seen enough (`rouse get routes | head`) is no failure.
+// A failed write to standard output must not end a gateway. A closed pipe (`rouse get routes | head`) is not an error.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   if (error.code !== "EPIPE") process.exitCode = EXIT_FAILURE;
 });

@@ -1,5 +1,7 @@
 const TOKEN_KEY = "rouse-token";
-/** Three of the event stream's heartbeats. A frozen gateway or a dead tunnel closes nothing: it only falls silent. */
+/**
+ * Three heartbeats of the event stream. A frozen gateway or a dead tunnel closes no connection, so a timeout is needed.
+ */
 const SILENCE_MS = 15_000;
 
 export class Unauthorized extends Error {}
@@ -10,7 +12,7 @@ export function hasToken(): boolean {
   return sessionStorage.getItem(TOKEN_KEY) !== null;
 }
 
-/** Kept for this tab only, and never in a URL. */
+/** The token is kept for this tab only, and never put in a URL. */
 export function setToken(token: string): void {
   sessionStorage.setItem(TOKEN_KEY, token);
 }
@@ -23,12 +25,12 @@ export function serverNowMs(): number {
 /** Paths are relative, so that the page also works behind a prefix such as that of `kubectl proxy`. */
 async function request(path: string, signal: AbortSignal): Promise<Response> {
   const token = sessionStorage.getItem(TOKEN_KEY);
-  // No header can carry it, so no gateway has it.
+  // A gateway's token is printable ASCII, so any other is wrong, and `fetch` may refuse to send it.
   if (token && /[^ -~]/.test(token)) throw new Unauthorized();
   const response = await inTime(fetch(path, { signal, headers: token ? { authorization: `Bearer ${token}` } : {} }));
   if (response.status === 401) throw new Unauthorized();
   if (!response.ok) throw new Error(`${path} answered ${response.status}`);
-  // The header counts whole seconds, so only a large difference is a difference of clocks.
+  // The Date header has whole seconds, so only a large difference shows that the two clocks disagree.
   const aheadMs = Date.parse(response.headers.get("date") ?? "") - Date.now();
   answeredAtMs = Date.now() + (Math.abs(aheadMs) > 5_000 ? aheadMs : 0);
   return response;
@@ -45,7 +47,7 @@ export async function getJson<T>(path: string, signal: AbortSignal): Promise<T> 
   return (await request(path, signal)).json();
 }
 
-/** Resolves once the stream is open. Not an `EventSource`, which cannot send the token. */
+/** Resolves once the stream is open. An `EventSource` is not used because it cannot send the token. */
 export async function openEvents<T>(path: string, signal: AbortSignal): Promise<AsyncGenerator<T>> {
   return eventsOf<T>(await request(path, signal));
 }

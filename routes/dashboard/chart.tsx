@@ -5,7 +5,7 @@ type Measure = Exclude<keyof LoadSample, "atMs">;
 
 interface ChartProps {
   title: string;
-  /** One a second, up to now. */
+  /** One sample for each second, up to now. */
   samples: LoadSample[];
   /** The first is drawn as an area, the second as a dashed line. */
   series: [measure: Measure, label: string][];
@@ -48,7 +48,7 @@ export function Chart({ title, samples, series }: ChartProps): JSX.Element {
 
 function steps(values: number[], top: number): string {
   const moves = values.map((value) => `V${(HEIGHT * (1 - value / top)).toFixed(1)}h1`);
-  // It starts and ends outside the view, so that the area has no visible sides.
+  // The path starts and ends outside the view, so that the area has no visible sides.
   return `M-1 ${HEIGHT}${moves[0]}${moves.join("")}h1V${HEIGHT}`;
 }
 

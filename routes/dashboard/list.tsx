@@ -4,11 +4,11 @@ import { Badge } from "./parts.tsx";
 import type { State } from "./store.ts";
 
 export interface Entry {
-  /** Its place in the page's address. */
+  /** The URL fragment that selects this entry. */
   hash: string;
   name: string;
   namespace: string;
-  /** A reason if it has one, and otherwise a URL or a kind. */
+  /** The object's reason if it has one, and otherwise its URL or kind. */
   note: string;
   state: State;
 }

@@ -66,7 +66,7 @@ function Detail({ store, tab, objectKey = "" }: { store: Store; tab: Tab; object
   );
 }
 
-/** What fails comes first. The rest stays in the order of names, so that rows do not move as they wake. */
+/** Failing entries come first. The rest are sorted by name, so that rows do not move as they wake. */
 function entriesOf(store: Store, tab: Tab): Entry[] {
   const entries = [...store[tab].values()].map((it) => ({
     hash: `#${tab}/${keyOf(it)}`,

@@ -10,7 +10,7 @@ export function Badge({ state }: { state: State }): JSX.Element {
   return <span class={`badge ${state}`}>{state}</span>;
 }
 
-/** A link only for web addresses: the text comes from a manifest. */
+/** Only http and https URLs become links, because the text comes from a manifest and could name any scheme. */
 export function Url({ url }: { url: string }): JSX.Element {
   return /^https?:\/\//.test(url) ? (
     <a href={url} target="_blank" rel="noreferrer">

@@ -18,7 +18,7 @@ const NO_HISTORY: RevisionHistory = { decisions: [], coldStarts: [], samples: []
 
 export function Revision({ listed }: { listed: RevisionReport }): JSX.Element {
   const path = `v1/revisions/${listed.namespace}/${listed.name}`;
-  // Load changes with every request, which is too often for events.
+  // The load is polled, because it changes with every request, which is too often for the event stream.
   const revision = usePoll<RevisionReport>(`${path}?kind=${listed.kind}`, LIVE_MS) ?? listed;
   const history = usePoll<RevisionHistory>(`${path}/history?kind=${listed.kind}`, LIVE_MS) ?? NO_HISTORY;
   const { scale, instances } = revision;

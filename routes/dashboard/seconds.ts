@@ -3,7 +3,7 @@ import type { LoadSample, RevisionHistory, RevisionReport } from "../../src/mode
 /** Samples come about once a second, so a longer silence means that the revision was idle. */
 const IDLE_AFTER_MS = 2_500;
 
-/** One sample for each of the last `count` seconds. An idle revision takes none, but may still have instances. */
+/** One sample for each of the last `count` seconds. Idle seconds have no sample, so theirs is made from the scale. */
 export function lastSeconds(
   count: number,
   history: RevisionHistory,

@@ -21,7 +21,7 @@ export class Store {
   onChange = (): void => {};
   #redrawDue = false;
 
-  /** Goes on until the gateway refuses the token. */
+  /** Keeps the store current, reconnecting as needed, until the gateway refuses the token. */
   async follow(): Promise<void> {
     for (;;) {
       const abort = new AbortController();
@@ -40,7 +40,9 @@ export class Store {
     );
   }
 
-  /** A service's state is the most notable among its revisions'. */
+  /**
+   * A service takes the first of failing, serving and waking that any of its revisions is in. Otherwise it is asleep.
+   */
   stateOf(service: ServiceReport): State {
     const states = this.revisionsOf(service).map(({ state }) => state);
     if (service.ready === "False") return "failing";

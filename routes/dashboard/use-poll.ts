@@ -9,7 +9,7 @@ export function usePoll<T>(path: string, intervalMs: number): T | undefined {
     async function poll(): Promise<void> {
       for (; !abort.signal.aborted; await pause(intervalMs)) {
         if (document.hidden) continue;
-        // The header says when the gateway is away; the last answer stays in view meanwhile.
+        // After a failure the last answer stays in view. The page's header shows that the gateway is unreachable.
         const value = await getJson<T>(path, abort.signal).catch(() => undefined);
         if (value) setLatest({ path, value });
       }

@@ -1,4 +1,4 @@
-// What the commands that question a running gateway share.
+// The admin API's client, for the commands that query a running gateway.
 import { type Command, Option } from "commander";
 import { formatAddress } from "../model/address.ts";
 import { UserError } from "../model/errors.ts";
@@ -31,7 +31,7 @@ export function addClientOptions(command: Command): Command {
 
 /** Reads one resource of the admin API. Every failure is a `UserError`. */
 export async function ask<T>({ admin, adminToken }: ClientOptions, path: string, query: Query = {}): Promise<T> {
-  // ROUSE_ADMIN may be the one that `serve` listens on, as it is inside the gateway's pod.
+  // Inside the gateway's pod, ROUSE_ADMIN is the address that `serve` listens on, which may be a wildcard.
   const address = formatAddress(reachable(admin));
   const search = new URLSearchParams();
   for (const [name, values = []] of Object.entries(query))
@@ -63,7 +63,7 @@ export async function list<T>(options: ClientOptions, resource: string, query: Q
   return items;
 }
 
-/** Prints `answer` in the format asked for. This is where text from workloads and manifests is made harmless. */
+/** Prints `answer` in the format asked for. Control characters from workloads and manifests are escaped here. */
 export function show({ output }: ClientOptions, answer: object, asText: () => string[]): void {
   const lines = output === "json" ? JSON.stringify(answer, null, 2).split("\n") : asText();
   process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(""));

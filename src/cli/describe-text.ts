@@ -20,7 +20,7 @@ export interface DescribedService extends ServiceReport {
   revisions: DescribedRevision[];
 }
 
-/** The latest of the recent failures that clients have seen, and not caused. */
+/** The latest recent failure that reached a client and was not the client's own fault. */
 export function latestFailure(...revisions: RevisionReport[]): FailureReport | undefined {
   const failures = revisions
     .flatMap(({ failures = [] }) => failures)

@@ -37,7 +37,7 @@ async function describe(path: string, options: DescribeOptions): Promise<void> {
   if (service) return describeService(service, options);
 
   const report = onlyOne(await list<RevisionReport>(options, "revisions", filter));
-  if (!report) throw new UserError(`no service or revision is named ${path}; ${await whereElse(filter, options)}`);
+  if (!report) throw new UserError(`no service or revision is named ${path}; ${await notFoundHint(filter, options)}`);
   const revision = await withHistory(report, options);
   await showDescribed(options, revision, revisionText(revision));
 }
@@ -52,7 +52,7 @@ async function describeService(report: ServiceReport, options: ClientOptions): P
     });
     for (const revision of found) revisions.push(await withHistory(revision, options));
   }
-  // A service fails or waits because a revision does, and the revision knows better what to do.
+  // When a service fails or waits because one of its revisions does, that revision's next step is the more useful.
   const cause = revisions.find(({ ready }) => ready !== "True");
   const followsRevision = report.reason === "RevisionFailed" || report.ready === "Unknown";
   const service = {
@@ -68,8 +68,8 @@ async function showDescribed(options: ClientOptions, answer: object, lines: stri
   show(options, answer, () => (leader ? lines : [...lines, "", FOLLOWER_NOTE]));
 }
 
-/** On a cluster the name that comes to mind is often an Ingress's or an HTTPRoute's. */
-async function whereElse(filter: Query, options: ClientOptions): Promise<string> {
+/** A hint for a name that was not found. On a cluster, users often give the name of an Ingress or an HTTPRoute. */
+async function notFoundHint(filter: Query, options: ClientOptions): Promise<string> {
   const [route] = await list<RouteReport>(options, "routes", { ...filter, limit: "1" });
   return route
     ? `${route.kind} ${route.namespace}/${route.name} is, and "rouse get routes ${route.name}" shows where it leads`

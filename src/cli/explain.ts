@@ -88,7 +88,7 @@ function changesOf({ redirect, rewrite }: TargetReport): string {
 function parseUrl(text: string): string {
   const written = /^\w+:\/\//.test(text) ? text : `http://${text}`;
   const url = URL.parse(written);
-  // Not `url.href`, which has its dot segments resolved.
+  // Return the text as written. `url.href` has its dot segments resolved, and the router must see them.
   if (url?.protocol === "http:" || url?.protocol === "https:") return written;
   throw new InvalidArgumentError("Expected an http or https URL.");
 }

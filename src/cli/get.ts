@@ -46,7 +46,7 @@ const LISTERS = {
   ),
 };
 
-/** So that an empty list does not look like an empty gateway. */
+/** Shown with an empty list of services, which would otherwise suggest that the gateway serves nothing. */
 const ONLY_KNATIVE = ' These are Knative Services; "rouse get revisions" lists existing workloads too.';
 
 const EXAMPLES = `

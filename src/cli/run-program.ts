@@ -20,7 +20,7 @@ export interface RunOptions extends GatewayOptions {
   annotation?: Record<string, string>;
 }
 
-/** The flag behind each field of the Service, by the field's last name. */
+/** The flag that sets each field of the Service, by the last key in the field's path. */
 const FLAGS: Record<string, string> = {
   name: "--name",
   containerConcurrency: "--concurrency",
@@ -45,7 +45,7 @@ export async function runProgram(
     throw new UserError(`cannot run "${program}": it is not an executable file, nor one on PATH`);
   for (const warning of warnings) process.stderr.write(`warning: ${printable(inTermsOfFlags(warning))}\n`);
 
-  // A container's command is expanded as in Kubernetes, but these words have been through a shell already.
+  // The user's shell has already expanded these words, so escape every `$` from Kubernetes' expansion except `$(PORT)`.
   const command = words.map((word) => word.replace(/\$(?!\(PORT\))/g, () => "$$"));
   await serveStandalone(options, { services: [serviceOf(command, options)] }, KNATIVE_PLANNERS.map(onAnyHost));
 }

@@ -55,11 +55,11 @@ export function addClusterOptions(command: Command): Command {
   ]);
 }
 
-/** Gives each flag its `ROUSE_*` variable. */
+/** Adds the flags to a command, and lets a `ROUSE_*` environment variable set each. */
 export function addOptions(command: Command, options: Option[]): Command {
   for (const option of options) {
     const variable = `ROUSE_${option.name().toUpperCase().replaceAll("-", "_")}`;
-    // Commander takes an empty variable for a value, and any value of a switch's for "on", "false" included.
+    // Commander would use an empty variable as the flag's value, and would turn a switch on even for "false".
     const value = process.env[variable];
     const unset = value === "" || (!option.required && /^(0|false|no|off)$/i.test(value ?? ""));
     command.addOption(unset ? option : option.env(variable));
@@ -76,10 +76,10 @@ function parseList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
 }
 
-/** Else `--admin-token "$UNSET"` would leave the admin API open. */
+/** An empty token is refused, or `--admin-token "$UNSET"` would leave the admin API open. */
 function parseToken(text: string): string {
   if (text.trim() === "") throw new InvalidArgumentError("Expected a token. To require none, leave the flag out.");
-  // Clients disagree on how to encode the rest. Commander's own error would print the token.
+  // Clients disagree on how to encode other characters. This is a `UsageError` as Commander's error prints the token.
   if (/[^ -~]/.test(text.trim())) throw new UsageError("the admin token must be printable ASCII");
   return text;
 }

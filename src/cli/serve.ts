@@ -25,7 +25,7 @@ export function registerServe(program: Command): void {
   });
 }
 
-/** Variables are let be, since one environment may serve both platforms. */
+/** Only flags on the command line are refused. The same environment variables may be used for both platforms. */
 function refuseClusterFlags(command: Command): void {
   for (const option of addClusterOptions(new Command()).options) {
     if (command.getOptionValueSource(option.attributeName()) !== "cli") continue;

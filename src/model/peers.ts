@@ -20,7 +20,9 @@ export interface RevisionShare {
   draining?: Record<string, string>;
   /** The tokens of the drains that the sender has completed: it has no request left on those instances. */
   drained?: string[];
-  /** The instances that a scale-down chose for removal and that may yet be deleted, each with the token of its drain. */
+  /**
+   * The instances that a scale-down chose for removal and that may yet be deleted, each with the token of its drain.
+   */
   leaving?: Record<string, string>;
   /** The sender's responses so far, while a new revision is still being judged by its share of failed responses. */
   outcomes?: { total: number; failed: number };

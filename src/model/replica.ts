@@ -10,7 +10,9 @@ export interface ReplicaAddress {
   ready: boolean;
 }
 
-/** One replica's time as the leader. A term outlasts the Lease: its holder admits requests until the next term begins. */
+/**
+ * One replica's time as the leader. A term outlasts the Lease: its holder admits requests until the next term begins.
+ */
 export interface LeaderTerm {
   /** Grows with each new leader. */
   term: number;

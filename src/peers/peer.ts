@@ -9,7 +9,9 @@ import { CloseError, type CloseReason, isRejection, socketCloseReason } from "./
 import type { PeerState, Report } from "./protocol.ts";
 
 const REDIAL_MS = 200;
-/** After this much silence a peer's requests no longer count as in flight. Else a dead node would hold slots forever. */
+/**
+ * After this much silence a peer's requests no longer count as in flight. Else a dead node would hold slots forever.
+ */
 const SLOTS_HELD_MS = 10_000;
 /**
  * Replaces a silent peer's last load, because its clients may have moved to other replicas and would count twice. That
@@ -27,7 +29,9 @@ export interface PeerContext extends LocalReplica {
   count(reason: CloseReason): void;
 }
 
-/** One other replica. We send our reports on a connection that we dial, and receive its reports on one that it dials. */
+/**
+ * One other replica. We send our reports on a connection that we dial, and receive its reports on one that it dials.
+ */
 export class Peer {
   /** From the peer's latest report. Absent until its first. */
   state: PeerState | undefined;

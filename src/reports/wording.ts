@@ -1,4 +1,4 @@
-// How the dashboard and the command line put the API's answers into words. It also runs in the browser.
+// How the dashboard and the command line put the API's answers into words. This file also runs in the browser.
 import type { ColdStart, ServiceReport } from "../model/report.ts";
 import type { RouteReport, TargetReport } from "./route-report.ts";
 

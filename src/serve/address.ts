@@ -4,12 +4,12 @@ export interface Address {
   port: number;
 }
 
-/** Where this machine reaches a listener, which may be on all addresses. */
+/** The address to connect to from this machine. For a listener on all addresses, that is 127.0.0.1. */
 export function reachable({ host, port }: Address): Address {
   return { host: ["", "0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host, port };
 }
 
-/** An empty host means all addresses: IPv6 as well, where the machine has it. */
+/** Replaces an empty host with the wildcard address: `::` if the machine has IPv6, and otherwise `0.0.0.0`. */
 export function bindable({ host, port }: Address): Address {
   return { host: host || (isFree({ host: "::", port: 0 }) ? "::" : "0.0.0.0"), port };
 }

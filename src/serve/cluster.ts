@@ -11,16 +11,16 @@ import { createKubernetesPlatform } from "../platform/kubernetes/platform.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createLogger } from "../telemetry/logger.ts";
 import { bindable } from "./address.ts";
-import { type Hosting, planSettings, runGateway } from "./lifecycle.ts";
+import { type PlatformSetup, planSettings, runGateway } from "./lifecycle.ts";
 import type { ClusterOptions, GatewayOptions } from "./options.ts";
 import { Replica } from "./replica.ts";
 
 /** How long a stopping pod goes on accepting, while its Service's endpoints are updated on every node. */
 const ENDPOINT_LAG_MS = 5_000;
 
-type Role = Pick<Hosting, "replicas" | "start" | "leave" | "stop">;
+type Role = Pick<PlatformSetup, "replicas" | "start" | "leave" | "stop">;
 
-/** Outside a pod there is no list of replicas to be on, so the gateway takes itself for the only one. */
+/** A gateway that runs outside a pod cannot be found by other replicas, so it acts as the only one and always leads. */
 const ALONE: Role = {
   replicas: NO_REPLICAS,
   start: ({ controller }) => controller.start(),

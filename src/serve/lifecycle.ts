@@ -16,11 +16,12 @@ import { createObserver } from "../telemetry/observers.ts";
 import { type Address, bindable, isFree } from "./address.ts";
 import type { GatewayOptions } from "./options.ts";
 
-/** What differs between the platforms. */
-export interface Hosting
+/** The parts and hooks that differ between standalone and a cluster. The hooks run in the order given here. */
+export interface PlatformSetup
   extends Pick<GatewayParts, "logger" | "faults" | "platform" | "planners" | "settings" | "replicas" | "apiErrors"> {
   /** Runs once the platform has delivered its objects, and resolves when their routes are in effect. */
   start(gateway: Gateway): Promise<void>;
+  /** Runs once every port is open and the gateway is ready. */
   serving?(gateway: Gateway, listen: Address, admin: Address): void;
   /** Runs after a signal, while connections are still accepted. */
   leave?(): Promise<void>;
@@ -40,13 +41,13 @@ export function planSettings({ domain, progressDeadline }: GatewayOptions): Plan
 }
 
 /** Starts a gateway, serves until SIGTERM or SIGINT, finishes its requests, and exits. */
-export async function runGateway(options: GatewayOptions, hosting: Hosting): Promise<void> {
-  const { logger } = hosting;
+export async function runGateway(options: GatewayOptions, setup: PlatformSetup): Promise<void> {
+  const { logger } = setup;
   const observer = await createObserver({ ...options, accessLog: options.accessLog ?? false, logger });
   const certificates = new CertificateStore(logger);
-  const stopWatching = await watchDefaultCertificate(options, certificates, hosting);
+  const stopWatching = await watchDefaultCertificate(options, certificates, setup);
   const gateway = new Gateway({
-    ...hosting,
+    ...setup,
     clock,
     observer,
     trustedProxies: options.trustedProxies ?? [],
@@ -59,32 +60,32 @@ export async function runGateway(options: GatewayOptions, hosting: Hosting): Pro
   const signalled = nextSignal(logger).then(() => stopping.abort());
   let admin: AdminServer | undefined;
   try {
-    admin = startAdmin({ ...hosting, address: options.admin, inspector: gateway, clock, token: options.adminToken });
-    await Promise.race([open(gateway, options, hosting, admin.address, certificates, stopping.signal), signalled]);
+    admin = startAdmin({ ...setup, address: options.admin, inspector: gateway, clock, token: options.adminToken });
+    await Promise.race([startUp(gateway, options, setup, admin.address, certificates, stopping.signal), signalled]);
     await signalled;
     logger.info("shutting down", { openRequests: gateway.proxy.counters().openRequests });
     gateway.serving = false;
     gateway.proxy.drain();
-    await hosting.leave?.();
+    await setup.leave?.();
     await gateway.proxy.close(options.shutdownTimeout);
   } finally {
     stopWatching?.();
-    await Promise.all([gateway.proxy.close(0), hosting.stop?.(), observer?.stop(), admin?.stop()]);
+    await Promise.all([gateway.proxy.close(0), setup.stop?.(), observer?.stop(), admin?.stop()]);
     await gateway.stop();
   }
   process.exit(0);
 }
 
-/** Goes no further once `stopping` fires: a gateway that is shutting down must not open ports or call itself ready. */
-async function open(
+/** Loads the configuration, opens the ports and reports ready. It stops between steps if shutdown has begun. */
+async function startUp(
   gateway: Gateway,
   options: GatewayOptions,
-  hosting: Hosting,
+  setup: PlatformSetup,
   admin: Address,
   certificates: CertificateStore,
   stopping: AbortSignal,
 ): Promise<void> {
-  const { logger, platform, settings } = hosting;
+  const { logger, platform, settings } = setup;
   const wanted = { http: options.listen, https: options.listenTls, internal: options.listenInternal };
   const bound = new Map<Entrance, Address>();
   const listen = async (when: (address: Address) => boolean): Promise<void> => {
@@ -101,16 +102,12 @@ async function open(
     }
   };
 
-  // A port opens only once its routes are in place, or an early client would get a 404. But plans need to know
-  // a port that the system picks, and a busy one must fail before any workload starts.
+  // A port normally opens only once its routes are in place, or an early client would get a 404. Two cases cannot
+  // wait: port 0, because plans put the real number in URLs, and a busy port, which must fail before workloads start.
   await listen((address) => address.port === 0 || !isFree(bindable(address)));
   const http = bound.get("http") ?? options.listen;
   if (!settings.capabilities.coreServices && http.port !== 80) settings.publicPort = http.port;
-  for (const step of [
-    () => platform.start(gateway.controller),
-    () => hosting.start(gateway),
-    () => listen(() => true),
-  ]) {
+  for (const step of [() => platform.start(gateway.controller), () => setup.start(gateway), () => listen(() => true)]) {
     await step();
     if (stopping.aborted) return;
   }
@@ -119,13 +116,13 @@ async function open(
   for (const [listener, address] of [...bound, ["admin", admin] as const]) {
     logger.info("listening", { listener, address: formatAddress(address) });
   }
-  hosting.serving?.(gateway, http, admin);
+  setup.serving?.(gateway, http, admin);
 }
 
 async function watchDefaultCertificate(
   { tlsCert, tlsKey, listenTls }: GatewayOptions,
   certificates: CertificateStore,
-  { logger, settings }: Hosting,
+  { logger, settings }: PlatformSetup,
 ): Promise<(() => void) | undefined> {
   if (!tlsCert !== !tlsKey) throw new UsageError("--tls-cert and --tls-key go together; give both");
   if (tlsCert && !listenTls) throw new UsageError("--tls-cert has no effect without --listen-tls HOST:PORT");
@@ -143,13 +140,13 @@ const REPEATED_SIGNAL_MS = 1_000;
 function nextSignal(logger: Logger): Promise<void> {
   let firstAtMs: number | undefined;
   return new Promise((resolve) => {
-    const heard = (signal: NodeJS.Signals): void => {
+    const onSignal = (signal: NodeJS.Signals): void => {
       firstAtMs ??= clock.nowMs();
       resolve();
       if (signal !== "SIGINT" || clock.nowMs() - firstAtMs < REPEATED_SIGNAL_MS) return;
       logger.warn("interrupted again: exiting with requests still open");
       process.exit(130);
     };
-    process.on("SIGTERM", heard).on("SIGINT", heard);
+    process.on("SIGTERM", onSignal).on("SIGINT", onSignal);
   });
 }

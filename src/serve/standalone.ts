@@ -11,7 +11,7 @@ import { type Address, reachable } from "./address.ts";
 import { planSettings, runGateway } from "./lifecycle.ts";
 import type { GatewayOptions } from "./options.ts";
 
-/** More Services than this are listed by `rouse get services` instead. */
+/** The welcome text lists this many Services, and points to `rouse get services` for the rest. */
 const MOST_LISTED = 20;
 
 /** Serves local processes until a signal ends it. */

@@ -2,14 +2,15 @@ import { writeSync } from "node:fs";
 
 export const MAX_BACKLOG_BYTES = 4 * 1024 * 1024;
 /** How long the exit waits for a reader that is behind. */
-const EXIT_PATIENCE_MS = 5_000;
+const EXIT_TIMEOUT_MS = 5_000;
 const RETRY_MS = 10;
-/** So that catching up does not hold up requests either. */
+/** A backlog is written this many lines at a time, so that writing it does not hold up requests. */
 const MOST_LINES_AT_ONCE = 500;
 
 /**
  * Writes lines to standard output or error without waiting for whoever reads them. What the reader does not take at
- * once is kept, up to a bound. Then the oldest lines go, because the last ones before an exit matter most.
+ * once is kept, up to a bound. Past that the oldest lines are dropped, because the last ones before an exit matter
+ * most.
  */
 export class LineWriter {
   readonly #fd: number;
@@ -17,13 +18,13 @@ export class LineWriter {
   readonly #backlog: Buffer[] = [];
   #backlogBytes = 0;
   /** The rest of the line that is being written. It is never dropped, so the reader sees only whole lines. */
-  #begun: Buffer | undefined;
+  #partialLine: Buffer | undefined;
   #dropped = 0;
   #retryDue = false;
 
   /**
-   * Takes the stream because opening it is what makes a pipe or socket non-blocking. Its own `write` is not used: that
-   * buffers without bound, whatever `writableLength` says, and loses its buffer at exit.
+   * Takes a stream and not a descriptor, because Bun makes a pipe or socket non-blocking when it opens the stream. The
+   * stream's own `write` is not used: it buffers without bound, whatever `writableLength` says, and loses that at exit.
    */
   constructor(stream: { fd: number }, describeGap = (lines: number): string => `[${lines} lines dropped]`) {
     this.#fd = stream.fd;
@@ -42,7 +43,7 @@ export class LineWriter {
   #catchUp(): void {
     if (this.#flush() || this.#retryDue) return;
     this.#retryDue = true;
-    // Not the `Clock`: the reader is another process, which lives in real time even in a simulation.
+    // This is a real timer and not the `Clock`, because the reader is another process, which no test can simulate.
     setTimeout(() => {
       this.#retryDue = false;
       this.#catchUp();
@@ -50,23 +51,23 @@ export class LineWriter {
   }
 
   #finish(): void {
-    const deadlineMs = performance.now() + EXIT_PATIENCE_MS;
+    const deadlineMs = performance.now() + EXIT_TIMEOUT_MS;
     while (!this.#flush() && performance.now() < deadlineMs) Bun.sleepSync(1);
   }
 
-  /** False if more is left to write. */
+  /** Returns false if more is left to write. */
   #flush(): boolean {
     for (let count = 0; count < MOST_LINES_AT_ONCE; count++) {
-      const reportsGap = !this.#begun && this.#dropped > 0;
+      const reportsGap = !this.#partialLine && this.#dropped > 0;
       const bytes = reportsGap
         ? Buffer.from(`${this.#describeGap(this.#dropped)}\n`)
-        : (this.#begun ?? this.#takeOldest());
+        : (this.#partialLine ?? this.#takeOldest());
       if (!bytes) return true;
       const written = this.#writeSome(bytes);
       if (reportsGap && written === 0) return false;
       if (reportsGap) this.#dropped = 0;
-      this.#begun = written < bytes.length ? bytes.subarray(written) : undefined;
-      if (this.#begun) return false;
+      this.#partialLine = written < bytes.length ? bytes.subarray(written) : undefined;
+      if (this.#partialLine) return false;
     }
     return false;
   }

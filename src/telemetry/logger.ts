@@ -9,7 +9,7 @@ const LEVEL_STYLES: Record<LogLevel, number> = { debug: DIM, info: 36, warn: 33,
 
 type Entry = LogFields & { level: LogLevel; time: string; msg: string };
 
-/** One for all loggers, so that their lines stay whole and in order. */
+/** All loggers share one writer, so that their lines stay whole and in order. */
 let stderr: LineWriter | undefined;
 
 /** Writes to standard error: readable lines on a terminal, and otherwise one JSON object a line. */

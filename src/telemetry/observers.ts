@@ -17,7 +17,7 @@ export interface StoppableObserver extends RequestObserver {
 /** The access log and traces as one observer. With both off there is none, and OpenTelemetry is never loaded. */
 export async function createObserver(options: ObserverOptions): Promise<StoppableObserver | undefined> {
   const { otlpEndpoint, logger } = options;
-  // A logger of its own: whoever asks for the access log wants it at any log level.
+  // The access log has its own logger, so that `--log-level` does not turn it off.
   const log = options.accessLog ? accessLog(createLogger({ level: "info" })) : undefined;
   const traces = otlpEndpoint ? (await import("./traces.ts")).exportTraces(otlpEndpoint, logger) : undefined;
   if (!log && !traces) return undefined;

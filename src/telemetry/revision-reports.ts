@@ -2,7 +2,7 @@ import type { Faults } from "../model/faults.ts";
 import type { RevisionInspector } from "../model/report.ts";
 import { mapInSlices } from "./slices.ts";
 
-/** Reads many revisions, a slice at a time. One that throws is reported and left out, so that the others are seen. */
+/** Reads many revisions, a slice at a time. One that throws is reported and left out, and the rest still show. */
 export async function readRevisions<T>(
   revisions: readonly RevisionInspector[],
   faults: Faults,

@@ -23,7 +23,7 @@ import type { RequestObserver, RequestRecord } from "../model/request-record.ts"
 import { VERSION } from "../version.ts";
 import { parseTraceparent, type Traceparent } from "./traceparent.ts";
 
-/** Also how long a collector that is down can delay the gateway's exit. */
+/** This is also the longest that a collector which is down can delay the gateway's exit. */
 const EXPORT_TIMEOUT_MS = 5_000;
 /** Spans beyond this are dropped, so a slow collector costs bounded memory. */
 const MAX_QUEUED_SPANS = 8_192;
@@ -40,7 +40,7 @@ const KNOWN_METHODS = new Set([
   "QUERY",
 ]);
 
-/** Spans are made once a request has ended, and its own must have the IDs that the workload was already given. */
+/** A request's span is made after the request has ended, and must reuse the IDs that the workload was already sent. */
 class PresetIds implements IdGenerator {
   readonly #random = new RandomIdGenerator();
   preset: Traceparent | undefined;
@@ -69,7 +69,7 @@ export function exportTraces(endpoint: string, logger: Logger): RequestObserver 
       detectResources({ detectors: [envDetector] }),
     ),
     idGenerator: ids,
-    // The choice was made when the request was forwarded, and stands in its `traceparent`.
+    // Whether to sample was decided when the request was forwarded. `finished` reads that from its `traceparent`.
     sampler: new AlwaysOnSampler(),
     spanProcessors: [new BatchSpanProcessor({ exporter, maxQueueSize: MAX_QUEUED_SPANS })],
   });
@@ -114,7 +114,7 @@ function tracesUrl(endpoint: string): string {
   return url.href;
 }
 
-/** The SDK reports an error as its properties in JSON, stack and all. */
+/** The SDK reports an error as JSON of all its properties, the stack included. Only the message is wanted. */
 function causeOf(error: unknown): string {
   const text = messageOf(error);
   return /"message":"([^"]+)"/.exec(text)?.[1] ?? text;

@@ -1,4 +1,4 @@
-// The protocol as release 0.1.0 speaks it, written out by hand. A rolling upgrade runs that release beside this one,
+// The protocol as release 0.1.0 speaks it, written out in full. A rolling upgrade runs that release beside this one,
 // so a change that makes these tests fail needs a new protocol version, and not new expectations.
 import { expect, onTestFinished, test } from "bun:test";
 import { createHmac } from "node:crypto";

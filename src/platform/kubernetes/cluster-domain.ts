@@ -9,8 +9,8 @@ export async function readClusterDomain(): Promise<string> {
 }
 
 /**
- * The kubelet writes `search NAMESPACE.svc.DOMAIN svc.DOMAIN DOMAIN`. In a pod, `svc.DOMAIN` alone is believed too, as
- * Knative does. Elsewhere it may be some other network's name.
+ * The kubelet writes `search NAMESPACE.svc.DOMAIN svc.DOMAIN DOMAIN`. In a pod, `svc.DOMAIN` alone is enough, as it is
+ * for Knative. Outside a pod such a name may belong to some other network, so the first two are both required.
  */
 export function clusterDomainIn(resolvConf: string, inPod: boolean): string {
   const names = [...resolvConf.toLowerCase().matchAll(/^search[ \t](.*)$/gm)]

@@ -10,7 +10,7 @@ import type { ObjectCache } from "./api/object-cache.ts";
 import { PODS, type Resource } from "./api/paths.ts";
 import { type RawObject, slim } from "./slim.ts";
 import { type EndpointSlice, serviceKey } from "./workload/endpoint-slice.ts";
-import { Groups } from "./workload/groups.ts";
+import { Indexer } from "./workload/indexer.ts";
 import { keepPod, ownerKey, type Pod, type RawPod } from "./workload/pod.ts";
 
 export interface Scope {
@@ -29,19 +29,19 @@ const FALLBACKS: Partial<Record<Kind, Resource>> = {
   BackendTLSPolicy: { ...KINDS.BackendTLSPolicy, apiVersion: "gateway.networking.k8s.io/v1alpha3" },
 };
 
-/** What the cluster holds within our scope, kept up to date. */
+/** Runs an informer for each kind that the gateway reads, and answers from their caches. */
 export class ClusterState {
   /** By `ownerKey`. */
-  readonly pods = new Groups<Pod>((pod) => pod.owner);
+  readonly pods = new Indexer<Pod>((pod) => pod.owner);
   /** By the `ownerKey` of their Service. */
-  readonly slices = new Groups<EndpointSlice>(serviceKey);
+  readonly slices = new Indexer<EndpointSlice>(serviceKey);
 
   readonly #liveListeners = new Set<() => void>();
   readonly #api: ApiClient;
   readonly #scope: Scope;
   readonly #faults: Faults;
   readonly #discovery: Discovery;
-  /** By kind and namespace, and by name where an informer has only one. */
+  /** By `informerKey`: kind and namespace, and also the name for an informer that watches a single object. */
   readonly #informers = new Map<string, ObjectInformer>();
   readonly #podInformers = new Map<string, Informer<RawPod, Pod>>();
   #observer: ObjectObserver | undefined;
@@ -66,7 +66,8 @@ export class ClusterState {
     if (narrowed.length > 0 && !narrowed.includes(ownNamespace)) this.#follow("Service", ownNamespace);
     for (const namespace of namespaces) this.#followPods(namespace);
 
-    // Any other refusal was logged, and may be meant: one lost namespace or feature must not stop the rest.
+    // Start-up fails only if pods cannot be listed anywhere. Other refusals have been logged and may be intended, and
+    // losing one namespace or one kind must not stop the rest.
     const refusals = await Promise.all([...this.#podInformers.values()].map(({ loaded }) => loaded));
     if (refusals.every(Boolean)) {
       const hint = refusals[0]?.status === 403 ? "; give --namespaces the namespaces that this account may read" : "";
@@ -84,12 +85,12 @@ export class ClusterState {
     return this.cache(ref)?.get(ref.namespace, ref.name) as T | undefined;
   }
 
-  /** Where an object belongs, if it is within our scope. */
+  /** The cache that would hold the object. Absent if no informer covers it. */
   cache(ref: ObjectRef): ObjectCache<ApiObject> | undefined {
     return this.#informer(ref)?.cache;
   }
 
-  /** Whether changes to a workload and its instances are reaching us. */
+  /** Whether the watches of a workload and of its instances are both working. */
   live(workload: WorkloadRef): boolean {
     const instances =
       workload.kind === "Service"
@@ -98,7 +99,7 @@ export class ClusterState {
     return Boolean(instances?.live && this.#informer(workload)?.live);
   }
 
-  /** Hears of changes to a workload, its instances, and `live`. Call the result to stop. */
+  /** Calls `listener` when the workload, its instances or `live` may have changed. Call the result to stop. */
   subscribe(workload: WorkloadRef, listener: () => void): () => void {
     const stop = (workload.kind === "Service" ? this.slices : this.pods).listen(ownerKey(workload), listener);
     this.#liveListeners.add(listener);
@@ -112,7 +113,7 @@ export class ClusterState {
     const ref: ObjectRef = { kind: "Secret", namespace, name };
     const key = informerKey("Secret", namespace, name);
     const informer = this.#follow("Secret", namespace, name);
-    // Says that it is absent, which until now could not be told from not yet loaded.
+    // Report a missing Secret as removed, or the observer could not tell it from one that has yet to load.
     void informer.loaded.then(() => {
       if (this.#informers.get(key) === informer && !this.get(ref)) this.#observer?.removed(ref);
     });
@@ -142,11 +143,11 @@ export class ClusterState {
       fallback: FALLBACKS[kind],
       keep: (raw) => slim(kind, raw),
       changed: (object, before) => {
-        this.#tellWorkloads(refOf(kind, object), before, object);
+        this.#notifyWorkloads(refOf(kind, object), before, object);
         this.#observer?.changed(kind, object);
       },
       removed: (object) => {
-        this.#tellWorkloads(refOf(kind, object), object, undefined);
+        this.#notifyWorkloads(refOf(kind, object), object, undefined);
         this.#observer?.removed(refOf(kind, object));
       },
       failed: (raw, error) => this.#faults.report("watch", error, refOf(kind, raw)),
@@ -174,7 +175,7 @@ export class ClusterState {
     this.#podInformers.set(namespace, informer);
   }
 
-  #tellWorkloads(ref: ObjectRef, before: ApiObject | undefined, after: ApiObject | undefined): void {
+  #notifyWorkloads(ref: ObjectRef, before: ApiObject | undefined, after: ApiObject | undefined): void {
     const { kind } = ref;
     if (kind === "EndpointSlice") this.slices.replace(before, after);
     else if (kind === "Service") this.slices.notify(ownerKey({ ...ref, kind }));

@@ -14,7 +14,9 @@ const DURATION_SECONDS = 15;
 const LONGEST_DURATION_SECONDS = 60;
 /** The most that the API server stores in `leaseTransitions`. */
 const LAST_TERM = 2 ** 31 - 1;
-/** How long after sending a renewal the leader may start writes. They have the rest of the Lease's duration to finish. */
+/**
+ * How long after sending a renewal the leader may start writes. They have the rest of the Lease's duration to finish.
+ */
 const WRITE_MS = 10_000;
 const PERIOD_MS = 2_000;
 const CALL_TIMEOUT_MS = 4_000;
@@ -101,7 +103,8 @@ export class Election implements Leadership {
       if (!(error instanceof ApiError)) this.#candidate.faulted(error);
       else if (!this.#failing) logger.warn("cannot read or renew the Lease", { error: messageOf(error) });
       this.#failing = true;
-      // The leader probably cannot reach the API server either. Wait, so that it can renew first once the server is back.
+      // The leader probably cannot reach the API server either. Wait, so that it can renew first once the server is
+      // back.
       this.#takeAtMs = Math.max(this.#takeAtMs, clock.nowMs() + 3 * PERIOD_MS);
     }
     this.#notify();

@@ -8,14 +8,14 @@ import type { Notice } from "../../model/platform.ts";
 import { type ApiClient, ApiError, hasStatus, MERGE_PATCH } from "./api/client.ts";
 import { EVENTS, PODS, resourcePath } from "./api/paths.ts";
 
-/** The most that wait to be written, and that are remembered so as to count their repeats. */
+/** The most Events that may wait to be written, and the most that are remembered in order to count their repeats. */
 const EVENT_LIMIT = 1_000;
 const MESSAGE_CHARACTERS = 4_000;
 const PAUSE_MS = 50;
 const REPEAT_PAUSE_MS = 10_000;
 const ATTEMPTS = 12;
 
-/** A notice that may also be about a pod, which is none of the kinds that plans read. */
+/** Like a `Notice`, but it may also be about a pod. Pods are not a `Kind`, because no plan reads them. */
 export interface EventNotice extends Omit<Notice, "about"> {
   about: { kind: Kind | "Pod"; namespace: string; name: string };
 }
@@ -32,10 +32,10 @@ interface Series {
   notBeforeMs: number;
 }
 
-/** Writes notices as Events in the background, one at a time. A repeat raises the count of the first. */
+/** Writes notices as Events in the background, one at a time. A repeated notice raises its Event's count. */
 export class EventRecorder {
   readonly #api: ApiClient;
-  /** A fault here names no object, because that would be one more Event to write. */
+  /** Reports an exception without naming an object, because naming one would record yet another Event. */
   readonly #onFault: (error: unknown) => void;
   readonly #series = new LRUCache<string, Series>({ max: EVENT_LIMIT });
   readonly #unwritten = new Set<Series>();
@@ -97,7 +97,7 @@ export class EventRecorder {
       series.failures = 0;
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      // Events expire, and a call that timed out may have worked.
+      // 404: the Event has expired, so create it again. 409: an earlier create worked although its call timed out.
       if (hasStatus(error, 404, 409)) series.created = hasStatus(error, 409);
       if (!hasStatus(error, 400, 403, 422) && ++series.failures < ATTEMPTS) this.#unwritten.add(series);
       else this.#api.logger.debug("dropped an Event", { reason: series.notice.reason, error: messageOf(error) });

@@ -9,7 +9,7 @@ import { resourcePath } from "./api/paths.ts";
 import { HANDOFF_PORT, PEERS_NAME } from "./names.ts";
 import { type EndpointSlice, SERVICE_NAME_LABEL, slicesByFamily } from "./workload/endpoint-slice.ts";
 
-/** Reports all of the gateway's pods that have an address, terminating ones too, whenever they change. */
+/** Whenever the gateway's pods change, reports all of them that have an address, including terminating ones. */
 export function followReplicas(
   api: ApiClient,
   namespace: string,
@@ -35,7 +35,7 @@ function replicasIn(slices: EndpointSlice[]): ReplicaAddress[] {
     const port = ports?.find(({ name }) => name === "peers")?.port;
     for (const { addresses, conditions, targetRef } of endpoints ?? []) {
       const [name, host] = [targetRef?.name, addresses[0]];
-      // The Service publishes addresses that are not ready, which makes `ready` always true.
+      // The Service has `publishNotReadyAddresses`, so `ready` is always true. `serving` follows the readiness probe.
       const ready = conditions?.serving ?? true;
       if (name && host && port && !replicas.has(name))
         replicas.set(name, { name, uid: targetRef?.uid, host, port, handoffPort: HANDOFF_PORT, ready });
@@ -44,7 +44,7 @@ function replicasIn(slices: EndpointSlice[]): ReplicaAddress[] {
   return [...replicas.values()];
 }
 
-/** The key that replicas know each other by. The first to ask makes it, so it is in no manifest. */
+/** The key with which replicas authenticate each other. The first replica creates it, so that no manifest holds it. */
 export async function loadPeerKey(api: ApiClient, namespace: string, labels: Labels): Promise<Buffer> {
   type Secret = { data?: { key?: string } };
   const read = (): Promise<Secret> => api.json({ path: resourcePath(KINDS.Secret, namespace, PEERS_NAME) });

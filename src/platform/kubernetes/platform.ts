@@ -18,7 +18,6 @@ export interface KubernetesOptions extends Scope {
 }
 
 export interface KubernetesPlatform extends Platform {
-  /** Its `errors` counts the failed calls. */
   readonly api: ApiClient;
   readonly faults: Faults;
   readonly events: EventRecorder;
@@ -26,7 +25,9 @@ export interface KubernetesPlatform extends Platform {
   writeOnlyIf(allowed: () => boolean): void;
 }
 
-/** Throws a `UserError` if there are no usable credentials. Importing this loads the client library, which is slow. */
+/**
+ * Throws a `UserError` if there are no usable credentials. Importing this file loads the client library, which is slow.
+ */
 export function createKubernetesPlatform(options: KubernetesOptions): KubernetesPlatform {
   const api = new ApiClient(new Credentials(options.kubeconfig), options.clock, options.logger);
   const cluster = new ClusterState(api, options);

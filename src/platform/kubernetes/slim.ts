@@ -13,11 +13,11 @@ export interface RawObject extends ApiObject {
   metadata: ObjectMeta & { managedFields?: ManagedFields[] };
 }
 
-/** An object as the server sent it, without its bulk. Items of a list do not name their kind, so that is added. */
+/** Drops the large metadata that no plan reads. It also adds the kind, which the items of a list do not have. */
 export function slim(kind: Kind, raw: RawObject): ApiObject {
   const { managedFields, ...metadata } = raw.metadata;
   if (managedFields) metadata.fieldOwners = managedFields.map(fieldOwner);
-  // It is a second copy of the whole object, a Secret's data included.
+  // kubectl's last-applied annotation is a second copy of the whole object, a Secret's data included.
   delete metadata.annotations?.[ANNOTATIONS.lastApplied];
   const object = { ...raw, apiVersion: KINDS[kind].apiVersion, kind: KINDS[kind].kind, metadata };
   if (object.apiVersion.startsWith("serving.knative.dev/")) object.status = knativeStatus.parse(raw.status);

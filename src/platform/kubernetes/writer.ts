@@ -13,9 +13,11 @@ const SCALE_ATTEMPTS = 5;
 
 type Scaled = ApiObject<{ replicas?: number }>;
 
-/** Makes writes, and shows their results in the cluster's state before it returns. */
+/**
+ * Sends writes to the API server, and puts each result in the cache so that the caller sees it before the watch does.
+ */
 export class Writer {
-  /** Asked just before each call leaves. Only a write that wakes a workload from zero is exempt. */
+  /** Asks whether this replica leads, just before each call is sent. Only waking a workload from zero is exempt. */
   mayWrite: () => boolean = () => true;
   readonly #api: ApiClient;
   readonly #cluster: ClusterState;
@@ -29,7 +31,7 @@ export class Writer {
     try {
       await this.#perform(write);
     } catch (error) {
-      // What is missing then is the namespace or the kind, and waiting for the watch will not help.
+      // A 404 for a create means that the namespace or the kind is missing, so a fresher cache would not help.
       throw write.op === "create" && hasStatus(error, 404)
         ? new WriteError("refused", messageOf(error))
         : classify(error);
@@ -37,12 +39,13 @@ export class Writer {
   }
 
   /**
-   * Changes the scale if it still is `from`, and while `check` does not throw. Controllers write a workload's status
-   * all the time, so a conflict is tried again at once unless the scale itself has changed.
+   * Changes the scale if it still is `from`. `check` runs before each attempt, and throws to cancel. Controllers write
+   * a workload's status all the time, so after a conflict the write is tried again at once unless the scale has
+   * changed.
    */
   async rescale(ref: ObjectRef, from: number, to: number, check: () => void): Promise<void> {
     const guard = (): void => {
-      if (from > 0) this.#guard();
+      if (from > 0) this.#requireLeader();
       check();
     };
     const risksVolumes = ref.kind === "StatefulSet" && to < from;
@@ -61,11 +64,11 @@ export class Writer {
     } catch (error) {
       throw classify(error);
     }
-    if (current) this.#showScale(ref, current);
+    if (current) this.#cacheScale(ref, current);
     throw new WriteError("stale", `someone else has scaled the ${ref.kind} ${ref.name}`);
   }
 
-  /** A pod that is gone needs no annotation. */
+  /** A `value` of null removes the annotation. It is not an error if the pod is gone. */
   async annotatePod({ metadata }: Versioned, name: string, value: string | null): Promise<void> {
     const path = resourcePath(PODS, metadata.namespace, metadata.name);
     const body = { metadata: { annotations: { [name]: value } } };
@@ -74,7 +77,10 @@ export class Writer {
     });
   }
 
-  /** The cache may be behind, so a scale-down is conditional on a version whose retention policy has been read here. */
+  /**
+   * Reads a StatefulSet afresh, and throws if scaling down would delete its volumes. The cache may not show a new
+   * retention policy yet, so the scale-down is made conditional on the version that is read here.
+   */
   async #readIfVolumesStay(ref: ObjectRef): Promise<Scaled> {
     const { kind, name } = ref;
     const current = await readFresh<Scaled>(this.#api, ref).catch((error) => {
@@ -90,34 +96,34 @@ export class Writer {
       const { fieldOwners: _, ...metadata } = write.object.metadata;
       const path = resourcePath(KINDS[write.kind], metadata.namespace);
       const created = await this.#call({ method: "POST", path, body: { ...write.object, metadata } });
-      return this.#show(refOf(write.kind, created), created);
+      return this.#cache(refOf(write.kind, created), created);
     }
     const { ref } = write;
     const path = objectPath(ref);
     if (write.op === "delete") return this.#delete(ref, write.uid);
     const { resourceVersion } = write;
-    if (write.op === "scale") return this.#scale(ref, write.replicas, resourceVersion, () => this.#guard());
+    if (write.op === "scale") return this.#scale(ref, write.replicas, resourceVersion, () => this.#requireLeader());
     if (write.op === "patch") {
       const metadata = { ...(write.patch as { metadata?: object }).metadata, resourceVersion };
       const body = { ...write.patch, metadata };
-      return this.#show(ref, await this.#call({ method: "PATCH", path, body, contentType: MERGE_PATCH }));
+      return this.#cache(ref, await this.#call({ method: "PATCH", path, body, contentType: MERGE_PATCH }));
     }
     const body = [
       ...(resourceVersion ? [{ op: "replace", path: "/metadata/resourceVersion", value: resourceVersion }] : []),
       { op: "add", path: "/status", value: write.status },
     ];
-    this.#show(ref, await this.#call({ method: "PATCH", path: `${path}/status`, body, contentType: JSON_PATCH }));
+    this.#cache(ref, await this.#call({ method: "PATCH", path: `${path}/status`, body, contentType: JSON_PATCH }));
   }
 
   async #delete(ref: ObjectRef, uid: string | undefined): Promise<void> {
     const known = this.#cluster.get(ref);
     const body = { propagationPolicy: "Background", preconditions: { uid } };
     const answer = await this.#call({ method: "DELETE", path: objectPath(ref), body });
-    if (answer.metadata.finalizers?.length) this.#show(ref, answer);
+    if (answer.metadata.finalizers?.length) this.#cache(ref, answer);
     else if (known) this.#cluster.cache(ref)?.deleted(known);
   }
 
-  /** Applied and not patched, because only then does the server record who set a scale of zero. */
+  /** Uses server-side apply, because after a merge patch the server does not record who set a scale of zero. */
   async #scale(
     ref: ObjectRef,
     replicas: number,
@@ -138,23 +144,25 @@ export class Writer {
       },
       guard,
     });
-    this.#showScale(ref, scale, true);
+    this.#cacheScale(ref, scale, true);
   }
 
   #call(call: Call): Promise<RawObject> {
-    return this.#api.json({ ...call, guard: () => this.#guard() });
+    return this.#api.json({ ...call, guard: () => this.#requireLeader() });
   }
 
-  #guard(): void {
+  #requireLeader(): void {
     if (!this.mayWrite()) throw new WriteError("unavailable", "this replica is not the leader");
   }
 
-  #show(ref: ObjectRef, raw: RawObject): void {
+  #cache(ref: ObjectRef, raw: RawObject): void {
     this.#cluster.cache(ref)?.wrote(slim(ref.kind, raw));
   }
 
-  /** The subresource answers with the scale alone. The watch brings the rest of that version. */
-  #showScale(ref: ObjectRef, scale: Scaled, ours = false): void {
+  /**
+   * The scale subresource returns only the scale, so that is merged into the cached object until the watch catches up.
+   */
+  #cacheScale(ref: ObjectRef, scale: Scaled, ours = false): void {
     const known = this.#cluster.get<Scaled>(ref);
     if (!known || known.metadata.uid !== scale.metadata.uid) return;
     const others = (known.metadata.fieldOwners ?? []).map((owner) => ({ ...owner, ownsReplicas: false }));

@@ -7,24 +7,26 @@ export interface ProbeHost {
   clock: Clock;
   attempt(probe: Probe, timeoutMs: number, signal: AbortSignal): Promise<ProbeResult>;
   changed(): void;
-  /** Takes an exception that nobody expected. */
+  /** Reports an unexpected exception. */
   fault(error: unknown): void;
 }
 
-/** Acts on one result, and says whether to go on. `decisive`: it has come as often in a row as its threshold asks. */
-type Judge = (failure: string | undefined, decisive: boolean) => "again" | "done";
+/**
+ * Acts on one result, and says whether to probe again. `atThreshold` is true once it has come often enough in a row.
+ */
+type ResultHandler = (failure: string | undefined, atThreshold: boolean) => "again" | "done";
 
 /**
- * The probes of one run of a container, with the kubelet's timing, defaults and verdicts. The kubelet's first try comes
- * before the container runs and does not count, so no container is killed before a period has passed.
+ * Runs the probes of one run of a container, with the kubelet's timing, defaults and thresholds. The kubelet's first
+ * attempt comes before the container runs and does not count, so here too none is killed before one period has passed.
  */
 export class ContainerHealth {
-  /** Its startup probe has passed, or it has none. Until then no other probe runs. */
+  /** The container's startup probe has passed, or it has none. Until then no other probe runs. */
   started = false;
   ready = false;
-  /** The failure that keeps it from being ready. */
+  /** The probe failure that keeps the container from being ready. */
   failure: string | undefined;
-  /** A startup or liveness probe has given up on it. */
+  /** A startup or liveness probe has failed often enough to kill the container. */
   fatal = false;
 
   readonly #spec: Container;
@@ -46,15 +48,17 @@ export class ContainerHealth {
     this.#stopped.abort();
   }
 
-  /** A start waits for this probe, so it is tried every second, for as long as its own period and threshold allow. */
+  /**
+   * Tries the startup probe every second, since requests wait for it. Its own period and threshold set the deadline.
+   */
   #awaitStartup(probe: Probe): void {
     const { periodSeconds, failureThreshold } = probeTiming(probe);
     const lastTrySeconds = (probe.initialDelaySeconds ?? 0) + Math.max(1, failureThreshold - 1) * periodSeconds;
-    this.#repeat("Startup", { ...probe, periodSeconds: 1 }, (failure, decisive) => {
+    this.#repeat("Startup", { ...probe, periodSeconds: 1 }, (failure, atThreshold) => {
       this.failure = failure;
       const overdue = this.#host.clock.nowMs() >= this.#startedAtMs + lastTrySeconds * 1_000;
       if (!failure) this.#start();
-      else if (decisive && overdue) this.#giveUp(probe, failure);
+      else if (atThreshold && overdue) this.#giveUp(probe, failure);
       return failure ? "again" : "done";
     });
   }
@@ -64,16 +68,16 @@ export class ContainerHealth {
     this.started = true;
     this.ready = !readinessProbe;
     if (readinessProbe) {
-      this.#repeat("Readiness", readinessProbe, (failure, decisive) => {
-        if (decisive) this.ready = !failure;
+      this.#repeat("Readiness", readinessProbe, (failure, atThreshold) => {
+        if (atThreshold) this.ready = !failure;
         this.failure = this.ready ? undefined : failure;
         return "again";
       });
     }
     if (livenessProbe) {
       let tooEarly = !this.#spec.startupProbe && !livenessProbe.initialDelaySeconds;
-      this.#repeat("Liveness", livenessProbe, (failure, decisive) => {
-        if (failure && decisive && !tooEarly) this.#giveUp(livenessProbe, failure);
+      this.#repeat("Liveness", livenessProbe, (failure, atThreshold) => {
+        if (failure && atThreshold && !tooEarly) this.#giveUp(livenessProbe, failure);
         tooEarly = false;
         return "again";
       });
@@ -88,21 +92,24 @@ export class ContainerHealth {
     this.#kill(probe);
   }
 
-  #repeat(name: string, probe: Probe, judge: Judge): void {
+  #repeat(name: string, probe: Probe, onResult: ResultHandler): void {
     const { clock, attempt, changed, fault } = this.#host;
     const { signal } = this.#stopped;
     const { periodSeconds, timeoutSeconds, successThreshold, failureThreshold } = probeTiming(probe);
     let streak = { ok: false, length: 0 };
     let cancel: Cancel;
 
-    const probeOnce = async (): Promise<ReturnType<Judge>> => {
+    const probeOnce = async (): Promise<ReturnType<ResultHandler>> => {
       const result = await attempt(probe, timeoutSeconds * 1_000, signal);
-      // The gateway's own shortage says nothing about the container.
+      // A probe that failed because the gateway is out of resources says nothing about the container.
       if (signal.aborted || (!result.ok && result.local)) return "again";
       streak = { ok: result.ok, length: result.ok === streak.ok ? streak.length + 1 : 1 };
       const threshold = result.ok ? successThreshold : failureThreshold;
       const { started, ready, failure } = this;
-      const next = judge(result.ok ? undefined : `${name} probe failed: ${result.detail}`, streak.length >= threshold);
+      const next = onResult(
+        result.ok ? undefined : `${name} probe failed: ${result.detail}`,
+        streak.length >= threshold,
+      );
       if (started !== this.started || ready !== this.ready || failure !== this.failure) changed();
       return next;
     };

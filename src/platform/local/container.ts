@@ -10,17 +10,17 @@ const FIRST_BACKOFF_MS = 250;
 const MAX_BACKOFF_MS = 30_000;
 /** A run this long ends a crash loop: the next restart is immediate again. */
 const STABLE_RUN_MS = 60_000;
-/** Requests may be waiting, and a try that fails for a shortage costs little. */
+/** When the gateway is out of ports or other resources it retries with no backoff, because requests may be waiting. */
 const SHORTAGE_RETRY_MS = 500;
 
 /** What a container needs from its pod. */
 export interface ContainerHost extends ProbeHost {
   graceMs: number;
-  /** Called before each run. Rejects if no port can be had. */
+  /** Called before each run. Rejects if no free port is found. */
   leasePort(): Promise<void>;
   /** Throws if the container cannot be given what its spec asks for. */
   command(): Command;
-  /** Its process has started. The signal aborts when that has ended. */
+  /** Called when the container's process has started. The signal aborts when the process ends. */
   running(signal: AbortSignal): void;
   print(line: string): void;
 }
@@ -66,7 +66,7 @@ export class LocalContainer {
     return message === undefined ? undefined : { reason: "ProbeFailed", message };
   }
 
-  /** Does nothing if it was started before. */
+  /** Does nothing if the container was started before. */
   start(): void {
     this.#loop ??= this.#keepRunning();
   }
@@ -88,10 +88,10 @@ export class LocalContainer {
       changed();
       if (this.completed || this.#stopping) return;
       if (clock.nowMs() - startedAtMs >= STABLE_RUN_MS) failures = 0;
-      const short = this.#cannotStart?.reason === "Unschedulable";
+      const shortage = this.#cannotStart?.reason === "Unschedulable";
       const delayMs = failures === 0 ? 0 : backoffMs(failures - 1, FIRST_BACKOFF_MS, MAX_BACKOFF_MS);
-      if (!short) failures++;
-      await this.#backOff(short ? SHORTAGE_RETRY_MS : delayMs);
+      if (!shortage) failures++;
+      await this.#backOff(shortage ? SHORTAGE_RETRY_MS : delayMs);
     }
   }
 
@@ -127,7 +127,7 @@ export class LocalContainer {
     }
   }
 
-  /** Gives none if the container is stopping, or for the reason in `#cannotStart`. */
+  /** Returns nothing if the container is stopping or cannot start. In the second case `#cannotStart` says why. */
   async #startProcess(): Promise<ProcessGroup | undefined> {
     const { clock, leasePort, print } = this.#host;
     let command: Command;
@@ -143,7 +143,7 @@ export class LocalContainer {
     }
     if (this.#stopping) return undefined;
     const group = await startProcessGroup(command, clock, print);
-    if (group.start === "short") {
+    if (group.start === "shortage") {
       const { output } = await group.ended;
       return this.#block("Unschedulable", `the gateway is out of file descriptors, memory or processes; ${output}`);
     }
@@ -151,7 +151,10 @@ export class LocalContainer {
     return group;
   }
 
-  /** A shortage is told as a pod's lack of a node is, since it too may pass and is no fault of the workload. */
+  /**
+   * A lack of resources is reported as `Unschedulable`: like a full cluster, it may pass and is not the workload's
+   * fault.
+   */
   #block(reason: "Unschedulable" | "CreateContainerConfigError", why: string): undefined {
     this.#cannotStart = { reason, message: `Container ${this.spec.name} cannot start: ${why}` };
   }

@@ -15,7 +15,7 @@ const BATCH_PAUSE_MS = 100;
 
 /** Keeps as many instances as one Deployment asks for. A Revision is immutable, so there is never a rollout. */
 export class LocalDeployment {
-  /** Oldest first, with those that are terminating. */
+  /** The oldest comes first. Terminating pods are included. */
   readonly pods = new Set<LocalPod>();
   replicas = 0;
 
@@ -73,7 +73,7 @@ export class LocalDeployment {
     }
   }
 
-  /** Resolves when its last process is gone. */
+  /** Resolves when the Deployment's last process is gone. */
   async stop(): Promise<void> {
     this.#cancelBatch?.();
     this.shrinkTo(0, []);

@@ -17,7 +17,7 @@ export interface DownwardSource {
 }
 
 const PREFIXES = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-/** A pod with no limit is told what its node has. */
+/** For a container with no limit, the downward API gives the node's capacity. */
 const MACHINE = new Map([
   ["cpu", availableParallelism],
   ["memory", totalmem],

@@ -4,10 +4,15 @@ import { type DownwardSource, downwardValue, type PodIdentity } from "./downward
 type Variables = Record<string, string>;
 type Sources = Record<string, { optional?: boolean }>;
 
-/** These describe the gateway's own process: its settings, its address, and its line to systemd or a parent. */
+/**
+ * Variables that containers must not inherit: the gateway's settings, its address, and its link to systemd or a parent.
+ */
 const GATEWAYS_OWN = /^(ROUSE_.*|PORT|SERVING_PORT|HOST|LISTEN_(FDS|PID|FDNAMES)|NOTIFY_SOCKET|NODE_CHANNEL_FD)$/;
 
-/** About what Linux lets a program's arguments and variables hold. Variables that double each other would fill memory. */
+/**
+ * Roughly Linux's limit for arguments and variables. Without one, variables that each repeat the last could fill
+ * memory.
+ */
 const MOST_EXPANDED_CHARACTERS = 2 * 2 ** 20;
 
 /** What a container inherits from the gateway. */
@@ -17,7 +22,7 @@ export function inheritable(env: Record<string, string | undefined>): Variables 
 
 /**
  * Replaces `$(NAME)` as Kubernetes does: `$$` is a dollar sign, and an unknown name stays as written.
- * Throws once the calls that share `used` have put in too much.
+ * Throws once the calls that share `used` have together inserted more than the limit.
  */
 export function expand(text: string, variables: ReadonlyMap<string, string>, used = { characters: 0 }): string {
   return text.replace(/\$(?:\$|\(([^)]*)\))/g, (written, name?: string) => {
@@ -30,7 +35,7 @@ export function expand(text: string, variables: ReadonlyMap<string, string>, use
 
 /**
  * The container's own variables, each expanded from those before it. `given` come first and cannot be replaced.
- * Throws for a value that only a cluster has.
+ * Throws if a required value comes from something that only a cluster has, such as a Secret.
  */
 export function declaredVariables(container: Container, given: Variables, pod: PodIdentity): Map<string, string> {
   for (const { prefix: _, ...sources } of (container.envFrom ?? []) as Sources[]) {

@@ -6,7 +6,7 @@ import { type Deployment, LocalDeployment } from "./deployment.ts";
 import type { Machine } from "./pod.ts";
 import { Retries } from "./retries.ts";
 
-/** How many processes a burst starts before any is ready. */
+/** Processes on one machine slow each other down, so a burst of requests starts only this many until one is ready. */
 const STARTS_AT_ONCE = 4;
 
 type Options = Omit<Machine, "fault"> & { faults: Faults };
@@ -16,8 +16,8 @@ export class Kubelet {
   readonly #options: Options;
   readonly #notifications: Retries;
   readonly #deployments = new Map<ObjectKey, LocalDeployment>();
-  /** Of deleted Deployments whose processes are still ending. */
-  readonly #leaving = new Set<Promise<void>>();
+  /** One promise for each deleted Deployment whose processes are still ending. */
+  readonly #stopping = new Set<Promise<void>>();
   readonly #listeners = new Map<ObjectKey, Set<() => void>>();
   readonly #changed = new Set<ObjectKey>();
   #stopped = false;
@@ -80,7 +80,7 @@ export class Kubelet {
   async stop(): Promise<void> {
     this.#stopped = true;
     for (const key of this.#deployments.keys()) this.#remove(key);
-    await Promise.all(this.#leaving);
+    await Promise.all(this.#stopping);
     this.#notifications.stop();
   }
 
@@ -88,11 +88,11 @@ export class Kubelet {
     const stopped = this.#deployments.get(key)?.stop();
     if (!stopped) return;
     this.#deployments.delete(key);
-    this.#leaving.add(stopped);
-    void stopped.then(() => this.#leaving.delete(stopped));
+    this.#stopping.add(stopped);
+    void stopped.then(() => this.#stopping.delete(stopped));
   }
 
-  /** In a microtask: at once, but never from inside a listener's own call. */
+  /** Notifies in a microtask, so that a listener hears at once but never from inside a call that it made itself. */
   #notify(ref: ObjectRef): void {
     const key = keyOf(ref);
     if (this.#changed.has(key)) return;

@@ -9,24 +9,24 @@ const CONNECT_TIMEOUT_MS = 1_000;
 const SHORTEST_PAUSE_MS = 20;
 const LONGEST_PAUSE_MS = 1_000;
 
-/** Finds the loopback address on which one instance's programs listen. In a pod, any of them would do. */
+/** Finds the loopback address on which an instance's programs listen, which may be IPv4, IPv6 or `$HOSTNAME`. */
 export class Loopback {
   /**
-   * Stands in for a pod's host name, which tells instances apart and can be listened on. No name of ours would
-   * resolve, but on Linux every address in 127.0.0.0/8 is this machine's.
+   * The instance's `$HOSTNAME`. Programs use that to tell instances apart, and some listen on it. A made-up name would
+   * not resolve, but on Linux every address in 127.0.0.0/8 belongs to this machine.
    */
   readonly own =
     process.platform === "linux" ? `127.${randomInt(1, 255)}.${randomInt(256)}.${randomInt(1, 255)}` : LOOPBACK;
 
   readonly #clock: Clock;
-  /** By port. */
+  /** The address on which each port was found. */
   readonly #found = new Map<number, string>();
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
-  /** The usual address, until the port has been found on another. */
+  /** 127.0.0.1, unless the port has been found on another address. */
   hostOf(port: number): string {
     return this.#found.get(port) ?? LOOPBACK;
   }
@@ -41,7 +41,7 @@ export class Loopback {
       (await probeTcp({ host, port, clock: this.#clock, timeoutMs: CONNECT_TIMEOUT_MS, signal })).ok;
     for (const host of new Set([LOOPBACK, this.own, IPV6_LOOPBACK])) {
       if (this.#found.has(port) || !(await accepts(host))) continue;
-      // A program that listens on all addresses may have begun to since the first was tried.
+      // Try 127.0.0.1 again, and prefer it: the program may have just begun to listen on all addresses.
       this.#found.set(port, host === LOOPBACK || (await accepts(LOOPBACK)) ? LOOPBACK : host);
     }
   }

@@ -31,16 +31,21 @@ export class ManifestSource {
   readonly #options: Options;
   readonly #watcher: FileWatcher;
   readonly #served: ServedServices;
-  /** So that a Service whose file has not changed stays the same object, which is quick to compare. */
+  /**
+   * Each Service with its working directories resolved. An unchanged one stays the same object, which is quick to
+   * compare.
+   */
   readonly #runnable = new WeakMap<KnativeService, KnativeService>();
   #services: ServicesByFile = new Map();
   #clean: CleanFiles | undefined;
-  #refusedWords = new Set<string>();
+  /** Every word in the files that have mistakes. A Service whose name is among them may have been moved there. */
+  #wordsInInvalidFiles = new Set<string>();
+  /** The warnings and errors that have been logged, so that a reload does not repeat them. */
   #warned = new Set<string>();
   #refused = new Set<string>();
   /** The latest reading missed something for a reason that may pass, such as a lack of descriptors. */
   #incomplete = false;
-  /** Set while the files as they are have yet to be read or applied in full. */
+  /** Set until the present contents of the files have been read and applied in full. */
   #retry: { atMs: number; failures: number } | undefined;
 
   constructor(paths: readonly string[], options: Options) {
@@ -74,16 +79,16 @@ export class ManifestSource {
   }
 
   #follow(): "changed" | "same" {
-    return this.#served.follow([...this.#services.values()].flat(), this.#refusedWords);
+    return this.#served.follow([...this.#services.values()].flat(), this.#wordsInInvalidFiles);
   }
 
   async #update(edited: boolean, onServices: (services: KnativeService[]) => void): Promise<void> {
     const { clock, logger } = this.#options;
     const retrying = this.#retry !== undefined;
-    const due = edited || (this.#retry ? clock.nowMs() >= this.#retry.atMs : this.#served.lingering);
+    const due = edited || (this.#retry ? clock.nowMs() >= this.#retry.atMs : this.#served.removalPending);
     if (!due) return;
     if (edited) this.#refused.clear();
-    // The retry is arranged first, so that it also follows an exception.
+    // Schedule the retry first, so that it also happens if the code below throws.
     const failures = this.#retry?.failures ?? 0;
     this.#retry = {
       atMs: clock.nowMs() + backoffMs(failures, FIRST_RETRY_MS, LONGEST_RETRY_MS),
@@ -92,7 +97,7 @@ export class ManifestSource {
     const reading = edited || retrying;
     if (reading) await this.#reload();
     // A Service that seems to be gone may have moved to the file that could not be read.
-    if (this.#incomplete) this.#served.keepMissing();
+    if (this.#incomplete) this.#served.restartRemovalDelay();
     const changed = this.#follow() === "changed";
     if (changed && reading) logger.info("manifests reloaded");
     if (changed || retrying) onServices(this.#served.documents);
@@ -103,7 +108,7 @@ export class ManifestSource {
     const errors = await this.#load(this.#watched, this.#streams);
     for (const error of errors) this.#refuse(formatDiagnostic(error));
     const texts = await Promise.all([...new Set(errors.map(({ file }) => file))].map((file) => this.#textOf(file)));
-    this.#refusedWords = new Set(texts.flatMap((text) => text?.match(/[\w-]+/g) ?? []));
+    this.#wordsInInvalidFiles = new Set(texts.flatMap((text) => text?.match(/[\w-]+/g) ?? []));
   }
 
   async #load(paths: readonly string[], skipped: readonly string[]): Promise<Diagnostic[]> {
@@ -117,7 +122,7 @@ export class ManifestSource {
       this.#runnable.set(service, runnable);
       found.get(file)?.push(runnable);
     }
-    const errors = [...loaded.errors, ...(await this.#gutted(found, loaded)), ...this.#invalidUpdates(found)];
+    const errors = [...loaded.errors, ...(await this.#emptiedFiles(found, loaded)), ...this.#invalidUpdates(found)];
     const kept = [...skipped, ...errors.map(({ file }) => file)].map((path) => resolve(path) + sep);
 
     const next: ServicesByFile = new Map();
@@ -130,8 +135,11 @@ export class ManifestSource {
     return errors;
   }
 
-  /** Files that held Services and now hold no manifest at all, as while `generate > service.yaml` runs. */
-  async #gutted(found: ServicesByFile, { foreign, errors: known }: Manifests): Promise<Diagnostic[]> {
+  /**
+   * An error for each file that held Services and now holds no manifest at all, as while `generate > service.yaml`
+   * runs. The error keeps those Services from being removed.
+   */
+  async #emptiedFiles(found: ServicesByFile, { foreign, errors: known }: Manifests): Promise<Diagnostic[]> {
     const errors: Diagnostic[] = [];
     for (const file of this.#services.keys()) {
       if (found.get(file)?.length !== 0 || known.some((error) => resolve(error.file) === file)) continue;
@@ -156,7 +164,7 @@ export class ManifestSource {
     );
   }
 
-  /** Nothing if it cannot be read. */
+  /** Returns nothing if the file cannot be read. */
   #textOf(file: string): Promise<string | undefined> {
     return readText(file).catch((error): undefined => {
       this.#incomplete ||= mayPass(error);
@@ -183,7 +191,7 @@ function isStream(path: string): boolean {
   try {
     return path === STANDARD_INPUT || statSync(path).isFIFO();
   } catch {
-    // The loader says why it cannot be read.
+    // `loadManifests` will report why the path cannot be read.
     return false;
   }
 }

@@ -9,7 +9,7 @@ export class ObjectStore {
   readonly #observer: ObjectObserver;
   readonly #objects = new Map<ObjectKey, { ref: ObjectRef; object: ApiObject }>();
   readonly #uids = new Set<string | undefined>();
-  /** By their owner's UID. */
+  /** The objects that each owner has, by the owner's UID. */
   readonly #dependents = new SetMap<string, ObjectKey>();
   #version = 0;
 
@@ -63,7 +63,7 @@ export class ObjectStore {
   #create(kind: Kind, object: ApiObject): void {
     const ref = refOf(kind, object);
     if (this.get(ref)) throw new WriteError("stale", `${keyOf(ref)} already exists`);
-    // A cluster would collect it later. Here nothing would.
+    // An object whose owner is gone is refused, because there is no garbage collector here to delete it later.
     const owner = object.metadata.ownerReferences?.find(({ uid }) => !this.#uids.has(uid));
     if (owner) throw new WriteError("stale", `the owner of ${keyOf(ref)}, ${owner.kind} ${owner.name}, is gone`);
     const creationTimestamp = new Date(this.#clock.nowMs()).toISOString();
@@ -73,7 +73,7 @@ export class ObjectStore {
   }
 
   #update(ref: ObjectRef, current: ApiObject, wanted: ApiObject): void {
-    // A spec that stays the same object need not be validated again.
+    // Keep the same object for an unchanged spec, so that planners can skip validating it again.
     const sameSpec = Bun.deepEquals(wanted.spec, current.spec);
     const next = sameSpec ? { ...asJson({ ...wanted, spec: undefined }), spec: current.spec } : asJson(wanted);
     if (Bun.deepEquals(current, next)) return;
@@ -111,7 +111,7 @@ function asJson(object: ApiObject): ApiObject {
   return JSON.parse(JSON.stringify(object));
 }
 
-/** RFC 7386. */
+/** JSON merge patch, RFC 7386. */
 function applyMergePatch(target: unknown, patch: unknown): unknown {
   if (!isMapping(patch)) return patch;
   const merged = new Map(Object.entries(isMapping(target) ? target : {}));

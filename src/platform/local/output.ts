@@ -5,7 +5,7 @@ import { printable } from "../../model/printable.ts";
 const MAX_LINE_LENGTH = 16_384;
 /** A process that prints faster than this is made to wait, as by a slow terminal, so that requests get their turn. */
 const LINES_PER_PAUSE = 200;
-/** A longer line counts as several. */
+/** A line longer than this counts as several towards the next pause. */
 const ORDINARY_LINE_LENGTH = 256;
 export const OUTPUT_PAUSE_MS = 10;
 
@@ -25,7 +25,7 @@ export async function readLines(
         lines.push(pending.slice(0, MAX_LINE_LENGTH));
       }
       for (const line of lines) {
-        const shown = harmless(line);
+        const shown = sanitize(line);
         onLine(shown);
         count += Math.max(1, Math.max(line.length, shown.length) / ORDINARY_LINE_LENGTH);
         for (; count >= LINES_PER_PAUSE; count -= LINES_PER_PAUSE) await pause();
@@ -34,11 +34,11 @@ export async function readLines(
   } catch {
     // The pipe was closed from our side.
   }
-  if (pending) onLine(harmless(pending));
+  if (pending) onLine(sanitize(pending));
 }
 
 /** Drops colours and other escape sequences, and spells out what could still move the cursor or reorder text. */
-function harmless(line: string): string {
+function sanitize(line: string): string {
   return printable(Bun.stripANSI(line));
 }
 

@@ -11,7 +11,8 @@ export interface Pipe {
 
 /**
  * Pipes for a process's standard output and error. What `spawn` calls a pipe is a socket, on which Linux refuses to
- * open `/dev/stdout`, the log file of much that is made for containers. Gives none where sockets do as well, or must do.
+ * open `/dev/stdout`, and many programs that are made for containers log to that file. Returns no pipes on other
+ * systems, or if they cannot be made. The caller then uses sockets.
  */
 export async function openOutputPipes(): Promise<Pipe[]> {
   if (process.platform !== "linux") return [];
@@ -23,7 +24,7 @@ export async function openOutputPipes(): Promise<Pipe[]> {
       await Bun.spawn(["mkfifo", ...paths], { stdio: ["ignore", "ignore", "ignore"] }).exited;
       for (const path of paths) pipes.push(openPipe(path));
     } finally {
-      // By name, since listing the folder would take a descriptor.
+      // Remove each file by name, because listing the folder would need a file descriptor, and none may be left.
       for (const path of paths) rmSync(path, { force: true });
       rmdirSync(folder);
     }

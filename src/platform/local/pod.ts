@@ -14,7 +14,7 @@ import { Loopback } from "./loopback.ts";
 import { leasePort, type PortLease } from "./ports.ts";
 import type { Command } from "./process-group.ts";
 
-/** An instance is drained before it is stopped, so it need not get a pod's whole request timeout. */
+/** A Knative pod's grace period is its request timeout. That is capped here, since instances are drained first. */
 const MAX_GRACE_SECONDS = 10;
 
 /** What the processes of one Deployment's instances share. */
@@ -23,7 +23,7 @@ export interface Machine {
   env: Record<string, string>;
   /** Takes one prefixed line of a process's output. */
   output(line: string): void;
-  /** Takes an exception that nobody expected, and reports it on the Deployment. */
+  /** Reports an unexpected exception on the Deployment. */
   fault(error: unknown): void;
 }
 
@@ -43,7 +43,7 @@ export class LocalPod {
   readonly #loopback: Loopback;
   readonly #init: LocalContainer[];
   readonly #main: LocalContainer[];
-  /** How many init containers are behind us. */
+  /** How many init containers have completed or, if they are sidecars, started. */
   #initialized = 0;
   #lease: PortLease | undefined;
   #leasing: Promise<PortLease> | undefined;
@@ -66,7 +66,7 @@ export class LocalPod {
 
   instance(ports: readonly RevisionPort[]): Instance {
     const all = [...this.#init, ...this.#main];
-    const lasting = [...this.#init.filter(({ spec }) => isSidecar(spec)), ...this.#main];
+    const longRunning = [...this.#init.filter(({ spec }) => isSidecar(spec)), ...this.#main];
     const served = ports.flatMap(({ name, target }) => {
       const port = this.#localPort(target);
       return port === undefined ? [] : [[name, port]];
@@ -74,24 +74,24 @@ export class LocalPod {
     return {
       id: this.id,
       name: this.name,
-      incarnation: lasting.map(({ runs }) => runs).join(),
+      incarnation: longRunning.map(({ runs }) => runs).join(),
       template: "local",
       host: this.#lease && this.#loopback.hostOf(this.#lease.port),
       ports: Object.fromEntries(served),
-      running: lasting.every(({ running }) => running),
+      running: longRunning.every(({ running }) => running),
       terminating: this.terminating,
-      ownerReady: !this.terminating && lasting.every(({ ready }) => ready),
+      ownerReady: !this.terminating && longRunning.every(({ ready }) => ready),
       ...podReadiness(this.#template.spec, this.#serving, (port) => this.#localPort(port)),
       restarts: all.reduce((sum, { runs }) => sum + Math.max(0, runs - 1), 0),
       lastCrash: all.flatMap(({ lastCrash }) => lastCrash ?? []).sort((a, b) => b.atMs - a.atMs)[0],
       blocked: all.find(({ blocked }) => blocked)?.blocked,
-      // A variable that cannot be resolved here stays so until the manifest changes.
+      // A variable that cannot be resolved standalone will not resolve on a retry either. The manifest has to change.
       blockedForGood: all.some(({ blocked }) => blocked?.reason === "CreateContainerConfigError") || undefined,
       scheduledAtMs: this.#createdAtMs,
     };
   }
 
-  /** Sidecars that started as init containers go last, within the same grace period. */
+  /** Stops the main containers, and then the sidecars in reverse order, all within one grace period. */
   async stop(): Promise<void> {
     const { clock } = this.#machine;
     const deadlineMs = clock.nowMs() + this.#graceMs;
@@ -101,6 +101,7 @@ export class LocalPod {
     this.#lease?.release();
   }
 
+  /** Starts the next init container, or the main containers once all init containers are done. */
   #advance(): void {
     if (this.terminating) return;
     while (this.#init[this.#initialized]?.initialized) this.#initialized++;
@@ -156,7 +157,7 @@ export class LocalPod {
     this.#lease = lease;
   }
 
-  /** The serving port stands for the leased one. Any other number means itself. */
+  /** Maps the serving container's declared port to the port that was leased for it. Other numbers stay as they are. */
   #localPort(port: number | string | undefined): number | undefined {
     const declared = this.#serving?.ports?.[0];
     if (!port || port === declared?.containerPort || port === declared?.name) return this.#lease?.port;

@@ -1,6 +1,6 @@
 import { IPV6_LOOPBACK, LOOPBACK } from "./loopback.ts";
 
-/** Below the ranges from which systems give ports to outgoing connections and to listeners on port 0. */
+/** The range lies below the ephemeral ports, which the system gives to outgoing connections and listeners on port 0. */
 const FIRST_PORT = 20_000;
 const PORT_COUNT = 10_000;
 const MAX_TRIES = 200;
@@ -11,8 +11,8 @@ export interface PortLease {
 }
 
 /**
- * Finds a free port for a process that will bind it later. A UDP socket on a matching number stands as the claim
- * meanwhile, so that no other instance gets the port, even from another gateway on this machine.
+ * Finds a free TCP port for a process that will bind it later. Each such port has a UDP port that serves as its lock:
+ * while we hold that, no other instance gets the TCP port, not even from another gateway on this machine.
  */
 export async function leasePort(): Promise<PortLease> {
   for (let tries = 1; ; tries++) {
@@ -30,7 +30,9 @@ export async function leasePort(): Promise<PortLease> {
   }
 }
 
-/** Another program that listens there would be taken for the instance. A machine may also have no IPv6 at all. */
+/**
+ * Another program on `[::1]` would be mistaken for the instance. Other errors only mean that the machine has no IPv6.
+ */
 function isTakenOnIpv6(port: number): boolean {
   try {
     listenBriefly(IPV6_LOOPBACK, port);

@@ -15,16 +15,18 @@ export interface Command {
 }
 
 export interface Exit {
-  /** 128 plus the signal's number if one ended it. */
+  /** The exit code, or 128 plus the signal's number if a signal ended the process. */
   code: number;
-  /** Its last output, or why it could not start. */
+  /** The process's last output, or why it could not start. */
   output: string;
 }
 
 /** A command and everything that it starts. Like a container, it ends with its first process. */
 export interface ProcessGroup {
-  /** `short` means that the gateway lacked what it takes to start any process, which is no fault of this command. */
-  readonly start: "started" | "refused" | "short";
+  /**
+   * `shortage` means that the gateway is out of descriptors, memory or processes, which is not this command's fault.
+   */
+  readonly start: "started" | "refused" | "shortage";
   /** Resolves once the whole group is gone. Never rejects. */
   readonly ended: Promise<Exit>;
   /** SIGTERM, and SIGKILL after `graceMs`. */
@@ -33,18 +35,21 @@ export interface ProcessGroup {
 }
 
 /**
- * Leaves a guard in the group, then becomes the command. The guard waits on a pipe that only the gateway holds, so it
- * kills the group however the gateway ends. While it lives, the group's ID cannot be reused. It is not the command's
- * child, or a command that waits for all of its children would never end.
+ * A shell script that starts a watchdog in the process group and then runs the command in its own place. The watchdog
+ * reads a pipe from the gateway, and kills the group when that closes, however the gateway has ended. While the
+ * watchdog lives, the group's ID cannot be reused. It is forked twice so that it is not the command's child: otherwise
+ * a command that waits for all of its children would never end.
  */
-const GUARDED = `(trap '' TERM INT HUP; (read _ <&3; kill -s KILL 0) &) >/dev/null 2>&1; exec "$@" 3<&-`;
+const WITH_WATCHDOG = `(trap '' TERM INT HUP; (read _ <&3; kill -s KILL 0) &) >/dev/null 2>&1; exec "$@" 3<&-`;
 
-/** How long to wait for the last output, whose pipe a process that left the group may hold open. */
+/** How long to wait for the last output. A process that has left the group could hold the pipe open forever. */
 const LAST_OUTPUT_MS = 250;
-/** The wait is repeated up to this often while a flood is still being printed, because its end explains a crash. */
+/**
+ * While much output is still arriving, the wait is repeated up to this often, because the last lines explain a crash.
+ */
 const LAST_OUTPUT_WAITS = 20;
 
-/** The exit codes of a shell. */
+/** The exit codes that a shell gives for these two failures. */
 const CANNOT_RUN = 126;
 const NOT_FOUND = 127;
 
@@ -61,7 +66,7 @@ export async function startProcessGroup(
     if (refusal) return neverStarted("refused", refusal);
     pipes = await openOutputPipes();
     const [out, err] = pipes;
-    const child = spawn("/bin/sh", ["-c", GUARDED, "rouse", ...throughShell(command)], {
+    const child = spawn("/bin/sh", ["-c", WITH_WATCHDOG, "rouse", ...throughShell(command)], {
       cwd: command.cwd,
       env: command.env,
       detached: true,
@@ -72,8 +77,8 @@ export async function startProcessGroup(
     return follow(child, [out?.reader ?? child.stdout, err?.reader ?? child.stderr], clock, onLine);
   } catch (error) {
     for (const { reader } of pipes) reader.destroy();
-    const short = SHORTAGES.includes((error as NodeJS.ErrnoException).code ?? "");
-    return neverStarted(short ? "short" : "refused", cannotRun(error as Error));
+    const shortage = SHORTAGES.includes((error as NodeJS.ErrnoException).code ?? "");
+    return neverStarted(shortage ? "shortage" : "refused", cannotRun(error as Error));
   } finally {
     for (const { writeFd } of pipes) closeSync(writeFd);
   }
@@ -90,14 +95,14 @@ function follow(
   let state: "running" | "terminating" | "killed" = "running";
   let exited = false;
   let flooding = false;
-  const outputEnded = Promise.all(outputs.map((stream) => stream && readLines(stream, hear, pause)));
+  const outputEnded = Promise.all(outputs.map((stream) => stream && readLines(stream, takeLine, pause)));
 
-  function hear(line: string): void {
+  function takeLine(line: string): void {
     tail.add(line);
     onLine?.(line);
   }
 
-  /** What a process has left behind is printed faster, but requests still get their turn. */
+  /** Once the process has exited, the rest of its output is read with only a turn of the event loop in between. */
   function pause(): Promise<void> {
     flooding = true;
     return sleep(clock, exited ? 0 : OUTPUT_PAUSE_MS);

@@ -5,7 +5,7 @@ import { keyOf, type ObjectKey, type ObjectRef } from "../../model/object.ts";
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 30_000;
 
-/** Does some work for an object at once. If that throws, it is reported on the object and done again, with backoff. */
+/** Runs `work` for an object at once. An exception is reported on that object, and the work is retried with backoff. */
 export class Retries {
   readonly #area: FaultArea;
   readonly #clock: Clock;

@@ -3,10 +3,10 @@ import { nameOf } from "../../manifest/load.ts";
 import type { Clock } from "../../model/clock.ts";
 import type { Logger } from "../../model/logger.ts";
 
-/** Editors and version control take a file away, or cut it short, on their way to writing it. */
+/** A missing Service is removed only after this long, since editors and git delete or truncate a file to rewrite it. */
 export const REMOVAL_DELAY_MS = 2_000;
 
-/** The documents in force. They follow the files at once, except that a Service is slow to go. */
+/** The Services that are being served. Additions and edits take effect at once, and removals after a delay. */
 export class ServedServices {
   documents: KnativeService[] = [];
 
@@ -19,25 +19,25 @@ export class ServedServices {
     this.#logger = logger;
   }
 
-  /** Whether some Service is in force that the files no longer hold. */
-  get lingering(): boolean {
+  /** Whether some Service is still served although the files no longer hold it. */
+  get removalPending(): boolean {
     return this.#missingSinceMs.size > 0;
   }
 
   /** Starts the delay again for the Services that are about to go. */
-  keepMissing(): void {
+  restartRemovalDelay(): void {
     this.#missingSinceMs.clear();
   }
 
-  /** A Service named in `refusedWords`, those of the files with mistakes, may have moved there, and so it stays. */
-  follow(found: readonly KnativeService[], refusedWords: ReadonlySet<string>): "changed" | "same" {
+  /** A missing Service stays while its name appears in a file with a mistake, because it may have been moved there. */
+  follow(found: readonly KnativeService[], wordsInInvalidFiles: ReadonlySet<string>): "changed" | "same" {
     const nowMs = this.#clock.nowMs();
     const present = new Set(found.map(nameOf));
     const missing = this.documents.filter((service) => !present.has(nameOf(service)));
     const missingSinceMs = new Map<string, number>();
     const next = [...found];
     for (const [name, versions] of Map.groupBy(missing, nameOf)) {
-      const moved = versions.some(({ metadata }) => refusedWords.has(metadata.name));
+      const moved = versions.some(({ metadata }) => wordsInInvalidFiles.has(metadata.name));
       const sinceMs = moved ? nowMs : (this.#missingSinceMs.get(name) ?? nowMs);
       if (nowMs - sinceMs < REMOVAL_DELAY_MS) {
         missingSinceMs.set(name, sinceMs);

@@ -22,7 +22,9 @@ export class ServiceApplier {
     this.#store = store;
   }
 
-  /** Documents for one Service are applied in order. Those seen before are skipped, but the last always holds. */
+  /**
+   * Several documents for one Service are applied in order. Any that were applied before are skipped, except the last.
+   */
   apply(documents: readonly KnativeService[]): void {
     const wanted = Map.groupBy(documents, (service) => keyOf(refOf("KnativeService", service)));
     for (const [key, { ref }] of this.#services) {
@@ -44,7 +46,7 @@ export class ServiceApplier {
     }
   }
 
-  /** Applies a Service's next document if the controller has made the revision of the one before. */
+  /** Applies a Service's next document, once the controller has made the revision for the previous one. */
   proceed({ namespace, name }: ObjectRef): void {
     const ref: ObjectRef = { kind: "KnativeService", namespace, name };
     const pending = this.#services.get(keyOf(ref))?.pending ?? [];
@@ -53,7 +55,10 @@ export class ServiceApplier {
     }
   }
 
-  /** Also true if none can be made. A Service's status is written before its Configuration has the new template. */
+  /**
+   * Whether the Service's present template has its revision, or has failed to get one. The Configuration is checked
+   * too, because a Service's status is written before its Configuration has the new template.
+   */
   #revisionMade(ref: ObjectRef): boolean {
     const service = this.#observed(ref);
     if (!service) return false;

@@ -4,7 +4,7 @@ import { ObjectCache } from "../../../src/platform/kubernetes/api/object-cache.t
 const at = (version, uid = "one") => ({ metadata: { name: "a", uid, resourceVersion: String(version) } });
 const reported = (version, uid) => (cache) => cache.reported(at(version, uid), at(version, uid));
 const gone = (version) => (cache) => cache.reported(at(version), undefined);
-const watchedTo = (version) => (cache) => Object.assign(cache, { position: String(version) });
+const watchedTo = (version) => (cache) => Object.assign(cache, { resourceVersion: String(version) });
 const wrote = (version, uid) => (cache) => cache.wrote(at(version, uid));
 const deleted = (cache) => cache.deleted(at(1));
 const listing = (cache) => cache.listStarted();

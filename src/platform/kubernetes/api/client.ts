@@ -21,12 +21,12 @@ export interface Call {
   query?: Query;
   body?: unknown;
   contentType?: string;
-  /** For the whole exchange. */
+  /** The deadline for sending the request and reading all of the response. */
   timeoutMs?: number;
-  /** It is expected to fail at times, so getting no answer is no news of the server. */
+  /** The call is expected to fail at times, so a missing answer does not mark the API server as unreachable. */
   optional?: boolean;
   signal?: AbortSignal;
-  /** Runs at the last moment before each attempt leaves, and throws to stop it. */
+  /** Runs just before each attempt is sent. If it throws, the attempt is not sent. */
   guard?: () => void;
 }
 
@@ -35,7 +35,7 @@ export class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,
-    /** How long to wait before the same call is worth making again, if it is. */
+    /** How long to wait before making the same call again. Absent if the client should not retry it. */
     readonly retryAfterMs?: number,
   ) {
     super(message);
@@ -51,7 +51,7 @@ export function hasStatus(error: unknown, ...statuses: number[]): boolean {
  * drops fields that it does not know, and takes over a second to type a large list.
  */
 export class ApiClient {
-  /** Failed calls, but for the answers "not found", "conflict" and "gone", which are part of normal work. */
+  /** Counts failed calls. The answers "not found", "conflict" and "gone" are part of normal work, and do not count. */
   errors = 0;
   readonly #credentials: Credentials;
   readonly #agent: http.Agent;
@@ -84,7 +84,7 @@ export class ApiClient {
     }
   }
 
-  /** Reads a response of one JSON value a line, until it ends. */
+  /** Reads a streamed response that has one JSON value on each line, such as a watch, until the stream ends. */
   lines<T>(call: Call, opened: () => void, each: (value: T) => void): Promise<void> {
     return this.#exchange(call, async (response) => {
       opened();
@@ -103,7 +103,7 @@ export class ApiClient {
 
   async #exchange<T>(call: Call, read: (response: IncomingMessage) => Promise<T>): Promise<T> {
     const options = await this.#credentials.options().catch((error) => {
-      throw this.#noAnswer(`cannot get credentials: ${messageOf(error)}`);
+      throw this.#noteUnreachable(`cannot get credentials: ${messageOf(error)}`);
     });
     call.signal?.throwIfAborted();
     call.guard?.();
@@ -119,12 +119,12 @@ export class ApiClient {
     call.signal?.addEventListener("abort", abort);
     request.on("error", outcome.reject).on("response", (response) => {
       answered = true;
-      this.#answered();
-      const result = (response.statusCode ?? 0) < 300 ? read(response) : this.#refuse(response);
+      this.#noteReachable();
+      const result = (response.statusCode ?? 0) < 300 ? read(response) : this.#throwStatus(response);
       result.then(outcome.resolve, outcome.reject);
     });
     try {
-      // Left to itself, the library sends the body of a DELETE with no framing.
+      // Without this header, `node:http` sends the body of a DELETE with neither a length nor chunks.
       if (body) request.setHeader("content-length", Buffer.byteLength(body));
       request.end(body);
       return await outcome.promise;
@@ -134,7 +134,7 @@ export class ApiClient {
       // Whatever silenced or cut this connection has probably done the same to the idle ones.
       for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
       const closedWhileIdle = request.reusedSocket && !answered && (error as { code?: string }).code === "ECONNRESET";
-      throw closedWhileIdle ? new ApiError(0, messageOf(error), 0) : this.#noAnswer(messageOf(error));
+      throw closedWhileIdle ? new ApiError(0, messageOf(error), 0) : this.#noteUnreachable(messageOf(error));
     } finally {
       cancelDeadline();
       call.signal?.removeEventListener("abort", abort);
@@ -160,7 +160,7 @@ export class ApiClient {
     return this.#transport.request(url, { ...options, method, headers, agent: proxied ? options.agent : this.#agent });
   }
 
-  async #refuse(response: IncomingMessage): Promise<never> {
+  async #throwStatus(response: IncomingMessage): Promise<never> {
     const status = response.statusCode ?? 0;
     if (![404, 409, 410].includes(status)) this.errors++;
     if (status === 401) this.#credentials.forget();
@@ -172,7 +172,7 @@ export class ApiClient {
     );
   }
 
-  #noAnswer(message: string): ApiError {
+  #noteUnreachable(message: string): ApiError {
     this.errors++;
     const server = this.#credentials.server.origin;
     if (this.#reachable) this.logger.warn("cannot reach the Kubernetes API; trying again", { server, error: message });
@@ -180,7 +180,7 @@ export class ApiClient {
     return new ApiError(0, message);
   }
 
-  #answered(): void {
+  #noteReachable(): void {
     if (!this.#reachable) this.logger.info("reached the Kubernetes API again");
     this.#reachable = true;
   }

@@ -8,10 +8,12 @@ import { messageOf, UserError } from "../../../model/errors.ts";
 
 const SERVICE_ACCOUNT_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 
-/** Where the API server is and how to prove who we are: `kubeconfig`, else the pod's account, else `KUBECONFIG`. */
+/**
+ * The API server's address and our credentials: from `kubeconfig`, else the pod's service account, else `KUBECONFIG`.
+ */
 export class Credentials {
   readonly server: URL;
-  /** The library's own agent knows how to get through a proxy. */
+  /** The kubeconfig names a proxy. Calls must then use the client library's agent, which knows how to go through it. */
   readonly proxied: boolean;
   readonly #load: () => KubeConfig;
   #config: KubeConfig | undefined;
@@ -39,7 +41,7 @@ export class Credentials {
     return this.#pending;
   }
 
-  /** The server refused them: read tokens and run plugins again. */
+  /** Call after a 401. The next request then reads the token files and runs the credential plugins again. */
   forget(): void {
     this.#config = undefined;
   }

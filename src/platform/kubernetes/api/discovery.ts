@@ -9,7 +9,7 @@ interface Waiter {
   resolve(): void;
 }
 
-/** Waits for custom resources to be installed. It asks once for each API group, and needs no permission. */
+/** Waits for CRDs to be installed, by polling the discovery endpoint of each API group. That needs no permission. */
 export class Discovery {
   readonly #api: ApiClient;
   readonly #waiters = new Set<Waiter>();
@@ -19,7 +19,7 @@ export class Discovery {
     this.#api = api;
   }
 
-  /** Resolves once any of these is served. */
+  /** Resolves once the API server serves any of these resources. */
   installed(resources: readonly Resource[]): Promise<void> {
     return new Promise((found) => {
       const resolve = (): void => {
@@ -48,7 +48,7 @@ export class Discovery {
   }
 
   async #ask(apiVersion: string, waiters: Waiter[]): Promise<void> {
-    // An answer of the wrong shape, as from a proxy in front of the API server, is no better than none.
+    // A proxy in front of the API server may send an answer of another shape, which is treated like a failed call.
     const served = await this.#api
       .json<{ resources: { name: string }[] }>({ path: groupPath(apiVersion) })
       .then(({ resources }) => resources.map(({ name }) => name))

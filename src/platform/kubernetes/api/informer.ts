@@ -8,27 +8,28 @@ import { type Resource, resourcePath } from "./paths.ts";
 /** Small enough that parsing one page does not hold up requests. */
 const PAGE_SIZE = 100;
 const LIST_TIMEOUT_MS = 60_000;
-/** A watch lasts between this and twice this. Its end is the only proof that a quiet connection is alive. */
+/** The server is asked to end each watch after one to two times this. Only that shows that a quiet watch is alive. */
 const WATCH_SECONDS = 30;
 const WATCH_GRACE_MS = 5_000;
-/** A resumed watch opens before it says that it is too old, or replays what was missed. */
+/** A watch counts as live only this long after it opens. The server may first replay events, or answer "too old". */
 const CATCH_UP_MS = 250;
+/** How long a custom resource may fail with 429 or 500 before start-up goes on without it. */
 const BROKEN_MS = 10_000;
 const LONGEST_RETRY_MS = 2_000;
 const LONGEST_DENIED_RETRY_MS = 30_000;
-/** An API server that has just started denies everything for a moment. */
+/** An API server that has just started denies everything for a moment, so fewer denials in a row prove nothing. */
 const DENIALS_TO_BELIEVE = 5;
-/** The client reports calls with no answer itself. */
+/** After this many failures in a row a warning is logged. Not for unanswered calls, which `ApiClient` logs itself. */
 const FAILURES_TO_REPORT = 5;
 
-export interface Source<Raw, T> extends CacheListener<T> {
+export interface InformerOptions<Raw, T> extends CacheListener<T> {
   resource: Resource;
-  /** "" for all namespaces, or none. */
+  /** "" for all namespaces, and for a cluster-scoped resource. */
   namespace: string;
   selectors?: Query;
-  /** Reduces an object to what is kept of it, if anything. */
+  /** Reduces an object to the fields that are cached. An object for which this returns nothing is not cached. */
   keep(raw: Raw): T | undefined;
-  /** Keeping the object, or telling of it, threw. */
+  /** Called if `keep`, `changed` or `removed` throws for an object. */
   failed(raw: Raw, error: unknown): void;
   liveChanged?(): void;
   /** Given for a custom resource, which may not be installed. */
@@ -49,10 +50,10 @@ type WatchEvent<Raw> =
 /** Lists and watches one collection until it is stopped, whatever happens to the API server. */
 export class Informer<Raw extends Versioned, T extends Versioned> {
   readonly cache: ObjectCache<T>;
-  /** Whether changes are reaching us. */
+  /** Whether the watch is working, so that the cache is up to date. */
   live = false;
   readonly #api: ApiClient;
-  readonly #source: Source<Raw, T>;
+  readonly #options: InformerOptions<Raw, T>;
   readonly #stopped = new AbortController();
   readonly #loaded = Promise.withResolvers<ApiError | undefined>();
   #resource: Resource;
@@ -61,15 +62,18 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
   #failures = 0;
   #denials = 0;
 
-  constructor(api: ApiClient, source: Source<Raw, T>) {
+  constructor(api: ApiClient, options: InformerOptions<Raw, T>) {
     this.#api = api;
-    this.#source = source;
-    this.#resource = source.resource;
-    this.cache = new ObjectCache(source);
+    this.#options = options;
+    this.#resource = options.resource;
+    this.cache = new ObjectCache(options);
     void this.#run();
   }
 
-  /** Resolves after the first list, or with the server's refusal of it. Either way the informer goes on. */
+  /**
+   * Resolves after the first list, or with the error if the server keeps refusing it. The informer runs on in both
+   * cases.
+   */
   get loaded(): Promise<ApiError | undefined> {
     return this.#loaded.promise;
   }
@@ -81,13 +85,13 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
   }
 
   get #path(): string {
-    return resourcePath(this.#resource, this.#source.namespace);
+    return resourcePath(this.#resource, this.#options.namespace);
   }
 
   async #run(): Promise<void> {
     while (!this.#stopped.signal.aborted) {
       try {
-        if (!this.cache.position) await this.#list();
+        if (!this.cache.resourceVersion) await this.#list();
         await this.#watch();
       } catch (error) {
         if (!this.#stopped.signal.aborted) await this.#recover(error);
@@ -99,11 +103,11 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
     this.cache.listStarted();
     let page: Page<Raw> | undefined;
     do {
-      const query: Query = { ...this.#source.selectors, limit: PAGE_SIZE, continue: page?.metadata.continue };
+      const query: Query = { ...this.#options.selectors, limit: PAGE_SIZE, continue: page?.metadata.continue };
       const { signal } = this.#stopped;
       page = await this.#api.json<Page<Raw>>({ path: this.#path, query, signal, timeoutMs: LIST_TIMEOUT_MS });
       signal.throwIfAborted();
-      for (const raw of page.items ?? []) this.#take(raw, true);
+      for (const raw of page.items ?? []) this.#store(raw, true);
     } while (page.metadata.continue);
     this.cache.listEnded(page.metadata.resourceVersion);
     this.#setLive(true);
@@ -113,10 +117,10 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
   async #watch(): Promise<void> {
     const timeoutSeconds = Math.round(WATCH_SECONDS * (1 + Math.random()));
     const query = {
-      ...this.#source.selectors,
+      ...this.#options.selectors,
       watch: true,
       allowWatchBookmarks: true,
-      resourceVersion: this.cache.position,
+      resourceVersion: this.cache.resourceVersion,
       timeoutSeconds,
     };
     const timeoutMs = timeoutSeconds * 1_000 + WATCH_GRACE_MS;
@@ -140,32 +144,33 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
     this.#stopped.signal.throwIfAborted();
     if (event.type === "ERROR") throw new ApiError(event.object.code, event.object.message);
     const { type, object } = event;
-    this.cache.position = object.metadata.resourceVersion ?? "";
-    if (type !== "BOOKMARK") this.#take(object, type !== "DELETED");
+    this.cache.resourceVersion = object.metadata.resourceVersion ?? "";
+    if (type !== "BOOKMARK") this.#store(object, type !== "DELETED");
   }
 
   /** One object that we cannot handle must not hide the rest. */
-  #take(raw: Raw, exists: boolean): void {
+  #store(raw: Raw, exists: boolean): void {
     try {
-      this.cache.reported(raw, exists ? this.#source.keep(raw) : undefined);
+      this.cache.reported(raw, exists ? this.#options.keep(raw) : undefined);
     } catch (error) {
-      this.#source.failed(raw, error);
+      this.#options.failed(raw, error);
     }
   }
 
   async #recover(error: unknown): Promise<void> {
-    const { discovery, resource, fallback } = this.#source;
+    const { discovery, resource, fallback } = this.#options;
     const fields = { path: this.#path, error: messageOf(error) };
     this.#setLive(false);
     if (discovery && hasStatus(error, 404)) {
       this.#resource = fallback && this.#resource === resource ? fallback : resource;
       if (this.#resource === fallback) return;
       // A CRD's objects are deleted before it is, so while we hold any, a 404 is more likely the server's mistake.
-      if (this.cache.empty || this.#denials >= DENIALS_TO_BELIEVE) return this.#lookFor(discovery);
+      if (this.cache.empty || this.#denials >= DENIALS_TO_BELIEVE) return this.#awaitInstallation(discovery);
     }
     if (discovery && hasStatus(error, 429, 500)) this.#noteBroken(error as ApiError);
-    // 410: our position is too old. 504: it is ahead of the server, as after a restore from backup.
-    if (hasStatus(error, 410, 504)) this.cache.position = "";
+    // List again if our resource version is too old (410), or ahead of the server (504), as after a restore from
+    // backup.
+    if (hasStatus(error, 410, 504)) this.cache.resourceVersion = "";
     const denied = hasStatus(error, 401, 403, 404);
     if (denied && ++this.#denials === DENIALS_TO_BELIEVE) {
       this.#api.logger.warn("the Kubernetes API refuses a watch; trying again", fields);
@@ -184,15 +189,15 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
     });
   }
 
-  async #lookFor(discovery: Discovery): Promise<void> {
-    const { resource, fallback } = this.#source;
+  async #awaitInstallation(discovery: Discovery): Promise<void> {
+    const { resource, fallback } = this.#options;
     this.#denials = 0;
     this.cache.clear();
     this.#loaded.resolve(undefined);
     await discovery.installed(fallback ? [resource, fallback] : [resource]);
   }
 
-  /** A CRD whose conversion webhook is gone fails for good, and must not keep the gateway from starting. */
+  /** Listing a CRD whose conversion webhook is gone always fails. That must not keep the gateway from starting. */
   #noteBroken(error: ApiError): void {
     const nowMs = this.#api.clock.nowMs();
     this.#brokenSinceMs ??= nowMs;
@@ -202,6 +207,6 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
   #setLive(live: boolean): void {
     if (this.live === live) return;
     this.live = live;
-    this.#source.liveChanged?.();
+    this.#options.liveChanged?.();
   }
 }

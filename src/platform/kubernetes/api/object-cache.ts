@@ -10,15 +10,16 @@ export interface CacheListener<T> {
 }
 
 /** What one of our own writes did, while the watch has yet to report it. */
-type Lead = { kind: "wrote"; version: string } | { kind: "deleted"; uid: string | undefined };
+type PendingWrite = { kind: "wrote"; version: string } | { kind: "deleted"; uid: string | undefined };
 
-/** The objects of one list-and-watch. Our own writes show at once, and older news never undoes them. */
+/** An informer's objects. Our own writes show at once, and a watch event that is older never undoes them. */
 export class ObjectCache<T extends Versioned> {
   /** The resource version up to which everything is known; "" when a list is needed. */
-  position = "";
+  resourceVersion = "";
   readonly #items = new Map<string, T>();
-  readonly #leads = new Map<string, Lead>();
+  readonly #pending = new Map<string, PendingWrite>();
   readonly #listener: CacheListener<T>;
+  /** During a list: the cached objects that the list has not shown yet. Those left at its end have been deleted. */
   #unlisted = new Set<string>();
 
   constructor(listener: CacheListener<T>) {
@@ -37,55 +38,56 @@ export class ObjectCache<T extends Versioned> {
     return this.#items.values();
   }
 
-  /** A list that starts now includes every write made so far. */
+  /** A list that starts now will include all our writes so far, so none of them is pending any more. */
   listStarted(): void {
-    this.position = "";
+    this.resourceVersion = "";
     this.#unlisted = new Set(this.#items.keys());
-    this.#leads.clear();
+    this.#pending.clear();
   }
 
   listEnded(version: string): void {
-    this.position = version;
-    for (const [key, lead] of this.#leads) {
-      if (lead.kind !== "wrote") continue;
-      if (isOlder(version, lead.version)) this.#unlisted.delete(key);
+    this.resourceVersion = version;
+    for (const [key, pending] of this.#pending) {
+      if (pending.kind !== "wrote") continue;
+      if (isOlder(version, pending.version)) this.#unlisted.delete(key);
       // The list is newer than this write and did not have the object.
       else this.#unlisted.add(key);
     }
     for (const key of this.#unlisted) {
-      this.#leads.delete(key);
+      this.#pending.delete(key);
       this.#remove(key);
     }
     this.#unlisted.clear();
   }
 
-  /** News from the server. `item` is absent if the object is gone, or is none that we keep. */
+  /** Takes an object from a list or a watch event. `item` is absent if the object is gone, or is not to be cached. */
   reported(object: Versioned, item: T | undefined): void {
     const key = cacheKey(object);
     const { uid, resourceVersion = "" } = object.metadata;
     this.#unlisted.delete(key);
-    const lead = this.#leads.get(key);
-    if (lead?.kind === "wrote" && isOlder(resourceVersion, lead.version)) return;
-    if (lead?.kind === "deleted" && lead.uid === uid && item) return;
-    this.#leads.delete(key);
+    const pending = this.#pending.get(key);
+    if (pending?.kind === "wrote" && isOlder(resourceVersion, pending.version)) return;
+    if (pending?.kind === "deleted" && pending.uid === uid && item) return;
+    this.#pending.delete(key);
     if (!item) this.#remove(key);
-    else if (lead || this.#items.get(key)?.metadata.resourceVersion !== resourceVersion) this.#put(key, item);
+    else if (pending || this.#items.get(key)?.metadata.resourceVersion !== resourceVersion) this.#put(key, item);
   }
 
-  /** The result of our own write or read. */
+  /** Takes the object that one of our own calls returned, unless the cache already has a version as new. */
   wrote(item: T): void {
     const key = cacheKey(item);
     const version = item.metadata.resourceVersion ?? "";
     const known = this.#items.get(key)?.metadata.resourceVersion ?? "";
-    if (!isOlder(this.position, version) || !isOlder(known, version)) return;
-    this.#leads.set(key, { kind: "wrote", version });
+    if (!isOlder(this.resourceVersion, version) || !isOlder(known, version)) return;
+    this.#pending.set(key, { kind: "wrote", version });
     this.#put(key, item);
   }
 
+  /** Removes an object that we have deleted ourselves, without waiting for the watch. */
   deleted(item: T): void {
     const key = cacheKey(item);
     if (this.#items.get(key)?.metadata.uid !== item.metadata.uid) return;
-    this.#leads.set(key, { kind: "deleted", uid: item.metadata.uid });
+    this.#pending.set(key, { kind: "deleted", uid: item.metadata.uid });
     this.#remove(key);
   }
 

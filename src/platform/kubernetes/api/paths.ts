@@ -12,7 +12,7 @@ export function groupPath(apiVersion: string): string {
   return apiVersion === "v1" ? "/api/v1" : `/apis/${apiVersion}`;
 }
 
-/** A namespace of "" means all of them, or none. Names come from users' objects, so they are escaped. */
+/** The namespace is "" for all namespaces or a cluster-scoped resource. Names come from users, so they are escaped. */
 export function resourcePath({ apiVersion, plural }: Resource, namespace = "", name = ""): string {
   const scope = namespace && `/namespaces/${encodeURIComponent(namespace)}`;
   return `${groupPath(apiVersion)}${scope}/${plural}${name && `/${encodeURIComponent(name)}`}`;

@@ -12,11 +12,11 @@ interface Validation {
   message: string;
 }
 
-/** The object's own annotations if it has no template. */
+/** A CEL expression for the annotations of the object's template, or for its own if it has no template. */
 const settingsOf = (root: string): string =>
   `(has(${root}.spec.template) ? ${root}.spec.template : ${root}).?metadata.?annotations.orValue({})`;
 
-/** Only what a request changes is judged, so that an object from before the policy can still be labelled or deleted. */
+/** Only what a request changes is checked, so an object that predates the policy can still be labelled or deleted. */
 const VARIABLES = {
   own: "object.metadata.?annotations.orValue({})",
   oldOwn: "oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})",
@@ -95,7 +95,9 @@ const NO_HOST_ACCESS: Validation = {
   message: `${HOST_NAMESPACES.join(", ")}, hostPath and privileged need Rouse to be installed with --allow-host-access`,
 };
 
-/** Refuses what a CRD's own rules cannot: they see neither metadata nor the installation's options. */
+/**
+ * Makes the checks that a CRD's own rules cannot, since those see neither annotations nor the installation's options.
+ */
 export function admissionPolicy(values: Values): InstallObject[] {
   const name = `${values.namespace}-knative`;
   const served = {

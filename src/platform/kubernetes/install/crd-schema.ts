@@ -18,7 +18,7 @@ const DECLARES_PORT = "has(c.ports) && size(c.ports) > 0";
 const HAS_ACTIONS = `[${PROBE_ACTIONS.map((action) => `has(self.${action})`).join(", ")}]`;
 const ONE_ACTION = `must have exactly one of ${PROBE_ACTIONS.join(", ")}`;
 
-/** An empty name counts as none. */
+/** A CEL expression for whether a field is set. An empty string counts as not set. */
 const given = (field: string): string => `(has(${field}) && ${field} != '')`;
 
 const RENAMES_CHANGED_TEMPLATE: Rule = {
@@ -110,7 +110,7 @@ const OBJECT_RULES: Partial<Record<KnativeKind, Rule[]>> = {
   Revision: [{ rule: "self.spec == oldSelf.spec", message: "a Revision's spec cannot change", fieldPath: ".spec" }],
 };
 
-/** The OpenAPI schema of a whole object. Status is the controller's to shape. */
+/** The OpenAPI schema of a whole object. Its status may hold anything, since the controller writes that. */
 export function objectSchema(kind: KnativeKind): JsonSchema {
   const name = kind === "DomainMapping" ? { type: "string" as const } : structural(hostLabel);
   return {
@@ -130,7 +130,7 @@ function structural(schema: z.ZodType): JsonSchema {
   return z.toJSONSchema(schema, {
     target: "openapi-3.0",
     override: ({ zodSchema, jsonSchema }) => {
-      // Adding a default or a description copies a schema, but not its definition.
+      // Zod copies a schema to add a default or a description. The copy shares its `def`, so that is compared.
       const is = (known: z.ZodType): boolean => known.def === zodSchema._zod.def;
       const rules = RULES.find(([known]) => is(known))?.[1];
       if (rules) jsonSchema["x-kubernetes-validations"] = rules;
@@ -141,7 +141,7 @@ function structural(schema: z.ZodType): JsonSchema {
 
 function restrict(schema: JsonSchema, isQuantity: boolean): void {
   if (schema.anyOf) {
-    // An amount may be 0.5, which is neither an integer nor a string.
+    // A quantity may be 0.5, which `x-kubernetes-int-or-string` would refuse.
     if (isQuantity) Object.assign(schema, { [KEEP_UNKNOWN]: true, pattern: schema.anyOf.at(-1)?.pattern });
     else schema["x-kubernetes-int-or-string"] = true;
     delete schema.anyOf;

@@ -8,7 +8,7 @@ interface Column {
   name: string;
   jsonPath: string;
   type?: string;
-  /** 1 shows it only with `-o wide`. */
+  /** With priority 1, kubectl shows the column only with `-o wide`. */
   priority?: number;
 }
 
@@ -72,7 +72,7 @@ const DEFINITIONS: Definition[] = [
   },
 ];
 
-/** The five kinds, as RBAC and admission rules name them. */
+/** Knative's five kinds, as RBAC and admission rules name them. */
 export const KNATIVE_RESOURCES = {
   apiGroups: ["serving.knative.dev"],
   resources: DEFINITIONS.map(({ plural }) => plural),

@@ -4,7 +4,9 @@ import { APP_LABELS, type InstallObject, object, type Values } from "./values.ts
 
 const PORTS = { http: 8080, https: 8443, internal: 8081, admin: 9090, peers: PEER_PORT, handoff: HANDOFF_PORT };
 const NON_ROOT_USER = 65_532;
-/** Beyond `--shutdown-timeout`: the wait for endpoints before it, and some slack. */
+/**
+ * Added to `--shutdown-timeout` for the pod's grace period, since a stopping replica first waits for endpoint updates.
+ */
 const EXTRA_GRACE_SECONDS = 15;
 
 function serveArguments(values: Values): string[] {
@@ -45,7 +47,7 @@ function container(values: Values): object {
 function podSpec(values: Values): object {
   return {
     serviceAccountName: SERVICE_ACCOUNT,
-    // The Services' names would become ROUSE_* variables, which are read as flags.
+    // Service links would add ROUSE_* variables for the gateway's own Services, and those would be read as flags.
     enableServiceLinks: false,
     terminationGracePeriodSeconds: values.shutdownSecondsPlus(EXTRA_GRACE_SECONDS),
     securityContext: {

@@ -41,11 +41,11 @@ export function installObjects(options: InstallOptions): InstallObject[] {
   ];
 }
 
-/** One document. Kubernetes reads YAML 1.1, where a namespace named `no` needs quotes. */
+/** Writes one YAML document. Kubernetes reads YAML 1.1, where a namespace named `no` needs quotes. */
 export function toYaml(value: unknown): string {
   const document = new Document(value, { version: "1.1", aliasDuplicateObjects: false });
   visit(document, {
-    // A schema's leaves read best on one line each.
+    // Write each innermost schema on one line, which keeps the CRDs readable.
     Map: (_, map) => {
       map.flow = map.has("type") && map.items.every((pair) => isScalar(pair.value));
     },

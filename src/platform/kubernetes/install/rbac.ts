@@ -25,7 +25,7 @@ function subresource(name: string, resources: string[]): string[] {
   return resources.map((resource) => `${resource}/${name}`);
 }
 
-/** In each namespace that is served. */
+/** What the gateway may do in each namespace that it serves. */
 function servingRules(values: Values): Rule[] {
   const routes = ["gateways", "httproutes", "grpcroutes"];
   const workloads = ["deployments", "statefulsets"];
@@ -68,7 +68,7 @@ function clusterRules(values: Values): Rule[] {
   ];
 }
 
-/** In the gateway's own namespace: its address, its leader, its peers and their shared key. */
+/** What the gateway may do in its own namespace, to learn its address, elect a leader, and find and trust its peers. */
 const OWN_RULES: Rule[] = [
   allow("", ["services"], WATCH),
   allow("discovery.k8s.io", ["endpointslices"], WATCH),
@@ -101,7 +101,7 @@ function extendBuiltInRole(values: Values, role: "view" | "edit", verbs: string[
 }
 
 export function permissions(values: Values): InstallObject[] {
-  // Outside its own namespace an installation's names begin with that namespace, so that several can coexist.
+  // Objects outside the gateway's namespace are named after that namespace, so that several installations can coexist.
   const name = `${values.namespace}-gateway`;
   return [
     object("v1", "ServiceAccount", { name: SERVICE_ACCOUNT, namespace: values.namespace }),

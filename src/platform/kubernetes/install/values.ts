@@ -6,10 +6,10 @@ export interface InstallOptions {
   /** Where the gateway runs. */
   namespace: string;
   replicas: number;
-  /** What each pod requests. */
+  /** The memory that each gateway pod requests. */
   memoryMib: number;
   domain: string;
-  /** The namespaces that it serves; none means all. */
+  /** The namespaces that the gateway serves. An empty list means all. */
   namespaces: string[];
   knative: boolean;
   gatewayApi: boolean;
@@ -34,18 +34,18 @@ export const INSTALL_DEFAULTS: Omit<InstallOptions, "image"> = {
 };
 
 export type ListOption = "namespaces" | "serveArgs";
-/** A list counts as on when it has items. */
+/** An option that is on or off. A list is on when it has items. */
 export type Switch = "knative" | "gatewayApi" | "allowHostAccess" | ListOption;
 
 /**
- * The options as the objects see them. They never branch or loop on an option themselves, so the same code gives the
- * objects for known options, or the Helm chart's templates for any.
+ * The options, as the code that builds the install objects reads them. That code branches and loops only through these
+ * methods, so it can produce both plain objects for given options and the Helm chart's templates.
  */
 export interface Values extends Pick<InstallOptions, "image" | "namespace" | "replicas" | "memoryMib" | "domain"> {
   when<T>(option: Switch, items: T[]): T[];
   unless<T>(option: Switch, items: T[]): T[];
   each<T>(option: ListOption, make: (item: string) => T[]): T[];
-  /** With commas between the items. */
+  /** The list's items, joined with commas. */
   joined(option: ListOption): string;
   shutdownSecondsPlus(seconds: number): number;
 }
@@ -67,7 +67,7 @@ export function valuesOf(options: InstallOptions): Values {
 
 export type InstallObject = ApiObject & Record<string, unknown>;
 
-/** On everything that is installed, so that one selector finds it all again. */
+/** Every installed object has these labels, so that one selector finds them all. */
 export const APP_LABELS: Labels = { "app.kubernetes.io/name": "rouse" };
 
 export function object(

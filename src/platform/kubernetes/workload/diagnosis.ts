@@ -15,24 +15,27 @@ import {
   whyUnready,
 } from "./pod-events.ts";
 
-/** A crash is announced only with its explanation, so this is also the most that it is held back. */
+/** The deadline for fetching a crashed container's log and Events. The crash is not announced until they are in. */
 const EXPLAIN_TIMEOUT_MS = 1_000;
-/** A busy kubelet answers later than that, or for another run of the container. So its output is asked for again. */
+/**
+ * A busy kubelet may miss that deadline, or fail to find the log. The log is then asked for again after these pauses.
+ */
 const OUTPUT_PAUSES_MS = [1_000, 3_000, 9_000];
 const LATE_EVENT_MS = 1_000;
 const MOST_EVENTS = 500;
-/** An older exit of a container that runs again is history, and not worth a call. */
+/** If the container is running again, an exit older than this is recorded without fetching its log or Events. */
 const RECENT_MS = 300_000;
-const FIRST_LOOK_MS = 3_000;
-const LONGEST_LOOK_MS = 60_000;
+/** The Events of a pod that is not ready are polled at growing intervals, between these two. */
+const FIRST_POLL_MS = 3_000;
+const LONGEST_POLL_MS = 60_000;
 
 interface PodDiagnosis {
-  /** As last seen. */
+  /** The latest exit that the pod's status has shown. */
   exit?: Exit;
   crash?: Crash;
-  /** The last exit that a probe brought about. */
+  /** The last time that the kubelet killed a container because of a probe. */
   kill?: ProbeKill;
-  /** Holds while the pod is at this `stage`. */
+  /** Why the pod is not ready, from its Events. It applies only while `stageOf` the pod stays the same. */
   warning?: { problem: Problem; stage: string };
 }
 
@@ -43,9 +46,11 @@ export class Diagnosis {
   readonly #onFault: (error: unknown) => void;
   readonly #clock: Clock;
   readonly #diagnoses = new Map<string, PodDiagnosis>();
+  /** False until the first `follow`. An exit that is found in that call happened before we began to watch. */
   #following = false;
+  /** The pod whose Events are being polled. */
   #unready: Pod | undefined;
-  #cancelLook: Cancel | undefined;
+  #cancelPoll: Cancel | undefined;
 
   constructor(api: ApiClient, changed: () => void, onFault: (error: unknown) => void) {
     this.#api = api;
@@ -54,14 +59,14 @@ export class Diagnosis {
     this.#clock = guardedClock(api.clock, onFault);
   }
 
-  /** Takes all of a workload's pods, after any change. */
+  /** Call with all of the workload's pods after any change. */
   follow(pods: readonly Pod[]): void {
     const ids = new Set(pods.map(({ facts }) => facts.id));
     for (const id of this.#diagnoses.keys()) if (!ids.has(id)) this.#diagnoses.delete(id);
     for (const pod of pods) if (pod.exit) this.#noteExit(pod, pod.exit);
     this.#following = true;
 
-    // Listing Events is dear, so look at one pod, and only while the workload has no ready one.
+    // Listing Events is costly for the API server, so poll for one pod only, and only while no pod is ready.
     const staying = pods.filter(({ facts }) => !facts.terminating);
     const candidates = staying.some(({ facts }) => facts.ownerReady)
       ? []
@@ -69,8 +74,8 @@ export class Diagnosis {
     const same = candidates.find(({ facts }) => facts.id === this.#unready?.facts.id);
     this.#unready = same ?? candidates[0];
     if (same) return;
-    this.#cancelLook?.();
-    if (this.#unready) this.#lookAfter(FIRST_LOOK_MS);
+    this.#cancelPoll?.();
+    if (this.#unready) this.#pollAfter(FIRST_POLL_MS);
   }
 
   crash({ facts }: Pod): Crash | undefined {
@@ -98,7 +103,8 @@ export class Diagnosis {
     const known = diagnosis.exit?.id === exit.id;
     diagnosis.exit = exit;
     if (known) return;
-    // One from before we looked must be in the first state: told any later, it would pass for a new crash.
+    // A crash from before we began to watch must be in the workload's first state. If it appeared later, once its log
+    // had been fetched, it would be taken for a new crash.
     if (pod.facts.running && (!this.#following || this.#clock.nowMs() - exit.atMs > RECENT_MS)) {
       diagnosis.crash = crashOf(exit, exit.output, undefined);
       return;
@@ -121,7 +127,7 @@ export class Diagnosis {
     };
     announce();
 
-    // The kubelet writes Events and status apart, so the Event of a kill can come after the exit.
+    // The kubelet writes Events and status separately, so the Event about a kill can arrive after the exit.
     if (!kill && (!events || probeFailedInRun(exit, events))) {
       await sleep(this.#clock, LATE_EVENT_MS);
       kill = probeKill(exit, (await this.#events(pod)) ?? [], earlier);
@@ -143,11 +149,11 @@ export class Diagnosis {
     return undefined;
   }
 
-  #lookAfter(delayMs: number): void {
-    this.#cancelLook = this.#clock.after(delayMs, async () => {
+  #pollAfter(delayMs: number): void {
+    this.#cancelPoll = this.#clock.after(delayMs, async () => {
       const pod = this.#unready;
       if (!pod) return;
-      this.#lookAfter(Math.min(LONGEST_LOOK_MS, delayMs * 1.5));
+      this.#pollAfter(Math.min(LONGEST_POLL_MS, delayMs * 1.5));
       const problem = whyUnready(pod, (await this.#events(pod)) ?? []);
       if (!problem || this.#unready?.facts.id !== pod.facts.id) return;
       this.#of(pod).warning = { problem, stage: stageOf(pod) };
@@ -159,11 +165,11 @@ export class Diagnosis {
     const path = `${resourcePath(PODS, metadata.namespace, metadata.name)}/log`;
     const query = { container, previous, tailLines: CRASH_OUTPUT.lines, limitBytes: 65_536 };
     const output = await this.#api.text({ path, query, timeoutMs, optional: true }).catch(() => undefined);
-    // The kubelet sends this complaint as if it were the log.
+    // The kubelet sends this error message with status 200, as if it were the log.
     return output?.startsWith("unable to retrieve container logs") ? undefined : output;
   }
 
-  /** Absent if they cannot be had. */
+  /** The pod's Events, or nothing if the call fails. */
   async #events({ metadata }: Pod, timeoutMs?: number): Promise<PodEvent[] | undefined> {
     const path = resourcePath(EVENTS, metadata.namespace);
     const query = { fieldSelector: `involvedObject.uid=${metadata.uid}`, limit: MOST_EVENTS };

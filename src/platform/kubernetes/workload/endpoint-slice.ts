@@ -21,12 +21,14 @@ export function serviceKey({ metadata: { namespace = "", labels } }: EndpointSli
   return ownerKey({ kind: "Service", namespace, name: labels?.[SERVICE_NAME_LABEL] ?? "" });
 }
 
-/** IPv4 first. Slices of host names are left out. */
+/** The IPv4 slices, then the IPv6 ones. Slices with the address type FQDN are left out. */
 export function slicesByFamily(slices: readonly EndpointSlice[]): EndpointSlice[] {
   return ["IPv4", "IPv6"].flatMap((type) => slices.filter(({ addressType }) => addressType === type));
 }
 
-/** One instance for each pod, though it may be in several slices: by address family, by port, or while it moves. */
+/**
+ * One instance for each pod. A pod can be in several slices: one for each address family or port, or two as it moves.
+ */
 export function instancesOf(slices: readonly EndpointSlice[], revisionPorts: readonly RevisionPort[]): Instance[] {
   const instances = new Map<string, Instance>();
   for (const slice of slicesByFamily(slices)) {

@@ -1,4 +1,4 @@
-// Questions about a workload's pods that its watches cannot answer, because they may be behind.
+// Reads a workload's pods straight from the API server, for the decisions that a lagging watch would get wrong.
 import { sleep } from "../../../model/clock.ts";
 import { messageOf } from "../../../model/errors.ts";
 import { type ApiObject, parseKey } from "../../../model/object.ts";
@@ -35,36 +35,38 @@ export async function listStaying(
 }
 
 /**
- * Those of the pods to which no deletion can be on its way. A controller reports a generation as observed only after
- * the deletions of all its earlier passes have returned. So the reads go from the owner down, and the pods come last.
+ * Returns those of `pods` that their controller is certainly not about to delete. A controller reports a generation as
+ * observed only after the deletions of all its earlier passes have returned. So the workload is read first, then its
+ * ReplicaSets, and the pods last.
  */
 export async function keptByOwners(api: ApiClient, ref: WorkloadRef, pods: readonly Pod[]): Promise<Pod[]> {
   const workload = await readFresh<PodOwner>(api, ref);
   if (!workload?.spec || !isObserved(workload)) return [];
   const { replicas = 0, selector, ordinals } = workload.spec;
 
-  const room = new Map<string, number>();
+  const replicaSetScales = new Map<string, number>();
   const names = new Set(ref.kind === "Deployment" ? pods.map(replicaSetOf) : []);
   try {
     for (const name of names) {
       const replicaSet = await api.json<PodOwner>({ path: resourcePath(REPLICA_SETS, ref.namespace, name) });
       if (!isObserved(replicaSet)) return [];
-      room.set(name, replicaSet.spec?.replicas ?? 0);
+      replicaSetScales.set(name, replicaSet.spec?.replicas ?? 0);
     }
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
-    // An image can be upgraded ahead of its role, and requests must not wait a minute for that.
+    // The gateway's image may have been upgraded before its role, and requests must not wait for that to be fixed.
+    // Instead, give any deletion time to pass its webhooks, and go by the Deployment's own scale.
     api.logger.warn("cannot read a ReplicaSet; apply this release's RBAC", { error: messageOf(error) });
     await sleep(api.clock, WEBHOOK_TIMEOUT_MS);
     const later = await readFresh<PodOwner>(api, ref);
-    for (const name of names) room.set(name, later?.spec?.replicas ?? 0);
+    for (const name of names) replicaSetScales.set(name, later?.spec?.replicas ?? 0);
   }
 
   const staying = await listStaying(api, ref, selector);
   const fits = (pod: Pod): boolean =>
     ref.kind === "Deployment"
       ? staying.filter(({ facts }) => facts.template === pod.facts.template).length <=
-        (room.get(replicaSetOf(pod)) ?? 0)
+        (replicaSetScales.get(replicaSetOf(pod)) ?? 0)
       : positionOf(pod.facts, ordinals) < replicas;
   return pods.filter((pod) => staying.some(({ facts }) => facts.id === pod.facts.id) && fits(pod));
 }

@@ -7,7 +7,7 @@ const MESSAGE_CHARACTERS = 1_000;
 const KUBELET_BURST = 25;
 /** The exit codes of a program that does not handle the kubelet's SIGTERM or SIGKILL. */
 const SIGNALLED = [137, 143];
-/** How the kubelet's `Killing` Event names its cause, and how the Event of that failure begins. */
+/** Each cause that a `Killing` Event can name, with the first words of the Event that describes that failure. */
 const KILLS: [cause: RegExp, failure: string][] = [
   [/failed liveness probe/, "Liveness probe failed"],
   [/failed startup probe/, "Startup probe failed"],
@@ -41,11 +41,11 @@ export interface ProbeKill {
   /** Names the probe, and says how it failed if that is known. */
   message: string;
   exit: Exit;
-  /** When the kubelet said so. Absent if it is inferred. */
+  /** The time of the `Killing` Event. Absent if there is none, and the kill is inferred from the exit code. */
   atMs?: number;
 }
 
-/** Those that have a reason and a message, the latest first. */
+/** The Events that have a reason and a message, the latest first. */
 export function readEvents(items: readonly RawEvent[] | null | undefined): PodEvent[] {
   const events = (items ?? []).flatMap(({ reason, message, series, ...raw }): PodEvent[] => {
     if (!reason || !message?.trim()) return [];
@@ -65,7 +65,7 @@ export function readEvents(items: readonly RawEvent[] | null | undefined): PodEv
   return events.sort((a, b) => b.lastAtMs - a.lastAtMs);
 }
 
-/** Of failed mounts only a missing Secret or ConfigMap counts: the others usually pass by themselves. */
+/** A failed mount counts only if a Secret or ConfigMap is missing. Other mount failures usually pass by themselves. */
 export function whyUnready({ facts }: Pod, events: readonly PodEvent[]): Problem | undefined {
   for (const { reason, message } of events.filter(({ warning }) => warning)) {
     if (facts.running && reason === "Unhealthy") return { reason: "ProbeFailed", message };
@@ -75,8 +75,9 @@ export function whyUnready({ facts }: Pod, events: readonly PodEvent[]): Problem
 }
 
 /**
- * A probe may fail and do no harm, and a program may answer SIGTERM with any exit code. So the evidence is the kubelet's
- * `Killing` Event from this run of the container. `earlier` is the last kill that was found in this pod.
+ * Whether the kubelet caused this exit. A failed probe or an exit code does not prove that: a probe may fail without
+ * a kill, and a program may answer SIGTERM with any code. So the evidence is a `Killing` Event from this run of the
+ * container. `earlier` is the last kill that was found in this pod.
  */
 export function probeKill(exit: Exit, events: readonly PodEvent[], earlier?: ProbeKill): ProbeKill | undefined {
   const before = earlier?.exit.container === exit.container ? earlier : undefined;
@@ -90,7 +91,7 @@ export function probeKill(exit: Exit, events: readonly PodEvent[], earlier?: Pro
     return { message: failures.find(({ message }) => message.startsWith(failed))?.message ?? failed, exit, atMs };
   }
 
-  // When the kubelet may have dropped the Event, the exit code is all there is to go by.
+  // Once the kubelet has used up its burst of Events it may have dropped this one, so go by the exit code.
   if (events.reduce((sum, { count }) => sum + count, 0) < KUBELET_BURST || exit.reason === "OOMKilled")
     return undefined;
   if (before?.exit.exitCode === exit.exitCode) return { message: before.message, exit };

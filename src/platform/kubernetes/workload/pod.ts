@@ -8,9 +8,9 @@ import type { Versioned } from "../api/object-cache.ts";
 
 export const DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";
 
-/** A ReplicaSet's name has room for only this much of its Deployment's. */
+/** A ReplicaSet's name includes at most this many characters of its Deployment's name. */
 const OWNER_NAME_LENGTH = 242;
-/** A container that waits for these reasons is on its way, or has a crash to explain it. */
+/** These reasons do not mean that a container is blocked: it is starting, or its crash is reported separately. */
 const ORDINARY_WAITS = ["ContainerCreating", "PodInitializing", "CrashLoopBackOff"];
 
 interface Terminated {
@@ -54,12 +54,13 @@ export interface Exit {
   atMs: number;
   /** The container's termination message, or the runtime's. */
   output: string | undefined;
-  /** The kubelet has moved on to the container's next run. */
+  /** The kubelet has moved on to the container's next run, so the log must be asked for with `previous`. */
   previous: boolean;
 }
 
-/** All that is kept of a pod. */
+/** The fields of a pod that are cached. */
 export interface Pod extends Versioned {
+  /** The `ownerKey` of its Deployment or StatefulSet. */
   owner: string;
   labels: Labels;
   spec: PodSpec;
@@ -67,6 +68,7 @@ export interface Pod extends Versioned {
   createdAtMs: number;
   deletionCost: number;
   exit: Exit | undefined;
+  /** The fields of its `Instance` that follow from the pod alone. */
   facts: Omit<Instance, "ports" | "needsOwnerReady" | "readinessProbe" | "lastCrash">;
 }
 
@@ -74,7 +76,7 @@ export function ownerKey({ kind, namespace, name }: WorkloadRef): string {
   return `${kind}/${namespace}/${name.slice(0, OWNER_NAME_LENGTH)}`;
 }
 
-/** Keeps nothing of a pod that has finished for good, or that belongs to no Deployment or StatefulSet. */
+/** Reduces a pod for the cache. Returns nothing if it has finished for good, or has no Deployment or StatefulSet. */
 export function keepPod(raw: RawPod): Pod | undefined {
   const { metadata, spec, status = {} } = raw;
   const { name, namespace, uid = "", resourceVersion, labels = {} } = metadata;
@@ -82,8 +84,8 @@ export function keepPod(raw: RawPod): Pod | undefined {
   if (!owner || status.phase === "Succeeded" || status.phase === "Failed") return undefined;
 
   const statuses = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
-  const lasting = new Set(longRunning(spec).map((container) => container.name));
-  const lastingStatuses = statuses.filter((container) => lasting.has(container.name));
+  const longRunningNames = new Set(longRunning(spec).map((container) => container.name));
+  const longRunningStatuses = statuses.filter((container) => longRunningNames.has(container.name));
   const scheduled = status.conditions?.find(({ type }) => type === "PodScheduled");
   const unscheduled = scheduled?.status === "False" && !spec.nodeName;
   return {
@@ -98,15 +100,15 @@ export function keepPod(raw: RawPod): Pod | undefined {
     phase: status.phase ?? "Pending",
     createdAtMs: Date.parse(metadata.creationTimestamp ?? ""),
     deletionCost: Number(metadata.annotations?.[DELETION_COST]) || 0,
-    exit: latestExit(raw, statuses, lasting),
+    exit: latestExit(raw, statuses, longRunningNames),
     facts: {
       id: uid,
       name,
-      incarnation: lastingStatuses.map(({ containerID }) => containerID ?? "").join(),
+      incarnation: longRunningStatuses.map(({ containerID }) => containerID ?? "").join(),
       template: labels["pod-template-hash"] ?? labels["controller-revision-hash"] ?? "",
       host: status.podIP,
       ipv4Host: status.podIPs?.find(({ ip }) => ip !== status.podIP && !ip?.includes(":"))?.ip,
-      running: lastingStatuses.length > 0 && lastingStatuses.every(({ state }) => state?.running),
+      running: longRunningStatuses.length > 0 && longRunningStatuses.every(({ state }) => state?.running),
       terminating: metadata.deletionTimestamp !== undefined,
       ownerReady: status.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false,
       restarts: statuses.reduce((sum, { restartCount }) => sum + restartCount, 0),
@@ -132,7 +134,7 @@ function portNumber(containers: Container[], port: number | string | undefined):
   return containers.flatMap(({ ports }) => ports ?? []).find(({ name }) => name === port)?.containerPort;
 }
 
-/** A Deployment names its ReplicaSets after itself and the template's hash, so they need not be watched. */
+/** A Deployment names its ReplicaSets after itself and the template's hash, so ReplicaSets need not be watched. */
 function ownerOf({ namespace = "", labels, ownerReferences }: ObjectMeta): string | undefined {
   const owner = ownerReferences?.find(({ controller, apiVersion }) => controller && apiVersion === "apps/v1");
   if (owner?.kind === "StatefulSet") return ownerKey({ kind: "StatefulSet", namespace, name: owner.name });
@@ -148,12 +150,12 @@ function keepContainer({ name, ports, restartPolicy, readinessProbe, startupProb
 function latestExit(
   { metadata }: RawPod,
   statuses: ContainerStatus[],
-  lasting: Set<string | undefined>,
+  longRunningNames: Set<string | undefined>,
 ): Exit | undefined {
   let latest: Exit | undefined;
   for (const { name, state, lastState } of statuses) {
     const end = state?.terminated ?? lastState?.terminated;
-    if (!end || (end.exitCode === 0 && !lasting.has(name))) continue;
+    if (!end || (end.exitCode === 0 && !longRunningNames.has(name))) continue;
     const atMs = Date.parse(end.finishedAt ?? "") || 0;
     if (latest && latest.atMs >= atMs) continue;
     latest = {
@@ -167,12 +169,13 @@ function latestExit(
       previous: !state?.terminated,
     };
   }
-  // An exit after the pod's deletion was asked for.
+  // An exit that came after the pod was deleted is not a crash.
   return metadata.deletionTimestamp && !(latest && latest.atMs < deletedAtMs(metadata)) ? undefined : latest;
 }
 
 function deletedAtMs({ deletionTimestamp = "", deletionGracePeriodSeconds = 0 }: RawPod["metadata"]): number {
-  // When the kubelet has finished, it sets the grace period to 0 and the time of the request is lost.
+  // `deletionTimestamp` is the end of the grace period. Once the kubelet has stopped the pod it sets that period to 0,
+  // and the time of the deletion can no longer be worked out.
   return deletionGracePeriodSeconds > 0 ? Date.parse(deletionTimestamp) - deletionGracePeriodSeconds * 1_000 : 0;
 }
 

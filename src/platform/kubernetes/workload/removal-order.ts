@@ -1,13 +1,13 @@
 import type { Pod } from "./pod.ts";
 
-/** The lowest cost there is: it marks the pods that we have drained. */
+/** The lowest possible deletion cost. It is set on the pods that we have drained, so that they are removed first. */
 export const LEAVING_COST = -(2 ** 31);
 
 const PHASES = ["Pending", "Unknown", "Running"];
 
 /**
  * The order in which a ReplicaSet loses its pods. Its controller goes by node, phase and readiness before it
- * looks at the deletion cost, so only among equals in those do we get to choose.
+ * looks at the deletion cost, so we can only choose among pods that are equal in those three.
  */
 export function replicaSetOrder(pods: readonly Pod[], preferred: readonly string[]): Pod[] {
   const preference = new Map(preferred.map((id, index) => [id, index]));
@@ -28,7 +28,7 @@ export function statefulSetOrder(pods: readonly Pod[]): Pod[] {
   return pods.toSorted((a, b) => ordinalOf(b.facts) - ordinalOf(a.facts));
 }
 
-/** A pod's place in its StatefulSet, from 0. It stays while that is below the scale. */
+/** A pod's place in its StatefulSet, from 0. The pod is kept while that is below the scale. */
 export function positionOf(pod: { name: string }, ordinals: { start?: number } | undefined): number {
   return ordinalOf(pod) - (ordinals?.start ?? 0);
 }

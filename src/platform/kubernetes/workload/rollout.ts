@@ -15,18 +15,20 @@ export function rolloutOf(kind: WorkloadRef["kind"], fields: RolloutFields, stay
   return kind === "Deployment" ? deploymentRollout(fields, staying) : statefulSetRollout(fields, staying);
 }
 
-/** A Deployment does not say which template is its newest, so each must have a ready pod before the old ones may all go. */
+/**
+ * A Deployment does not say which template is its newest, so the new one is known to work only if all have a ready pod.
+ */
 function deploymentRollout({ spec, status }: RolloutFields, staying: readonly Instance[]): Rollout {
   const templates = new Set(staying.map(({ template }) => template));
-  const proven = new Set(staying.filter(({ ownerReady }) => ownerReady).map(({ template }) => template));
+  const readyTemplates = new Set(staying.filter(({ ownerReady }) => ownerReady).map(({ template }) => template));
   const mixed = templates.size > 1;
   const updated = status?.updatedReplicas ?? 0;
   const outdated = !spec?.paused && updated < (status?.replicas ?? 0);
-  // The new pod may be refused, or just evicted, which the status learns later than we do.
+  // The newest template may have no pod: its creation was refused, or it was just evicted and the status lags behind.
   const newestAbsent = outdated && (updated === 0 || !mixed);
   return {
     rollingOut: mixed || outdated,
-    onlyOldServe: proven.size > 0 && (newestAbsent || proven.size < templates.size),
+    onlyOldServe: readyTemplates.size > 0 && (newestAbsent || readyTemplates.size < templates.size),
   };
 }
 
@@ -37,7 +39,8 @@ function statefulSetRollout({ spec, status }: RolloutFields, staying: readonly I
   const positions = staying
     .map((pod) => positionOf(pod, spec?.ordinals))
     .filter((at) => at >= 0 && at < (spec?.replicas ?? 0));
-  // It loses its highest ordinals whatever their template. Only while a lower one is missing does their number mislead.
+  // A StatefulSet removes its highest ordinals whatever their template, so it can be scaled down during a rollout.
+  // The exception is while a lower ordinal is missing, when counting the pods would pick the wrong ones to drain.
   const hasGap = positions.some((at) => at >= positions.length);
   return { rollingOut: hasGap, onlyOldServe: replacing && ready.length > 0 && !ready.some(isNew) };
 }

@@ -9,8 +9,8 @@ import { type LabelSelector, selects } from "../../../model/selector.ts";
 import type { ApiClient } from "../api/client.ts";
 import type { ClusterState } from "../cluster-state.ts";
 import type { Writer } from "../writer.ts";
+import { CachedState } from "./cached-state.ts";
 import { Diagnosis } from "./diagnosis.ts";
-import { FollowedState } from "./followed-state.ts";
 import { keptByOwners, listStaying } from "./fresh-pods.ts";
 import { DELETION_COST, instanceOf, ownerKey, type Pod } from "./pod.ts";
 import { LEAVING_COST, positionOf, replicaSetOrder, statefulSetOrder } from "./removal-order.ts";
@@ -37,7 +37,7 @@ export class ScaledWorkload implements Workload {
   readonly #context: WorkloadContext;
   readonly #ref: WorkloadRef;
   readonly #ports: readonly RevisionPort[];
-  readonly #followed: FollowedState;
+  readonly #state: CachedState;
   readonly #diagnosis: Diagnosis;
   readonly #instances = new WeakMap<Pod, Instance>();
   #scheduledAtMs = new Map<string, number | undefined>();
@@ -48,10 +48,10 @@ export class ScaledWorkload implements Workload {
     this.#ports = ports;
     this.#diagnosis = new Diagnosis(
       context.api,
-      () => this.#followed.changed(),
+      () => this.#state.changed(),
       (error) => context.faults.report("diagnosis", error, ref),
     );
-    this.#followed = new FollowedState(
+    this.#state = new CachedState(
       () => this.#compute(),
       (changed) => context.cluster.subscribe(ref, changed),
       onChange,
@@ -59,7 +59,7 @@ export class ScaledWorkload implements Workload {
   }
 
   state(): WorkloadState | undefined {
-    return this.#followed.get();
+    return this.#state.get();
   }
 
   wouldRemove(count: number, preferred: readonly string[]): string[] {
@@ -72,13 +72,14 @@ export class ScaledWorkload implements Workload {
     const from = this.state()?.replicas;
     if (from === undefined) throw new WriteError("stale", `the ${this.#ref.kind} ${this.#ref.name} does not exist`);
     const known = this.#staying();
-    const choosing = replicas > 0 && replicas < from;
-    if (choosing && this.#ref.kind === "Deployment") await this.#mark(leaving);
-    if (replicas < from) await this.#checkWatch(known, choosing, signal);
+    // Only if some pods stay does it matter which ones go.
+    const partial = replicas > 0 && replicas < from;
+    if (partial && this.#ref.kind === "Deployment") await this.#mark(leaving);
+    if (replicas < from) await this.#checkWatch(known, partial, signal);
     await this.#context.writer.rescale(this.#ref, from, replicas, () => {
       if (signal?.aborted) throw new WriteError("stale", "the write was called off");
       const undrained =
-        choosing && this.#leaving(replicas, leaving).find(({ facts }) => facts.running && !leaving.includes(facts.id));
+        partial && this.#leaving(replicas, leaving).find(({ facts }) => facts.running && !leaving.includes(facts.id));
       if (undrained) throw new WriteError("stale", `scaling down would now remove the pod ${undrained.facts.name}`);
     });
   }
@@ -89,7 +90,7 @@ export class ScaledWorkload implements Workload {
   }
 
   close(): void {
-    this.#followed.close();
+    this.#state.close();
     this.#diagnosis.stop();
   }
 
@@ -137,7 +138,7 @@ export class ScaledWorkload implements Workload {
     let instance = this.#instances.get(pod);
     if (!instance) {
       instance = instanceOf(pod, this.#ports);
-      // The API has whole seconds only. For a pod that we see being scheduled, the present is nearer the truth.
+      // The API gives this time in whole seconds. If we see the pod being scheduled, our own clock is more exact.
       instance.scheduledAtMs &&=
         this.#scheduledAtMs.get(instance.id) ??
         Math.min(this.#context.api.clock.nowMs(), instance.scheduledAtMs + 1_000);
@@ -160,28 +161,28 @@ export class ScaledWorkload implements Workload {
     return order.filter((pod) => positionOf(pod.facts, this.#object()?.spec?.ordinals) >= replicas);
   }
 
-  /** Another replica may be using a pod that our watch has yet to show, and nobody has drained that one. */
-  async #checkWatch(known: readonly Pod[], choosing: boolean, signal?: AbortSignal): Promise<void> {
+  /** Throws if the API server has a pod that our watch has not shown. Another replica may be using it, undrained. */
+  async #checkWatch(known: readonly Pod[], partial: boolean, signal?: AbortSignal): Promise<void> {
     const selector = this.#object()?.spec?.selector ?? {};
     const fresh = await listStaying(this.#context.api, this.#ref, selector, signal).catch((error) => {
-      // This is no `unavailable`, which would mean that the scale may have been written.
+      // The error is `stale`, because `unavailable` would tell the caller that the scale may have been written.
       throw new WriteError("stale", `cannot list the pods before scaling down: ${messageOf(error)}`);
     });
     // When only some pods go, their readiness decides which.
-    const summary = ({ facts }: Pod): string => (choosing ? `${facts.id} ${facts.ownerReady}` : facts.id);
+    const summary = ({ facts }: Pod): string => (partial ? `${facts.id} ${facts.ownerReady}` : facts.id);
     if (!new Set(fresh.map(summary)).isSubsetOf(new Set(known.map(summary)))) {
       throw new WriteError("stale", "the pods have changed since they were drained");
     }
   }
 
-  /** Makes the leaving pods the cheapest, and takes the mark off any that an abandoned scale-down left behind. */
+  /** Gives the leaving pods the lowest deletion cost, and removes it from pods that an abandoned scale-down marked. */
   async #mark(leaving: readonly string[]): Promise<void> {
     const { writer } = this.#context;
     const leaves = ({ facts }: Pod): boolean => leaving.includes(facts.id);
     const wrong = (): Pod[] => this.#staying().filter((pod) => leaves(pod) !== (pod.deletionCost === LEAVING_COST));
     const annotate = (pod: Pod): Promise<void> =>
       writer.annotatePod(pod, DELETION_COST, leaves(pod) ? String(LEAVING_COST) : null);
-    // An old mark may come to light only while we wait for the new ones, so look again each time.
+    // The watch may show an old mark only while we wait for the new ones, so check all pods again after each round.
     for (let round = 0, pods = wrong(); pods.length > 0; round++, pods = wrong()) {
       if (round === MARKING_ROUNDS)
         throw new WriteError("stale", "someone else keeps changing the pods' deletion cost");

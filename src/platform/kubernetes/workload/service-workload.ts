@@ -1,11 +1,13 @@
 import { type Workload, type WorkloadState, WriteError } from "../../../model/platform.ts";
 import type { RevisionPort, WorkloadRef } from "../../../model/revision.ts";
 import type { ClusterState } from "../cluster-state.ts";
+import { CachedState } from "./cached-state.ts";
 import { instancesOf } from "./endpoint-slice.ts";
-import { FollowedState } from "./followed-state.ts";
 import { ownerKey } from "./pod.ts";
 
-/** A backend that did not opt in: followed through its EndpointSlices, and never touched. */
+/**
+ * A Service whose workload did not opt in to scaling. Its instances come from EndpointSlices, and nothing is written.
+ */
 export function serviceWorkload(
   cluster: ClusterState,
   ref: WorkloadRef,
@@ -18,11 +20,11 @@ export function serviceWorkload(
     const replicas = instances.filter(({ terminating }) => !terminating).length;
     return { replicas, instances, rollingOut: false, stale: !cluster.live(ref) };
   };
-  const followed = new FollowedState(compute, (changed) => cluster.subscribe(ref, changed), onChange);
+  const cached = new CachedState(compute, (changed) => cluster.subscribe(ref, changed), onChange);
   return {
-    state: () => followed.get(),
+    state: () => cached.get(),
     wouldRemove: () => [],
     scale: () => Promise.reject(new WriteError("refused", `the Service ${ref.name} cannot be scaled`)),
-    close: () => followed.close(),
+    close: () => cached.close(),
   };
 }

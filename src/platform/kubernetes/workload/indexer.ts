@@ -1,7 +1,7 @@
 import { SetMap } from "../../../model/set-map.ts";
 
-/** Items filed by key, with listeners that hear of one key only. */
-export class Groups<T> {
+/** Items grouped by a key, such as pods by their owner. Each listener is notified of one key only. */
+export class Indexer<T> {
   readonly #items = new SetMap<string, T>();
   readonly #listeners = new SetMap<string, () => void>();
   readonly #keyOf: (item: T) => string;

@@ -1,12 +1,14 @@
 import type { WorkloadState } from "../../../model/platform.ts";
 
-/** A workload's state, worked out when it is asked for. A burst of changes is announced once. */
-export class FollowedState {
+/**
+ * A workload's state, computed on demand and kept until something changes. A burst of changes calls `onChange` once.
+ */
+export class CachedState {
   readonly #compute: () => WorkloadState | undefined;
   readonly #onChange: () => void;
   readonly #unsubscribe: () => void;
   #known: { state: WorkloadState | undefined } | undefined;
-  #announcing = false;
+  #notifying = false;
   #closed = false;
 
   constructor(
@@ -26,10 +28,10 @@ export class FollowedState {
 
   changed(): void {
     this.#known = undefined;
-    if (this.#announcing) return;
-    this.#announcing = true;
+    if (this.#notifying) return;
+    this.#notifying = true;
     queueMicrotask(() => {
-      this.#announcing = false;
+      this.#notifying = false;
       if (!this.#closed) this.#onChange();
     });
   }
