@@ -1,7 +1,10 @@
 import { LOWER_CASE } from "./grammar.ts";
 import { beginsWith } from "./words.ts";
 
-/** The field names that the gateway acts on. Recognising them once, at parsing, spares every later comparison. */
+/**
+ * The field names that the gateway acts on. Recognising them once, at parsing, spares every later comparison.
+ * `protected-fields.ts` tests for ranges of these, so their order matters.
+ */
 export enum Name {
   Other,
   Host,
@@ -193,14 +196,4 @@ function spellsInAnyCase(bytes: Buffer, start: number, lowerCase: string): boole
 export function findField(fields: readonly Field[], id: Name): Field | undefined {
   for (let index = 0; index < fields.length; index++) if ((fields[index] as Field).id === id) return fields[index];
   return undefined;
-}
-
-/** Whether the field describes one connection, and so is never forwarded (RFC 9110 §7.6.1). */
-export function isHopByHop(id: Name): boolean {
-  return id >= Name.Connection && id <= Name.Http2Settings;
-}
-
-/** Whether the field may be passed on as a trailer: it neither frames nor routes a message (RFC 9110 §6.5.1). */
-export function suitsTrailers({ id }: Field): boolean {
-  return !isHopByHop(id) && id !== Name.Host && id !== Name.ContentLength;
 }

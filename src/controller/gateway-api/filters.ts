@@ -1,18 +1,8 @@
+import { isRefusedEdit } from "../../http/protected-fields.ts";
 import type { Header, HeaderEdits, PathRewrite, Target } from "../../model/route.ts";
 import { asSent, firstOfEach } from "./matches.ts";
 import type { Filter, HeaderModifier, NameValue, PathModifier } from "./objects.ts";
 
-/** Editing these would let a route break the framing of a connection that others share. */
-const PROTECTED_HEADERS = new Set([
-  "connection",
-  "content-length",
-  "host",
-  "keep-alive",
-  "proxy-connection",
-  "te",
-  "transfer-encoding",
-  "upgrade",
-]);
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const CONTROL_CHARACTER = /(?!\t)\p{Cc}/u;
 
@@ -25,7 +15,7 @@ export function unsupportedIn(filters: Filter[]): string[] {
     const { set = [], add = [], remove = [] } = requestHeaderModifier ?? responseHeaderModifier ?? {};
     const edits = [...set, ...add, ...remove.map((name) => ({ name, value: "" }))];
     const faults = edits.flatMap(({ name, value }) => {
-      if (!HEADER_NAME.test(name) || PROTECTED_HEADERS.has(name.toLowerCase())) return [`an edit of header ${name}`];
+      if (!HEADER_NAME.test(name) || isRefusedEdit(name)) return [`an edit of header ${name}`];
       return CONTROL_CHARACTER.test(value) ? [`a control character in header ${name}`] : [];
     });
     const path = pathRewriteOf((requestRedirect ?? urlRewrite)?.path)?.value ?? "";

@@ -1,4 +1,5 @@
-import { type Field, isHopByHop, Name } from "../field.ts";
+import { type Field, Name } from "../field.ts";
+import { isHopByHop } from "../protected-fields.ts";
 import { CHUNKED, type Framing, INVALID, UNTIL_CLOSE } from "./message-decoder.ts";
 
 /** What a head's fields say about its own connection and framing. */

@@ -2,10 +2,11 @@
 // parsed where they arrived; only a line that is split between two reads is copied. A line is judged once it is
 // complete, so any split of the same bytes gives the same events.
 
-import { Field, nameAt, suitsTrailers } from "../field.ts";
+import { Field, nameAt } from "../field.ts";
 import { COLON, CR, LF, SPACE, TAB, TOKEN } from "../grammar.ts";
 import { MAX_HEAD_BYTES, MAX_HEAD_FIELDS } from "../head.ts";
 import { Output } from "../output.ts";
+import { suitsTrailers } from "../protected-fields.ts";
 import { skipFieldValue } from "../words.ts";
 import { HEAD_WORK, UNLIMITED_WORK, type WorkBudget } from "../work.ts";
 

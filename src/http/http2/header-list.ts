@@ -1,4 +1,4 @@
-import { Field, isHopByHop, Name, suitsTrailers } from "../field.ts";
+import { Field, Name } from "../field.ts";
 import { isAuthority, SPACE } from "../grammar.ts";
 import {
   isBodiless,
@@ -9,6 +9,7 @@ import {
   UNKNOWN_LENGTH,
   withoutFalseLength,
 } from "../head.ts";
+import { isHopByHop, suitsTrailers } from "../protected-fields.ts";
 import { ConnectionError, ErrorCode, MAX_HEADER_BLOCK_BYTES } from "./frames.ts";
 import type { FieldSink } from "./hpack-decoder.ts";
 import { Role, SensitiveField, sizeOf } from "./hpack-table.ts";

@@ -2,9 +2,10 @@
 // coding it, and with no dynamic table the requests of different clients share no state on a pooled connection, so
 // none can guess another's secrets from sizes (RFC 7541 §7.1).
 
-import { type Field, isHopByHop, Name } from "../field.ts";
+import { type Field, Name } from "../field.ts";
 import type { RequestHead, ResponseHead } from "../head.ts";
 import type { Output } from "../output.ts";
+import { isHopByHop } from "../protected-fields.ts";
 import { beginsWith, copyInLowerCase } from "../words.ts";
 import { Role, SensitiveField, STATIC_TABLE, sizeOf } from "./hpack-table.ts";
 

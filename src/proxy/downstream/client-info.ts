@@ -1,18 +1,10 @@
 import { Field, findField, Name } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
+import { isPeerOnly, isRewrittenByGateway, isTrustedProxyOnly } from "../../http/protected-fields.ts";
 import type { Entrance } from "../../model/route.ts";
 import type { OpenHandoff } from "../routing/handoff.ts";
 import { addressOf, forwardingHeaders, readClaims } from "./forwarded.ts";
 import type { TrustedProxies } from "./trusted-proxies.ts";
-
-function isOriginClaim(id: Name): boolean {
-  return id >= Name.Forwarded && id <= Name.XRealIp;
-}
-
-/** The fields that `addForwardingFields` writes itself, whatever a trusted proxy has sent. */
-function isRewritten({ id }: Field): boolean {
-  return id >= Name.Forwarded && id <= Name.XForwardedProto;
-}
 
 /** Where one connection's requests come from, and the fields that tell the workload so. */
 export class ClientInfo {
@@ -45,7 +37,7 @@ export class ClientInfo {
     let kept = 0;
     for (let index = 0; index < fields.length; index++) {
       const field = fields[index] as Field;
-      if (field.id !== Name.Peer && (this.#trusted || !isOriginClaim(field.id))) fields[kept++] = field;
+      if (!isPeerOnly(field.id) && (this.#trusted || !isTrustedProxyOnly(field.id))) fields[kept++] = field;
     }
     if (kept < fields.length) fields.length = kept;
   }
@@ -57,9 +49,9 @@ export class ClientInfo {
 
   /** Adds this hop to `X-Forwarded-*`, `Forwarded` and `Via`. */
   addForwardingFields(head: RequestHead): void {
-    if (this.#trusted && head.fields.some(isRewritten)) {
+    if (this.#trusted && head.fields.some(isRewrittenByGateway)) {
       const own = this.#fieldsFor(head, head.fields);
-      head.fields = head.fields.filter((field) => !isRewritten(field));
+      head.fields = head.fields.filter((field) => !isRewrittenByGateway(field));
       for (const field of own) head.fields.push(field);
       return;
     }

@@ -2,8 +2,9 @@
 // edited it, so the second only has to find the queue.
 
 import { hash } from "node:crypto";
-import { Field, Name } from "../../http/field.ts";
+import { Field } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
+import { isPeerOnly } from "../../http/protected-fields.ts";
 import type { RevisionKey } from "../../model/revision.ts";
 import type { Route } from "../../model/route.ts";
 
@@ -42,7 +43,7 @@ export function withHandoff(head: RequestHead, value: string, route: Route | und
 export function takeHandoff(head: RequestHead, open: OpenHandoff): TakenHandoff | undefined {
   const field = head.fields.findLast((candidate) => candidate.hasName(HANDOFF.toLowerCase()));
   const routeId = head.fields.findLast((candidate) => candidate.hasName(ROUTE.toLowerCase()))?.value;
-  head.fields = head.fields.filter(({ id }) => id !== Name.Peer);
+  head.fields = head.fields.filter(({ id }) => !isPeerOnly(id));
   const handoff = field && open(field.value);
   return handoff && { revision: handoff.revision, port: handoff.port, routeId };
 }
