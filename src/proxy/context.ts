@@ -8,7 +8,11 @@ import type { RevisionKey } from "../model/revision.ts";
 import { DescriptorBudget } from "../upstream/descriptor-budget.ts";
 import { Pools } from "../upstream/pools.ts";
 import { FAILURE_KINDS } from "./exchange/answers.ts";
+import { OpenExchanges } from "./exchange/open-exchanges.ts";
 import { FailureLog } from "./failure-log.ts";
+import type { FilterRegistry } from "./filters/filter.ts";
+import { Policies } from "./filters/policy.ts";
+import { FILTERS } from "./filters/registry.ts";
 import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
 import { BufferBudget } from "./memory/buffer-budget.ts";
 import type { RouteTables } from "./routing/destination.ts";
@@ -22,47 +26,7 @@ export interface ProxyOptions extends RouteTables {
   trustedProxies?: readonly string[];
   observer?: RequestObserver;
   limits?: Partial<Limits>;
-}
-
-export interface OpenExchange {
-  /** Its place among the open exchanges, or -1 once it has ended. */
-  openIndex: number;
-  /** Enforces its time limits. */
-  sweep(nowMs: number): void;
-  /** Reports an exception, and ends. */
-  crashed(error: unknown): void;
-}
-
-/** A set whose members carry their own place, which is cheaper than hashing each request twice. */
-class OpenExchanges {
-  readonly #members: OpenExchange[] = [];
-
-  get size(): number {
-    return this.#members.length;
-  }
-
-  add(exchange: OpenExchange): void {
-    exchange.openIndex = this.#members.push(exchange) - 1;
-  }
-
-  remove(exchange: OpenExchange): void {
-    const last = this.#members.pop() as OpenExchange;
-    if (last !== exchange) {
-      this.#members[exchange.openIndex] = last;
-      last.openIndex = exchange.openIndex;
-    }
-    exchange.openIndex = -1;
-  }
-
-  sweep(nowMs: number): void {
-    for (const exchange of this.#members.slice()) {
-      try {
-        if (exchange.openIndex >= 0) exchange.sweep(nowMs);
-      } catch (error) {
-        exchange.crashed(error);
-      }
-    }
-  }
+  filters?: FilterRegistry;
 }
 
 /** What all of a proxy's connections and exchanges have in common. */
@@ -77,6 +41,7 @@ export class ProxyContext implements RouteTables {
   readonly descriptors: DescriptorBudget;
   readonly pools: Pools;
   readonly budget: BufferBudget;
+  readonly policies: Policies;
   readonly rerouter = new Rerouter(this);
   readonly open = new OpenExchanges();
   readonly errors = Object.fromEntries(FAILURE_KINDS.map((kind) => [kind, 0])) as Record<FailureKind, number>;
@@ -94,6 +59,7 @@ export class ProxyContext implements RouteTables {
     this.descriptors = new DescriptorBudget(this.limits.descriptors);
     this.pools = new Pools(this);
     this.budget = new BufferBudget(this.limits);
+    this.policies = new Policies(options.filters ?? FILTERS);
     this.failures = new FailureLog(options.logger);
   }
 

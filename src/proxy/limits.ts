@@ -24,6 +24,11 @@ export interface Limits {
   stalledClientMs: number;
 }
 
+/** Whether a time limit has passed. A limit of 0 is off. */
+export function isOver(limitMs: number, elapsedMs: number): boolean {
+  return limitMs > 0 && elapsedMs >= limitMs;
+}
+
 /** How many files this process may have open, where the system tells. */
 function descriptorLimit(): number {
   try {

@@ -70,8 +70,8 @@ export class DownstreamConnection implements Downstream, ByteStreamReader {
       .map((leftover) => {
         const { bytes, exchange, isResponse } = leftover;
         const cause = isResponse ? "buffer-budget" : "head-budget";
-        const queue = exchange instanceof Exchange ? exchange.queue : undefined;
-        return { bytes, owner: queue ?? cause, drop: () => this.#drop(leftover, cause) };
+        const group = exchange instanceof Exchange ? exchange.bufferGroup : undefined;
+        return { bytes, group: group ?? cause, drop: () => this.#drop(leftover, cause) };
       });
   }
 

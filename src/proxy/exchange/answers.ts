@@ -1,5 +1,6 @@
 // The responses that the gateway gives itself. Their text holds nothing of the request or of the cluster.
 
+import type { ResponseSink } from "../../http/exchange.ts";
 import { Field } from "../../http/field.ts";
 import { isGrpc, type RequestHead, type ResponseHead } from "../../http/head.ts";
 import type { FailureKind } from "../../model/failure.ts";
@@ -46,7 +47,7 @@ export function errorAnswer(error: FailureKind, request: RequestHead | undefined
 
 export function textAnswer(
   status: number,
-  headers: Header[],
+  headers: readonly Header[],
   text: string,
   request: RequestHead | undefined,
   nowMs: number,
@@ -54,6 +55,12 @@ export function textAnswer(
   const type: Header[] = text === "" ? [] : [["Content-Type", "text/plain; charset=utf-8"]];
   const all: Header[] = [...headers, ...type, ["Content-Length", String(Buffer.byteLength(text))]];
   return answer(status, all, request?.method === "HEAD" ? "" : text, nowMs);
+}
+
+export function sendAnswer({ head, body }: Answer, client: ResponseSink): void {
+  client.head(head);
+  if (body.length > 0) client.data(body, 0, body.length);
+  client.end();
 }
 
 function answer(status: number, headers: Header[], text: string, nowMs: number): Answer {

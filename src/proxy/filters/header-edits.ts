@@ -1,39 +1,29 @@
-import { Field, isHopByHop, Name } from "../../http/field.ts";
+import { Field } from "../../http/field.ts";
 import { consistsOf, FIELD_VALUE, TOKEN } from "../../http/grammar.ts";
-import type { Header, HeaderEdits } from "../../model/route.ts";
+import { isProtected } from "../../http/protected-fields.ts";
+import type { Header, HeaderEdits, Target } from "../../model/route.ts";
+import type { Filter } from "./filter.ts";
 
-interface Compiled {
-  /** In lower case. */
-  removed: string[];
-  added: Field[];
-}
-
-const compiled = new WeakMap<HeaderEdits, Compiled>();
-
-/** Returns the edited list. No edit can change how a message is framed, or break its grammar. */
-export function applyEdits(fields: Field[], edits: HeaderEdits): Field[] {
-  let plan = compiled.get(edits);
-  if (plan === undefined) {
-    plan = compile(edits);
-    compiled.set(edits, plan);
-  }
-  const { removed, added } = plan;
-  const kept = fields.filter((field) => !isEditable(field) || !removed.some((name) => field.hasName(name)));
-  kept.push(...added);
-  return kept;
-}
-
-function compile({ set = [], add = [], remove = [] }: HeaderEdits): Compiled {
+/** Removes, sets and adds headers. It skips any edit that would touch a protected header or break the grammar. */
+export function headerEdits({ requestHeaders, responseHeaders }: Target): Filter | undefined {
+  if (requestHeaders === undefined && responseHeaders === undefined) return undefined;
+  const editRequest = requestHeaders && compile(requestHeaders);
   return {
-    removed: [...remove, ...set.map(([name]) => name)].map((name) => name.toLowerCase()),
-    added: Field.list([...set, ...add].filter(isValid)).filter(isEditable),
+    onRequest: editRequest && (({ head }) => editRequest(head)),
+    onResponse: responseHeaders && compile(responseHeaders),
+  };
+}
+
+function compile({ set = [], add = [], remove = [] }: HeaderEdits): (head: { fields: Field[] }) => undefined {
+  const removed = [...remove, ...set.map(([name]) => name)].map((name) => name.toLowerCase());
+  const added = Field.list([...set, ...add].filter(isValid)).filter(({ id }) => !isProtected(id));
+  const isKept = (field: Field): boolean => isProtected(field.id) || !removed.some((name) => field.hasName(name));
+  return (head) => {
+    head.fields = head.fields.filter(isKept);
+    head.fields.push(...added);
   };
 }
 
 function isValid([name, value]: Header): boolean {
   return name !== "" && consistsOf(name, TOKEN) && consistsOf(value, FIELD_VALUE);
-}
-
-function isEditable({ id }: Field): boolean {
-  return !isHopByHop(id) && id !== Name.ContentLength && id !== Name.Host && id !== Name.Peer;
 }

@@ -9,7 +9,7 @@ import type { Abort } from "./upstream-failure.ts";
 const HELD_BYTES = 64 * 1024;
 
 export interface RelayOwner {
-  /** The final response is about to go to the client. */
+  /** The final response is about to go to the client. The owner may edit it, or end the exchange. */
   responding(head: ResponseHead): void;
   /** The response has ended, and the client is about to hear so. */
   completed(): void;
@@ -59,8 +59,9 @@ export class Relay implements ResponseSink {
     return !this.#responseStarted && this.#body?.replayable !== false;
   }
 
-  get bufferedBytes(): number {
-    return this.#requestBytes + this.#responseBytes;
+  /** Tells the owner again how many bytes are buffered, after it has moved to another part of the budget. */
+  recount(): void {
+    this.owner.buffered(this.#requestBytes + this.#responseBytes, false);
   }
 
   /** Whether any byte has moved since the last call, if only out of a buffer. May end the exchange. */
@@ -152,6 +153,7 @@ export class Relay implements ResponseSink {
       if (this.#flowing) this.#body?.forget();
       if (head.status === 101) this.#startTunnel();
       this.owner.responding(head);
+      if (this.#stopped) return;
     }
     this.#client.head(head);
   }

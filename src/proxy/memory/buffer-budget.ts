@@ -1,71 +1,91 @@
-import type { RevisionQueue } from "../../activator/revision-queue.ts";
 import type { Limits } from "../limits.ts";
 import type { MemoryUse } from "./shedding.ts";
 
+/** An exchange, as the holder of buffered bytes. */
 export interface BufferOwner {
-  readonly queue: RevisionQueue | undefined;
+  /** Owners in one group share a part of the budget. It is their revision, or their route while they are filtered. */
+  readonly bufferGroup: object | undefined;
   /** Ends the exchange to get its memory back. It must `set` its bytes to 0. */
-  evict(): void;
+  fail(cause: "buffer-budget"): void;
 }
 
 class Account {
   bytes = 0;
-  /** Those who wait for a slow reader, the longest wait first. */
+  /** The owners that wait for a slow reader, the longest wait first. */
   readonly stalled = new Set<BufferOwner>();
 }
 
-/** Counts the body bytes that exchanges hold in memory, for the process and for each revision. */
+/** Counts the body bytes that exchanges hold in memory, for the process and for each group. */
 export class BufferBudget {
+  /** The total for the process. */
+  bytes = 0;
   readonly #limits: Limits;
-  readonly #process = new Account();
-  readonly #revisions = new WeakMap<RevisionQueue, Account>();
-  readonly #held = new Map<BufferOwner, number>();
+  readonly #accounts = new WeakMap<object, Account>();
+  readonly #held = new Map<BufferOwner, { account: Account; bytes: number }>();
 
   constructor(limits: Limits) {
     this.#limits = limits;
   }
 
-  get bytes(): number {
-    return this.#process.bytes;
-  }
-
   memoryUses(): MemoryUse[] {
-    return Array.from(this.#held, ([owner, bytes]) => ({
+    return Array.from(this.#held, ([owner, { bytes }]) => ({
       bytes,
-      owner: owner.queue ?? "",
-      drop: () => owner.evict(),
+      group: owner.bufferGroup ?? "",
+      drop: () => owner.fail("buffer-budget"),
     }));
   }
 
   /**
-   * Records what `owner` holds now. Over a limit, the exchanges that have been stalled longest are evicted;
-   * if that is not enough, `owner` is.
+   * Records what `owner` holds now, in the group that it is in now. If the group is then over its limit, the exchanges
+   * that have been stalled longest are ended; if that is not enough, `owner` is.
    */
-  set(owner: BufferOwner, queue: RevisionQueue, bytes: number, stalled: boolean): void {
-    let revision = this.#revisions.get(queue);
-    if (revision === undefined) {
-      revision = new Account();
-      this.#revisions.set(queue, revision);
+  set(owner: BufferOwner, bytes: number, stalled: boolean): void {
+    if (bytes === 0 || owner.bufferGroup === undefined) {
+      this.#release(owner);
+      return;
     }
-    const growth = bytes - (this.#held.get(owner) ?? 0);
-    if (bytes > 0) this.#held.set(owner, bytes);
-    else this.#held.delete(owner);
-    for (const account of [revision, this.#process]) {
-      account.bytes += growth;
-      if (stalled && bytes > 0) account.stalled.add(owner);
-      else account.stalled.delete(owner);
+    const account = this.#accountOf(owner.bufferGroup);
+    let held = this.#held.get(owner);
+    if (held?.account !== account) {
+      this.#release(owner);
+      held = { account, bytes: 0 };
+      this.#held.set(owner, held);
     }
-    if (growth <= 0) return;
-    // As with the queues, a revision may take at most half of what the others leave free.
-    const share = (this.#limits.bufferedBytes - this.#process.bytes + revision.bytes) / 2;
-    this.#enforce(revision, Math.min(this.#limits.revisionBufferedBytes, share), owner);
+    const growth = bytes - held.bytes;
+    held.bytes = bytes;
+    account.bytes += growth;
+    this.bytes += growth;
+    if (stalled) account.stalled.add(owner);
+    else account.stalled.delete(owner);
+    if (growth > 0) this.#enforce(account, owner);
   }
 
-  #enforce(account: Account, limit: number, newcomer: BufferOwner): void {
+  #accountOf(group: object): Account {
+    let account = this.#accounts.get(group);
+    if (account === undefined) {
+      account = new Account();
+      this.#accounts.set(group, account);
+    }
+    return account;
+  }
+
+  #release(owner: BufferOwner): void {
+    const held = this.#held.get(owner);
+    if (held === undefined) return;
+    this.#held.delete(owner);
+    held.account.bytes -= held.bytes;
+    held.account.stalled.delete(owner);
+    this.bytes -= held.bytes;
+  }
+
+  #enforce(account: Account, newcomer: BufferOwner): void {
+    // As with the queues, a group may take at most half of what the others leave free.
+    const share = (this.#limits.bufferedBytes - this.bytes + account.bytes) / 2;
+    const limit = Math.min(this.#limits.revisionBufferedBytes, share);
     for (const owner of account.stalled) {
       if (account.bytes <= limit) return;
-      owner.evict();
+      owner.fail("buffer-budget");
     }
-    if (account.bytes > limit) newcomer.evict();
+    if (account.bytes > limit) newcomer.fail("buffer-budget");
   }
 }

@@ -1,24 +1,24 @@
 /** Memory that one request or connection holds. */
 export interface MemoryUse {
   readonly bytes: number;
-  /** Who answers for it: a revision, or the name of a kind of memory that belongs to none. */
-  readonly owner: object | string;
+  /** What it counts against: a revision or route, or the name of a kind of memory that belongs to neither. */
+  readonly group: object | string;
   /** Gets the memory back, and reports why. */
   drop(): void;
 }
 
 /**
  * Drops uses until the rest fit in `limitBytes`, so that whoever filled the memory pays: each time the largest of
- * the owner that holds most. Of equal ones, the later in the list goes first.
+ * the group that holds most. Of equal ones, the later in the list goes first.
  */
 export function shed(uses: readonly MemoryUse[], limitBytes: number): void {
   const smallestFirst = uses.toSorted((a, b) => a.bytes - b.bytes);
-  const owners = [...Map.groupBy(smallestFirst, ({ owner }) => owner).values()].map((own) => ({
+  const groups = [...Map.groupBy(smallestFirst, ({ group }) => group).values()].map((own) => ({
     own,
     bytes: sumOf(own),
   }));
-  for (let total = sumOf(owners); total > limitBytes; ) {
-    const heaviest = owners.reduce((a, b) => (b.bytes > a.bytes ? b : a));
+  for (let total = sumOf(groups); total > limitBytes; ) {
+    const heaviest = groups.reduce((a, b) => (b.bytes > a.bytes ? b : a));
     const largest = heaviest.own.pop() as MemoryUse;
     heaviest.bytes -= largest.bytes;
     total -= largest.bytes;

@@ -3,40 +3,45 @@ import type { Field } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
 import type { Cause } from "../../model/failure.ts";
 import type { RevisionKey } from "../../model/revision.ts";
-import type { Entrance, Route, Target } from "../../model/route.ts";
+import type { Entrance, Route, Target, Unrouted } from "../../model/route.ts";
 import type { RouteRequest } from "../../router/request.ts";
 import type { Router } from "../../router/router.ts";
-import { chooseTarget, redirectLocation, rewriteTarget } from "../../router/target.ts";
+import { chooseTarget } from "../../router/target.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
-import { applyEdits } from "../filters/header-edits.ts";
 
-/** The backend that a request has been given to, and what is needed to choose again. */
-export interface Placement {
-  readonly revision: RevisionKey;
-  readonly port: string;
-  readonly queue: RevisionQueue;
-  /** The version of the route table under which it was last found to be right. */
-  tableVersion: number;
+/** The revision and port that a request goes to, and what is needed to choose them again while it is held. */
+export interface Destination {
   /** These three are absent if another replica routed the request. */
   readonly query?: RouteQuery;
   readonly route?: Route;
   readonly target?: Target;
-  /** What that replica called its route. */
+  readonly queue: RevisionQueue;
+  readonly revision: RevisionKey;
+  readonly port: string;
+  /** The version of the route table under which this destination was last found to be right. */
+  tableVersion: number;
+  /** The ID of the route, if another replica routed the request. */
   readonly routeId?: string;
 }
 
-/** Where a request goes. */
-export type Destination =
-  | ({ kind: "backend"; query: RouteQuery; route: Route; target: Target } & Placement)
-  | { kind: "redirect"; target: Target; status: number; location: string }
-  | { kind: "error"; cause: Cause };
+/** The request matched a route, but leads to no revision. Unless a filter answers it, it fails with `cause`. */
+export interface NoDestination {
+  readonly query: RouteQuery;
+  readonly route: Route;
+  /** Present for a redirect, which the target's filter answers. */
+  readonly target: Target | undefined;
+  readonly queue: undefined;
+  readonly cause: Cause;
+}
 
-/** A request as the client sent it. */
+export type Routed = Destination | NoDestination;
+
+/** What the router needs of a request, as the client sent it. */
 export class RouteQuery implements RouteRequest {
   readonly host: string;
   readonly method: string;
   readonly target: string;
-  /** The fields from before a target edited them. */
+  /** The fields from before any filter edited them. Absent if the request has no filters. */
   fields: Field[] | undefined;
   readonly #head: RequestHead;
 
@@ -62,48 +67,28 @@ export interface RouteTables {
   readonly queues: ReadonlyMap<RevisionKey, RevisionQueue>;
 }
 
+/** Matches a request to a route, picks one of its targets, and finds that target's queue. */
 export function findDestination(
   tables: RouteTables,
   head: RequestHead,
-  clientInfo: ClientInfo,
-  entrance = clientInfo.entrance,
-): Destination {
+  client: ClientInfo,
+  entrance = client.entrance,
+): Routed | Unrouted {
   const query = new RouteQuery(head, entrance);
   const route = tables.router.match(query);
-  if (typeof route === "string") return { kind: "error", cause: route };
+  if (typeof route === "string") return route;
   const target = chooseTarget(route);
   if (target?.redirect !== undefined) {
-    const { redirect } = target;
-    const tlsEndedEarlier = clientInfo.usedTlsToProxy(head);
-    // Redirecting a client that already uses HTTPS would loop.
-    if (tlsEndedEarlier && entrance === "http" && redirect.scheme === "https") {
-      const secure = findDestination(tables, head, clientInfo, "https");
-      if (secure.kind !== "error" || secure.cause !== "no-route") return secure;
+    // A client that already uses HTTPS to a proxy in front would be redirected for ever, so it gets the HTTPS route.
+    if (entrance === "http" && target.redirect.scheme === "https" && client.usedTlsToProxy(head)) {
+      const secure = findDestination(tables, head, client, "https");
+      if (secure !== "no-route") return secure;
     }
-    const scheme = head.secure || tlsEndedEarlier ? "https" : "http";
-    const location = redirectLocation(route, redirect, { scheme, host: head.authority, target: head.target });
-    return { kind: "redirect", target, status: redirect.status, location };
+    return { query, route, target, queue: undefined, cause: "no-backend" };
   }
-  if (target?.backend === undefined) return { kind: "error", cause: "no-backend" };
+  if (target?.backend === undefined) return { query, route, target: undefined, queue: undefined, cause: "no-backend" };
   const { revision, port } = target.backend;
   const queue = tables.queues.get(revision);
-  if (queue === undefined) return { kind: "error", cause: "revision-removed" };
-  return { kind: "backend", query, route, target, revision, port, queue, tableVersion: tables.router.version };
-}
-
-/** Turns the client's request into the one that the workload gets. */
-export function applyTarget(head: RequestHead, query: RouteQuery, route: Route, target: Target): void {
-  const { rewrite, requestHeaders } = target;
-  if (rewrite?.path !== undefined && head.target !== "*") head.target = rewriteTarget(route, rewrite.path, head.target);
-  if (rewrite?.host !== undefined) head.authority = rewrite.host;
-  if (requestHeaders === undefined) return;
-  query.fields = head.fields;
-  head.fields = applyEdits(head.fields, requestHeaders);
-}
-
-/** The reverse of `applyTarget`. */
-export function undoTarget(head: RequestHead, query: RouteQuery): void {
-  head.target = query.target;
-  head.authority = query.host;
-  head.fields = query.fields ?? head.fields;
+  if (queue === undefined) return { query, route, target: undefined, queue, cause: "revision-removed" };
+  return { query, route, target, queue, revision, port, tableVersion: tables.router.version };
 }

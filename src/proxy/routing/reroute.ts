@@ -1,10 +1,9 @@
 // A request may wait for minutes, and its route may change meanwhile: the Service gets another targetPort, its workload
 // opts in, or traffic moves to another revision. The request then goes where a new one would.
 
-import type { RequestHead } from "../../http/head.ts";
 import type { Route, Target } from "../../model/route.ts";
 import { chooseTarget } from "../../router/target.ts";
-import { applyTarget, type Placement, type RouteTables, undoTarget } from "./destination.ts";
+import type { Destination, RouteTables } from "./destination.ts";
 import { routeIdOf, type TakenHandoff } from "./handoff.ts";
 
 /** Finds held requests their new backend. */
@@ -17,11 +16,8 @@ export class Rerouter {
     this.#tables = tables;
   }
 
-  /**
-   * Returns nothing while the request should stay: its route still leads there, or now leads to no backend at all.
-   * Otherwise it also edits `head` for the new target, unless another replica has edited it.
-   */
-  successor(held: Placement, head: RequestHead): Placement | undefined {
+  /** Returns nothing while the request should stay: its route still leads there, or now leads to no backend at all. */
+  newDestination(held: Destination): Destination | undefined {
     const { router, queues } = this.#tables;
     const { query, routeId } = held;
     const current = queues.get(held.revision) === held.queue;
@@ -36,14 +32,12 @@ export class Rerouter {
     if (backend === undefined || queue !== undefined) held.tableVersion = router.version;
     if (!target || !backend || !queue || (queue === held.queue && backend.port === held.port)) return undefined;
     const next = { ...backend, queue, tableVersion: router.version };
-    if (query === undefined) return { ...next, routeId };
-    undoTarget(head, query);
-    applyTarget(head, query, route as Route, target);
-    return { ...next, query, route: route as Route, target };
+    // A request that another replica handed over has been through that replica's route and target filters.
+    return query === undefined ? { ...next, routeId } : { ...next, query, route: route as Route, target };
   }
 
   /** A request that another replica handed over goes where that one said, or else where its route leads here. */
-  place({ revision, port, routeId }: TakenHandoff): Placement | undefined {
+  destinationOf({ revision, port, routeId }: TakenHandoff): Destination | undefined {
     const { queues } = this.#tables;
     const route = queues.has(revision) ? undefined : this.#routeOf(routeId);
     const backend = (route && chooseTarget(route)?.backend) ?? { revision, port };
@@ -65,7 +59,7 @@ export class Rerouter {
 }
 
 /** A request keeps its side of a traffic split for as long as that side has any traffic. */
-function nearestTarget(route: Route, { revision, port }: Placement): Target | undefined {
+function nearestTarget(route: Route, { revision, port }: Destination): Target | undefined {
   const kept = route.targets.filter(({ weight, backend }) => weight > 0 && backend?.revision === revision);
   return kept.find(({ backend }) => backend?.port === port) ?? kept[0] ?? chooseTarget(route);
 }

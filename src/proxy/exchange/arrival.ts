@@ -1,0 +1,28 @@
+import type { RequestHead } from "../../http/head.ts";
+import type { Cause } from "../../model/failure.ts";
+import type { ProxyContext } from "../context.ts";
+import type { ClientInfo } from "../downstream/client-info.ts";
+import { findDestination, type Routed } from "../routing/destination.ts";
+import { takeHandoff } from "../routing/handoff.ts";
+import type { Recorder } from "./recorder.ts";
+import { addRequestIds } from "./request-ids.ts";
+
+/** Routes a new request and gives it the gateway's own fields. Returns a cause if it has no route. */
+export function routeArrival(
+  context: ProxyContext,
+  head: RequestHead,
+  client: ClientInfo,
+  recorder: Recorder | undefined,
+): Routed | Cause {
+  if (client.openHandoff !== undefined) {
+    // The replica that handed the request over has done all that, and names the revision.
+    const handoff = takeHandoff(head, client.openHandoff);
+    return handoff === undefined ? "no-route" : (context.rerouter.destinationOf(handoff) ?? "revision-removed");
+  }
+  client.removeUntrustedFields(head);
+  const routed = findDestination(context, head, client);
+  client.addForwardingFields(head);
+  const clientTraceparent = addRequestIds(head, context.observer?.tracing === true);
+  recorder?.arrived(head, clientTraceparent);
+  return routed;
+}

@@ -1,0 +1,152 @@
+import type { RequestHead, ResponseHead } from "../../http/head.ts";
+import type { Cause } from "../../model/failure.ts";
+import type { Route } from "../../model/route.ts";
+import type { ProxyContext } from "../context.ts";
+import type { ClientInfo } from "../downstream/client-info.ts";
+import type { Routed } from "../routing/destination.ts";
+import type { Filter, FilteredRequest, Reply, Verdict, Wait } from "./filter.ts";
+import { type FilterList, NO_FILTERS } from "./policy.ts";
+
+export interface ChainOwner {
+  /** Every filter has let the request continue. `waitedMs` is absent if none of them made it wait. */
+  filtersPassed(routed: Routed, waitedMs: number | undefined): void;
+  reply(reply: Reply): void;
+  fail(cause: Cause): void;
+  crashed(error: unknown): void;
+}
+
+/** The parts of a head that filters may edit. */
+type SavedHead = Pick<RequestHead, "target" | "authority" | "fields">;
+
+/** How many requests wait in each filter. The limit on a revision's open requests does not see these yet. */
+const waitingIn = new WeakMap<Filter, number>();
+
+/** Takes one request through its filters. A request that has none has no chain. */
+export class FilterChain implements FilteredRequest {
+  replyWhileAsleep: Reply | undefined;
+  readonly #owner: ChainOwner;
+  readonly #context: ProxyContext;
+  readonly #asArrived: SavedHead;
+  #afterRouteFilters: SavedHead | undefined;
+  #routed: Routed | undefined;
+  #list = NO_FILTERS;
+  #nextIndex = 0;
+  #waiting: { filter: Filter; wait: Wait; sinceMs: number } | undefined;
+
+  constructor(
+    owner: ChainOwner,
+    context: ProxyContext,
+    readonly head: RequestHead,
+    readonly client: ClientInfo,
+  ) {
+    this.#owner = owner;
+    this.#context = context;
+    this.#asArrived = save(head);
+  }
+
+  /** Runs the filters for where the request is going. It is called again when a held request moves. */
+  run(routed: Routed, list: FilterList): void {
+    const before = this.#routed;
+    this.#routed = routed;
+    this.#nextIndex = 0;
+    this.replyWhileAsleep = undefined;
+    // If the request is routed again, it must be matched as the client sent it.
+    if (routed.query !== undefined) routed.query.fields = this.#asArrived.fields;
+    if (this.#afterRouteFilters !== undefined && differOnlyInTargets(before?.route, routed.route)) {
+      restore(this.head, this.#afterRouteFilters);
+      this.#nextIndex = list.routeFilterCount;
+    } else if (before !== undefined) {
+      restore(this.head, this.#asArrived);
+      this.#afterRouteFilters = undefined;
+    }
+    this.#list = list;
+    this.#proceed(undefined);
+  }
+
+  editResponse(response: ResponseHead): void {
+    const list = this.#list;
+    // If a filter throws, the list stays empty, so that the same filter cannot spoil the error response too.
+    this.#list = NO_FILTERS;
+    for (let index = list.filters.length - 1; index >= 0; index--) list.filters[index]?.onResponse?.(response, this);
+    this.#list = list;
+  }
+
+  /** Refuses the request if it has waited past its filter's deadline. */
+  sweep(nowMs: number): void {
+    if (this.#waiting === undefined) return;
+    const { wait, sinceMs } = this.#waiting;
+    if (nowMs - sinceMs >= wait.timeoutMs) this.#owner.fail(wait.timeoutCause);
+  }
+
+  /** The request has ended. A filter that is still at work is told so, and its verdict will be ignored. */
+  cancel(): void {
+    this.#stopWaiting()?.cancel?.();
+  }
+
+  #proceed(waitedMs: number | undefined): void {
+    const { filters, routeFilterCount } = this.#list;
+    for (;;) {
+      if (routeFilterCount > 0 && this.#nextIndex === routeFilterCount) this.#afterRouteFilters = save(this.head);
+      const filter = filters[this.#nextIndex++];
+      if (filter === undefined) break;
+      const result = filter.onRequest?.(this);
+      if (result === undefined) continue;
+      if (result.kind === "wait") this.#startWaiting(filter, result, waitedMs ?? 0);
+      else this.#end(result);
+      return;
+    }
+    this.#owner.filtersPassed(this.#routed as Routed, waitedMs);
+  }
+
+  #end(verdict: Verdict): void {
+    if (verdict.kind === "reply") this.#owner.reply(verdict);
+    else this.#owner.fail(verdict.cause);
+  }
+
+  #startWaiting(filter: Filter, wait: Wait, earlierMs: number): void {
+    const waiting = { filter, wait, sinceMs: this.#context.clock.nowMs() };
+    const others = waitingIn.get(filter) ?? 0;
+    this.#waiting = waiting;
+    waitingIn.set(filter, others + 1);
+    wait.verdict
+      .then(
+        (verdict) => {
+          if (this.#waiting !== waiting) return;
+          this.#stopWaiting();
+          if (verdict === undefined) this.#proceed(earlierMs + this.#context.clock.nowMs() - waiting.sinceMs);
+          else this.#end(verdict);
+        },
+        (error) => {
+          // Work that was cancelled often rejects, which is no fault.
+          if (this.#waiting !== waiting) return;
+          this.#stopWaiting();
+          throw error;
+        },
+      )
+      .catch((error) => this.#owner.crashed(error));
+    if (others >= this.#context.limits.revisionRequests) this.#owner.fail("request-limit");
+  }
+
+  #stopWaiting(): Wait | undefined {
+    if (this.#waiting === undefined) return undefined;
+    const { filter, wait } = this.#waiting;
+    this.#waiting = undefined;
+    waitingIn.set(filter, (waitingIn.get(filter) as number) - 1);
+    return wait;
+  }
+}
+
+function save({ target, authority, fields }: RequestHead): SavedHead {
+  return { target, authority, fields: fields.slice() };
+}
+
+function restore(head: RequestHead, { target, authority, fields }: SavedHead): void {
+  head.target = target;
+  head.authority = authority;
+  head.fields = fields.slice();
+}
+
+/** Two such routes have the same route filters. */
+function differOnlyInTargets(one: Route | undefined, other: Route | undefined): boolean {
+  return Bun.deepEquals({ ...one, targets: [] }, { ...other, targets: [] });
+}

@@ -1,0 +1,70 @@
+// A filter acts on a request before it enters a revision's queue, and on its response before the client gets it.
+
+import type { RevisionQueue } from "../../activator/revision-queue.ts";
+import type { RequestHead, ResponseHead } from "../../http/head.ts";
+import type { Cause } from "../../model/failure.ts";
+import type { Header, Route, Target } from "../../model/route.ts";
+import type { ClientInfo } from "../downstream/client-info.ts";
+
+/** One filter serves many requests at once. If it throws, only the request at hand ends, with 500. */
+export interface Filter {
+  /** Returns nothing to let the request continue to the next filter. */
+  onRequest?(request: FilteredRequest): Verdict | Wait | undefined;
+  /** Sees the final response, whether an instance, a filter or the gateway made it. Filters see it in reverse order. */
+  onResponse?(response: ResponseHead, request: FilteredRequest): void;
+}
+
+export interface FilteredRequest {
+  /** A filter may edit its `target`, `authority` and `fields`. */
+  readonly head: RequestHead;
+  readonly client: ClientInfo;
+  /**
+   * A filter sets this to keep the request from waking its revision. The request then bypasses the queue and is not
+   * counted as load: it goes to a ready instance if there is one, and otherwise gets this reply.
+   */
+  replyWhileAsleep: Reply | undefined;
+}
+
+/** Ends the request, which then never reaches the queue and so wakes nothing. */
+export type Verdict = Reply | Refusal;
+
+export interface Reply {
+  readonly kind: "reply";
+  readonly status: number;
+  readonly headers: readonly Header[];
+  readonly text: string;
+}
+
+/** The request is answered, counted and logged as a failure with this cause. */
+export interface Refusal {
+  readonly kind: "refuse";
+  readonly cause: Cause;
+}
+
+/** Holds the request until `verdict` settles. Its body is buffered meanwhile, as that of a queued request is. */
+export interface Wait {
+  readonly kind: "wait";
+  /** Resolves to nothing to let the request continue. It is ignored once the request has ended. */
+  readonly verdict: Promise<Verdict | undefined>;
+  /** After this long the request is refused with `timeoutCause`. */
+  readonly timeoutMs: number;
+  readonly timeoutCause: Cause;
+  /** Called if the request ends first, for any reason, so that the filter can stop its work. */
+  cancel?(): void;
+}
+
+/**
+ * The functions that compile settings to filters, in the order in which the filters run. Each is called when its
+ * settings have changed, not for each request, and returns nothing if they do not ask for its filter.
+ */
+export interface FilterRegistry {
+  /**
+   * For what guards a whole route. These run first, on the replica that has the client, and once: they run again only
+   * if a held request moves and its route has changed in more than its targets.
+   */
+  readonly route: readonly ((route: Omit<Route, "targets">) => Filter | undefined)[];
+  /** For one share of a route's traffic. If a held request moves, their edits are undone and the new target's run. */
+  readonly target: readonly ((target: Target, route: Route) => Filter | undefined)[];
+  /** For a revision's settings. These run before each queue that a request enters, also when a peer handed it over. */
+  readonly revision: readonly ((queue: RevisionQueue) => Filter | undefined)[];
+}

@@ -1,0 +1,14 @@
+import type { Route, Target } from "../../model/route.ts";
+import { redirectLocation } from "../../router/target.ts";
+import type { Filter } from "./filter.ts";
+
+export function redirect({ redirect }: Target, route: Route): Filter | undefined {
+  if (redirect === undefined) return undefined;
+  return {
+    onRequest({ head, client }) {
+      const scheme = head.secure || client.usedTlsToProxy(head) ? "https" : "http";
+      const location = redirectLocation(route, redirect, { scheme, host: head.authority, target: head.target });
+      return { kind: "reply", status: redirect.status, headers: [["Location", location]], text: "" };
+    },
+  };
+}

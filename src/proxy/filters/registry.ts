@@ -1,0 +1,12 @@
+import type { FilterRegistry } from "./filter.ts";
+import { headerEdits } from "./header-edits.ts";
+import { noWakePaths } from "./no-wake-paths.ts";
+import { redirect } from "./redirect.ts";
+import { rewrite } from "./rewrite.ts";
+
+/** Every filter, in the order in which a request meets them. */
+export const FILTERS: FilterRegistry = {
+  route: [],
+  target: [redirect, rewrite, headerEdits],
+  revision: [noWakePaths],
+};

@@ -1,0 +1,15 @@
+import type { Route, Target } from "../../model/route.ts";
+import { rewriteTarget } from "../../router/target.ts";
+import type { Filter } from "./filter.ts";
+
+/** Changes the host and path that the workload gets. */
+export function rewrite({ rewrite }: Target, route: Route): Filter | undefined {
+  if (rewrite === undefined) return undefined;
+  const { host, path } = rewrite;
+  return {
+    onRequest({ head }): undefined {
+      if (path !== undefined && head.target !== "*") head.target = rewriteTarget(route, path, head.target);
+      if (host !== undefined) head.authority = host;
+    },
+  };
+}

@@ -1,0 +1,83 @@
+import type { Slot } from "../../activator/slot.ts";
+import { isGrpc, type RequestHead } from "../../http/head.ts";
+import { formatAddress } from "../../model/address.ts";
+import type { Endpoint } from "../../model/endpoint.ts";
+import type { Cause } from "../../model/failure.ts";
+import type { Protocol } from "../../model/revision.ts";
+import type { Pools } from "../../upstream/pools.ts";
+import { isOver } from "../limits.ts";
+import type { Destination } from "../routing/destination.ts";
+import { withHandoff } from "../routing/handoff.ts";
+import type { Relay } from "./relay.ts";
+
+/**
+ * One try at having an instance answer a request: its slot, its endpoint and its deadlines. Sending the request to the
+ * same endpoint again is part of the same attempt. Going back to the queue ends it.
+ */
+export class Attempt {
+  readonly slot: Slot;
+  readonly endpoint: Endpoint;
+  readonly startedAtMs: number;
+  readonly #destination: Destination;
+  #movedAtMs: number;
+
+  constructor(destination: Destination, slot: Slot, nowMs: number) {
+    this.slot = slot;
+    this.endpoint = slot.endpoints[destination.port] as Endpoint;
+    this.startedAtMs = nowMs;
+    this.#movedAtMs = nowMs;
+    this.#destination = destination;
+  }
+
+  /** Whether the endpoint is another replica of the gateway. */
+  get handedOver(): boolean {
+    return this.endpoint.handoff !== undefined;
+  }
+
+  /** Sends the request in the protocol that suits both it and the endpoint. */
+  send(relay: Relay, pools: Pools, request: RequestHead): void {
+    const { endpoint } = this;
+    const { queue, route } = this.#destination;
+    const head = request.authority === "" ? { ...request, authority: formatAddress(endpoint) } : request;
+    if (endpoint.handoff !== undefined) {
+      // A replica speaks both protocols, so the request keeps the client's and loses nothing in translation.
+      const pool = pools.get(endpoint, head.version === "2" ? "h2c" : "http1", queue.sockets);
+      relay.send(pool, withHandoff(head, endpoint.handoff, route));
+    } else if (endpoint.protocolForGrpc === undefined || !isGrpc(head)) {
+      relay.send(pools.get(endpoint, endpoint.protocol, queue.sockets), head);
+    } else if (pools.has(endpoint, "h2c")) {
+      relay.send(pools.get(endpoint, "h2c", queue.sockets), head);
+    } else this.#sendWhenKnown(endpoint.protocolForGrpc(), relay, pools, head);
+  }
+
+  /** A sweep has seen that bytes moved, in either direction. */
+  moved(nowMs: number): void {
+    this.#movedAtMs = nowMs;
+  }
+
+  /** The time limit that has passed, if any, while the response has not started. */
+  timeout(arrivedAtMs: number, nowMs: number): Cause | undefined {
+    const { requestMs, responseStartMs } = this.#destination.queue.settings.timeouts;
+    if (isOver(requestMs, nowMs - arrivedAtMs)) return "request-timeout";
+    // A replica that was handed the request may still be holding it, and it times its instance itself.
+    if (this.handedOver) return undefined;
+    return isOver(responseStartMs, nowMs - this.startedAtMs) ? "response-start-timeout" : this.#idleTimeout(nowMs);
+  }
+
+  /** Only the replica that has the client times a response, since only that one sees a slow reader's progress. */
+  timeoutWhileResponding(fromPeer: boolean, nowMs: number): Cause | undefined {
+    return fromPeer ? undefined : this.#idleTimeout(nowMs);
+  }
+
+  #idleTimeout(nowMs: number): Cause | undefined {
+    const { idleMs } = this.#destination.queue.settings.timeouts;
+    return isOver(idleMs, nowMs - this.#movedAtMs) ? "idle-timeout" : undefined;
+  }
+
+  #sendWhenKnown(found: Promise<Protocol>, relay: Relay, pools: Pools, head: RequestHead): void {
+    const { endpoint } = this;
+    const { sockets } = this.#destination.queue;
+    const proceed = (protocol: Protocol): void => relay.send(pools.get(endpoint, protocol, sockets), head);
+    found.then(proceed, () => proceed(endpoint.protocol)).catch((error) => relay.owner.crashed(error));
+  }
+}

@@ -1,0 +1,110 @@
+import type { QueuedRequest, RevisionQueue } from "../../activator/revision-queue.ts";
+import type { Slot } from "../../activator/slot.ts";
+import type { Endpoint } from "../../model/endpoint.ts";
+import { type Cause, type FailureKind, failureOf } from "../../model/failure.ts";
+import type { ProxyContext } from "../context.ts";
+import { statusOf } from "../exchange/answers.ts";
+import { isOver } from "../limits.ts";
+import type { Destination } from "../routing/destination.ts";
+
+export interface QueueEntryOwner {
+  readonly arrivedAtMs: number;
+  readonly fromPeer: boolean;
+  admitted(slot: Slot): void;
+  refused(kind: FailureKind, cause: Cause): void;
+  fail(cause: Cause): void;
+}
+
+/** A request's membership of one revision's queue. It counts as load from `enter` until `leave` or `withdraw`. */
+export class QueueEntry implements QueuedRequest {
+  readonly arrivedAtMs: number;
+  readonly fromPeer: boolean;
+  readonly port: string;
+  readonly queue: RevisionQueue;
+  /** An instance is free, but the revision may not open another connection to it. */
+  awaitsDescriptor = false;
+  readonly #owner: QueueEntryOwner;
+  readonly #context: ProxyContext;
+  readonly #destination: Destination;
+  /** An HTTP/1 request has its client's connection to itself, so that descriptor counts against the revision. */
+  readonly #hasOwnConnection: boolean;
+  #counted = false;
+
+  constructor(owner: QueueEntryOwner, context: ProxyContext, destination: Destination, hasOwnConnection: boolean) {
+    this.arrivedAtMs = owner.arrivedAtMs;
+    this.fromPeer = owner.fromPeer;
+    this.port = destination.port;
+    this.queue = destination.queue;
+    this.#owner = owner;
+    this.#context = context;
+    this.#destination = destination;
+    this.#hasOwnConnection = hasOwnConnection;
+  }
+
+  /** The owner is admitted or refused, at once or later. Over one of the proxy's own limits, it fails at once. */
+  enter(nowMs: number): void {
+    const { queue } = this;
+    const { limits, descriptors } = this.#context;
+    if (queue.load.active >= limits.revisionRequests) this.#turnAway("request-limit");
+    else if (this.#hasOwnConnection && !descriptors.admitsClient(queue.sockets)) this.#turnAway("descriptor-share");
+    else {
+      this.#counted = true;
+      if (this.#hasOwnConnection) queue.sockets.clients++;
+      queue.enter(this, nowMs);
+    }
+  }
+
+  /** Ends the request, and frees its slot if it has one. */
+  leave(slot: Slot | undefined, status: number, nowMs: number): void {
+    if (this.#uncount()) this.queue.leave(this, slot, status, nowMs);
+  }
+
+  /** In place of `leave`, for a waiting request that moves to another destination. */
+  withdraw(nowMs: number): void {
+    if (this.#uncount()) this.queue.withdraw(this, nowMs);
+  }
+
+  /** The cause with which the waiting request fails, if its time is up. */
+  timeout(arrivedAtMs: number, nowMs: number): Cause | undefined {
+    if (!isOver(this.queue.settings.timeouts.requestMs, nowMs - arrivedAtMs)) return undefined;
+    return this.awaitsDescriptor && this.queue.awake ? "descriptor-share" : "queue-timeout";
+  }
+
+  /** An HTTP/1 request is already counted in its revision's descriptors, so it waits for a connection to come free. */
+  canStart(slot: Slot): boolean {
+    const { descriptors, pools, failures, clock } = this.#context;
+    const { sockets, stats } = this.queue;
+    const waits =
+      this.#hasOwnConnection &&
+      sockets.upstream > 0 &&
+      !descriptors.admitsDial(sockets) &&
+      pools.mustDial(slot.endpoints[this.port] as Endpoint);
+    if (waits && !this.awaitsDescriptor) {
+      const site = { revision: this.#destination.revision, stats, retried: true };
+      failures.report(failureOf("descriptor-share", "unsent"), site, clock.nowMs());
+    }
+    this.awaitsDescriptor = waits;
+    return !waits;
+  }
+
+  admitted(slot: Slot): void {
+    this.#owner.admitted(slot);
+  }
+
+  refused(kind: FailureKind, cause: Cause): void {
+    this.#owner.refused(kind, cause);
+  }
+
+  #turnAway(cause: "request-limit" | "descriptor-share"): void {
+    if (!this.fromPeer) this.queue.stats.countResponse(statusOf("queue-full"));
+    this.#owner.fail(cause);
+  }
+
+  /** Returns whether the request was counted. */
+  #uncount(): boolean {
+    if (!this.#counted) return false;
+    this.#counted = false;
+    if (this.#hasOwnConnection) this.queue.sockets.clients--;
+    return true;
+  }
+}
