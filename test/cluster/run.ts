@@ -3,12 +3,14 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { releasedExecutable } from "./support/release.ts";
 import { CLUSTER_SH, ROOT } from "./support/shell.ts";
 
 /** Each file here gets a new cluster with no CRDs, which it may break. */
 const ALONE = "test/cluster/alone/";
 /** The longest of those. It mostly waits, so the others run beside it. */
 const FAULTS = `${ALONE}faults.test.ts`;
+const UPGRADE = `${ALONE}upgrade.test.ts`;
 /** More at once starves the API server and the kubelet on two cores, and is no quicker. */
 const FILES_AT_ONCE = 3;
 const TESTS_AT_ONCE = 5;
@@ -76,6 +78,14 @@ async function runOnOwnCluster(folder, files, prepare) {
 async function runAlone(files) {
   let passed = true;
   for (const file of files) {
+    // Building the release installs its dependencies, which cannot be done from inside the cluster's network.
+    if (
+      file === UPGRADE &&
+      !(await releasedExecutable().catch((error) => console.error(`${file}: ${error.message}`)))
+    ) {
+      passed = false;
+      continue;
+    }
     const folder = await mkdtemp("/var/tmp/rouse-alone-");
     if (await runOnOwnCluster(folder, [file], false)) await rm(folder, { recursive: true, force: true });
     else {

@@ -1,13 +1,10 @@
 import { afterAll, expect, test } from "bun:test";
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { cleanUp } from "../support/clean-up.ts";
 import { createNamespace, isInstalled, kubectl } from "../support/cluster.ts";
 import { startGateway } from "../support/gateway.ts";
 import { comesToAnswer, gatewayApiObject as object } from "../support/routes.ts";
-import { ROOT } from "../support/shell.ts";
-
-const CRDS = process.env.TEST_GATEWAY_API_CRDS ?? join(ROOT, "../shared/data/gateway-api");
+import { GATEWAY_API_CRDS as CRDS } from "../support/shell.ts";
 
 afterAll(cleanUp);
 

@@ -169,6 +169,11 @@ export async function installGateway({ namespaces, replicas = 1, installFlags = 
   const own = objects.filter(({ metadata }) => !metadata.namespace && metadata.name.includes(home.name));
   onCleanUp(() => kubectl(["delete", "--ignore-not-found", "--wait=false", "-f", "-"], documents(own)));
   await kubectl(["apply", "-f", "-"], documents(objects));
+  return gatewayIn(home);
+}
+
+/** The gateway that is installed in this namespace, once it is ready. */
+export async function gatewayIn(home) {
   const [external, internal] = await Promise.all(["rouse", "rouse-internal"].map((name) => home.get("Service", name)));
   const gateway = new InstalledGateway(home, external.spec.clusterIP, internal.spec.clusterIP);
   await gateway.ready();

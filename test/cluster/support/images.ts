@@ -4,6 +4,7 @@ import { mkdir, mkdtemp, readFile, realpath, rm, writeFile } from "node:fs/promi
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { eventually } from "../../support/eventually.ts";
+import { RELEASED_COMMIT, releasedExecutable } from "./release.ts";
 import { CLUSTER_SH, ROOT, run } from "./shell.ts";
 
 const { TEST_LOAD_IMAGE, TEST_SCRATCH } = process.env;
@@ -23,6 +24,17 @@ export async function gatewayImage() {
   await provide(name, ["/rouse"], async (rootfs) => {
     await run([process.execPath, "scripts/build.ts", join(rootfs, "rouse")]);
     await copyLibraries([process.execPath], rootfs);
+  });
+  return name;
+}
+
+/** The executable of the latest release. */
+export async function releasedGatewayImage() {
+  const name = `dev.local/rouse:${RELEASED_COMMIT.slice(0, 12)}`;
+  await provide(name, ["/rouse"], async (rootfs) => {
+    const executable = await releasedExecutable();
+    await run(["cp", executable, join(rootfs, "rouse")]);
+    await copyLibraries([executable], rootfs);
   });
   return name;
 }

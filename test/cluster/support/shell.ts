@@ -2,6 +2,7 @@ import { join } from "node:path";
 
 export const ROOT = join(import.meta.dir, "../../..");
 export const CLUSTER_SH = join(ROOT, "test/cluster/cluster.sh");
+export const GATEWAY_API_CRDS = process.env.TEST_GATEWAY_API_CRDS ?? join(ROOT, "../shared/data/gateway-api");
 /** Runs Rouse from its source. */
 export const ROUSE = [process.execPath, join(ROOT, "src/main.ts")];
 
