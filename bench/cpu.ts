@@ -2,10 +2,10 @@ import { drive, type Load, type Outcome } from "./load.ts";
 import { type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
 import { type Contender, type Settings, Stage } from "./stage.ts";
 
-/** Enough for a JIT compiler to finish and for pools to fill: whichever comes first. */
+/** The warm-up ends at whichever limit comes first. Either lets the JIT compiler finish and connection pools fill. */
 const WARM_UP = { requests: 100_000, seconds: 8 };
 
-/** The most that Rouse's CPU time over the baseline's should be. */
+/** Rouse's CPU time should be at most this many times the baseline's. */
 const BASELINE_TARGET = 1.05;
 
 export const BROWSER_HEADERS = [
@@ -46,7 +46,7 @@ interface Sample extends Outcome {
   residentBytes: number;
 }
 
-/** `targets` holds the least that each peer's CPU time over Rouse's should be. */
+/** Each peer in `targets` should take at least that many times Rouse's CPU time. */
 function row(title: string, load: Load, targets: Record<string, number>): Row {
   return {
     title,
@@ -71,7 +71,7 @@ export async function warmUp(load: Load, port: number, folder: string): Promise<
   }
 }
 
-/** Every round has every proxy, and starts with another, so that a noisy moment favours none. */
+/** Each round measures every proxy, starting with a different one, so that a noisy moment favours none of them. */
 async function sampleRounds(load: Load, settings: Settings): Promise<Map<string, Sample[]>> {
   await using stage = await Stage.start(settings, load);
   const { contenders, folder } = stage;

@@ -29,7 +29,7 @@ export class Manifests implements Disposable {
   }
 }
 
-/** The executable on loopback, with default settings but for the flags that say what to serve. */
+/** Runs the executable on loopback. Its settings are the defaults, apart from the flags that say what to serve. */
 export class Gateway extends Server {
   readonly port: number;
   readonly adminPort: number;

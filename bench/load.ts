@@ -7,7 +7,7 @@ import { HOST } from "./workload.ts";
 
 export interface Load extends Protocols {
   connections: number;
-  /** On each HTTP/2 connection. */
+  /** How many streams run at once on each HTTP/2 connection. */
   streams?: number;
   paths: string[];
   headers: string[];

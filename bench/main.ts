@@ -68,7 +68,7 @@ const options = program.opts<{
 const lacking = ALWAYS_NEEDED.filter((name) => !locate(name));
 if (process.platform !== "linux") program.error("error: the benchmarks read /proc, so they need Linux");
 if (lacking.length > 0) program.error(`error: install ${lacking.join(", ")} first`);
-// Servers are stopped on exit, which a signal would skip.
+// Servers are stopped by `exit` handlers, which would not run if a signal killed this process.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 const peers = options.peers.filter((name) => locate(name));

@@ -10,9 +10,9 @@ import { type Contender, type Settings, Stage } from "./stage.ts";
 import { HOST } from "./workload.ts";
 
 const COUNTS = [1_000, 10_000];
-/** Fewer than any contender's accept queue. */
+/** Small enough to fit in the accept queue of every proxy. */
 const CONNECTS_AT_ONCE = 100;
-/** The garbage of the warm-up is collected by then, so that its room cannot hide growth. */
+/** Lets the warm-up's garbage be collected first. New connections would otherwise reuse its memory, and look free. */
 const REST_MS = 15_000;
 const SETTLE_MS = 2_000;
 const WARM_UP: Load = { ...HTTP1, connections: 8 };

@@ -8,7 +8,7 @@ import { HOST, nginxConfig } from "./workload.ts";
 export interface Protocols {
   client: "http1" | "h2c" | "h2-tls";
   upstream: "http1" | "h2c";
-  /** Peers are tuned for them. */
+  /** Whether responses are large, in which case HAProxy is configured to splice them. */
   largeBodies?: boolean;
 }
 
@@ -91,5 +91,5 @@ const traefik: Configure = ({ folder, port, workloadPort, client, upstream }) =>
   ];
 };
 
-/** By the name of the program. */
+/** The other proxies that Rouse is compared with, by the name of their executable. */
 export const PEERS: Record<string, Configure> = { nginx, haproxy, traefik };

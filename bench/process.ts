@@ -58,7 +58,7 @@ export class Server implements AsyncDisposable {
     return readdirSync(`/proc/${this.#child.pid}/fd`).length;
   }
 
-  /** Waits until `check` gives something. */
+  /** Polls `check` until its result is truthy. Gives up if the server exits. */
   async until<T>(what: string, check: () => Promise<T | undefined | false>, pauseMs = 50): Promise<T> {
     for (const endMs = performance.now() + PATIENCE_MS; performance.now() < endMs && this.#child.exitCode === null; ) {
       const result = await check().catch(() => undefined);

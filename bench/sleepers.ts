@@ -11,16 +11,16 @@ import { StallMeter } from "./stalls.ts";
 import { HOST } from "./workload.ts";
 
 const COUNTS = [0, 500, 5_000];
-/** The garbage of the start is collected about 10 s after it. */
+/** The garbage that the gateway makes while it starts is collected about 10 s later. */
 const SETTLE_MS = 15_000;
-/** Long enough to hold the renewal of every watch. */
+/** Idle CPU is measured for this long, so that it includes one renewal of every watch. */
 const IDLE_SECONDS = 60;
 const APP = { ...localApp(), command: pinned("others", localApp().command) };
 
-/** Where Services are kept, and what runs them. */
+/** A platform to measure on: a folder of manifests, or a cluster. */
 export interface Site {
   container: object;
-  /** Returns once the gateway has nothing left to write about them. */
+  /** Adds Services, and returns once the gateway has written their status. */
   add(services: Manifest[]): Promise<void>;
   change(service: Manifest): Promise<void>;
   start(): Promise<Gateway>;
@@ -56,7 +56,10 @@ async function cpuSecondsOfRequest(gateway: Gateway, seconds: number): Promise<n
   return (gateway.cpuSeconds() - before) / requests;
 }
 
-/** The machine's speed drifts, so each round is set against one of a standalone gateway with no sleepers. */
+/**
+ * The CPU time of a request, divided by that on a standalone gateway with no sleeping Services. The two are measured in
+ * turn, because the machine's speed drifts.
+ */
 async function relativeCosts(gateway: Gateway, { executable, rounds, seconds }: Settings): Promise<number[]> {
   using manifests = new Manifests([awake(APP)]);
   await using empty = await Gateway.start(executable, ["-f", manifests.path]);
@@ -82,7 +85,7 @@ async function sample(site: Site, count: number, settings: Settings): Promise<Li
   const costs = await relativeCosts(gateway, settings);
   const changesMs: number[] = [];
   for (let round = 0; round < rounds; round++) {
-    // Spread over the period of anything that polls.
+    // Each round waits a different part of a second, so that the changes do not keep in step with anything that polls.
     await sleep((1000 * round) / rounds);
     changesMs.push(await changeMs(site, gateway, `tag${count}x${round}`));
   }

@@ -1,4 +1,4 @@
-// The clients of the soak. Each rejects if the gateway does not do what it should.
+// The clients of the soak test. Each one throws if the gateway does not do what it should.
 import { once } from "node:events";
 import { type ClientHttp2Session, constants } from "node:http2";
 import { connect, type Socket } from "node:net";
@@ -59,7 +59,7 @@ function head(host: string, line: string, ...fields: string[]): string {
   return [`${line} HTTP/1.1`, `Host: ${host}`, ...fields, "", ""].join("\r\n");
 }
 
-/** Sends `text`, and resets the connection once `until` has come. */
+/** Sends `text`, and resets the connection once `until` resolves. */
 async function abandon(port: number, text: string, until: (socket: Socket) => Promise<unknown>): Promise<void> {
   const socket = connect(port, "127.0.0.1").on("error", () => {});
   await once(socket, "connect");

@@ -79,7 +79,7 @@ async function sample(gateway: Gateway, sent: number): Promise<Sample> {
 
 function judge(samples: Sample[], failures: string[]): Line[] {
   const third = Math.max(1, Math.floor(samples.length / 3));
-  /** The last third of the laps against the third before it; the first is the warm-up. */
+  /** How much a value grew from the middle third of the laps to the last. The first third is the warm-up. */
   const growth = (key: keyof Sample): number => {
     const values = samples.map((each) => each[key]);
     return median(values.slice(-third)) - median(values.slice(-2 * third).slice(0, third));

@@ -7,7 +7,7 @@ import { HOST, sleeper, workload } from "./workload.ts";
 
 export interface Settings {
   executable: string;
-  /** The peers that are installed and wanted. */
+  /** The other proxies to measure: those that are both installed and asked for. */
   peers: string[];
   /** The executable of another build of Rouse, which runs as one more peer. */
   baseline?: string;
@@ -28,7 +28,10 @@ interface Revision {
   instances: { address: string }[];
 }
 
-/** Rouse with its default settings and the peers, all in front of one workload. A baseline runs a copy of it. */
+/**
+ * Rouse with its default settings and the other proxies, all in front of one workload. A baseline build of Rouse starts
+ * its own copy of that workload.
+ */
 export class Stage implements AsyncDisposable {
   readonly folder = mkdtempSync(join(tmpdir(), "rouse-bench-"));
   /** Rouse is the first. */
@@ -73,7 +76,7 @@ export class Stage implements AsyncDisposable {
     await run([...request, ...files, "-subj", `/CN=${HOST}`, "-addext", `subjectAltName=DNS:${HOST}`]);
   }
 
-  /** Returns its admin port, once its workload is ready. */
+  /** Starts a build of Rouse, and returns its admin port once its workload is ready. */
   async #startRouse(name: string, executable: string, { client, upstream }: Protocols): Promise<number> {
     const { folder } = this;
     const ownFolder = join(folder, name);

@@ -12,11 +12,11 @@ const STEADY_LOAD = ["h2load", "-c8", "--rps=250", "-D600"];
 
 interface Stall {
   wallMs: number;
-  /** The gateway's own part: the rest of `wallMs` is the machine running something else. */
+  /** The gateway's CPU time during the stall. For the rest of `wallMs` the machine was running something else. */
   cpuMs: number;
 }
 
-/** Times the event loop of a gateway that is started with `env`. */
+/** Measures how long a gateway's event loop stalls. The gateway must be started with this meter's `env`. */
 export class StallMeter {
   private constructor(readonly port: number) {}
 

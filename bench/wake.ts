@@ -1,4 +1,4 @@
-// The last stretch of a wake-up, from the instance opening its port to the request reaching it.
+// Measures the last part of a wake-up, from the instance opening its port to the request reaching it.
 import { join } from "node:path";
 import { sleep } from "bun";
 import { times } from "../test/support/request.ts";

@@ -5,7 +5,7 @@ import { locate, pinned } from "./process.ts";
 export const HOST = "bench.default.localhost";
 const FILES = { "64k": 64 * 1024, "10m": 10 * 1024 * 1024, "1g": 1024 ** 3 };
 
-/** One process, no log, and no file outside `folder`. */
+/** Configures nginx to run as one process, with no log and no file outside `folder`. */
 export function nginxConfig(folder: string, name: string, http: string): string {
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
     (kind) => `${kind}_temp_path ${folder}/${name}-${kind};`,

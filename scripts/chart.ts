@@ -51,7 +51,7 @@ const VALUES: Record<
   },
 };
 
-/** The directives travel as list items, until `template` gives each a line of its own. */
+/** Wraps items in a Helm block. Its directives are list items at first, and `template` later makes them bare lines. */
 function block<T>(opening: string, items: T[]): T[] {
   return [`{{- ${opening} }}` as T, ...items, "{{- end }}" as T];
 }
@@ -85,7 +85,7 @@ function valuesFile(): string {
   return String(document);
 }
 
-/** By path in the chart. */
+/** The text of each file, by its path in the chart. */
 export function chartFiles(): Record<string, string> {
   const chart = { apiVersion: "v2", name: "rouse", description, version, appVersion: version };
   // Helm gives `global` to every chart that is used as a dependency.

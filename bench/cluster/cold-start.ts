@@ -1,5 +1,5 @@
-// The floor is the same pod, scaled by hand and polled from the moment that it has an address. Both scale calls pass
-// through one relay, which times them.
+// Compares a cold start through Rouse with the floor, which is the fastest that Kubernetes allows: the same pod, scaled
+// by hand and polled from the moment that it has an address. Both scale calls pass through one relay, which times them.
 import { sleep } from "bun";
 import { ApiClient, MERGE_PATCH } from "../../src/platform/kubernetes/api/client.ts";
 import { Credentials } from "../../src/platform/kubernetes/api/credentials.ts";
@@ -78,7 +78,7 @@ class Stopwatch {
   }
 }
 
-/** Attempts overlap, because a connection made too early can stall for a second. */
+/** Polls a pod until it answers. Attempts overlap, because a connection made too early can stall for a second. */
 async function firstAnswer(host: string): Promise<void> {
   const answered = Promise.withResolvers<unknown>();
   const attempt = (): void => void request(`${host}:8080`, host).then(answered.resolve, () => {});
@@ -143,7 +143,8 @@ export async function coldStart(settings: Settings): Promise<Line[]> {
   const hand = new ApiClient(new Credentials(relay.kubeconfig), systemClock, quietLogger);
   const scale = (name: string, replicas: number): Promise<unknown> => {
     const path = `/apis/apps/v1/namespaces/${namespace.name}/deployments/${name}/scale`;
-    // Under the gateway's own name, a scale of 0 would be taken for a sleeper that opted out, and undone.
+    // With Rouse's own field manager, the gateway would think that it had put this workload to sleep and that the
+    // workload had then opted out, and would wake it.
     const query = { fieldManager: "bench" };
     return hand.json({ method: "PATCH", path, query, body: { spec: { replicas } }, contentType: MERGE_PATCH });
   };
@@ -158,7 +159,8 @@ export async function coldStart(settings: Settings): Promise<Line[]> {
   const count = 3 * settings.rounds;
   for (let round = 0; round < count; round++) {
     for (const kind of ["rouse", "floor", "token"] as const) {
-      // The last wake-up ended just after one of the kubelet's looks, so this spreads the starts between two.
+      // The kubelet polls its containers, and the last wake-up ended just after a poll. This pause spreads the starts
+      // evenly over the time between two polls.
       await sleep((KUBELET_PERIOD_MS * (round + 0.5)) / count);
       samples[kind].push(await stopwatch.time(`${kind}${round % TURNS}`, kind === "floor" ? byHand : byRequest));
     }

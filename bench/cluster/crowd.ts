@@ -1,4 +1,5 @@
-// The relay answers no scale call, so a wake-up that waited for another would never make its own.
+// Wakes many Services at once, and counts their scale calls. The relay answers none of these calls, so if one wake-up
+// waited for another, its call would be missing from the count.
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { sleep } from "bun";

@@ -1,4 +1,5 @@
-// Runs one row inside the cluster's network, and prints its lines as JSON. What a row leaves goes with the cluster.
+// Runs one row inside the cluster's network, and prints its lines as JSON. Rows do not clean up, because the cluster is
+// thrown away.
 import type { Line } from "../report.ts";
 import type { Settings } from "../stage.ts";
 import { coldStart } from "./cold-start.ts";

@@ -1,4 +1,4 @@
-// The rows that need a cluster. They share one of their own, and each runs as a process in its network.
+// The rows that need a cluster. One cluster is started for all of them, and each row runs as a process in its network.
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -16,7 +16,7 @@ const TITLES = {
 
 let started: Promise<Record<string, string>> | undefined;
 
-/** Returns the environment that leads to the cluster, which lasts until this process ends. */
+/** Starts a cluster that lasts until this process ends, and returns the environment variables for reaching it. */
 async function startCluster(): Promise<Record<string, string>> {
   const folder = mkdtempSync("/var/tmp/rouse-bench-");
   const env = { CLUSTER_DIR: folder, TEST_KUBECONFIG: join(folder, "state/kubeconfig"), TEST_SCRATCH: folder };

@@ -20,7 +20,7 @@ const IDLE_LIMIT_MIB = 100;
 const PODS = 5_000;
 const WRITERS = 8;
 
-/** The loads name a host in this namespace. */
+/** The load generators ask for a host in this namespace. */
 const DEFAULT = new Namespace("default");
 
 async function createAll(kind: string, objects: object[]): Promise<void> {
@@ -54,7 +54,10 @@ export async function footprint(): Promise<Line[]> {
   return lines;
 }
 
-/** Pods that no scheduler takes, of a StatefulSet that no controller looks at, because it is being deleted. */
+/**
+ * Adds pods that never run, because they name a scheduler that does not exist. A finalizer keeps their StatefulSet in
+ * deletion, so that its controller leaves them alone.
+ */
 async function addIdlePods(): Promise<void> {
   const set = await workload("idle", { kind: "StatefulSet", pod: { schedulerName: "none" } });
   const { uid } = (
@@ -77,7 +80,8 @@ export async function relist(settings: Settings): Promise<Line[]> {
   await using gateway = await serveNamespace(settings, DEFAULT, relay.kubeconfig, meter.env);
   await gateway.untilReady("bench");
 
-  // The first watch of pods after the cut is told that it is too old; the second follows the new list.
+  // The relay answers the gateway's next watch of pods with 410, which makes it list them again. A second watch shows
+  // that the list is done.
   const listAgain = async (): Promise<void> => {
     let watches = 0;
     relay.fault = ({ path, watch }: { path: string; watch: boolean }) =>

@@ -1,7 +1,7 @@
 // Preloaded into the executable. It answers with the longest gap in a 1 ms timer since it was last asked.
 import { serve } from "bun";
 
-// Or the gateway's own workloads would load it too.
+// The processes that the gateway starts would otherwise inherit the option, and preload this file too.
 delete process.env.BUN_OPTIONS;
 
 const cpuMs = (): number => {

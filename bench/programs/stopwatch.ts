@@ -1,4 +1,4 @@
-// A workload that opens its port after START_MS, and tells each request how long after that it came.
+// A workload that opens its port after START_MS, and answers each request with the time since the port opened.
 import { listen, sleep } from "bun";
 
 await sleep(Number(process.env.START_MS));

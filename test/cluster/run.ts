@@ -8,7 +8,7 @@ import { CLUSTER_SH, ROOT } from "./support/shell.ts";
 
 /** Each file here gets a new cluster with no CRDs, which it may break. */
 const ALONE = "test/cluster/alone/";
-/** The longest of those. It mostly waits, so the others run beside it. */
+/** The longest file in `ALONE`. It mostly waits, so the others run beside it. */
 const FAULTS = `${ALONE}faults.test.ts`;
 const UPGRADE = `${ALONE}upgrade.test.ts`;
 /** More at once starves the API server and the kubelet on two cores, and is no quicker. */

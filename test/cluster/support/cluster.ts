@@ -26,7 +26,7 @@ export function kubectl(args, input) {
   return run(["kubectl", "--kubeconfig", KUBECONFIG, ...args], { input });
 }
 
-/** Each is an object or YAML text. */
+/** Joins items, each an object or YAML text, into one YAML stream. */
 export function documents(items) {
   // The marker keeps kubectl from reading the whole stream as JSON.
   return items.map((item) => `---\n${typeof item === "string" ? item : JSON.stringify(item)}\n`).join("");
@@ -61,7 +61,7 @@ export class Namespace {
     return kubectl(["--namespace", this.name, "apply", "-f", "-"], documents(items.flat()));
   }
 
-  /** Undefined if there is none. */
+  /** Undefined if there is no such object. */
   get(kind, name) {
     return orAbsent(api.json({ path: this.#path(kind, name) }));
   }
@@ -81,7 +81,7 @@ export class Namespace {
     return api.json({ method: "PATCH", path, query: { fieldManager: "test" }, body, contentType: MERGE_PATCH });
   }
 
-  /** Does not wait until it is gone. */
+  /** Does not wait until the object is gone. */
   delete(kind, name, options = {}) {
     return api.json({ method: "DELETE", path: this.#path(kind, name), body: options });
   }
@@ -90,7 +90,7 @@ export class Namespace {
     return (await this.get(kind, name)).spec.replicas;
   }
 
-  /** Those that are not terminating. */
+  /** The pods that match and are not terminating. */
   async pods(labelSelector) {
     return (await this.list("Pod", labelSelector)).filter((pod) => !pod.metadata.deletionTimestamp);
   }

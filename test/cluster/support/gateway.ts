@@ -10,7 +10,7 @@ import { ROUSE, run } from "./shell.ts";
 export const GATEWAY_PODS = "app.kubernetes.io/name=rouse";
 const START_LIMIT_MS = 120_000;
 
-/** Somewhere that a gateway answers. */
+/** A client for the listeners of one gateway: a process, a pod or a Service. */
 class Listeners {
   /** `addresses` has `HOST:PORT` by listener: `http`, `https`, `internal`, `admin` and, for a pod, its other ports. */
   constructor(addresses) {
@@ -22,7 +22,7 @@ class Listeners {
     return request(this.addresses[via], host, path, options);
   }
 
-  /** The admin API's answer: JSON if it is, else text. Rejects unless it is 200. */
+  /** The body of the admin API's answer, parsed if it is JSON. Rejects unless the status is 200. */
   async admin(path) {
     const { status, text, json } = await this.request(this.addresses.admin, path, { via: "admin" });
     if (status !== 200) throw new Error(`${path} answered ${status}: ${text}`);
@@ -33,7 +33,7 @@ class Listeners {
     return this.admin(`/v1/revisions/${namespace.name}/${name}`);
   }
 
-  /** Waits until it has a route for the host, without waking anything. */
+  /** Waits until the gateway has a route for the host, without waking anything. */
   async routes(host) {
     await eventually(async () => {
       if (!JSON.stringify(await this.admin("/v1/routes")).includes(`"${host}"`))
@@ -48,13 +48,13 @@ function addressesOf(host, ports) {
 
 /** A gateway on this machine, run from source with the test's own credentials. */
 class GatewayProcess extends Listeners {
-  /** What it has printed, over all its runs. */
+  /** What the gateway has printed, including before any restart. */
   lines = [];
   #command;
   #child;
 
   constructor(flags) {
-    // An address of its own lets it keep its ports over a restart.
+    // Each gateway gets its own loopback address, so that nothing takes its ports while it restarts.
     const host = `127.${randomInt(1, 255)}.${randomInt(256)}.${randomInt(1, 255)}`;
     super(addressesOf(host, { http: 8080, https: 8443, internal: 8081, admin: 9090 }));
     const { http, https, internal, admin } = this.addresses;

@@ -10,7 +10,7 @@ import { CLUSTER_SH, ROOT, run } from "./shell.ts";
 const { TEST_LOAD_IMAGE, TEST_SCRATCH } = process.env;
 const USER = "65532";
 
-/** test/support/app.ts, on port 8080. Under a `name` of its own, a test may remove it. */
+/** test/support/app.ts, on port 8080. A test that will remove the image must give it a `name` of its own. */
 export async function appImage(name) {
   name ??= `dev.local/app:${await digest(["test/support/app.ts"])}`;
   await provide(name, ["/bun", "/app.ts"], addApp);
@@ -44,7 +44,7 @@ export async function gunicornImage() {
   const name = `dev.local/gunicorn:${await digest(["test/scenarios/wsgi/healthy.py", "test/scenarios/wsgi/broken.py"])}`;
   const python = await realpath("/usr/bin/python3");
   await provide(name, [python, "-m", "gunicorn", "--bind=0.0.0.0:8080", "--chdir=/app"], async (rootfs) => {
-    // Which of the last two gunicorn needs depends on its version.
+    // Whether gunicorn needs `packaging` or `pkg_resources` depends on its version.
     const find = `import os, sys, gunicorn.util
 for name in "os", "gunicorn", "packaging", "pkg_resources":
   if name in sys.modules: print(os.path.dirname(sys.modules[name].__file__))`;

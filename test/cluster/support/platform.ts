@@ -5,7 +5,10 @@ import { systemClock } from "../../../src/system-clock.ts";
 import { onCleanUp } from "./clean-up.ts";
 import { KUBECONFIG, quietLogger } from "./cluster.ts";
 
-/** The platform alone, in this process. `seen(kind, name)` is what its observer holds; `history` is all it heard. */
+/**
+ * Starts the Kubernetes platform in this process, without a gateway. `seen(kind, name)` is the object as the platform
+ * last reported it, and `history` has every report.
+ */
 export async function startPlatform(namespace, options = {}) {
   const warnings = [];
   const platform = createKubernetesPlatform({
@@ -29,7 +32,10 @@ export async function startPlatform(namespace, options = {}) {
 
   const ref = (kind, name) => ({ kind, namespace: namespace.name, name });
   const seen = (kind, name) => objects.get(keyOf(ref(kind, name)));
-  /** `told` is the state as of the latest announcement, so a change that is not announced never shows there. */
+  /**
+   * Opens a workload. `told` is its state at the last change callback, so a change without a callback never shows
+   * there.
+   */
   const open = (kind, name) => {
     const workload = platform.open(ref(kind, name), [{ name: "web", target: "http", protocol: "detect" }], () => {
       workload.told = workload.state();

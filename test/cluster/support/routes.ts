@@ -58,14 +58,14 @@ export function comesToServe(gateway, servername, certificate) {
   }, 90_000);
 }
 
-/** Creates an object that belongs to no namespace, until clean-up. */
+/** Creates an object that belongs to no namespace, and deletes it at clean-up. */
 export async function applyClusterWide(object) {
   const text = JSON.stringify(object);
   await kubectl(["apply", "-f", "-"], text);
   onCleanUp(() => kubectl(["delete", "--ignore-not-found", "-f", "-"], text));
 }
 
-/** Plays the load balancer. */
+/** Gives the gateway's Service an external address, as a cloud's load balancer would. */
 export function assignAddress(gateway, ip) {
   return gateway.home.patch("Service", "rouse", { status: { loadBalancer: { ingress: [{ ip }] } } }, "status");
 }
