@@ -17,7 +17,7 @@ import { PlanQueue } from "./plan-queue.ts";
 import { recordingView, TOPICS, type ViewSources } from "./recording-view.ts";
 import { WriteQueue } from "./write-queue.ts";
 
-/** Writes wait until no plan is out of date, because one plan's effects can change another; but no longer than this. */
+/** Writes wait until every plan is up to date, because one plan's effects can change another. This limits that wait. */
 const LONGEST_WRITE_DELAY_MS = 250;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 60_000;
@@ -36,19 +36,19 @@ export interface ControllerOptions {
 }
 
 interface Planned {
-  /** One for each planner of the kind. */
+  /** One plan from each planner of the object's kind. */
   parts: Plan[];
   plan: Plan;
   /** The notices of `plan` that have been recorded. */
   recorded?: Set<string>;
-  /** False if one of its effects threw. Its writes then wait, or status would tell of routes that are not served. */
+  /** False if applying the plan threw. Its writes then wait, or status would describe routes that are not served. */
   inEffect: boolean;
   /** How many times in a row a planner or an effect has thrown. */
   faults: number;
   cancelTimer?: Cancel;
 }
 
-/** Keeps one plan for each object, and makes it again when something that it read changes. */
+/** Keeps one plan for each object, and plans the object again when something that its plan read changes. */
 export class Controller implements ObjectObserver {
   readonly #options: ControllerOptions;
   readonly #planners: Map<Kind, Planner[]>;
@@ -110,7 +110,7 @@ export class Controller implements ObjectObserver {
     return this.#loaded.promise;
   }
 
-  /** Resolves when there is next nothing to plan or write: a new Service's Route exists by then. */
+  /** Resolves once nothing is left to plan or write. By then, a new Service's Route exists, for example. */
   settled(): Promise<void> {
     if (this.#phase === "stopped") return Promise.resolve();
     this.#outdated.scheduleSlice();
@@ -136,7 +136,7 @@ export class Controller implements ObjectObserver {
     return this.#live.services();
   }
 
-  /** Stops planning and writing. What is in effect stays so. */
+  /** Stops planning and writing. Routes, revisions and certificates stay in effect. */
   stop(): void {
     this.#phase = "stopped";
     this.#outdated.stop();
@@ -153,7 +153,7 @@ export class Controller implements ObjectObserver {
     if (topics.length > 0 && this.#planners.has(ref.kind)) this.#outdated.add(key);
     if (topics.includes(specTopic(key))) this.#writes.forgetRefusal(key);
     for (const topic of topics) this.#outdateReaders(topic);
-    if (ref.kind === "Secret") this.#secrets.heardOf(key);
+    if (ref.kind === "Secret") this.#secrets.markLoaded(key);
   }
 
   #secretLoaded(key: ObjectKey): void {
@@ -255,7 +255,7 @@ export class Controller implements ObjectObserver {
     for (const topic of topics) if (isSecret(topic)) this.#secrets.follow(topic);
   }
 
-  /** A planner that throws leaves in effect what it last planned, and writes nothing. */
+  /** When a planner throws, what it last planned stays in effect, but none of those writes are made. */
   #afterFault(about: ObjectRef, error: unknown, last: Plan | undefined): Plan {
     this.#options.faults.log("plan", "planning failed", error, about);
     const notice = this.#warning(about, "PlanFailed", `Rouse cannot process this object: ${messageOf(error)}`);
@@ -268,7 +268,10 @@ export class Controller implements ObjectObserver {
     return allowed;
   }
 
-  /** Not on a plan that is out of date or not in effect, nor on one that took a Secret for absent before the platform could say. */
+  /**
+   * Whether to make this plan's writes and record its notices. The plan must be up to date and in effect, and must not
+   * have read a Secret that is still loading, since it took that Secret to be absent.
+   */
   #mayActOn(key: ObjectKey): boolean {
     if (!this.#mayWrite() || this.#outdated.has(key) || !this.#planned.get(key)?.inEffect) return false;
     return ![...this.#secrets.loading].some((secret) => this.#dependencies.readersOf(secret).has(key));

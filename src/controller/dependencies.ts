@@ -1,7 +1,9 @@
 import type { ObjectKey } from "../model/object.ts";
 import { SetMap } from "../model/set-map.ts";
 
-/** Which topics each object's last plan read. */
+/**
+ * Which topics (see `ObjectIndex`) each object's last plan read, so that a change outdates just the plans that read it.
+ */
 export class PlanDependencies {
   readonly #readers = new SetMap<string, ObjectKey>();
   readonly #topics = new Map<ObjectKey, ReadonlySet<string>>();
@@ -14,7 +16,7 @@ export class PlanDependencies {
     return this.#topics.get(reader) ?? [];
   }
 
-  /** Returns the topics that lost their last reader. */
+  /** Replaces the topics that `reader` depends on. Returns those that no plan reads any more. */
   set(reader: ObjectKey, topics: ReadonlySet<string>): string[] {
     const before = [...this.topicsOf(reader)];
     if (topics.size > 0) this.#topics.set(reader, topics);

@@ -6,10 +6,10 @@ import type { Certificate, Conflict, Route } from "../model/route.ts";
 
 /** The running gateway, as the controller changes and reads it. A setter is called only with a new value. */
 export interface Effects {
-  /** Returns the sources whose conflicts changed. */
+  /** Returns the objects whose route conflicts changed as a result. */
   setRoutes(source: ObjectKey, routes: Route[]): Iterable<ObjectKey>;
   setCertificates(source: ObjectKey, certificates: Certificate[]): void;
-  /** A plan's revisions are set before its routes name them, and removed after they have stopped. */
+  /** A revision is set before any route names it, and removed only after the routes have stopped naming it. */
   setRevision(key: RevisionKey, spec: RevisionSpec | undefined): void;
   serviceChanged(key: ObjectKey, report: ServiceReport | undefined): void;
   revisionStatus(key: RevisionKey): RevisionStatus | undefined;

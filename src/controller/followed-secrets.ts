@@ -2,7 +2,7 @@ import type { Cancel, Clock } from "../model/clock.ts";
 import { type ObjectKey, parseKey } from "../model/object.ts";
 import type { Platform } from "../model/platform.ts";
 
-/** How long plans wait to hear whether a Secret exists, before they take it that it does not. */
+/** How long to wait for the platform to say whether a Secret exists. After that, plans treat it as absent. */
 const PATIENCE_MS = 5_000;
 
 /** The Secrets that the platform follows for us, and which of them it has yet to tell us about. */
@@ -23,20 +23,20 @@ export class FollowedSecrets {
     return this.#loading.keys();
   }
 
-  /** Does nothing if it is followed already. */
+  /** Does nothing if the Secret is followed already. */
   follow(key: ObjectKey): void {
     if (this.#followed.has(key)) return;
     this.#loading.get(key)?.();
     const { namespace, name } = parseKey(key);
     this.#loading.set(
       key,
-      this.#clock.after(PATIENCE_MS, () => this.heardOf(key)),
+      this.#clock.after(PATIENCE_MS, () => this.markLoaded(key)),
     );
     this.#followed.set(key, this.#platform.followSecret(namespace, name));
   }
 
   /** The platform has said that the Secret exists, or that it does not. */
-  heardOf(key: ObjectKey): void {
+  markLoaded(key: ObjectKey): void {
     this.#loading.get(key)?.();
     if (this.#loading.delete(key)) this.#onLoaded(key);
   }

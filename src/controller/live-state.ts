@@ -6,7 +6,7 @@ import type { RevisionKey, RevisionSpec } from "../model/revision.ts";
 import type { Certificate, Route } from "../model/route.ts";
 import type { Effects } from "./effects.ts";
 
-/** What an effect that threw has left behind. It equals no value, so the next plan sets it again. */
+/** Marks a value whose setter threw, so that what is in effect is unknown. The next plan then always sets it again. */
 const UNKNOWN = Symbol("unknown");
 
 interface Claims {
@@ -21,7 +21,7 @@ interface Applied {
   routes: Route[] | typeof UNKNOWN;
 }
 
-/** Hears what a change of plan altered that other plans may have read. */
+/** Is told when applying a plan changes something that other plans may have read. */
 export interface Consequences {
   /** The revision began or ceased to be supervised. */
   revisionChanged(key: RevisionKey): void;
@@ -29,7 +29,7 @@ export interface Consequences {
   certificateChanged(host: string): void;
 }
 
-/** Puts the difference between what an object has in effect and its next plan into effect. */
+/** Applies plans to the running gateway, changing only what differs from the object's previous plan. */
 export class LiveState {
   readonly #effects: Effects;
   readonly #consequences: Consequences;
@@ -88,7 +88,8 @@ export class LiveState {
     const claims: Claims = this.#claims.get(key) ?? { bySource: new Map(), merged: undefined };
     const last = claims.merged;
     this.#claims.set(key, claims);
-    // The newest claim goes last and so wins: the others may not have been planned again yet.
+    // Several objects may name one revision. The newest spec is merged last and wins, since the others may be out of
+    // date.
     claims.bySource.delete(source);
     if (spec) claims.bySource.set(source, spec);
     const merged = claims.bySource.size > 0 ? [...claims.bySource.values()].reduce(merge) : undefined;

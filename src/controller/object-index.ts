@@ -7,7 +7,10 @@ interface IndexState {
   members: SetMap<string, ObjectKey>;
 }
 
-/** Every object that the platform has delivered. A "topic" names one question, so that its askers can be found. */
+/**
+ * Holds every object that the platform has delivered. A topic is a string that names one thing a plan can read, such as
+ * an object or one key of an index. As in publish and subscribe, a change to a topic outdates the plans that read it.
+ */
 export class ObjectIndex {
   readonly #objects = new Map<Kind, Map<ObjectKey, ApiObject>>();
   readonly #indexes = new Map<Index, IndexState>();
@@ -16,14 +19,14 @@ export class ObjectIndex {
     return this.#objects.get(kind)?.get(key);
   }
 
-  /** In order of namespace and name, so that every replica sees the same list. */
+  /** The objects come in order of namespace and name, so that every replica sees the same list. */
   find(index: Index, key: string): { topic: string; objects: ApiObject[] } {
     const state = this.#indexes.get(index) ?? this.#build(index);
     const members = [...state.members.get(key)].sort();
     return { topic: topicOf(state, key), objects: members.flatMap((member) => this.get(index.kind, member) ?? []) };
   }
 
-  /** Stores or removes an object, and returns the topics whose answer changed. An object's own topic is its key. */
+  /** Stores or removes an object, and returns the topics that changed. An object's own topic is its key. */
   set(kind: Kind, key: ObjectKey, object: ApiObject | undefined): string[] {
     const old = this.get(kind, key);
     if (isSameVersion(old, object)) return [];

@@ -5,7 +5,7 @@ import type { RevisionKey } from "../model/revision.ts";
 import type { Effects } from "./effects.ts";
 import { type ObjectIndex, specTopic } from "./object-index.ts";
 
-/** The topics besides those of the cache. */
+/** The topics for what plans read from the running gateway. `ObjectIndex` names those for objects. */
 export const TOPICS = {
   peers: "peers",
   status: (revision: RevisionKey): string => `status ${revision}`,
@@ -21,7 +21,7 @@ export interface ViewSources {
   refusal(source: ObjectKey): string | undefined;
 }
 
-/** A view that adds to `topics` each question that it is asked. */
+/** A view that adds the topic of everything a plan reads to `topics`. */
 export function recordingView(
   { settings, cache, effects, refusal }: ViewSources,
   nowMs: number,
@@ -59,7 +59,7 @@ export function recordingView(
     },
     servedByPeers(source, routes) {
       const served = effects.servedByPeers(keyOf(source), routes);
-      // Only plans that are waiting hear of peers: a replica turns ready with every route loaded.
+      // A yes needs no watching, because a replica that joins later loads every route before it turns ready.
       if (!served) topics.add(TOPICS.peers);
       return served;
     },

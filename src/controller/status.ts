@@ -4,12 +4,12 @@ import type { Condition, Problem } from "../model/condition.ts";
 import { type ApiObject, type Kind, refOf } from "../model/object.ts";
 import type { Notice, Write } from "../model/platform.ts";
 
-/** A condition keeps its time for as long as it keeps its truth. */
+/** A condition's `lastTransitionTime` changes only when its status does, and not with its reason or message. */
 export function transitionTime({ type, status }: Condition, before: Condition[] | undefined, nowMs: number): string {
   return before?.find((old) => old.type === type && old.status === status)?.lastTransitionTime ?? timestamp(nowMs);
 }
 
-/** Nothing if the object has this status already. */
+/** The write that sets this status, or none if the object has it already. */
 export function statusWrites(kind: Kind, object: ApiObject, status: object): Write[] {
   if (Bun.deepEquals(object.status, status)) return [];
   return [{ op: "status", ref: refOf(kind, object), resourceVersion: object.metadata.resourceVersion, status }];

@@ -8,13 +8,13 @@ import { type Platform, type Write, WriteError } from "../model/platform.ts";
 const CONCURRENCY = 12;
 const FIRST_RETRY_MS = { stale: 50, unavailable: 250, refused: 1_000 };
 const MAX_RETRY_MS = { stale: 10_000, unavailable: 5_000, refused: 60_000 };
-/** An object that still wants writes after this many rounds in a row is being undone by something, and is slowed. */
-const FREE_ROUNDS = 20;
+/** An object that still needs writes after this many rounds in a row is slowed down: something is undoing them. */
+const ROUNDS_BEFORE_PAUSE = 20;
 const FIRST_PAUSE_MS = 100;
 const MAX_PAUSE_MS = 30_000;
-/** A restart of the API server or of a webhook passes sooner than this. */
+/** How long writes may fail before a warning. A restart of the API server or of a webhook is over sooner. */
 const FAILING_PATIENCE_MS = 15_000;
-/** Events expire and logs rotate, so the warning is repeated for as long as it holds. */
+/** Events expire and logs rotate, so the warning is repeated for as long as the writes fail. */
 const FAILING_REPEAT_MS = 600_000;
 
 export interface WriteQueueOptions {
@@ -25,21 +25,24 @@ export interface WriteQueueOptions {
   writesOf(key: ObjectKey): readonly Write[];
   mayWrite(): boolean;
   replan(key: ObjectKey): void;
-  /** There is room for another `flush`. */
+  /** An object's writes have ended, so `flush` can start another's. */
   finished(): void;
   refusalChanged(key: ObjectKey, message: string | undefined): void;
-  /** Its writes are neither made nor refused, as when an admission webhook is down. */
+  /** The object's writes keep failing without being refused, as when an admission webhook is down. */
   keepsFailing(key: ObjectKey, message: string): void;
 }
 
-/** Exists from an object's first write until a plan of it has none. */
+/** The state of one object's writes. It is kept from the first write until the object has a plan with no writes. */
 interface Progress {
-  /** A change may end the wait for a `retry`, because it may have removed the cause. It does not end a `pause`. */
+  /**
+   * A new plan cuts a `retry` wait short, since the cause may be gone. A `pause` slows a loop, so it is always waited
+   * out.
+   */
   phase: "idle" | "writing" | "retry" | "pause";
   rounds: number;
   failures: number;
   refusal?: string;
-  /** Set while its writes are `unavailable`. */
+  /** When to warn next. Set only while the writes fail as `unavailable`. */
   warnAtMs?: number;
   cancel?: Cancel;
 }
@@ -81,7 +84,7 @@ export class WriteQueue {
     this.#setRefusal(key, progress, undefined);
   }
 
-  /** The object has a new spec, of which a refusal under the old one says nothing. */
+  /** Call when the object has a new spec, which may be accepted although the old one was refused. */
   forgetRefusal(key: ObjectKey): void {
     const progress = this.#progress.get(key);
     if (progress) this.#setRefusal(key, progress, undefined);
@@ -128,9 +131,15 @@ export class WriteQueue {
     }
 
     const outdated = this.#options.writesOf(key) !== writes;
-    if (made > 0 && progress.rounds > FREE_ROUNDS && this.#options.mayWrite()) {
-      if (progress.rounds === FREE_ROUNDS + 1) this.#options.logger.warn("writes do not settle", { object: key });
-      this.#wait(key, progress, "pause", backoffMs(progress.rounds - FREE_ROUNDS - 1, FIRST_PAUSE_MS, MAX_PAUSE_MS));
+    if (made > 0 && progress.rounds > ROUNDS_BEFORE_PAUSE && this.#options.mayWrite()) {
+      if (progress.rounds === ROUNDS_BEFORE_PAUSE + 1)
+        this.#options.logger.warn("writes do not settle", { object: key });
+      this.#wait(
+        key,
+        progress,
+        "pause",
+        backoffMs(progress.rounds - ROUNDS_BEFORE_PAUSE - 1, FIRST_PAUSE_MS, MAX_PAUSE_MS),
+      );
     } else if (failure && !outdated) {
       const { kind } = failure;
       this.#wait(key, progress, "retry", backoffMs(progress.failures - 1, FIRST_RETRY_MS[kind], MAX_RETRY_MS[kind]));
@@ -144,7 +153,7 @@ export class WriteQueue {
   #failed(key: ObjectKey, progress: Progress, { kind, message }: WriteError): void {
     progress.failures++;
     this.#options.logger.debug("write failed", { object: key, kind, error: message });
-    // The first wording stands: a message that quotes our timestamps would otherwise be news each time.
+    // Keep the first message. A refusal may quote our timestamps, and each new wording would cause another write.
     if (kind === "refused") this.#setRefusal(key, progress, progress.refusal ?? message);
     if (kind === "unavailable") this.#warnIfLasting(key, progress, message);
     else progress.warnAtMs = undefined;

@@ -24,7 +24,7 @@ export function servingPort({ containers }: KnativeRevisionSpec): { port: number
 }
 
 /**
- * A copy of a valid spec in which two ways to say one thing have become one: defaults are filled in, every container
+ * A copy of a valid spec in canonical form, so that equal specs compare equal. Defaults are filled in, every container
  * has a name, and the serving one has its port. A probe's port is a number, or absent for the serving port.
  */
 export function revisionSpecWithDefaults(original: KnativeRevisionSpec): KnativeRevisionSpec {
@@ -52,7 +52,7 @@ export function revisionSpecWithDefaults(original: KnativeRevisionSpec): Knative
     dropEmpty(container, "imagePullPolicy", "terminationMessagePolicy", "stdin", "stdinOnce", "tty");
     for (const port of container.ports ?? []) dropEmpty(port, "name", "protocol", "hostPort", "hostIP");
     for (const field of PROBE_FIELDS) normalizeProbe(container[field]);
-    // Kubernetes refuses this on a readiness probe, which Knative never shows it.
+    // Kubernetes refuses this field on a readiness probe. Knative accepts it, because it runs that probe itself.
     delete container.readinessProbe?.terminationGracePeriodSeconds;
     if (Bun.deepEquals(container.resources, {})) delete container.resources;
     for (const mount of (container.volumeMounts ?? []) as { name: string; readOnly?: boolean }[]) {
@@ -76,7 +76,7 @@ export function trafficWithDefaults(
   }));
 }
 
-/** Go cannot tell an empty text, a zero or false from a field that was left out. */
+/** Removes fields that are "", 0 or false. Clients written in Go cannot tell those from a field that was left out. */
 function dropEmpty<T extends object>(owner: T, ...names: string[]): T {
   for (const name of names as (keyof T)[]) if (!owner[name]) delete owner[name];
   return owner;
@@ -98,7 +98,10 @@ function isKnativeDefaultProbe(probe: Probe | undefined): boolean {
   return Bun.deepEquals(probe, { successThreshold: 1, tcpSocket: {} });
 }
 
-/** Go clients send 0 for "unset", a port's name can only be the serving port's, and Kubernetes wants "HTTP" in capitals. */
+/**
+ * Gives a probe one spelling. Go clients send 0 for "unset", a port's name can only mean the serving port, and
+ * Kubernetes wants the scheme in capitals.
+ */
 function normalizeProbe(probe: Probe | undefined): void {
   if (probe) dropEmpty(probe, "periodSeconds", "terminationGracePeriodSeconds");
   if (probe?.httpGet?.scheme) probe.httpGet.scheme = probe.httpGet.scheme.toUpperCase();

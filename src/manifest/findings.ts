@@ -4,7 +4,7 @@ export type FieldPath = readonly (string | number)[];
 export interface Finding {
   path: FieldPath;
   message: string;
-  /** The reason of a warning's Event, if it is not that the setting is ignored. */
+  /** The reason for a warning's Event. By default it is `SettingIgnored`. */
   reason?: "SlowWakeUp";
 }
 
@@ -14,7 +14,7 @@ export interface Findings {
   warnings: Finding[];
 }
 
-/** A value that may lack any part, as one does once its malformed parts have been set aside. */
+/** A value in which any part may be missing, because validation removes malformed parts before it checks the rest. */
 export type Draft<T> = T extends readonly (infer Item)[]
   ? (Draft<Item> | undefined)[]
   : T extends object

@@ -4,7 +4,7 @@ import { LineCounter } from "yaml";
 import type { ApiObject } from "../model/object.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import { isForeign, objectsIn, readObject } from "./files/objects.ts";
-import { describeFailure, listFiles, mayPass, readText, stampOf } from "./files/read.ts";
+import { describeFailure, isTransient, listFiles, readText, stampOf } from "./files/read.ts";
 import { nearest, type Tree } from "./files/tree.ts";
 import { parseDocuments } from "./files/yaml.ts";
 import { Field, type Finding, type Findings, formatPath } from "./findings.ts";
@@ -12,9 +12,9 @@ import type { KnativeService } from "./knative.ts";
 import type { SettingsContext } from "./settings.ts";
 import { type ValidationContext, validateUpdate } from "./validate.ts";
 
-/** For each file, of errors and of warnings. */
+/** The most errors, and the most warnings, that are listed for one file. */
 const MAX_LISTED = 1_000;
-/** Between turns of the event loop, which may have requests to serve. */
+/** How many files to read before yielding to the event loop, which may have requests to serve. */
 const FILES_AT_ONCE = 200;
 
 export interface LoadOptions extends SettingsContext {
@@ -35,14 +35,16 @@ export interface Manifests {
   /** Those of `files` that lie in a folder and were taken for something other than manifests. */
   foreign: string[];
   clean: CleanFiles;
-  /** Something could not be read for a reason that may pass with no edit. */
+  /** A file or folder could not be read, for a reason that may clear without an edit. */
   incomplete: boolean;
 }
 
-/** The files that hold only Services and need no remark, by absolute path. */
+/** A cache, by absolute path, of the files that hold only Services and have no error or warning. */
 export type CleanFiles = Map<string, { stamp: string; services: KnativeService[] }>;
 
-/** Reads files and folders, but for those unchanged since `last`. Whatever is wrong is in the result, never thrown. */
+/**
+ * Reads files and folders, skipping the files in `last` that are unchanged. Mistakes are in the result, never thrown.
+ */
 export async function loadManifests(
   paths: readonly string[],
   options: LoadOptions,
@@ -87,7 +89,10 @@ class Loader {
     }
   }
 
-  /** Not if an earlier file now has one of its Services: that needs a remark, and the remark a line number. */
+  /**
+   * The cached Services of an unchanged file. If an earlier file now defines one of them too, the file must be read
+   * again, because the warning needs a line number.
+   */
   #reuse(file: string, stamp: string | undefined): KnativeService[] | undefined {
     const last = this.#last?.get(resolve(file));
     if (!last || last.stamp !== stamp || last.services.some((each) => this.#latest.has(nameOf(each)))) return undefined;
@@ -95,20 +100,22 @@ class Loader {
     return last.services;
   }
 
-  /** Returns the file's Services if it is clean. */
+  /** Returns the file's Services if it can go in `CleanFiles`. */
   async #read(file: string, inFolder: boolean): Promise<KnativeService[] | undefined> {
     const { services, others, errors, warnings, foreign } = this.manifests;
-    const remarks = (): number => others.length + errors.length + warnings.length + foreign.length;
-    const before = { services: services.length, remarks: remarks() };
+    const nonServiceResults = (): number => others.length + errors.length + warnings.length + foreign.length;
+    const before = { services: services.length, nonServiceResults: nonServiceResults() };
     await readText(file)
       .then((text) => this.#addFile(file, text, inFolder))
       .catch((error) => this.#unreadable(file, error));
-    return remarks() === before.remarks ? services.slice(before.services).map(({ service }) => service) : undefined;
+    return nonServiceResults() === before.nonServiceResults
+      ? services.slice(before.services).map(({ service }) => service)
+      : undefined;
   }
 
   #unreadable(file: string, error: unknown): undefined {
     this.manifests.errors.push({ file, message: describeFailure(error) });
-    this.manifests.incomplete ||= mayPass(error);
+    this.manifests.incomplete ||= isTransient(error);
   }
 
   #addFile(file: string, text: string, inFolder: boolean): void {
@@ -137,7 +144,7 @@ class Loader {
     this.manifests.warnings.push(...locate(warnings, file, text));
   }
 
-  /** Returns what is wrong with the object in the light of those before it. */
+  /** Adds an object, and returns what is wrong with it given the objects that came before it. */
   #addObject(object: ApiObject, file: string): Findings {
     const field = new Field();
     if (object.kind !== "Service") {

@@ -18,7 +18,7 @@ interface Home {
 
 const SETTING: Home = { places: ["revision", "workload"], advice: ON_TEMPLATE };
 
-/** Where each annotation that configures something is read. */
+/** For each setting, the kinds of object on which it is read. */
 const HOMES: Record<string, Home> = {
   ...Object.fromEntries(
     Object.values(ANNOTATIONS)

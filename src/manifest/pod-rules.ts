@@ -102,7 +102,7 @@ function checkProgram({ image, command }: Draft<Container>, field: Field, runs: 
   }
 }
 
-/** No shell reads a command, so what one would split or replace reaches the program as written. */
+/** Warns of shell syntax in a command. No shell reads it, so spaces and `$PORT` reach the program as written. */
 function checkShellHabits({ command, args }: Draft<Container>, field: Field): void {
   const program = command?.[0];
   if (!program) return;
@@ -125,7 +125,7 @@ function checkVariables(container: Draft<Container>, field: Field, serving: bool
   }
 }
 
-/** `serving` is the probe's container if that is the one that takes requests. */
+/** `serving` is the probe's container if that container takes the requests, and is otherwise absent. */
 function checkProbe(probe: Draft<Probe>, field: Field, serving: Draft<Container> | undefined): void {
   const actions = PROBE_ACTIONS.filter((action) => probe[action]).length;
   if (actions > 1 || (actions === 0 && probe !== serving?.readinessProbe)) {
@@ -178,7 +178,7 @@ function checkVolumes(spec: Spec, field: Field, containers: Entry[]): void {
   }
 }
 
-/** A local process has no cluster around it. */
+/** Reports the fields that need a cluster, and so do not work for a local process. */
 function checkProcessLimits(spec: Spec, field: Field, containers: Entry[]): void {
   const check = (owner: Record<string, unknown>, names: string[], at: Field): void => {
     for (const name of names.filter((each) => owner[each] && !Bun.deepEquals(owner[each], {}))) {

@@ -54,7 +54,7 @@ export function numberSyntax({ whole }: Range): string {
   return whole ? "^[+-]?[0-9]+$" : "^[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([eE][+-]?[0-9]+)?$";
 }
 
-/** Knative takes an empty value of these for none. */
+/** For these annotations, Knative treats an empty value as unset. */
 export const MAY_BE_EMPTY: readonly string[] = [
   ANNOTATIONS.progressDeadline,
   ANNOTATIONS.rolloutDuration,

@@ -29,7 +29,9 @@ export function readScalePolicy(reader: AnnotationReader, containerConcurrency: 
   };
 }
 
-/** Whether the revision asks for an autoscaler other than the one that we stand in for. */
+/**
+ * Whether the revision asks for an autoscaler other than Knative's own (the KPA), which is the one that Rouse replaces.
+ */
 function readsForeignClass(reader: AnnotationReader): boolean {
   const name = reader.text(ANNOTATIONS.class) ?? KPA_CLASS;
   if (name === KPA_CLASS) return false;

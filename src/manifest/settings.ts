@@ -98,7 +98,7 @@ export function routeSettings(object: { metadata?: Metadata }, field: Field = ne
   return { settings, ...field.findings };
 }
 
-/** Any value keeps the route private: a typo must not publish it. */
+/** Returns whether the route is cluster-local. Any value of the label counts, so that a typo cannot make it public. */
 function readVisibility(labels: Draft<Labels>, field: Field): boolean {
   const present = [LABELS.visibility, LABELS.legacyVisibility].filter((name) => labels[name]);
   for (const name of present) {

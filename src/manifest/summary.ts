@@ -16,7 +16,7 @@ import { deletesVolumesWhenScaled } from "./volume-retention.ts";
 const NOT_OPTED_IN = 'it lacks the annotation rouse.dev/scale: "true"';
 const LOSES_VOLUMES = "scaling down would delete its volumes";
 
-/** What a valid object means, whichever way it was spelt. */
+/** A valid object with its defaults filled in, the same whichever way it was spelt. */
 export interface Summary {
   kind: string;
   namespace?: string;
@@ -25,10 +25,10 @@ export interface Summary {
   settings?: RevisionSettings;
   route?: RouteSettings & { traffic: TrafficTarget[] };
   revisionSpec?: KnativeRevisionSpec;
-  /** Of a Deployment or StatefulSet. */
+  /** Only for a Deployment or StatefulSet. */
   scaled?: boolean;
   whyNotScaled?: string;
-  /** Of a DomainMapping. */
+  /** Only for a DomainMapping. */
   spec?: unknown;
 }
 
@@ -56,7 +56,7 @@ export function summarize(object: ApiObject, context: SettingsContext): Summary 
   };
 }
 
-/** With every mapping in the order of its keys. */
+/** A copy in which the keys of every mapping are sorted. */
 function sorted<T>(value: T): T {
   if (Array.isArray(value)) return value.map(sorted) as T;
   if (typeof value !== "object" || value === null) return value;

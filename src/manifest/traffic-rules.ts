@@ -1,7 +1,7 @@
 import { type Draft, type Field, quote } from "./findings.ts";
 import type { TrafficTarget } from "./knative.ts";
 
-/** A Service's entries follow its own Configuration; a Route's name one. */
+/** A Service's entries follow its own Configuration, whereas a Route's must name the Configuration that they follow. */
 export function checkTraffic(
   traffic: Draft<TrafficTarget[]> | undefined,
   field: Field,

@@ -13,7 +13,9 @@ type Entry = [container: Container, field: Field];
 
 /** Kubernetes' default period. A wait no longer than this is ordinary. */
 const ORDINARY_WAIT_SECONDS = 10;
-/** Lower, because a startup probe never needs a delay: its failures are expected. */
+/**
+ * The same limit for a startup probe's delay. It is lower, because that probe is allowed to fail and needs no delay.
+ */
 const ORDINARY_STARTUP_DELAY_SECONDS = 5;
 /** Many programs need this long to start on a busy node. */
 const SHORT_START_SECONDS = 5;
@@ -30,7 +32,7 @@ export function checkWakeUp(spec: PodSpec, settings: RevisionSettings, owner: Ow
   const entries = (["containers", "initContainers"] as const)
     .flatMap((list) => field.at(list).items(spec[list]))
     .filter(([container]) => lasting.includes(container));
-  // Which port of an existing workload gets requests is up to its Service, so the likeliest container stands in.
+  // An existing workload's Service decides which port gets requests, so guess the container that most likely serves.
   const probed = spec.containers.find(({ ports, readinessProbe }) => ports?.length && readinessProbe);
   const { needsOwnerReady } = podReadiness(spec, probed ?? spec.containers[servingIndex(spec.containers)], () => 0);
 
@@ -40,7 +42,8 @@ export function checkWakeUp(spec: PodSpec, settings: RevisionSettings, owner: Ow
     const readiness = readinessProbe && { ...(owner === "revision" && { periodSeconds: 1 }), ...readinessProbe };
     if (startupProbe) checkStartupProbe(startupProbe, at.at("startupProbe"));
     else if (livenessProbe) checkLivenessProbe(livenessProbe, readiness, at.at("livenessProbe"));
-    // Otherwise Rouse runs the readiness probe itself, as often as is useful.
+    // The probe's timing matters only if Rouse must wait for the kubelet. Otherwise Rouse runs it as often as is
+    // useful.
     if (readiness && needsOwnerReady) checkReadinessProbe(readiness, at.at("readinessProbe"));
 
     // The kubelet's first try comes before the container runs, so the first that can pass comes a period later.
@@ -104,7 +107,7 @@ function checkDeadlines(readySeconds: number, settings: RevisionSettings, owner:
   }
 }
 
-/** A proxy answers before the program behind it does, and the gateway cannot see past it. */
+/** Warns of a proxy in the pod, which may answer before the program behind it does and so make the pod look ready. */
 function checkProxy(entries: Entry[]): void {
   const isProxy = (container: Container): boolean => matches(container, PROXY) && !matches(container, HELPER);
   const [proxy] = entries.find(([container]) => container.ports?.length && isProxy(container)) ?? [];
@@ -117,7 +120,7 @@ function checkProxy(entries: Entry[]): void {
   warn(first[1], problem, "add a readinessProbe with tcpSocket on this container's port and periodSeconds: 1");
 }
 
-/** By its name, or that of its image or program. */
+/** Whether the name of the container, of its image or of its program matches. */
 function matches({ name, image, command }: Container, pattern: RegExp): boolean {
   const names = [name, image?.replace(/@.*$|:[^/]*$/, ""), command?.[0]];
   return names.some((each) => pattern.test(String(each).replace(/^.*\//, "")));

@@ -7,7 +7,7 @@ const TRUSTED_RSA_BITS = 2_048;
 /** `serverAuth` and `anyExtendedKeyUsage`. */
 const SERVER_USAGES = ["1.3.6.1.5.5.7.3.1", "2.5.29.37.0"];
 const RSA_PSS = "1.2.840.113549.1.1.10";
-/** Real chains are far shorter, and each certificate is compared with every other. */
+/** Bounds the work, since each certificate is compared with every other. Real chains are far shorter. */
 const LONGEST_CHAIN = 10;
 /** The issuer's clock may be ahead of ours. */
 const CLOCK_SKEW_MS = 60_000;
@@ -65,7 +65,7 @@ function chainFlaw(pem: string, leaf: X509Certificate, chain: readonly X509Certi
     return "it is signed with SHA-1 or MD5";
   if (pem.split("-----END ").length > pem.split("-----BEGIN ").length) return "a certificate has lost its BEGIN line";
 
-  // A certificate that stands alone may come straight from a root.
+  // A chain of one certificate is not incomplete, because a root may have signed it directly.
   const alone = chain.every(({ raw }) => raw.equals(leaf.raw));
   const checked = chain.slice(0, LONGEST_CHAIN);
   for (const [position, certificate] of checked.entries()) {
@@ -80,7 +80,7 @@ function chainFlaw(pem: string, leaf: X509Certificate, chain: readonly X509Certi
   return undefined;
 }
 
-/** A chain may hold several certificates of one issuer, of which any will do. */
+/** When the leaf or its issuer expires. A chain may hold several certificates of that issuer, and the latest counts. */
 function expiryMs(leaf: X509Certificate, chain: readonly X509Certificate[]): number {
   const issuers = chain.filter(({ subject }) => subject === leaf.issuer).map(({ validTo }) => Date.parse(validTo));
   return Math.min(Date.parse(leaf.validTo), issuers.length > 0 ? Math.max(...issuers) : Number.POSITIVE_INFINITY);

@@ -7,7 +7,7 @@ import type { Certificate } from "./route.ts";
 
 export type KeyPair = Pick<Certificate, "cert" | "key">;
 
-/** The chain that a handshake gets. It has no source if it is the operator's own default. */
+/** The chain that a handshake gets. `source` is absent for the default certificate, from `--tls-cert`. */
 export interface ServedCertificate {
   cert: string;
   source?: ObjectRef;
@@ -19,7 +19,7 @@ export interface KeyPairFault {
   text: string;
 }
 
-/** The name under which a default certificate is claimed. */
+/** The host that an object names to offer its certificate as the default. */
 export const ANY_HOST = "";
 
 const PEM_START = /(?=-----BEGIN [A-Z0-9 ]+-----)/;
@@ -29,7 +29,10 @@ const SUPPORTED_KEYS = "use RSA, ECDSA on P-256, P-384 or P-521, or Ed25519";
 /** A shorter key has no room for the signatures of TLS 1.3. */
 const FEWEST_RSA_BITS = 1_024;
 
-/** The names under which a certificate for `host` may be claimed, the most specific first. */
+/**
+ * The host and each wildcard that covers it, the most specific first. A certificate offered for any of them can serve
+ * it.
+ */
 export function claimNames(host: string): string[] {
   const names = host === ANY_HOST ? [] : [host];
   for (let dot = host.indexOf("."); dot >= 0; dot = host.indexOf(".", dot + 1)) names.push(`*${host.slice(dot)}`);
@@ -61,7 +64,7 @@ export function secureContextOf({ cert, key }: KeyPair): SecureContext {
   return createSecureContext({ cert, key });
 }
 
-/** Absent if the pair can serve a handshake. Never throws. */
+/** Why the pair cannot serve a handshake, or undefined if it can. Never throws. */
 export function keyPairFault({ cert, key }: KeyPair): KeyPairFault | undefined {
   const ofCert = (text: string): KeyPairFault => ({ part: "cert", text });
   const ofKey = (text: string): KeyPairFault => ({ part: "key", text });
@@ -104,7 +107,7 @@ function unsupportedKey(key: KeyObject | undefined): string | undefined {
   return `its kind of key is not supported; ${SUPPORTED_KEYS}`;
 }
 
-/** For a step whose failure the caller can name better than the library does. */
+/** Turns an exception into undefined, for steps whose failure the caller can explain better than the library does. */
 function attempt<T>(step: () => T): T | undefined {
   try {
     return step();

@@ -5,10 +5,13 @@ export interface Endpoint {
   readonly host: string;
   readonly port: number;
   readonly protocol: Protocol;
-  /** Present when it answered HTTP/1 and may speak h2c too: finds out, once, when a gRPC call needs to know. */
+  /** Present if the port answered HTTP/1 and may speak h2c too. The first gRPC call uses it to find out. */
   readonly protocolForGrpc?: () => Promise<Protocol>;
-  /** Present when this is another replica of the gateway, which admits the request: tells it who asks, and for what. */
+  /**
+   * Present if this is another replica of the gateway, which will admit the request. The value tells that replica who
+   * is asking, and for what.
+   */
   readonly handoff?: string;
-  /** Set once its instance is gone or has restarted: connections to it are not used again. */
+  /** Set once the instance is gone or has restarted. Connections to this endpoint are then not used again. */
   readonly retired: boolean;
 }

@@ -1,7 +1,7 @@
 /** A mistake that the user can fix. It is printed as its message, without a stack trace. */
 export class UserError extends Error {}
 
-/** One in the command line, found after parsing. It has its own exit status. */
+/** A mistake in the command line that is found after parsing. It has its own exit status. */
 export class UsageError extends UserError {}
 
 export function messageOf(error: unknown): string {

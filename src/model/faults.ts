@@ -32,7 +32,10 @@ const REPORT_INTERVAL_MS = 10_000;
  */
 export class Faults {
   readonly counts = Object.fromEntries(FAULT_AREAS.map((area) => [area, 0])) as Record<FaultArea, number>;
-  /** Puts a Warning on the object. The gateway sets it, because it is made after the platform. */
+  /**
+   * Puts a Warning on the object. The gateway sets this later, because the platform that records it needs `Faults`
+   * first.
+   */
   record: (notice: Notice) => void = () => {};
 
   readonly #clock: Clock;
@@ -50,7 +53,10 @@ export class Faults {
     if (logged && about) this.record({ about, type: "Warning", ...faultProblem(error) });
   }
 
-  /** For a caller that records the exception itself. Returns false if it was only counted. */
+  /**
+   * Counts and logs, for a caller that puts its own Warning on the object. Returns false if the log line was
+   * rate-limited.
+   */
   log(area: FaultArea, message: string, error: unknown, about?: ObjectRef): boolean {
     this.counts[area]++;
     const object = about && keyOf(about);

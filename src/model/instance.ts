@@ -11,12 +11,12 @@ export interface Crash extends Problem {
   atMs: number;
 }
 
-/** One pod, or one set of local processes, as its platform sees it. A value: a change makes a new one. */
+/** One pod, or one set of local processes, as its platform sees it. Immutable: a change makes a new object. */
 export interface Instance {
   /** The pod's UID. Never an address: addresses get reused. */
   id: string;
   name: string;
-  /** The container IDs. When it changes, what we knew of the old containers is forgotten. */
+  /** Made of the container IDs. When this changes, what we knew of the old containers is forgotten. */
   incarnation: string;
   /** Changes with the pod template. */
   template: string;
@@ -29,17 +29,19 @@ export interface Instance {
   /** False while a container is known not to run: it has yet to start, or has exited. */
   running: boolean;
   terminating: boolean;
-  /** The platform's own verdict: the pod's Ready condition. */
+  /** Whether the platform, which owns the instance, calls it ready. For a pod this is its Ready condition. */
   ownerReady: boolean;
-  /** Its spec asks for more than we can see, so it takes no traffic before `ownerReady`. */
+  /** The pod has readiness rules that the gateway cannot check itself, so it takes no traffic before `ownerReady`. */
   needsOwnerReady: boolean;
   /** The serving container's HTTP, TCP or gRPC readiness probe, with the port resolved to a number. */
   readinessProbe?: Probe;
-  /** More than one container runs in it, so whatever listens on its port may be a proxy. */
+  /** The pod runs more than one container, so whatever listens on its port may be a proxy. */
   hasSidecar?: boolean;
   restarts: number;
   lastCrash?: Crash;
-  /** What keeps it from starting. The reason decides how long the platform's own retries are waited for. */
+  /**
+   * What keeps the instance from starting. The reason's `patience` decides how long the platform may go on retrying.
+   */
   blocked?: Problem;
   /** The platform will not try again, so there is no point in waiting for `blocked` to pass. */
   blockedForGood?: boolean;

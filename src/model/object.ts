@@ -46,7 +46,7 @@ export interface OwnerReference {
   blockOwnerDeletion?: boolean;
 }
 
-/** An entry of `managedFields`, with its bulky field set reduced to the top-level paths that we ask about. */
+/** An entry of `managedFields`, with its bulky field set reduced to the two facts that planners need. */
 export interface FieldOwner {
   manager: string;
   subresource?: string;

@@ -23,7 +23,7 @@ export interface PlanSettings {
   capabilities: Capabilities;
 }
 
-/** Finds objects of one kind by something other than their name. Declare each once, as a constant. */
+/** Finds objects of one kind by something other than their name. Declare each index once, as a constant. */
 export interface Index<T extends ApiObject = ApiObject> {
   kind: Kind;
   keys(object: T): string[];
@@ -35,16 +35,19 @@ export interface View {
   readonly nowMs: number;
   /** Reading a Secret is what makes the platform follow it, so the first read finds nothing. */
   get<T extends ApiObject>(kind: Kind, namespace: string, name: string): T | undefined;
-  /** For an object that many plans read: they are made again for a new generation, not for new status or metadata. */
+  /**
+   * Like `get`, but a change of status or metadata does not outdate the plan. Use it for an object that many plans
+   * read.
+   */
   getSpec<T extends ApiObject>(kind: Kind, namespace: string, name: string): T["spec"] | undefined;
   find<T extends ApiObject>(index: Index<T>, key: string): T[];
-  /** Absent until the revision, as some plan named it, is being supervised. */
+  /** What the gateway has observed of a revision. Absent until a plan that names the revision is in effect. */
   revisionStatus(revision: RevisionKey): RevisionStatus | undefined;
   /** The routes of this object's last plan that lose to another object's. */
   conflicts(source: ObjectRef): Conflict[];
   /** What a TLS client that asks for this host gets, from the plans in effect. */
   servedCertificate(host: string): ServedCertificate | undefined;
-  /** Why the platform refused a write of this object's plan, until its writes succeed. */
+  /** Why the platform refused a write of this object's plan. Cleared once its writes succeed. */
   refusedWrite(source: ObjectRef): string | undefined;
   /** Whether every other ready replica of the gateway serves exactly these routes for this object. */
   servedByPeers(source: ObjectRef, routes: readonly Route[]): boolean;
@@ -61,9 +64,9 @@ export interface Plan {
   certificates?: Certificate[];
   /** How the admin API shows this object. */
   service?: ServiceReport;
-  /** Made in order; the first failure ends them and the object is planned again. */
+  /** Writes are made in order. The first failure ends them, and the object is planned again. */
   writes?: Write[];
-  /** Each is recorded once, when it first appears in this object's plan. */
+  /** Each notice is recorded once, when it first appears in this object's plan. */
   notices?: Notice[];
   /** When to plan again even if nothing changes. */
   againAtMs?: number;

@@ -13,7 +13,7 @@ export type Write =
   /** Also removes what the object owns. */
   | { op: "delete"; ref: ObjectRef; uid?: string };
 
-/** A write that did not happen. `stale` covers a conflict, an object that exists and one that is gone. */
+/** A failed write. `stale` covers a conflict, creating an object that exists, and changing one that is gone. */
 export class WriteError extends Error {
   constructor(
     readonly kind: "stale" | "refused" | "unavailable",
@@ -36,16 +36,19 @@ export interface ObjectObserver {
 }
 
 export interface WorkloadState {
-  /** The scale that the platform has been told, by us or anyone. */
+  /** The number of instances that the platform has been asked for, by Rouse or anyone else. */
   replicas: number;
   instances: readonly Instance[];
   /** Old and new templates are both running, so shrinking now would remove the wrong instances. */
   rollingOut: boolean;
-  /** Old instances serve and no new one is ready. One that is removed now may be replaced by one that never works. */
+  /**
+   * In a rollout, old instances serve and no new one is ready. An old one that is removed now may get a broken
+   * replacement.
+   */
   onlyOldServe?: boolean;
   /** Why instances cannot be created at all: a quota, an admission policy. */
   blocked?: Problem;
-  /** Set where instances share one machine, so that starts slow each other: load starts this many at first. */
+  /** Set where instances share one machine and their starts slow each other: load starts only this many at first. */
   startsAtOnce?: number;
   /** The platform cannot be reached, so this may be out of date. */
   stale: boolean;
@@ -58,23 +61,24 @@ export interface Workload {
   /** The IDs of the `count` instances that lowering the scale would remove, following `preferred` where it can. */
   wouldRemove(count: number, preferred: readonly string[]): string[];
   /**
-   * Sets the scale, so that the instances in `leaving` are those that go. Rejects with a `WriteError`, also if someone
-   * else has changed the scale since `state()`, or if a lower scale is asked for and `state()` has missed a change of the
-   * instances. Only after an `unavailable` may the write have happened all the same. Once it resolves, `state()` shows the new number.
-   * `signal` calls the write off, as `stale`, unless it has been sent.
+   * Sets the scale, so that the instances in `leaving` are those that go. On success, `state()` shows the new scale.
+   *
+   * Rejects with a `WriteError`, also if someone else has changed the scale since `state()`, or if the scale is lowered
+   * while `state()` has missed a change of the instances. After `unavailable` the write may have happened anyway; after
+   * any other kind it has not. `signal` cancels a write that has not been sent yet, which then rejects as `stale`.
    */
   scale(replicas: number, leaving: readonly string[], signal?: AbortSignal): Promise<void>;
   /**
-   * Of these instances, which a lower scale had given up, those to which certainly no deletion is on its way. None
-   * while the platform has yet to act on the present scale. Rejects if it cannot be asked. Absent on a platform that
-   * removes instances at once.
+   * Takes instances that a scale-down was meant to remove, and returns those that the platform is certainly not about to
+   * delete. Returns none while the platform has yet to act on the present scale, and rejects if the platform cannot be
+   * asked. Absent on a platform that removes instances at once.
    */
   keeps?(instanceIds: readonly string[]): Promise<string[]>;
-  /** Stops following it. The instances are left as they are. */
+  /** Stops following the workload. Its instances are left as they are. */
   close(): void;
 }
 
-/** Holds the configuration and runs instances. Only the wiring knows which one is in use. */
+/** Holds the configuration and runs instances. Only the start-up code knows which platform is in use. */
 export interface Platform {
   /** Resolves once every object that exists has been given to the observer, and workloads are known. */
   start(observer: ObjectObserver): Promise<void>;

@@ -37,7 +37,10 @@ export function probePort({ httpGet, grpc, tcpSocket }: Probe): number {
   return Number((httpGet ?? grpc ?? tcpSocket)?.port);
 }
 
-/** A probe that names a host is left to the owner: a pod's author must not choose whom the gateway calls. */
+/**
+ * The probe with its port resolved, if the gateway can run it. One that names a host is left to the kubelet, because a
+ * pod's author must not choose whom the gateway calls.
+ */
 function runnable(
   probe: Probe,
   portNumber: (port: number | string | undefined) => number | undefined,

@@ -1,4 +1,4 @@
-/** What can move a terminal's cursor, start a line or reorder text. Tabs do none of that. */
+/** Characters that can move a terminal's cursor, start a line or reorder text. Tabs do none of that. */
 const UNPRINTABLE = /(?!\t)[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 
 /** Makes text from workloads, manifests and clients safe to show as one line. The escapes are also valid in JSON. */
@@ -8,7 +8,7 @@ export function printable(text: string): string {
   );
 }
 
-/** As `printable`, for text whose line breaks are ours. */
+/** Like `printable`, but keeps line breaks. Use it for text whose lines Rouse itself has made. */
 export function printableLines(text: string): string {
   return text.split("\n").map(printable).join("\n");
 }

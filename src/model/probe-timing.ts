@@ -2,7 +2,7 @@ import type { Probe } from "./pod.ts";
 
 type ProbeTiming = Required<Pick<Probe, "periodSeconds" | "timeoutSeconds" | "successThreshold" | "failureThreshold">>;
 
-/** With Kubernetes' defaults, which also replace a zero. */
+/** A probe's timing with Kubernetes' defaults filled in. As in Kubernetes, a zero gets the default too. */
 export function probeTiming(probe: Partial<ProbeTiming> | undefined): ProbeTiming {
   return {
     periodSeconds: probe?.periodSeconds || 10,

@@ -29,7 +29,7 @@ export type InstanceState = "pending" | "probing" | "ready" | "draining" | "term
 
 export interface InstanceReport {
   name: string;
-  /** `HOST:PORT`, or "" before it has one. */
+  /** `HOST:PORT`, or "" before the instance has an address. */
   address: string;
   state: InstanceState;
   protocol: Protocol | "unknown";
@@ -43,7 +43,7 @@ export interface FailureReport extends FailureCount {
   blame: Blame;
   message: string;
   advice: string;
-  /** It last happened within `RECENT_FAILURE_MINUTES`. */
+  /** The failure last happened within `RECENT_FAILURE_MINUTES`. */
   recent: boolean;
 }
 
@@ -51,13 +51,17 @@ export const RECENT_FAILURE_MINUTES = 5;
 
 export interface RevisionReport extends Summary {
   state: "asleep" | "waking" | "serving" | "failing";
-  /** No route names it and a later revision has been made. It is then never `failing`, though it may not be Ready. */
+  /**
+   * No route names the revision and a later one exists. Its state is then never `failing`, though it may not be Ready.
+   */
   superseded: boolean;
   inFlight: number;
   queued: number;
   scale: { desired: number; ready: number; reason: string; panic: boolean };
   instances: InstanceReport[];
-  /** One for each cause that this replica has seen, the latest first. Absent with none, and from events. */
+  /**
+   * One for each cause that this replica has seen, the latest first. Absent if there are none, and in the event stream.
+   */
   failures?: FailureReport[];
 }
 
@@ -65,7 +69,7 @@ export interface ScaleRecord {
   atMs: number;
   from: number;
   to: number;
-  /** With its arithmetic. */
+  /** Why the scale changed, including the numbers that led to it. */
   reason: string;
 }
 
@@ -129,7 +133,7 @@ export interface Inspector {
   services(): ServiceReport[];
   revisions(): RevisionInspector[];
   counters(): GatewayCounters;
-  /** Call the result to stop. */
+  /** Returns a function that unsubscribes. */
   subscribe(listener: (event: GatewayEvent) => void): () => void;
 }
 

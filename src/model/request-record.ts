@@ -26,13 +26,13 @@ export interface RequestRecord {
   revision?: RevisionKey;
   instance?: string;
   requestId: string;
-  /** As the client sent it. */
+  /** The `traceparent` header as the client sent it. */
   clientTraceparent?: string;
-  /** As the workload got it: its span ID is the gateway's span when tracing is on. */
+  /** The `traceparent` header as the workload got it. With tracing on, its span ID is the gateway's span. */
   traceparent: string;
 }
 
-/** With none installed, no record is built. */
+/** Hears of each finished request. When there is no observer, the proxy builds no record. */
 export interface RequestObserver {
   /** Whether the gateway is a span of its own, and so replaces the parent ID in `traceparent`. */
   readonly tracing: boolean;

@@ -30,11 +30,13 @@ export interface ScalePolicy {
 
 /** A limit of 0 is off. */
 export interface Timeouts {
-  /** From arrival until the response starts, queueing included. Settings never make it 0. */
+  /**
+   * From arrival until the response starts, queueing included. Unlike the other two, this limit cannot be turned off.
+   */
   requestMs: number;
   /** From being sent to an instance until the response starts. */
   responseStartMs: number;
-  /** With no byte in either direction. */
+  /** The longest time with no byte in either direction. */
   idleMs: number;
 }
 
@@ -66,9 +68,9 @@ export type Probation = { kind: "off" } | { kind: "open" } | { kind: "passed" } 
 
 /** What must outlive the gateway's process. The controller keeps it in the Revision's status. */
 export interface RevisionMemory {
-  /** It reached its initial scale and stayed up for `minReadyMs`, at some time. */
+  /** At some time, the revision reached its initial scale and stayed up for `minReadyMs`. */
   wasReady: boolean;
-  /** The failure that it has not yet recovered from. */
+  /** The failure that the revision has not yet recovered from. */
   failure?: Problem;
   probation: Probation;
 }
@@ -88,11 +90,14 @@ export interface RevisionSpec extends RevisionSettings {
   uid: string;
   workload: WorkloadRef;
   ports: RevisionPort[];
-  /** False once no route names it: minimum scale, delay and retention stop applying, and its streams drain. */
+  /**
+   * False once no route names the revision. Minimum scale, delay and retention then stop applying, and its streams
+   * drain.
+   */
   routed: boolean;
-  /** No route names it and a later revision has been made, so a failure of it is history. */
+  /** No route names the revision and a later one exists, so a failure of this one no longer needs attention. */
   superseded?: boolean;
-  /** As last stored. An existing workload counts as having been Ready. */
+  /** What the controller last stored. An existing workload counts as having been Ready. */
   memory: RevisionMemory;
   /** Present only for a Knative Revision. It affects nothing but the revision's conditions. */
   deployment?: DeploymentState;
@@ -103,12 +108,12 @@ export type RevisionKey = ObjectKey;
 
 /** What the gateway has observed of a revision, for the controller to publish. */
 export interface RevisionStatus extends RevisionMemory {
-  /** Ready is False with a `failure`, else True once `wasReady`, else Unknown. This says what Unknown waits for. */
+  /** What keeps an instance from being ready, whether in a first start or in a wake-up. */
   waitingFor?: Problem;
   activity: "active" | "activating" | "inactive";
   desired: number;
   ready: number;
-  /** By container name, as the runtime reported it for the first instance. */
+  /** Image digests by container name, as the runtime reported them for the first instance. */
   imageDigests: Record<string, string>;
 }
 

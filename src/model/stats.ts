@@ -3,9 +3,9 @@ import type { Cause } from "./failure.ts";
 /** Upper bounds of the duration histograms' buckets. */
 export const BUCKET_BOUNDS_MS = [1, 5, 25, 100, 250, 1_000, 2_500, 10_000, 60_000] as const;
 
-/** Plain numbers that a scrape reads: a metrics library costs more than the rest of a request's bookkeeping. */
+/** A histogram kept as plain numbers, because a metrics library costs more than the rest of a request's bookkeeping. */
 export class Durations {
-  /** Not cumulative. The last one has no upper bound. */
+  /** The count in each bucket, not cumulative. The last bucket has no upper bound. */
   readonly buckets: number[] = new Array<number>(BUCKET_BOUNDS_MS.length + 1).fill(0);
   sumMs = 0;
 
@@ -35,14 +35,14 @@ export class RevisionStats {
   readonly responses: number[] = [0, 0, 0, 0, 0, 0];
   /** From arrival until the response started. */
   readonly latency = new Durations();
-  /** Of the requests that had to wait. */
+  /** Time in the queue, counting only the requests that had to wait. */
   readonly queueWait = new Durations();
   readonly coldStart = new Durations();
   probeFailures = 0;
   crashes = 0;
   readonly failures = new Map<Cause, FailureCount>();
 
-  /** Returns how many it has had with this cause. */
+  /** Returns how many failures the revision has now had with this cause. */
   countFailure(latest: Omit<FailureCount, "count">): number {
     const count = (this.failures.get(latest.cause)?.count ?? 0) + 1;
     this.failures.set(latest.cause, { ...latest, count });

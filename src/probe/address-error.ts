@@ -1,7 +1,7 @@
 import { isIP } from "node:net";
 
 const HIGHEST_PORT = 65_535;
-/** Meant as an IP address. Anything else that does not parse as one would be looked up in the DNS. */
+/** Matches a host that is meant as an IP address. Any other host is a name, which is looked up in the DNS. */
 const NUMERIC = /^[\d.]*$|:/;
 
 /** Why no connection can ever be made to this address. The API server does not check an EndpointSlice's ports. */

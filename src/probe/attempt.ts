@@ -10,7 +10,7 @@ export type Guarded = <Args extends unknown[]>(listener: (...args: Args) => unkn
 const CLOSED = "connection closed without an answer";
 const RESET = "connection reset";
 export const REFUSED = "connection refused";
-/** How the detail of a connect that timed out begins. */
+/** The first words of a failure's `detail` when connecting timed out. */
 export const NO_CONNECTION = "no connection";
 
 export function failure(detail: string): Failure {
@@ -69,7 +69,7 @@ export function attempt<Outcome>(
   });
 }
 
-/** The connection was made, and ended before any answer. */
+/** Whether the connection was made, and then ended before any answer. */
 export function wasCutOff({ detail }: Failure): boolean {
   return detail === CLOSED || detail === RESET;
 }

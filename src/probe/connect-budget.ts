@@ -1,7 +1,7 @@
-/** An attempt costs about 0.1 ms of the serving thread, so this leaves most of it for requests. */
+/** An attempt costs about 0.1 ms of the serving thread, so this rate leaves most of the thread's time for requests. */
 const ATTEMPTS_PER_SECOND = 4_000;
 
-/** Slows the probing of starting instances, in the whole process, when very many start at once. */
+/** One budget for the whole process. It slows the probing of starting instances when very many start at once. */
 export class ConnectBudget {
   #spentUntilMs = 0;
 
@@ -9,7 +9,7 @@ export class ConnectBudget {
     this.#spentUntilMs = Math.max(this.#spentUntilMs, nowMs) + 1000 / ATTEMPTS_PER_SECOND;
   }
 
-  /** How long to leave before the next attempt. Negative when there is no need. */
+  /** How long to wait before the next attempt. Negative when there is no need to wait. */
   pauseMs(nowMs: number): number {
     return this.#spentUntilMs - nowMs;
   }

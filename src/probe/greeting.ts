@@ -1,10 +1,13 @@
+// A greeting is the least that makes a server answer: an OPTIONS request in HTTP/1.1, or the HTTP/2 connection preface.
 import { FRAME_HEADER_BYTES, FrameType, PREFACE } from "../http/http2/frames.ts";
 import { formatAddress } from "../model/address.ts";
 import type { Protocol } from "../model/revision.ts";
 import { attempt, failure } from "./attempt.ts";
 import type { Failure, ProbeResult, ProbeTarget } from "./strategy.ts";
 
-/** What the first bytes from a server show. Only an answer to a request has a status, and a `Server` header. */
+/**
+ * What a server's first bytes show. Only an HTTP response has a status and a `Server` header; HTTP/2 SETTINGS do not.
+ */
 export interface Answer {
   ok: true;
   protocol: Protocol | "unknown";
@@ -12,10 +15,10 @@ export interface Answer {
   server?: string;
 }
 
-/** `connected` tells a refusal from a server that gave no answer. */
+/** In a failure, `connected` is false if connecting failed, and true if the server accepted but gave no answer. */
 export type Reply = Answer | (Failure & { connected: boolean });
 
-/** The `Server` header is looked for in this much of a head. */
+/** How much of a response head is searched for the `Server` header. */
 const MAX_HEAD_BYTES = 4_096;
 const STATUS_END = "HTTP/1.1 200".length;
 const EMPTY_SETTINGS = Uint8Array.of(0, 0, 0, FrameType.settings, 0, 0, 0, 0, 0);
@@ -31,7 +34,9 @@ export function greetInHttp2(target: ProbeTarget): Promise<Reply> {
   return greet(target, HTTP2_GREETING);
 }
 
-/** How to send gRPC to a server that is known to speak HTTP/1. Any answer but SETTINGS shows that it has no h2c. */
+/**
+ * Finds the protocol for gRPC calls to a server that speaks HTTP/1. Any answer but SETTINGS shows that it has no h2c.
+ */
 export async function probeProtocolForGrpc(target: ProbeTarget): Promise<ProbeResult> {
   const reply = await greetInHttp2(target);
   return reply.ok ? { ok: true, protocol: reply.protocol === "h2c" ? "h2c" : "http1" } : failure(reply.detail);
@@ -64,7 +69,7 @@ async function greet(target: ProbeTarget, greeting: Uint8Array): Promise<Reply> 
       }),
     );
   });
-  // A head that was cut short still shows the protocol.
+  // A response head that was cut short still shows the protocol.
   return reply.ok ? reply : (answer ?? { ...reply, connected });
 }
 

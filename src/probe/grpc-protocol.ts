@@ -1,12 +1,17 @@
 import type { Protocol } from "../model/revision.ts";
 import type { ReadinessContext } from "./readiness-context.ts";
 
-/** A failure to ask may have been a passing one. */
+/** How soon to ask again after a failure, which may have been temporary. */
 const AFTER_FAILURE_MS = 3_000;
-/** Behind a Service without a selector, the server at an address can be replaced without our hearing of it. */
+/**
+ * How long an answer holds for a backend that we only route to. Behind a Service without a selector, the server at an
+ * address can be replaced without our hearing of it.
+ */
 const AFTER_ANSWER_MS = 30_000;
 
-/** Makes an endpoint's `protocolForGrpc`. What it learns ends with the endpoint, so each instance is asked itself. */
+/**
+ * Makes an endpoint's `protocolForGrpc`. The answer is kept for that endpoint only, so each instance is asked itself.
+ */
 export function grpcProtocolOf(
   address: { host: string; port: number },
   { checks, unmanaged, fault }: ReadinessContext,

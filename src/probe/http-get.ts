@@ -16,7 +16,9 @@ const DEFAULT_HEADERS = [
   { name: "Accept", value: "*/*" },
 ];
 
-/** Passes on 200 to 399. A redirect within the target is followed; one that leads elsewhere passes unvisited. */
+/**
+ * Passes on 200 to 399. A redirect within the target is followed. One that leads elsewhere passes, and is not followed.
+ */
 export async function probeHttpGet(get: HttpGet, target: ProbeTarget): Promise<ProbeResult> {
   const secure = get.scheme?.toUpperCase() === "HTTPS";
   const fields = headerLines(get, target);
@@ -85,7 +87,7 @@ function fetchHead(request: string, target: ProbeTarget, secure: boolean): Retur
   );
 }
 
-/** As the kubelet does: a pod's certificate does not name its address. */
+/** Skips the certificate check, as the kubelet does, because a pod's certificate does not name the pod's address. */
 function connectUnverified({ host, port }: ProbeTarget): Socket {
   return connectTls({ host, port, rejectUnauthorized: false });
 }

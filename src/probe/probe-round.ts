@@ -9,7 +9,7 @@ import type { InstanceContext } from "./readiness-context.ts";
 import type { Failure, Pass, ProbeResult } from "./strategy.ts";
 
 export interface RoundWatcher {
-  /** What the round is waiting for, before any attempt has failed. */
+  /** Says what the round is waiting for, before any attempt has failed. */
   waiting(why: Failure): void;
   failed(why: Failure): void;
   openPortIsEnough(): boolean;
@@ -18,14 +18,19 @@ export interface RoundWatcher {
   fault(error: unknown): void;
 }
 
-/** A 502, 503 or 504 may be the program's own answer, so it is probed on for only this long. */
+/**
+ * How long to go on probing an instance that answers 502, 503 or 504. That is usually a proxy in the pod whose program
+ * is not up yet, but it may be the program's own answer, so in the end the instance is admitted.
+ */
 const UNAVAILABLE_MS = 20_000;
-/** The same limit while another instance answers properly, when waiting costs no request anything. */
+/** Replaces `UNAVAILABLE_MS` while another instance answers properly, because no request then waits for this one. */
 export const LONGEST_UNAVAILABLE_MS = 120_000;
-/** Each of these attempts is a line in the proxy's error log. */
+/**
+ * The least pause after a 502, 503 or 504, because each such attempt adds a line to the error log of the pod's proxy.
+ */
 const UNAVAILABLE_PAUSE_MS = 50;
 
-/** Probes one port of an instance that is not ready, until it is: first for a connection, then for an answer. */
+/** Probes one port of an instance until it is ready: first until it accepts a connection, then until it answers. */
 export class ProbeRound {
   /** The address that accepted a connection. */
   host: string | undefined;
@@ -35,9 +40,9 @@ export class ProbeRound {
   readonly #watcher: RoundWatcher;
   #instance: Instance;
   #sinceMs = 0;
-  /** A request has waited since the attempts last started afresh. */
+  /** Requests were already waiting when the attempts last started, so the attempts began at the fast pace. */
   #startedForRequests = false;
-  /** The port is open, and no attempt has failed since. Starting afresh would throw away a slow answer. */
+  /** The port is open, and no attempt has failed since. Restarting the attempts now would throw away a slow answer. */
   #awaitingAnswer = false;
   #unavailableSinceMs: number | undefined;
   #cancelAttempts: Cancel | undefined;
@@ -50,7 +55,10 @@ export class ProbeRound {
     this.#start();
   }
 
-  /** Starts afresh for the first waiting request, and for the kubelet's Ready, which may excuse an attempt that hangs. */
+  /**
+   * Restarts the attempts in two cases. When the first request begins to wait, they should go faster. When the kubelet
+   * calls the pod Ready, an attempt that hangs on the probe's own port no longer needs to finish.
+   */
   update(instance: Instance): void {
     const excused = instance.ownerReady && !this.#instance.ownerReady && this.#ownProbePort() !== undefined;
     this.#instance = instance;
@@ -79,7 +87,7 @@ export class ProbeRound {
     const port = this.#instance.ownerReady ? undefined : this.#ownProbePort();
     const detail = port ? "its readiness probe has yet to pass" : "it accepts connections but has not answered";
     this.#watcher.waiting({ ...failure(detail), port });
-    // In a slow server that takes one request at a time, further greetings would get in front of the requests.
+    // A server that takes one request at a time would queue overlapping greetings ahead of the real requests.
     const oneAtATime =
       this.#context.hasConcurrencyLimit() || this.#context.checks.answersSlowly(this.#instance, this.#port);
     this.#repeat(
@@ -137,7 +145,7 @@ export class ProbeRound {
       : clamp(Math.max(takenMs / 25, budgetMs), 25, 1_000);
   }
 
-  /** The declared probe's port, unless requests go to the same one. */
+  /** The port of the pod's readiness probe, if it differs from the port that requests go to. */
   #ownProbePort(): number | undefined {
     const { readinessProbe, ports } = this.#instance;
     const port = readinessProbe && probePort(readinessProbe);

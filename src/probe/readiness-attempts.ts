@@ -9,7 +9,9 @@ export interface Pace {
   overlapMs(open: number): number;
 }
 
-/** Past this many unanswered attempts, one is given up. The oldest stays, so that its timeout gives the cause. */
+/**
+ * With this many attempts unanswered, the second oldest is dropped. The oldest stays, so that its timeout is reported.
+ */
 const MOST_OPEN = 32;
 
 /**

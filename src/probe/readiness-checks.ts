@@ -7,7 +7,7 @@ import { failure, wasCutOff } from "./attempt.ts";
 import type { ConnectBudget } from "./connect-budget.ts";
 import type { Failure, ProbeResult, ProbeStrategy, ProbeTarget } from "./strategy.ts";
 
-/** The ways to ask an instance something. Tests of decisions put simulated ones here. */
+/** The ways to probe an instance. Tests on the simulated clock supply their own, which use no sockets. */
 export interface Prober {
   strategies: Readonly<Record<string, ProbeStrategy>>;
   declared(probe: Probe, target: ProbeTarget): Promise<ProbeResult>;
@@ -17,33 +17,35 @@ export interface Prober {
 }
 
 const CONNECT_TIMEOUT_MS = 2_000;
-/** How long the port of a probe that the kubelet has seen pass gets to accept a connection from the gateway. */
+/**
+ * The connect timeout for a probe's own port once the kubelet says Ready. It is short, because the port may be blocked.
+ */
 const REACH_TIMEOUT_MS = 100;
 /** A cold instance may be slow with its first answer. */
 export const ANSWER_TIMEOUT_MS = 10_000;
-/** A gRPC call waits for this one. */
+/** The timeout for finding out whether a port speaks h2c. It is short, because a gRPC call waits for the result. */
 const H2C_TIMEOUT_MS = 3_000;
 /** A greeting that takes this long has waited for the program to load, or has run a handler that is slow. */
 const SLOW_ANSWER_MS = 100;
 const STRATEGY_FOR = { detect: "auto", http1: "http1", h2c: "http2" } as const;
 
-/** What the latest instance showed about one port. It shapes how the next one is asked, which must still answer. */
-interface Verdict {
-  /** The template and images that it holds for. */
+/** What the latest instance showed about one port. This shapes how the next instance is probed. */
+interface PortHistory {
+  /** Identifies the pod template and the images. What was learnt does not carry over to different ones. */
   source: string;
   protocol?: Protocol;
-  /** It was slow to answer, and has not crashed since. */
+  /** The instance was slow to answer, and no instance has crashed since. */
   slow?: boolean;
-  /** It has answered as a proxy without an upstream does, so an open port says nothing about the program. */
+  /** An instance has answered 502, 503 or 504 as a proxy does, so an open port says nothing about the program. */
   proxied?: boolean;
-  /** It went on answering so for longer than we wait, and has given no other answer since. */
+  /** Those answers outlasted our wait and no other has come since, so they are probably the program's own. */
   staysUnavailable?: boolean;
 }
 
 /** Decides what to ask a revision's instances, and remembers what their answers proved. */
 export class ReadinessChecks {
   /** By port name. */
-  readonly #verdicts = new Map<string, Verdict>();
+  readonly #histories = new Map<string, PortHistory>();
 
   constructor(
     readonly prober: Prober,
@@ -51,15 +53,17 @@ export class ReadinessChecks {
     readonly strategy: () => string,
   ) {}
 
-  /** After a crash, an open port is no longer proof enough. */
+  /**
+   * Call this after a crash. The next instance must then answer a greeting, and is not admitted on an open port alone.
+   */
   forgetSlowAnswers(): void {
-    for (const verdict of this.#verdicts.values()) verdict.slow = false;
+    for (const history of this.#histories.values()) history.slow = false;
   }
 
   /** Forgets the ports that the revision no longer has. */
   keepOnly(ports: readonly RevisionPort[]): void {
-    for (const name of this.#verdicts.keys())
-      if (!ports.some((port) => port.name === name)) this.#verdicts.delete(name);
+    for (const name of this.#histories.keys())
+      if (!ports.some((port) => port.name === name)) this.#histories.delete(name);
   }
 
   answersSlowly(instance: Instance, port: RevisionPort): boolean {
@@ -67,8 +71,9 @@ export class ReadinessChecks {
   }
 
   /**
-   * Whether an open port may stand in for a slow answer, which would make a wake-up wait twice: for the greeting, and
-   * for the request. A declared probe or a named strategy must always pass, and a proxy's open port says nothing.
+   * Whether to admit the instance as soon as its port is open. This is for programs that answer slowly, where a wake-up
+   * would otherwise wait twice: for the greeting, and then for the request. A declared probe or a named strategy must
+   * always pass, and the open port of a proxy says nothing about the program.
    */
   maySkipGreeting(instance: Instance, port: RevisionPort): boolean {
     const { slow = false, proxied } = this.#recall(instance, port);
@@ -116,10 +121,10 @@ export class ReadinessChecks {
     if (!result.ok || signal.aborted) return result;
 
     const slow = this.clock.nowMs() - askedAtMs >= SLOW_ANSWER_MS;
-    const verdict = { ...this.#recall(instance, port), protocol: result.protocol, slow };
-    if (result.unavailable) verdict.proxied = true;
-    else if (pastProxy) verdict.staysUnavailable = false;
-    this.#verdicts.set(port.name, verdict);
+    const history = { ...this.#recall(instance, port), protocol: result.protocol, slow };
+    if (result.unavailable) history.proxied = true;
+    else if (pastProxy) history.staysUnavailable = false;
+    this.#histories.set(port.name, history);
     return result;
   }
 
@@ -150,9 +155,9 @@ export class ReadinessChecks {
     return closedToUs && ownerReady ? { ok: true } : result;
   }
 
-  #recall({ template, imageDigests }: Instance, port: RevisionPort): Verdict {
+  #recall({ template, imageDigests }: Instance, port: RevisionPort): PortHistory {
     const source = JSON.stringify([template, imageDigests]);
-    const known = this.#verdicts.get(port.name);
+    const known = this.#histories.get(port.name);
     return known?.source === source ? known : { source };
   }
 

@@ -1,17 +1,23 @@
 import type { ReadinessChecks } from "./readiness-checks.ts";
 
-/** What the revision around an instance needs from it. */
+/** What probing needs to know about an instance's revision, and how it reports back. */
 export interface ReadinessContext {
   checks: ReadinessChecks;
-  /** We only route to it: its owner's word is enough, until a connection fails. */
+  /**
+   * Rouse only routes to this backend, so an instance is ready on Kubernetes' word alone until a connection to it
+   * fails.
+   */
   readonly unmanaged: boolean;
-  /** It has a hard concurrency limit, so we avoid asking for an answer beside any other request. */
+  /** With a hard limit the server may have no worker to spare, so probes avoid overlapping any other request. */
   hasConcurrencyLimit(): boolean;
-  /** Requests are waiting, so probe as often as is useful. */
+  /** While requests wait for an instance, probes run as often as is useful. */
   requestsWaiting(): boolean;
-  /** The revision has yet to prove itself, so a ready instance goes on being probed. */
+  /**
+   * The revision has never been Ready, or has failed and not yet recovered. Its ready instances then go on being
+   * probed.
+   */
   unproven(): boolean;
-  /** The platform is out of reach, so an address that failed may belong to someone else by now. */
+  /** The platform is out of reach, so an address that failed may belong to another pod by now. */
   stale(): boolean;
   probeFailed(): void;
   /** Probing threw an exception, which is reported on the revision. */
@@ -19,8 +25,8 @@ export interface ReadinessContext {
   changed(): void;
 }
 
-/** The same, with what the revision's other instances are doing. */
+/** Adds what the revision's other instances are doing. */
 export interface InstanceContext extends ReadinessContext {
-  /** Some instance is ready on this port, and has answered properly. */
+  /** Whether some instance is ready on this port and has answered properly. */
   anotherAnswers(portName: string): boolean;
 }

@@ -12,7 +12,7 @@ import type { InstanceContext } from "./readiness-context.ts";
 import type { Failure, Pass } from "./strategy.ts";
 
 export type ReadinessState =
-  /** It has no address, does not run, or its owner says no. */
+  /** The instance has no address or does not run, or the platform says that it is not ready. */
   | { kind: "pending" }
   | { kind: "probing" }
   /** `confirmedAtMs` is when the latest passing probe began. */
@@ -23,16 +23,24 @@ interface Work {
 }
 
 const UNPROVEN_PERIOD_MS = 200;
-/** While an instance takes traffic ahead of its owner's verdict, nobody else would notice its probe failing. */
+/**
+ * How often to probe an instance that takes traffic before the kubelet calls it Ready. Until then, the pod's status
+ * would not show its probe failing.
+ */
 const EARLY_PERIOD_MS = 1_000;
 /** An instance that was admitted while it answered 502, 503 or 504 is asked this often whether that has ended. */
 const UNAVAILABLE_PERIOD_MS = 5_000;
-/** Instances whose ports open this close together load together, so none of them can serve sooner than the others. */
-const TOGETHER_MS = 1_000;
-/** After a failure, the owner's "ready" may describe a container that has since been replaced. */
+/**
+ * An instance that was admitted on its open port counts as answering after this long. Instances whose ports open within
+ * this time of each other are loading together, so none could serve sooner and all are admitted alike.
+ */
+const SAME_START_MS = 1_000;
+/**
+ * How long to ignore the pod's Ready condition after a failure, as it may describe a container that has been replaced.
+ */
 const OWNER_LAG_MS = 3_000;
-/** A changed `failure` goes into status, so it is told no more often than this. */
-const FAILURE_NEWS_MS = 1_000;
+/** A change of `failure` causes a write of status, so changes are reported no more often than this. */
+const FAILURE_REPORT_MS = 1_000;
 const FIRST_FAULT_PAUSE_MS = 100;
 const LONGEST_FAULT_PAUSE_MS = 10_000;
 
@@ -41,9 +49,9 @@ export class Readiness {
   state: ReadinessState = { kind: "pending" };
   /** Why the latest probe failed. */
   failure: Failure | undefined;
-  /** When it stopped being ready, if it has been and is not. */
+  /** When the instance stopped being ready. Absent while it is ready, and if it never was. */
   lostAtMs: number | undefined;
-  /** Where requests go while it is ready. */
+  /** The address that requests go to while the instance is ready. */
   host: string | undefined;
   protocol: Protocol = "http1";
 
@@ -52,16 +60,16 @@ export class Readiness {
   readonly #port: RevisionPort;
   readonly #work: Work;
   #instance: Instance;
-  #ownerHasSpoken = false;
+  #ownerWasReady = false;
   #ignoreOwnerUntilMs = 0;
   #round: ProbeRound | undefined;
-  /** It was admitted on its open port, with no answer. */
-  #unasked = false;
-  /** It was admitted although it answered 502, 503 or 504, and has given no better answer since. */
+  /** The instance was admitted because its port was open, without being asked for an answer. */
+  #admittedOnOpenPort = false;
+  /** The instance was admitted although it answered 502, 503 or 504, and has given no better answer since. */
   #unavailable = false;
   #faultsInARow = 0;
   #stopped = false;
-  #cancelNews: Cancel | undefined;
+  #cancelFailureReport: Cancel | undefined;
   #cancel: Cancel | undefined;
 
   constructor(instance: Instance, port: RevisionPort, context: InstanceContext, work: Work) {
@@ -69,21 +77,24 @@ export class Readiness {
     this.#work = work;
     this.#instance = instance;
     this.#context = context;
-    this.#clock = guardedClock(context.checks.clock, this.#faulted);
+    this.#clock = guardedClock(context.checks.clock, this.#onFault);
   }
 
-  /** It is ready, and not merely given the benefit of the doubt. */
+  /**
+   * Whether the instance is ready and can be taken to serve: not still answering 5xx, nor just admitted on its open
+   * port.
+   */
   get answers(): boolean {
     if (this.state.kind !== "ready" || this.#unavailable) return false;
-    return !this.#unasked || this.#nowMs() - this.state.sinceMs >= TOGETHER_MS;
+    return !this.#admittedOnOpenPort || this.#nowMs() - this.state.sinceMs >= SAME_START_MS;
   }
 
-  /** Takes the platform's latest word, and any change in the context. Does not call `changed`. */
+  /** Call when the instance or the context has changed. Does not call `context.changed`. */
   update(instance: Instance = this.#instance): void {
     this.#instance = instance;
-    this.#ownerHasSpoken ||= instance.ownerReady;
+    this.#ownerWasReady ||= instance.ownerReady;
     if (!this.#mayServe()) {
-      if (this.state.kind === "ready") this.#lose(this.#ownersObjection());
+      if (this.state.kind === "ready") this.#lose(this.#whyNotReady());
       if (this.#nowMs() >= this.#ignoreOwnerUntilMs) this.#enter({ kind: "pending" });
     } else if (this.#round) {
       this.#round.update(instance);
@@ -96,14 +107,14 @@ export class Readiness {
     }
   }
 
-  /** A request could not connect to it. Does not call `changed`. */
+  /** Call when a request could not connect to the instance. Does not call `context.changed`. */
   unreachable(): void {
     if (this.state.kind === "ready") this.#fail(failure("a request could not connect"));
   }
 
   stop(): void {
     this.#stopped = true;
-    this.#cancelNews?.();
+    this.#cancelFailureReport?.();
     this.#enter({ kind: "pending" });
   }
 
@@ -113,10 +124,10 @@ export class Readiness {
     if (host === undefined || port === undefined || !running || terminating || addressError(host, port)) return false;
     if (this.lostAtMs !== undefined && this.#context.stale()) return false;
     if (this.#nowMs() < this.#ignoreOwnerUntilMs) return false;
-    return ownerReady || !(needsOwnerReady || this.#ownerHasSpoken || this.#context.unmanaged);
+    return ownerReady || !(needsOwnerReady || this.#ownerWasReady || this.#context.unmanaged);
   }
 
-  #ownersObjection(): Failure {
+  #whyNotReady(): Failure {
     const { running, readinessProbe } = this.#instance;
     if (!running) return failure("a container has stopped");
     return { ...failure("its readiness probe is failing"), port: readinessProbe && probePort(readinessProbe) };
@@ -125,21 +136,22 @@ export class Readiness {
   #probe(): void {
     this.#enter({ kind: "probing" });
     this.#round = new ProbeRound(this.#instance, this.#port, this.#context, {
-      waiting: (why) => this.#explain(why),
+      waiting: (why) => this.#setFailure(why),
       failed: (why) => this.#noteFailure(why),
       openPortIsEnough: () => this.#openPortIsEnough(),
       passed: (answer) => {
         this.#becomeReady(answer);
         this.#context.changed();
       },
-      fault: this.#faulted,
+      fault: this.#onFault,
     });
   }
 
   #openPortIsEnough(): boolean {
     const context = this.#context;
     if (context.unmanaged) return true;
-    // An open port has misled us once already if the instance was lost.
+    // An instance that was ready and then failed must answer. So must one of an unproven revision, and one that no
+    // request depends on because another instance serves.
     if (this.lostAtMs !== undefined || context.unproven() || context.anotherAnswers(this.#port.name)) return false;
     return context.checks.maySkipGreeting(this.#instance, this.#port);
   }
@@ -152,13 +164,15 @@ export class Readiness {
     this.#enter({ kind: "ready", sinceMs: nowMs, confirmedAtMs: nowMs });
     this.lostAtMs = undefined;
     this.failure = undefined;
-    this.#unasked = answer === undefined;
+    this.#admittedOnOpenPort = answer === undefined;
     this.#unavailable = answer?.unavailable !== undefined;
     this.#faultsInARow = 0;
     this.#watch(0);
   }
 
-  /** Goes on probing a ready instance for as long as there is a reason to. */
+  /**
+   * Goes on probing a ready instance for as long as there is a reason to. `failures` counts the failed probes in a row.
+   */
   #watch(failures: number): void {
     const unproven = this.#context.unproven();
     const periodMs = unproven ? UNPROVEN_PERIOD_MS : this.#periodMs();
@@ -182,7 +196,8 @@ export class Readiness {
         this.#unavailable &&= occupied || result.unavailable !== undefined;
         this.#watch(0);
       } else if (result.local || (this.#work.inFlight > 0 && this.#nowMs() - startedAtMs >= ANSWER_TIMEOUT_MS / 2)) {
-        // A server that takes one request at a time is silent while it works. Like our own shortage, that proves nothing.
+        // Neither failure counts against the instance. Either the gateway ran out of sockets, or the server has
+        // requests and may be one that takes one at a time, which is silent while it works.
         this.failure = result;
         this.#watch(failures);
       } else {
@@ -199,19 +214,21 @@ export class Readiness {
     };
   }
 
-  /** How often to probe a ready instance of a revision that has proved itself, if at all. */
+  /** How often to probe a ready instance of a revision that has proved itself. Undefined if it needs no probing. */
   #periodMs(): number | undefined {
     if (!this.#instance.ownerReady && this.#instance.readinessProbe !== undefined) return EARLY_PERIOD_MS;
     const recent = this.state.kind === "ready" && this.#nowMs() - this.state.sinceMs < LONGEST_UNAVAILABLE_MS;
     return this.#unavailable && recent ? UNAVAILABLE_PERIOD_MS : undefined;
   }
 
-  /** The exception is ours, so an instance that has answered goes on serving while its probing pauses. */
-  readonly #faulted = (error: unknown): void => {
+  /**
+   * An exception is a fault in Rouse and not in the instance, so a ready instance keeps serving while probing pauses.
+   */
+  readonly #onFault = (error: unknown): void => {
     this.#context.fault(error);
     if (this.#stopped) return;
     this.#stopProbing();
-    this.#explain(failure(faultProblem(error).message));
+    this.#setFailure(failure(faultProblem(error).message));
     this.#pause(backoffMs(this.#faultsInARow++, FIRST_FAULT_PAUSE_MS, LONGEST_FAULT_PAUSE_MS));
   };
 
@@ -241,20 +258,20 @@ export class Readiness {
   }
 
   #noteFailure(why: Failure): void {
-    this.#explain(why);
+    this.#setFailure(why);
     // Every start fails probes until it listens, so only an instance that has been ready counts.
     if (!why.local && (this.state.kind === "ready" || this.lostAtMs !== undefined)) this.#context.probeFailed();
   }
 
-  #explain(why: Failure): void {
+  #setFailure(why: Failure): void {
     const known = why.detail === this.failure?.detail;
     this.failure = why;
-    if (known || this.#cancelNews) return;
-    this.#cancelNews = this.#clock.after(FAILURE_NEWS_MS, () => {
-      this.#cancelNews = undefined;
+    if (known || this.#cancelFailureReport) return;
+    this.#cancelFailureReport = this.#clock.after(FAILURE_REPORT_MS, () => {
+      this.#cancelFailureReport = undefined;
       this.#context.changed();
     });
-    // A loss is in the status already, and this is its cause.
+    // Status already says that the instance was lost, so report the cause at once.
     if (this.lostAtMs !== undefined) this.#context.changed();
   }
 

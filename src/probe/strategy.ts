@@ -10,13 +10,13 @@ export interface ProbeTarget {
   signal?: AbortSignal;
   /** Also find out whether a proxy in the pod has answered in place of a program that is not there yet. */
   pastProxy?: boolean;
-  /** The pod has several containers, so a proxy is likely even where the answer names none. */
+  /** The pod has several containers, so a proxy is likely even if the answer's `Server` header does not name one. */
   hasSidecar?: boolean;
-  /** What an earlier instance spoke. It decides only which greeting goes first. */
+  /** The protocol that an earlier instance spoke. This decides only which greeting is tried first. */
   expected?: Protocol;
 }
 
-/** A protocol is named only on received bytes. */
+/** A probe that passed. `protocol` is set only if the bytes received show it, and is never a guess. */
 export interface Pass {
   ok: true;
   protocol?: Protocol;
@@ -24,19 +24,21 @@ export interface Pass {
   unavailable?: string;
 }
 
-/** A refusal, a reset or silence means "try again". */
+/**
+ * A probe that did not pass. This means "try again": every starting instance refuses, resets or stays silent at first.
+ */
 export interface Failure {
   ok: false;
   detail: string;
   /** The port that failed, if it is not the one that requests go to. */
   port?: number;
-  /** It says nothing about the instance: the gateway had no descriptor or port left. */
+  /** The failure says nothing about the instance: the gateway itself had no file descriptor or port left. */
   local?: boolean;
-  /** The answer was 401 or 403, which another caller might not get. */
+  /** The answer was 401 or 403, so the same probe may pass for the kubelet. */
   denied?: boolean;
 }
 
 export type ProbeResult = Pass | Failure;
 
-/** One attempt on a fresh connection. It rejects only with an exception that nobody expected. */
+/** Makes one attempt on a fresh connection. A failed probe resolves too: only an unexpected exception rejects. */
 export type ProbeStrategy = (target: ProbeTarget) => Promise<ProbeResult>;

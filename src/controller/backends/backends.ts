@@ -34,12 +34,12 @@ const PROTOCOLS = new Map<string, RevisionPort["protocol"] | "tls">([
   ["https", "tls"],
 ]);
 
-/** Resolves the backends of one object's plan, and gathers the revisions and the problems that they bring. */
+/** Resolves the backends of one object's plan, and collects their revisions and problems on the way. */
 export class Backends {
   /** Backends that do not resolve. The reasons are Gateway API's. */
   readonly unresolved: Problem[] = [];
   /** Backends that work, but not as their owner seems to want. */
-  readonly doubts: Problem[] = [];
+  readonly warnings: Problem[] = [];
   readonly #revisions: RevisionSpec[] = [];
   readonly #view: View;
 
@@ -58,13 +58,13 @@ export class Backends {
     return this.refuse({ reason: "InvalidKind", message }, weight);
   }
 
-  /** Only those that the routes send to: a workload that no request can wake must not be put to sleep. */
+  /** The revisions that these routes send to. Any other is left out, because no request could wake it once it slept. */
   revisionsOf(routes: readonly Route[]): RevisionSpec[] {
     const reached = new Set(routes.flatMap(({ targets }) => targets.map(({ backend }) => backend?.revision)));
     return this.#revisions.filter(({ ref }) => reached.has(keyOf(ref)));
   }
 
-  /** A share of the traffic that gets 500. */
+  /** Records the problem, and returns a target with no backend, whose share of the requests gets 500. */
   refuse(problem: Problem, weight: number): Target[] {
     this.unresolved.push(problem);
     return [{ weight }];
@@ -92,32 +92,33 @@ export class Backends {
     const policy = tlsPolicyFor(this.#view, service, port);
     if (policy) return refuse("UnsupportedProtocol", `expects TLS (BackendTLSPolicy ${policy}); Rouse sends none`);
 
-    this.doubts.push(...ignoredOnService(service, this.#view));
+    this.warnings.push(...ignoredOnService(service, this.#view));
     const revision = this.#revisionOf(service, port, reference.grpc ? "h2c" : declared);
     this.#revisions.push(revision.spec);
     return [{ weight, backend: { revision: keyOf(revision.spec.ref), port: revision.port } }];
   }
 
-  #revisionOf(service: CoreService, port: ServicePort, protocol: RevisionPort["protocol"]): Named {
+  #revisionOf(service: CoreService, port: ServicePort, protocol: RevisionPort["protocol"]): RevisionAndPort {
     const selected = selectedWorkloads(this.#view, service);
     const workload = this.#optedInWorkload(service, port, behindPort(selected, port));
     const defaults = workloadSettings({ metadata: {} }, this.#view.settings).settings;
-    const routedOnly = (settings: RevisionSettings): Named =>
+    const routedOnly = (settings: RevisionSettings): RevisionAndPort =>
       revisionOf(refOf("Service", service), service, settings, port.name ?? "", protocol);
     if (workload === undefined) return routedOnly(defaults);
 
     const { ref, object } = workload;
     const { settings, errors } = workloadSettings(object, this.#view.settings);
-    const scaled = (scaling: RevisionSettings["scaling"]): Named =>
+    const scaled = (scaling: RevisionSettings["scaling"]): RevisionAndPort =>
       revisionOf(ref, object, { ...settings, scaling }, port.targetPort ?? port.port, protocol);
     // A mistyped minimum must not put a workload to sleep. The workload's own plan reports the mistake.
     if (errors.length > 0) return routedOnly(defaults);
     if (!deletesVolumesWhenScaled(object)) return scaled(settings.scaling);
 
-    // This StatefulSet may never shrink, so it is woken to its least scale and from then on only routed.
+    // Scaling this StatefulSet down would delete its volumes. So it is woken to its minimum, and from then on only
+    // routed.
     const { scaling, containerConcurrency, queueLimit, timeouts } = settings;
     if (object.spec?.replicas === 0) return scaled({ ...scaling, activationScale: 1, maxScale: scaling.minScale || 1 });
-    // A Service has one set of limits, which must not hold for another workload behind another of its ports.
+    // The limits apply to the whole Service, so use this workload's only if no other workload is behind the Service.
     return routedOnly(selected.length === 1 ? { ...defaults, containerConcurrency, queueLimit, timeouts } : defaults);
   }
 
@@ -133,7 +134,7 @@ export class Backends {
       typeof port.targetPort === "string"
         ? `keep the port name ${port.targetPort} to one of them`
         : "make targetPort a name that only one of them has";
-    this.doubts.push({
+    this.warnings.push({
       reason: "SeveralWorkloads",
       message: `Service ${service.metadata.name} has several workloads (${names}) behind port ${port.port}, so none is scaled through it. Narrow its selector, or ${byName}.`,
     });
@@ -141,7 +142,7 @@ export class Backends {
   }
 }
 
-interface Named {
+interface RevisionAndPort {
   spec: RevisionSpec;
   port: string;
 }
@@ -156,8 +157,8 @@ function revisionOf(
   settings: RevisionSettings,
   target: number | string,
   protocol: RevisionPort["protocol"],
-): Named {
-  // Plans that name one revision have their ports merged by name, so the name holds all that may differ.
+): RevisionAndPort {
+  // When several plans name one revision, their ports are merged by name. So the name includes all that may differ.
   const port = `${target}/${protocol}`;
   const spec: RevisionSpec = {
     ...settings,

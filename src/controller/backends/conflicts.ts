@@ -2,7 +2,7 @@ import type { Problem } from "../../model/condition.ts";
 import type { ObjectRef } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 
-/** One for each route of this object that loses to an older object's. */
+/** One problem for each route of this object that loses to an older object's. */
 export function conflictProblems(view: View, source: ObjectRef): Problem[] {
   return view.conflicts(source).map(({ host, path, winner }) => ({
     reason: "RouteConflict",

@@ -54,7 +54,7 @@ function clusterLocalOwner({ settings }: View, host: string): string | undefined
   return labelBefore(host, `.svc.${settings.clusterDomain}`) ?? labelBefore(host, ".svc");
 }
 
-/** `LABEL` in `ANYTHING.LABEL` followed by `suffix`. */
+/** The DNS label just before `suffix`, if the host has at least one more label in front of it. */
 function labelBefore(host: string, suffix: string): string | undefined {
   const name = host.replace(/\.$/, "");
   if (!name.endsWith(suffix)) return undefined;

@@ -41,7 +41,10 @@ export function ignoredOnWorkload(workload: WorkloadObject): Problem[] {
   );
 }
 
-/** Rouse puts no setting on the Deployments that it makes. Knative does, so its own are passed over. */
+/**
+ * Rouse puts no setting on a Revision's Deployment, so a user added any found there. Knative does, so skip its
+ * Deployments.
+ */
 export function ignoredOnRevisionDeployment({ metadata, spec }: WorkloadObject): Problem[] {
   const ours = metadata.fieldOwners?.some(({ manager, subresource }) => manager === FIELD_MANAGER && !subresource);
   const names = ours ? [...settingNames(metadata), ...settingNames(spec?.template?.metadata)] : [];
@@ -50,10 +53,11 @@ export function ignoredOnRevisionDeployment({ metadata, spec }: WorkloadObject):
 
 export function ignoredOnService(service: CoreService, view: View): Problem[] {
   const names = settingNames(service.metadata);
-  // A Route's Service only has copies of annotations, and so have the Services that Knative itself makes for a Revision.
+  // A Route's Service only holds copies of annotations, and so do the Services that Knative itself makes for a
+  // Revision.
   const copies = ownerName(service, "Route") !== undefined || service.metadata.labels?.[LABELS.revision] !== undefined;
   if (names.length === 0 || copies) return [];
-  // Charts often put one set of annotations on all their objects, and a repeated opt-in has got what it asks for.
+  // Charts often put one set of annotations on all their objects. If the workload opts in too, this copy does no harm.
   const repeated = isOptedIn(service) && selectedWorkloads(view, service).some(({ object }) => isOptedIn(object));
   return ignoredSettings(
     names.filter((name) => !(repeated && name === ANNOTATIONS.scale)),

@@ -7,7 +7,9 @@ export function ownService(view: View): CoreService | undefined {
   return coreServices && view.get<CoreService>("Service", coreServices.gatewayNamespace, "rouse");
 }
 
-/** Where clients reach the gateway. A pending load balancer gives none, lest DNS records point at a cluster IP. */
+/**
+ * Where clients reach the gateway. A pending load balancer gives no address, so that DNS never points at a cluster IP.
+ */
 export function ownAddresses(view: View): Address[] {
   const { spec, status } = ownService(view) ?? {};
   const assigned = (status?.loadBalancer?.ingress ?? []).flatMap(({ ip, hostname }): Address[] =>

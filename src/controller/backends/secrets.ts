@@ -13,13 +13,13 @@ export interface TlsSecret {
   title: string;
   /** Present whenever the Secret exists, even if the pair is unusable. */
   pem?: KeyPair;
-  /** The DNS names in the certificate, if it can be read. */
+  /** The DNS names in the certificate, if the certificate can be read. */
   names: string[];
-  /** Why it cannot be served. */
+  /** Why the certificate cannot be served. */
   problem?: Problem;
-  /** Why clients will refuse it, though it is served. */
+  /** Why clients will refuse the certificate, though it is served. */
   flaw?: Problem;
-  /** When it becomes valid, or else expires. */
+  /** When to plan again: the time at which the certificate becomes valid, or else expires. */
   againAtMs?: number;
 }
 
@@ -36,7 +36,7 @@ const FAULTS: Record<KeyPairFault["part"], (text: string) => string> = {
   pair: () => "tls.key is not the certificate's key",
 };
 
-/** Parsing a key takes far longer than the rest of a plan. */
+/** A cache, because parsing a key takes far longer than the rest of a plan. */
 const parsed = new WeakMap<Secret, Parsed>();
 
 export function tlsSecret(view: View, namespace: string, name: string): TlsSecret {

@@ -16,8 +16,8 @@ export interface SelectedWorkload {
 }
 
 /** Labels that usually tell workloads apart, the likeliest last. */
-const TELLING_LABELS = ["app.kubernetes.io/name", "app", "app.kubernetes.io/instance"];
-const FEW = 4;
+const DISTINGUISHING_LABELS = ["app.kubernetes.io/name", "app", "app.kubernetes.io/instance"];
+const FEW_CANDIDATES = 4;
 
 const BY_POD_LABEL = WORKLOAD_KINDS.map((kind): Index<WorkloadObject> & { kind: WorkloadKind } => ({
   kind,
@@ -35,14 +35,14 @@ export function isKnativeDeployment({ metadata }: WorkloadObject): boolean {
 /** The workloads whose pods a Service selects. Templates are compared, so this works with no pod running. */
 export function selectedWorkloads(view: View, service: CoreService): SelectedWorkload[] {
   const selector = Object.entries(service.spec?.selector ?? {}).sort(
-    ([a], [b]) => TELLING_LABELS.indexOf(b) - TELLING_LABELS.indexOf(a),
+    ([a], [b]) => DISTINGUISHING_LABELS.indexOf(b) - DISTINGUISHING_LABELS.indexOf(a),
   );
   return BY_POD_LABEL.flatMap((index) => {
-    // A plan is made again when any candidate changes, so stop at the first label that leaves few.
+    // The plan is made again whenever a candidate changes, so look for a label that few workloads have.
     let candidates: WorkloadObject[] = [];
     for (const label of selector) {
       candidates = view.find(index, labelKey(service.metadata.namespace, label));
-      if (candidates.length <= FEW) break;
+      if (candidates.length <= FEW_CANDIDATES) break;
     }
     return candidates
       .filter((object) => object.metadata.deletionTimestamp === undefined)
@@ -51,7 +51,9 @@ export function selectedWorkloads(view: View, service: CoreService): SelectedWor
   });
 }
 
-/** Those that get this port's requests. Kubernetes leaves a pod out of a named port's endpoints if it lacks the name. */
+/**
+ * The workloads behind this port. Kubernetes leaves a pod out of a named port's endpoints if the pod lacks that name.
+ */
 export function behindPort(workloads: SelectedWorkload[], { targetPort }: ServicePort): SelectedWorkload[] {
   const declaring = workloads.filter(({ object }) =>
     longRunning({ containers: [], ...object.spec?.template?.spec }).some(({ ports }) =>

@@ -13,7 +13,7 @@ export function missingListener({ settings }: View): Problem | undefined {
   return { reason: "NoTlsListener", message: "The gateway serves no TLS: it was started without --listen-tls." };
 }
 
-/** For those of `hosts` that a usable Secret is not for. */
+/** A problem that names those of `hosts` which a usable Secret's certificate is not for. */
 export function mismatch({ title, names, problem }: TlsSecret, hosts: readonly string[]): Problem | undefined {
   const others = hosts.filter((host) => !certifies(names, host));
   return problem || others.length === 0 ? undefined : mismatchOf(others, title, names);
@@ -38,7 +38,9 @@ export function lostHosts(
   }));
 }
 
-/** For hosts that depend on a wildcard, a default or another object's certificate. */
+/**
+ * Checks hosts with no Secret of their own, which depend on a wildcard, the default or another object's certificate.
+ */
 export function uncoveredHosts(view: View, hosts: readonly string[]): Problem[] {
   return [...new Set(hosts)].flatMap((host) => {
     const served = view.servedCertificate(host);

@@ -12,7 +12,7 @@ import { ignoredOnRevisionDeployment, ignoredOnService, ignoredOnWorkload } from
 import { type CoreService, WORKLOAD_KINDS, type WorkloadKind, type WorkloadObject } from "./objects.ts";
 import { isKnativeDeployment } from "./selected-workloads.ts";
 
-/** A workload is often written a moment before its route, or before the route is planned again. */
+/** How long to wait before warning that a workload has no route. It is often applied a moment before its route. */
 const ROUTE_PATIENCE_MS = 15_000;
 
 /** The problems that keep a workload from being scaled whatever routes it has. */
@@ -34,7 +34,7 @@ const AUTOSCALERS_BY_TARGET: Index<ApiObject<{ scaleTargetRef: { kind: string; n
     spec ? [`${spec.scaleTargetRef.kind}/${metadata.namespace}/${spec.scaleTargetRef.name}`] : [],
 };
 
-/** Looks after existing workloads apart from their traffic: reports mistakes, and leaves none asleep for good. */
+/** Reports mistakes in existing workloads, and wakes one that Rouse put to sleep if no request can wake it any more. */
 export const WORKLOAD_PLANNERS: Planner[] = [
   ...WORKLOAD_KINDS.map(
     (kind): Planner<WorkloadObject> => ({ kind, plan: (workload, view) => planWorkload(kind, workload, view) }),
@@ -42,7 +42,7 @@ export const WORKLOAD_PLANNERS: Planner[] = [
   SERVICE_PLANNER,
 ];
 
-/** An empty plan is not kept, and most objects have nothing to report. */
+/** Most objects have nothing to report. Their plan is left empty, so that the controller need not keep it. */
 function onlyWarnings(kind: Kind, object: ApiObject, problems: Problem[]): Plan {
   return problems.length > 0 ? { notices: warnings(kind, object, problems) } : {};
 }
@@ -63,7 +63,8 @@ function planWorkload(kind: WorkloadKind, workload: WorkloadObject, view: View):
   const notices = warnings(ref.kind, workload, problems);
   if (workload.spec?.replicas !== 0) return notices.length > 0 ? { ...plan, notices } : plan;
 
-  // The API server records who set the scale, which tells our sleepers from workloads that their owner stopped.
+  // The API server records who set `replicas`. That tells a workload that Rouse put to sleep from one that its owner
+  // stopped.
   const ours = workload.metadata.fieldOwners?.some((owner) => owner.manager === FIELD_MANAGER && owner.ownsReplicas);
   const scale = (replicas: number): Write[] => [
     { op: "scale", ref, resourceVersion: workload.metadata.resourceVersion, replicas },

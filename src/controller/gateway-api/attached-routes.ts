@@ -4,7 +4,10 @@ import { allowsNamespace, supportedKinds } from "./listeners.ts";
 import type { Gateway, GatewayRoute, Listener, ParentReference, RouteKind } from "./objects.ts";
 import { isOurs } from "./status.ts";
 
-/** A Gateway counts its routes whenever one of them changes, so the others' share of the work is kept. */
+/**
+ * A cache. A Gateway recounts its routes whenever one changes, and this spares it reading the status of the others
+ * again.
+ */
 const acceptances = new WeakMap<GatewayRoute, { gateway: string; parent: ParentReference }[]>();
 
 function acceptancesOf(route: GatewayRoute): { gateway: string; parent: ParentReference }[] {

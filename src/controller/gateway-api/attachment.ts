@@ -15,7 +15,7 @@ import { joined } from "./status.ts";
 /** The listeners that one `parentRef` reaches, each with the hosts that it shares with the route. */
 export interface Attachment {
   listeners: { listener: Listener; hosts: string[] }[];
-  /** Why there are none. */
+  /** Why the route attaches to no listener. */
   problem?: Problem;
   /** Hosts that were left out because another namespace owns them. */
   reserved: Problem[];
@@ -63,7 +63,7 @@ export function isNamedBy({ name, port }: Listener, parent: ParentReference): bo
   return (parent.sectionName ?? name) === name && (parent.port ?? port) === port;
 }
 
-/** Of each pair that overlaps, the narrower. */
+/** The hosts that both the listener and the route accept. Where two patterns overlap, this is the narrower one. */
 export function sharedHosts(listenerHost: string, routeHosts: string[]): string[] {
   if (routeHosts.length === 0) return [listenerHost];
   return routeHosts.flatMap((host) => {

@@ -15,7 +15,7 @@ export function planGatewayClass(gatewayClass: GatewayClass, view: View): Plan {
   return { writes: statusWrites("GatewayClass", gatewayClass, { conditions }) };
 }
 
-/** Absent for a Gateway of another controller. With a problem, none of its listeners serves. */
+/** Absent if the Gateway's class is another controller's. If the result has a problem, none of the listeners serves. */
 export function claimOf(gateway: Gateway, view: View): { problem?: Problem } | undefined {
   const spec = view.get<GatewayClass>("GatewayClass", "", gateway.spec?.gatewayClassName ?? "")?.spec;
   if (spec?.controllerName !== CONTROLLER_NAME) return undefined;

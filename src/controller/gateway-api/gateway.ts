@@ -15,10 +15,10 @@ import { ignoredFields, joined, stamped, unreadAnnotations, verdict } from "./st
 
 const NO_CONFLICT: Condition = { type: "Conflicted", status: "False", reason: "NoConflicts", message: "" };
 
-/** Gives a Gateway's certificates and status. Its routes are planned by themselves. */
+/** Plans a Gateway's certificates and status. Each of its routes has a plan of its own. */
 export function planGateway(gateway: Gateway, view: View): Plan {
   const claim = claimOf(gateway, view);
-  if (claim === undefined) return disown(gateway, view);
+  if (claim === undefined) return resetStatus(gateway, view);
   const certificates: Certificate[] = [];
   const secrets: TlsSecret[] = [];
   const invalid: string[] = [];
@@ -69,8 +69,10 @@ export function planGateway(gateway: Gateway, view: View): Plan {
   };
 }
 
-/** A Gateway that we no longer serve must not go on saying Programmed, unless another controller says so. */
-function disown(gateway: Gateway, view: View): Plan {
+/**
+ * Resets the status of a Gateway that Rouse no longer serves, unless another controller has written that status since.
+ */
+function resetStatus(gateway: Gateway, view: View): Plan {
   if (!statusIsOurs(gateway)) return {};
   const pending = ["Accepted", "Programmed"].map(
     (type): Condition => ({ type, status: "Unknown", reason: "Pending", message: "Waiting for a controller." }),

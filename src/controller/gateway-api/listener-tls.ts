@@ -35,14 +35,15 @@ export function listenerTls(listener: Listener, gateway: Gateway, view: View): L
     flaws: secrets.flatMap(({ flaw }) => flaw ?? []),
     lost: [],
   };
-  // Certificates that share a listener are told apart by their own names, and one of them serves the rest.
+  // Each certificate on a listener serves the names in it. The main one also serves the listener's other hosts.
   const main = secrets.find(({ names }) => namesHost(names, hostname)) ?? secrets[0];
   for (const secret of secrets) {
     const wanted = [...secret.names.filter((name) => covers(hostname, name)), ...(secret === main ? [hostname] : [])];
     const { hosts, reserved } = allowedHosts(view, source.namespace, wanted);
     result.lost.push(...reserved);
     result.certificates.push(...certificatesFrom(secret, "Gateway", gateway, hosts));
-    // Any number of listeners may have no hostname, and only one of them can give the default.
+    // Many listeners may have no hostname, and only one can give the default certificate, so losing that is not
+    // reported.
     result.lost.push(
       ...lostHosts(
         view,
@@ -57,7 +58,9 @@ export function listenerTls(listener: Listener, gateway: Gateway, view: View): L
   return result;
 }
 
-/** For the hosts of a route that its listener has no certificate for. What is wrong with one is the listener's to say. */
+/**
+ * Reports the hosts of a route that its listener has no certificate for. The Gateway reports flaws in the certificates.
+ */
 export function uncoveredRouteHosts(listener: Listener, hosts: string[], gateway: Gateway, view: View): Problem[] {
   if (listener.protocol !== "HTTPS") return [];
   const { secrets, problem } = listenerSecrets(listener, gateway, view);

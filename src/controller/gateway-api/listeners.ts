@@ -47,7 +47,8 @@ export function allowsNamespace(listener: Listener, gateway: Gateway, namespace:
   const { from = "Same", selector } = listener.allowedRoutes?.namespaces ?? {};
   if (from === "All") return true;
   if (from === "Same") return namespace === gateway.metadata.namespace;
-  // Unknown labels match nothing, or `NotIn` would let every namespace in when the gateway may not read them.
+  // If the gateway may not read the Namespace, nothing matches. Otherwise a `NotIn` selector would let every namespace
+  // in.
   const labels = view.get("Namespace", "", namespace)?.metadata.labels;
   return from === "Selector" && selector !== undefined && labels !== undefined && selects(selector, labels);
 }

@@ -49,7 +49,7 @@ export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Pla
   const onlyChallenges = routes.length > 0 && routes.every(isAcmeChallenge);
   const problems = [
     ...parents.flatMap((it) => [...it.reserved, ...(onlyChallenges ? [] : it.uncovered)]),
-    ...backends.doubts,
+    ...backends.warnings,
     ...conflictProblems(view, source),
     ...unreadAnnotations(route),
   ];
@@ -65,7 +65,7 @@ export function planRoute(kind: RouteKind, route: GatewayRoute, view: View): Pla
 function parentOf(kind: RouteKind, route: GatewayRoute, parentRef: ParentReference, view: View): Parent | undefined {
   if (parentName(route, parentRef) === undefined) return undefined;
   const { name, namespace = route.metadata.namespace ?? "" } = parentRef;
-  // A Gateway's status counts its routes, so reading it would plan them all again for each one that comes or goes.
+  // Read only the spec. A Gateway's status counts its routes, so each new route would otherwise outdate all the others.
   const spec = view.getSpec<Gateway>("Gateway", namespace, name);
   const gateway = spec && { ...KINDS.Gateway, metadata: { namespace, name }, spec };
   const claim = gateway && claimOf(gateway, view);
@@ -103,7 +103,9 @@ function acceptance(unattached: Problem | undefined, rules: CompiledRule[], igno
   return faults ? [accepted, { type: "PartiallyInvalid", status: "True", ...faults }] : [accepted];
 }
 
-/** Other controllers' entries are kept, and their order is no reason to write. */
+/**
+ * Writes our entries in `status.parents` and keeps those of other controllers. A change of order alone causes no write.
+ */
 function publish(kind: RouteKind, route: GatewayRoute, ours: ParentStatus[]): Write[] {
   const before = route.status?.parents ?? [];
   if (Bun.deepEquals(before.filter(isOurs), ours)) return [];

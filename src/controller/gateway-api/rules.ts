@@ -47,7 +47,7 @@ export function compileRule(
 
   return {
     matches,
-    // The filter may be what guards the backend, so its requests get 500 and fall to no other rule.
+    // An unsupported filter may be what guards the backend, so the rule's requests get 500 and fall to no other rule.
     targets: badFilters.length > 0 ? [{ weight: 1 }] : targets,
     fault:
       unsupported.length > 0 ? `Dropped Rule ${index}: Rouse does not support ${unsupported.join(" or ")}.` : undefined,

@@ -5,12 +5,12 @@ import { SET_ON_WORKLOAD, settingNames } from "../backends/ignored-settings.ts";
 import { ignoredSettings, transitionTime } from "../status.ts";
 import type { ParentStatus } from "./objects.ts";
 
-/** True, with its type as the reason, unless there is a problem. */
+/** A condition that is False with the problem if there is one, and otherwise True with its type as the reason. */
 export function verdict(type: string, problem?: Problem, message = ""): Condition {
   return problem ? { type, status: "False", ...problem } : { type, status: "True", reason: type, message };
 }
 
-/** The first one's reason, with every message. */
+/** Several problems as one, with the first one's reason and every message. */
 export function joined(problems: readonly Problem[]): Problem | undefined {
   const [first] = problems;
   return first && { reason: first.reason, message: [...new Set(problems.map(({ message }) => message))].join(" ") };
@@ -25,7 +25,7 @@ export function unreadAnnotations({ metadata }: ApiObject): Problem[] {
   return ignoredSettings(settingNames(metadata), `${SET_ON_WORKLOAD}, and a redirect is a RequestRedirect filter`);
 }
 
-/** Adds the generation and the time. */
+/** Adds `observedGeneration` and `lastTransitionTime` to each condition. */
 export function stamped(
   conditions: Condition[],
   before: Condition[] | undefined,

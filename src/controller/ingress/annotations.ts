@@ -32,9 +32,12 @@ const GUARDS: [name: string, protects: Guard][] = [
 
 export interface IngressOptions {
   httpsRedirect: boolean;
-  /** It was written to get a share of another Ingress's requests, and would get all of them. */
+  /**
+   * The Ingress is an ingress-nginx canary. It is meant to get a share of another's requests, but here would get them
+   * all.
+   */
   canary: boolean;
-  /** Why no request may reach its backends. */
+  /** Why no request may reach the Ingress's backends. */
   refusal?: Problem;
   problems: Problem[];
 }
@@ -49,7 +52,7 @@ export function readAnnotations({ metadata }: Ingress): IngressOptions {
   const guards = GUARDS.flatMap(([name, protects]) =>
     !OFF.test(nginx(name)) && protects(nginx(name), nginx) ? NGINX_PREFIX + name : [],
   );
-  // Such a list gets just what it asks for, and cert-manager puts one on every solver.
+  // An allow list that lets everyone in needs no warning, and cert-manager puts one on every solver's Ingress.
   const open = ALLOW_LISTS.flatMap((name) => (allowsEveryone(rangesIn(nginx(name))) ? NGINX_PREFIX + name : []));
   const unread = Object.keys(others).filter(
     (name) => name.startsWith(NGINX_PREFIX) && ![...guards, ...open].includes(name),

@@ -21,7 +21,7 @@ export function ingressCertificates(
   const certificates: Certificate[] = [];
   const secrets: TlsSecret[] = [];
   const problems = [missingListener(view)];
-  /** The hosts that are meant to have TLS, and those of them that name a Secret. */
+  /** `wanted` holds the hosts that are meant to have TLS, and `claimed` those of them that name a Secret. */
   const wanted = new Set<string>();
   const claimed = new Set<string>();
   for (const { secretName, hosts: named } of tls) {

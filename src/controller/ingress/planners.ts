@@ -23,12 +23,12 @@ function planIngress(ingress: Ingress, view: View): Plan {
   const { hosts, reserved } = allowedHosts(view, source.namespace, ruleHosts);
   const backends = new Backends(view);
   const asked = canary ? [] : ingressRoutes(ingress, new Set(hosts), view, backends);
-  // The routes stay, so that their requests fall to no other rule.
+  // A refused Ingress keeps its routes and answers 500, so that its requests fall to no other rule.
   const routes = refusal ? asked.map((route) => ({ ...route, targets: backends.refuse(refusal, 1) })) : asked;
   const { certificates, problems: tlsProblems, againAtMs } = ingressCertificates(ingress, view);
 
   problems.push(...reserved, ...tlsProblems, ...patternProblems(ingress));
-  problems.push(...backends.unresolved, ...backends.doubts, ...conflictProblems(view, source));
+  problems.push(...backends.unresolved, ...backends.warnings, ...conflictProblems(view, source));
   return {
     routes: httpsRedirect ? routes.flatMap(withHttpsRedirect) : routes,
     revisions: backends.revisionsOf(routes),

@@ -10,7 +10,7 @@ import type { Ingress, IngressBackend } from "./objects.ts";
 
 const TO_HTTPS: Target = { weight: 1, redirect: { status: 308, scheme: "https" } };
 
-/** `hosts` are those that the Ingress names and may have, "" for a rule with none. */
+/** `hosts` are those that the Ingress names and is allowed to use. "" stands for a rule with no host. */
 export function ingressRoutes(ingress: Ingress, hosts: ReadonlySet<string>, view: View, backends: Backends): Route[] {
   const source = refOf("Ingress", ingress);
   const { rules = [], defaultBackend } = ingress.spec ?? {};
@@ -29,14 +29,16 @@ export function ingressRoutes(ingress: Ingress, hosts: ReadonlySet<string>, view
     ),
   );
   if (defaultBackend === undefined) return routes;
-  // Its own hosts are named too, so that they keep this backend when an older Ingress has the one for any host.
+  // Add the default backend for each of the Ingress's hosts too, since an older Ingress may hold the one for any host.
   for (const host of new Set([...hosts, ""])) {
     routes.push({ ...route(host, { type: "prefix", value: "/" }, defaultBackend), fallback: true });
   }
   return routes;
 }
 
-/** Other controllers take paths such as `/*` and `/api(/|$)(.*)` for patterns. Here they would only give 404. */
+/**
+ * Warns of paths such as `/*` and `/api(/|$)(.*)`, which other controllers read as patterns. Here they would give 404.
+ */
 export function patternProblems({ spec }: Ingress): Problem[] {
   return (spec?.rules ?? [])
     .flatMap(({ http }) => http?.paths ?? [])

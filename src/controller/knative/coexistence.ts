@@ -9,13 +9,15 @@ const KNATIVE_NAMESPACE = "knative-serving";
 
 /** The plan for an object that Knative itself looks after, or undefined if the object is ours. */
 export function leaveToKnative(kind: Kind, object: ApiObject, view: View): Plan | undefined {
-  const message = whyKnatives(object, view);
+  const message = whyLeftToKnative(object, view);
   if (message === undefined) return undefined;
   if (object.metadata.ownerReferences?.length) return {};
   return { notices: [notice(kind, object, "Warning", { reason: "ManagedByKnative", message })] };
 }
 
-/** An object exported from Knative brings its controller's finalizer, which nothing else would ever remove. */
+/**
+ * Removes Knative's finalizer. An object exported from Knative brings it along, and nothing else would ever remove it.
+ */
 export function releaseFinalizer(kind: Kind, object: ApiObject): Write[] {
   const { finalizers = [], resourceVersion } = object.metadata;
   const others = finalizers.filter((name) => name !== `${KINDS[kind].plural}.serving.knative.dev`);
@@ -23,7 +25,7 @@ export function releaseFinalizer(kind: Kind, object: ApiObject): Write[] {
   return [{ op: "patch", ref: refOf(kind, object), resourceVersion, patch: { metadata: { finalizers: others } } }];
 }
 
-function whyKnatives(object: ApiObject, view: View): string | undefined {
+function whyLeftToKnative(object: ApiObject, view: View): string | undefined {
   const { otherControllers } = view.settings.capabilities;
   if (!otherControllers) return undefined;
   const { visibleNamespaces } = otherControllers;
@@ -32,7 +34,7 @@ function whyKnatives(object: ApiObject, view: View): string | undefined {
     if (!controller?.spec?.replicas) return undefined;
     return `Knative's controller runs in namespace ${KNATIVE_NAMESPACE}, so Rouse leaves this object alone and does not serve it.`;
   }
-  // We cannot see whether it runs, only whether it has been here.
+  // Knative's namespace is out of sight, so go by whether its controller has written this object's status.
   const touched = object.metadata.fieldOwners?.some(
     ({ manager, subresource }) => manager === KNATIVE_CONTROLLER && subresource === "status",
   );

@@ -7,7 +7,7 @@ import type { Revision } from "./objects.ts";
 const HOUR_MS = 3_600_000;
 const KEEP_SINCE_CREATED_MS = 48 * HOUR_MS;
 const KEEP_SINCE_ACTIVE_MS = 15 * HOUR_MS;
-/** How many unrouted revisions a Configuration keeps: whatever their age, and at most. */
+/** A Configuration keeps at least the first number of unrouted revisions whatever their age, and at most the second. */
 const LEAST_KEPT = 20;
 const MOST_KEPT = 1_000;
 
@@ -22,15 +22,19 @@ export function collectRevisions(
     .filter(({ metadata }) => metadata.labels?.[LABELS.routingState] === "reserve")
     .filter(({ metadata }) => metadata.annotations?.[ANNOTATIONS.noGc] !== "true")
     .sort((a, b) => lastActiveMs(a) - lastActiveMs(b));
-  const spare = unused.length - LEAST_KEPT;
-  if (spare <= 0) return { writes: [] };
+  const surplus = unused.length - LEAST_KEPT;
+  if (surplus <= 0) return { writes: [] };
 
-  const expired = unused.filter((revision) => expiresAtMs(revision) <= nowMs).slice(0, spare);
+  const expired = unused.filter((revision) => expiresAtMs(revision) <= nowMs).slice(0, surplus);
   const rest = unused.filter((revision) => !expired.includes(revision));
-  const doomed = [...expired, ...rest.slice(0, Math.max(0, rest.length - MOST_KEPT))];
+  const toDelete = [...expired, ...rest.slice(0, Math.max(0, rest.length - MOST_KEPT))];
   return {
-    writes: doomed.map((revision) => ({ op: "delete", ref: refOf("Revision", revision), uid: revision.metadata.uid })),
-    againAtMs: expired.length < spare ? Math.min(...rest.map(expiresAtMs)) : undefined,
+    writes: toDelete.map((revision) => ({
+      op: "delete",
+      ref: refOf("Revision", revision),
+      uid: revision.metadata.uid,
+    })),
+    againAtMs: expired.length < surplus ? Math.min(...rest.map(expiresAtMs)) : undefined,
   };
 }
 

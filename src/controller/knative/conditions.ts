@@ -6,7 +6,10 @@ import { isLeftover, isObserved, isOwnedBy, type KnativeObject } from "./objects
 export const NOT_CONFIGURED = waiting("IngressNotConfigured", "Not every gateway replica serves the route yet.");
 export const NO_TLS: Verdict = { status: "True", reason: "TLSNotEnabled", message: "Rouse issues no certificates." };
 
-/** Present when the name that `owner` needs for a child is another's. Tools give up on False, so a leftover is not. */
+/**
+ * Present if the name that `owner` needs for a child is taken by an object that it does not own. A leftover that is
+ * being deleted gives Unknown and not False, because tools that wait for Ready give up on False.
+ */
 export function notOwned(child: ApiObject | undefined, owner: ApiObject): Verdict | undefined {
   if (!child || isOwnedBy(child, owner)) return undefined;
   const what = `${child.kind} "${child.metadata.name}"`;
@@ -34,7 +37,10 @@ export function currentReadiness(child: KnativeObject | undefined, kind: string)
   return waiting("OutOfDate", `The ${kind} is still working to reflect the latest desired specification.`);
 }
 
-/** A route that says Ready need not ask peers again: a replica that joins loads every route before it turns ready. */
+/**
+ * Whether the stored status is current and Ready. If so, there is no need to ask other replicas whether they serve the
+ * routes: one that joins loads every route before it turns ready.
+ */
 export function saysReady(object: KnativeObject): boolean {
   return isObserved(object) && readinessOf(object).status === "True";
 }

@@ -26,9 +26,9 @@ import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.
 
 const REVISIONS = childrenIndex<Revision>("Revision");
 
-/** How things stand with the revision that the present template asks for. */
+/** The state of the revision that the present template asks for. */
 interface Newest {
-  /** Absent unless it exists and is this template's. */
+  /** Absent unless the revision exists and was made from this template. */
   revision?: Revision;
   verdict: Verdict;
   /** Present, even if empty, while the revision is still to be made. */
@@ -48,7 +48,7 @@ export function planConfiguration(configuration: Configuration, view: View): Pla
   const status = statusOf(configuration, { Ready: newest.verdict }, fields, view);
   const collection = collectRevisions(revisions, Object.values(fields), view.nowMs);
 
-  // A Service speaks for its Configuration, and sets its metadata.
+  // When a Service owns the Configuration, the Service records the Events and sets the metadata.
   const standsAlone = ownerName(configuration, "KnativeService") === undefined;
   const notices = standsAlone
     ? [
@@ -142,11 +142,13 @@ function createRevision(configuration: Configuration, name: string, view: View):
   });
 }
 
-/** It moves only forwards, even past a failure, unless its revision is gone for good or was rolled back. */
+/**
+ * The latest Ready revision. A later failure does not move this back, unless the revision is gone or was rolled back.
+ */
 function latestReady(configuration: Configuration, newestFirst: Revision[]): string | undefined {
   const stored = configuration.status?.latestReadyRevisionName;
   const current = newestFirst.find(({ metadata }) => metadata.name === stored);
-  // A deleted revision of the present template is made again.
+  // The present template's revision is made again if it is deleted, so its name stays.
   if (!current && stored !== undefined && stored === configuration.status?.latestCreatedRevisionName) return stored;
 
   const good = newestFirst.filter((revision) => !revision.metadata.deletionTimestamp && !isRolledBack(revision));

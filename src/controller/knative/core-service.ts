@@ -36,7 +36,7 @@ export function planCoreServices(
       const spec = { ...alias, ports: [{ name: "http", port: 80 }] };
       writes.push(createChild(route, "Service", name, { labels, annotations, spec }));
     } else if (isOwnedBy(service, route)) {
-      // Cloud controllers and users mark these too, so as in Knative nothing is removed.
+      // Cloud controllers and users add labels and annotations to these Services, so as in Knative none are removed.
       const { metadata } = service;
       const content = {
         labels: union(metadata.labels, labels),
@@ -55,7 +55,10 @@ export function planCoreServices(
   return { writes, problem };
 }
 
-/** A tag's name can equal another Route's. Whichever has the core Service had the name first, whatever their ages. */
+/**
+ * Whether another Route has this name, as when a tag's name equals that Route's. The owner of the core Service keeps
+ * it.
+ */
 export function isAnothersName(route: KnativeRoute, name: string, view: View): boolean {
   const service = coreServiceOf(route, name, view);
   const owner = service && ownerName(service, "Route");

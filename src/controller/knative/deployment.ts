@@ -11,7 +11,7 @@ import { podSpecOf, servingContainerName } from "./pod-spec.ts";
 export type Deployment = ApiObject<{ replicas?: number; template?: PodTemplate }, { replicas?: number }>;
 
 const DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container";
-/** These change over a revision's life, and a pod's metadata must not. */
+/** These annotations change over a revision's life, and a change to the pod template would restart its pods. */
 const REVISION_ONLY: string[] = [ANNOTATIONS.routes, ANNOTATIONS.routingStateModified, ANNOTATIONS.noGc];
 
 export function deploymentName({ metadata }: Revision): string {
@@ -58,12 +58,13 @@ export function pinImages(revision: Revision, deployment: Deployment, settings: 
   if (!running || deployment.spec?.replicas || deployment.status?.replicas) return [];
   const declared = containersOf(podSpecOf({ ...revision, status: undefined }, settings));
   const pinned = imagesOf(podSpecOf(revision, settings));
-  // A merge patch replaces whole lists, so they are the Deployment's own: someone may have edited them, an image too.
+  // A merge patch replaces whole lists, so start from the Deployment's containers and keep any edit that someone made.
   const pin = (container: Container): Container => {
     const own = declared.find(({ name }) => name === container.name);
     const image = pinned.get(container.name);
     if (!own || container.image !== own.image || image === own.image) return container;
-    // Otherwise every wake-up would wait for the registry, and fail with it, though a digest cannot move.
+    // A digest cannot move, so drop the implied `Always`. With it, every wake-up would wait for the registry or fail
+    // with it.
     return { ...container, image, ...(pullsAlwaysByDefault(own) && { imagePullPolicy: "IfNotPresent" }) };
   };
   const spec = { containers: running.containers.map(pin), initContainers: running.initContainers?.map(pin) };

@@ -29,7 +29,7 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
   const reserved = hostProblem(view, ref.namespace, host);
   const allowed = !malformed && !reserved;
 
-  // Even with no backend it holds its host, so that nobody else gets that traffic meanwhile.
+  // The mapping keeps its host even with no backend, so that nobody else gets that traffic meanwhile.
   const place = placeHost(view, ref.namespace, host, PUBLIC_ENTRANCES);
   const routes: Route[] = allowed ? [wholeHost("DomainMapping", mapping, place, resolve(mapping, backends))] : [];
   const secretName = mapping.spec.tls?.secretName;
@@ -39,12 +39,12 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
   const [unresolved] = backends.unresolved;
   const lost = reserved ?? conflict;
   const tlsProblem = secret && (missingListener(view) ?? secret.problem);
-  // A certificate that is served leaves the mapping Ready, because its client may be a CDN that does not check it.
+  // A flaw in a served certificate leaves the mapping Ready, because its client may be a CDN that does not check it.
   const flaw = tlsProblem ? undefined : secret && (secret.flaw ?? mismatch(secret, [host]));
   const provisioned = secretName ? { ...OWN_CERTIFICATE, ...(flaw && { message: flaw.message }) } : NO_TLS;
   const certificates = secret && !lost ? certificatesFrom(secret, "DomainMapping", mapping, [host]) : [];
   const displaced = secret && !lost && !tlsProblem ? lostHosts(view, secret, ref, [host]) : [];
-  const doubts = [...backends.doubts, ...(flaw ? [flaw] : []), ...displaced];
+  const problems = [...backends.warnings, ...(flaw ? [flaw] : []), ...displaced];
   let ingress = waiting(NOT_CONFIGURED.reason, "The host is not served.");
   if (allowed && !lost) ingress = saysReady(mapping) || view.servedByPeers(ref, routes) ? TRUE : NOT_CONFIGURED;
   const verdicts = withReady({
@@ -63,7 +63,7 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
     writes: ownWrites("DomainMapping", mapping, status, stampAuthors("DomainMapping", mapping)),
     notices: [
       ...warningNotices("DomainMapping", mapping, findings, view),
-      ...warnings("DomainMapping", mapping, doubts),
+      ...warnings("DomainMapping", mapping, problems),
       ...readinessNotices("DomainMapping", mapping, verdicts.Ready),
     ],
   };

@@ -19,8 +19,8 @@ const VALIDATORS = {
 };
 
 /**
- * By the object's spec. Validation costs as much as the rest of a plan, and most plans are made for a change in some
- * other object, or in a status.
+ * A cache, keyed by the object's spec. Validation costs as much as the rest of a plan, and most plans are made for a
+ * change in some other object, or in a status.
  */
 const known = new WeakMap<object, { metadata: ObjectMeta; findings: Findings }>();
 

@@ -8,7 +8,7 @@ import { namespaceOf } from "./objects.ts";
 export interface Address {
   /** The first label of its hosts, and the name of its core Service. */
   name: string;
-  /** Absent when it is cluster-local. */
+  /** Absent if the address is cluster-local. */
   publicHost?: string;
   internalHosts: string[];
   url: string;

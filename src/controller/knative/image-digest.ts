@@ -5,7 +5,7 @@ const SIDE_LOADED = /^((kind|ko|dev)\.local|localhost)\//;
 
 /**
  * The reference by which any node can pull exactly this container's image, given the ID that one node `reported` for it.
- * No other may be published, because `kn service update` copies a Revision's digest into the next template.
+ * Status holds no digest that cannot be pulled, because `kn service update` copies it into the next template.
  */
 export function pullableDigest(
   { image = "", imagePullPolicy }: Container,

@@ -53,7 +53,7 @@ export function update(kind: Kind, object: ApiObject, wanted: Content): Write[] 
 
 /** Who made the object and who last changed its spec. Only a webhook learns the user, so the field manager stands in. */
 export function authorship({ metadata }: ApiObject): Labels {
-  // An exported manifest brings its own. To change them would be to fight the tool that applies it.
+  // An exported manifest brings its own authors. If we changed them, the tool that applies it would change them back.
   const stamped = metadata.fieldOwners?.some(({ manager, subresource }) => manager === FIELD_MANAGER && !subresource);
   if (!stamped && metadata.annotations?.[ANNOTATIONS.lastModifier]) return {};
   const authors = (metadata.fieldOwners ?? [])

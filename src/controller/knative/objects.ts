@@ -66,7 +66,7 @@ export function isOwnedBy(child: ApiObject, owner: ApiObject): boolean {
   );
 }
 
-/** It belonged to an earlier object of the owner's name, and Kubernetes has yet to collect it. */
+/** Whether the child belonged to an earlier object with the owner's name, and Kubernetes has yet to delete it. */
 export function isLeftover(child: ApiObject, owner: ApiObject): boolean {
   const former = child.metadata.ownerReferences?.find(({ controller }) => controller);
   return former?.kind === owner.kind && former.name === owner.metadata.name && former.uid !== owner.metadata.uid;

@@ -56,7 +56,10 @@ export function servingContainerName({ containers }: PodSpec): string | undefine
   return containers.find(({ ports }) => ports?.[0]?.name === USER_PORT)?.name;
 }
 
-/** The kubelet needs a port in every probe, and would otherwise check readiness only every ten seconds. */
+/**
+ * Gives each probe a port, which the kubelet needs, and a readiness probe a period of 1 s in place of the kubelet's 10
+ * s.
+ */
 function completeProbes(container: Container, port: number): void {
   for (const field of PROBE_FIELDS) {
     const { httpGet, tcpSocket, grpc } = container[field] ?? {};
@@ -66,7 +69,7 @@ function completeProbes(container: Container, port: number): void {
   const { readinessProbe } = container;
   if (!readinessProbe) return;
   readinessProbe.periodSeconds ??= 1;
-  // Knative ignores the host, so manifests say 127.0.0.1, which to the kubelet is the node.
+  // Knative ignores a probe's host, so manifests often say 127.0.0.1. To the kubelet that address would be the node.
   delete readinessProbe.httpGet?.host;
   delete readinessProbe.tcpSocket?.host;
 }

@@ -14,7 +14,8 @@ export function revisionFields(
   const { status } = revision;
   if (!observed) return { ...status };
   const { containers, initContainers } = revisionSpecWithDefaults(revision.spec);
-  // With an initial scale of 0 the gateway calls a revision ready at once, even one whose Deployment is then refused.
+  // With an initial scale of 0, the gateway calls a revision ready at once. Do not store that if its Deployment is
+  // refused.
   const wasReady = observed.wasReady && (ready.reason !== "WriteRefused" || memoryOf(revision).wasReady);
   return {
     annotations: memoryAnnotations({ ...observed, wasReady }),
@@ -37,7 +38,8 @@ function digests(
   return containers.map((container) => {
     const { name = "" } = container;
     const reported = seen.get(name);
-    // A pod that still runs by tag, on a runtime whose digests may be one architecture's, casts doubt on the stored one.
+    // "" means that the pod runs by tag on a runtime whose digests may be for one architecture only. The stored digest
+    // may be such a one, so drop it.
     const kept = reported === "" ? undefined : stored?.find((other) => other.name === name)?.imageDigest;
     return { name, imageDigest: pullableDigest(container, kept) ?? pullableDigest(container, reported) };
   });

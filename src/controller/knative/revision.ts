@@ -21,7 +21,9 @@ import { revisionFields } from "./revision-status.ts";
 import { routingOf } from "./routing-state.ts";
 import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
 
-/** A Revision has a Deployment, is handed to the gateway to supervise, and publishes what the gateway sees of it. */
+/**
+ * Makes a Revision's Deployment, hands the revision to the gateway, and stores what the gateway observes in its status.
+ */
 export function planRevision(revision: Revision, view: View): Plan {
   const ref = refOf("Revision", revision);
   const workload = { kind: "Deployment", namespace: ref.namespace, name: deploymentName(revision) } as const;
@@ -59,7 +61,7 @@ export function planRevision(revision: Revision, view: View): Plan {
   const verdicts = revisionConditions(observed, { exists, problem });
   const status = statusOf(revision, verdicts, revisionFields(revision, observed, verdicts.Ready), view);
 
-  // The first status can wait until the Deployment exists, unless it is to say why that cannot.
+  // Save a write by holding the first status back until the Deployment exists, unless it says why there can be none.
   plan.writes = deployment || problem ? ownWrites("Revision", revision, status, routing.writes) : [];
   if (!obstacle) {
     plan.writes.push(
@@ -68,7 +70,7 @@ export function planRevision(revision: Revision, view: View): Plan {
         : [createDeployment(revision, firstScale(spec, seen), spec.progressDeadlineMs, view.settings)]),
     );
   }
-  // The gateway has announced a failure that it saw, and the recovery from it.
+  // The gateway records its own Events for a failure that it sees and for the recovery, so do not repeat those.
   const announced =
     !obstacle && verdicts.Ready.reason !== "RolledBack" && (stored.wasReady || verdicts.Ready.status === "False");
   plan.notices = announced ? [] : readinessNotices("Revision", revision, verdicts.Ready);

@@ -14,17 +14,19 @@ const rollout = z.object({
 });
 
 export type Share = z.infer<typeof share>;
-/** Replicas serve the stored step and only the leader takes the next, so their clocks need not agree. */
+/**
+ * A gradual rollout. Replicas serve the stored step and only the leader takes the next, so their clocks need not agree.
+ */
 export type Rollout = z.infer<typeof rollout>;
 
-/** By the traffic entry's tag and Configuration. */
+/** A Route's stored rollouts, by the traffic entry's tag and Configuration. */
 export function storedRollouts(route: KnativeRoute): Record<string, Rollout> {
   const text = route.status?.annotations?.[ROLLOUTS];
   if (text === undefined) return {};
   try {
     return z.record(z.string(), rollout).parse(JSON.parse(text));
   } catch {
-    // Without its record a rollout is over, and the traffic goes where it was heading.
+    // A rollout whose record cannot be read counts as finished, so the new revision gets all of the entry's traffic.
     return {};
   }
 }

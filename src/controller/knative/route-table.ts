@@ -24,7 +24,7 @@ export function routeTable(
     ...(publicHost
       ? [wholeHost("Route", route, { host: publicHost, entrances: PUBLIC_ENTRANCES, reserved: true }, targets)]
       : []),
-    // `NAME.NAMESPACE` may also be a public name, such as shop.dev, and so is not the namespace's to keep.
+    // `NAME.NAMESPACE` may also be a public name, such as shop.dev, so that form is not reserved for the namespace.
     ...internalHosts.map((host) =>
       wholeHost("Route", route, { host, entrances: INTERNAL_ENTRANCES, reserved: host.split(".").length > 2 }, targets),
     ),

@@ -55,13 +55,14 @@ export function planRoute(route: KnativeRoute, view: View): Plan {
     { url: main.url, address: { url: main.internalUrl }, traffic, annotations },
     view,
   );
-  // A Service speaks for its Route, and sets its metadata.
+  // When a Service owns the Route, the Service records the Events and sets the metadata.
   const standsAlone = ownerName(route, "KnativeService") === undefined;
   const stamp = standsAlone ? stampAuthors("Route", route) : [];
   const own = ownWrites("Route", route, status, stamp);
   return {
     routes,
-    // Its names exist before it says Ready; but a refusal to make them must not keep it from saying why not.
+    // The core Services are made before status says Ready. With a problem, status goes first, since a failed write ends
+    // the rest.
     writes: problem ? [...own, ...core.writes] : [...core.writes, ...own],
     notices: standsAlone
       ? [

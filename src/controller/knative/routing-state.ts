@@ -66,7 +66,7 @@ export function routingMarks(routes: readonly string[], unrouted: RoutingState, 
   };
 }
 
-/** It has the traffic of a `latestRevision` entry, or will once it is Ready. */
+/** Whether the revision has the traffic of a `latestRevision` entry, or will once it is Ready. */
 function isLatest(revision: Revision, { metadata, status }: Configuration): boolean {
   const { name } = revision.metadata;
   if (name === status?.latestReadyRevisionName) return true;

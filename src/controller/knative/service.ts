@@ -125,7 +125,7 @@ function changesSpec(writes: Write[]): boolean {
   return writes.some((write) => write.op === "patch" && "spec" in write.patch);
 }
 
-/** The Configuration speaks for the newest revision only, but an older one that has traffic can fail too. */
+/** The Configuration's Ready covers only the newest revision, but an older one that has traffic can fail too. */
 function configurationsReady(
   configuration: Configuration | undefined,
   route: KnativeRoute | undefined,
@@ -148,7 +148,7 @@ function routesReady(
   const upToDate = Bun.deepEquals(route?.spec, routeSpec(service));
   const verdict = currentReadiness(upToDate ? route : undefined, "Route");
   const latest = configuration?.status?.latestReadyRevisionName;
-  // The failure of a first revision is not that of the one which replaces it.
+  // The Route still reports that the first revision failed. Wait for it to catch up with the one that is now starting.
   if (!latest && newest.status === "Unknown" && verdict.status === "False" && verdict.reason === "RevisionMissing") {
     return currentReadiness(undefined, "Route");
   }

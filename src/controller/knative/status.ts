@@ -7,7 +7,7 @@ import { notice, statusWrites, transitionTime } from "../status.ts";
 import { readinessOf } from "./conditions.ts";
 import type { BaseStatus, KnativeObject } from "./objects.ts";
 
-/** The whole status. */
+/** Builds the whole status from the conditions and the other fields. */
 export function statusOf<Fields extends object>(
   object: KnativeObject,
   verdicts: Record<string, Verdict>,
@@ -30,7 +30,10 @@ export function ownWrites(kind: Kind, object: KnativeObject, status: BaseStatus,
   return metadata.length > 0 ? metadata : statusWrites(kind, object, status);
 }
 
-/** Says so when an object is about to become Ready, or to fail. Being tied to the change, it is not repeated by a restart. */
+/**
+ * A notice if the object is about to become Ready or to fail. It depends on stored status, so a restart does not repeat
+ * it.
+ */
 export function readinessNotices(kind: Kind, object: KnativeObject, next: Verdict): Notice[] {
   const last = readinessOf(object);
   const { status, reason = "Failed", message = "" } = next;

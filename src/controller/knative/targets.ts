@@ -19,7 +19,7 @@ export function targetsOf(namespace: string, traffic: readonly TrafficStatus[]):
 
 /**
  * The present split of a Knative Service or Route, for other kinds of route to send to. A cluster-local one resolves
- * too: that label removes its own public host, and naming it from a public route is how its owner chooses another.
+ * too: the label only removes its default public host, and its owner may publish it under another through a route.
  */
 export function knativeTargets(view: View, namespace: string, name: string): Target[] | Problem {
   const route = view.get<KnativeRoute>("Route", namespace, name);
@@ -29,7 +29,7 @@ export function knativeTargets(view: View, namespace: string, name: string): Tar
   return { reason: "BackendNotFound", message: `The Knative Service ${namespace}/${name} ${state}.` };
 }
 
-/** What a Route's core Service stands for: the split, or one tag. Absent for any other Service. */
+/** The targets behind a Route's core Service: the whole split, or one tag. Absent for any other Service. */
 export function aliasTargets(view: View, service: ApiObject): Target[] | Problem | undefined {
   const owner = ownerName(service, "Route");
   if (owner === undefined) return undefined;

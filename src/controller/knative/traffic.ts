@@ -30,7 +30,7 @@ type Entry = TrafficTarget & { percent: number };
 
 interface Resolution {
   verdict: Verdict;
-  /** Present even while it is not Ready, so that requests can wait for it. */
+  /** Present even while the revision is not Ready, so that requests can wait for it. */
   revisionName?: string;
 }
 
@@ -66,7 +66,10 @@ export function trafficOf(route: KnativeRoute, view: View): Traffic {
   return { verdict, served, next };
 }
 
-/** Untagged entries that follow the same Configuration are one, so that they roll out as one. */
+/**
+ * The Route's traffic entries. Untagged ones that follow the same Configuration are merged, so that they roll out
+ * together.
+ */
 function entriesOf(route: KnativeRoute): Entry[] {
   const entries: Entry[] = [];
   for (const { tag, configurationName, revisionName, percent } of trafficWithDefaults(route.spec?.traffic)) {
@@ -79,7 +82,7 @@ function entriesOf(route: KnativeRoute): Entry[] {
   return entries;
 }
 
-/** What last resolved, less the revisions that have since been deleted. */
+/** The traffic in the stored status, without the revisions that have since been deleted. */
 function lastGood(route: KnativeRoute, view: View): TrafficStatus[] | undefined {
   const left = route.status?.traffic?.filter(({ revisionName }) =>
     view.get("Revision", namespaceOf(route), revisionName),

@@ -36,7 +36,9 @@ export function objectsIn(document: Tree): Tree[] {
   return items.items.flatMap(objectsIn);
 }
 
-/** A mapping with none of an object's own fields, and so not a manifest with a mistake. */
+/**
+ * Whether this is some other YAML, such as compose.yaml. With none of an object's fields, it is not a faulty manifest.
+ */
 export function isForeign(tree: Tree): boolean {
   return tree.kind === "map" && !["apiVersion", "kind", "metadata", "spec"].some((name) => tree.entries.has(name));
 }
@@ -69,7 +71,7 @@ function validateWorkload(value: ApiObject, context: ValidationContext): Finding
   return field.findings;
 }
 
-/** Without what the API server adds, which an export carries. */
+/** The object without the status and metadata that the API server adds, which an exported manifest carries. */
 function asWritten({ apiVersion, kind, metadata, spec }: ApiObject): ApiObject {
   const { name, namespace = "default", labels, annotations } = metadata;
   const own: ObjectMeta = { name, namespace, ...(labels && { labels }), ...(annotations && { annotations }) };
@@ -93,7 +95,7 @@ function kindOf(tree: Tree, field: Field): KnativeKind | "workload" | undefined 
   return undefined;
 }
 
-/** A slip in `apiVersion` must not make a Service pass as some other kind, unchecked. */
+/** Allows for a typo in `apiVersion`, which would otherwise let a Knative Service pass unchecked as some other kind. */
 function isMeantForKnative(tree: Tree, apiVersion: string, kind: string): boolean {
   const [group = ""] = apiVersion.split("/");
   if (didYouMean(group, [KNATIVE_GROUP])) return true;

@@ -13,16 +13,16 @@ const FAILURES: Record<string, string> = {
   EISDIR: "is a link to a folder; name the folder itself",
 };
 
-const PASSING_FAILURES = ["EMFILE", "ENFILE", "ENOMEM", "EAGAIN", "EINTR", "EBUSY", "EIO", "ESTALE", "ETIMEDOUT"];
+const TRANSIENT_FAILURES = ["EMFILE", "ENFILE", "ENOMEM", "EAGAIN", "EINTR", "EBUSY", "EIO", "ESTALE", "ETIMEDOUT"];
 
 /** Why a file could not be read, without the system call's name. */
 export function describeFailure(error: unknown): string {
   return FAILURES[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
 }
 
-/** Whether the failure lies with the gateway or the file system, as a lack of descriptors does, and not with the file. */
-export function mayPass(error: unknown): boolean {
-  return PASSING_FAILURES.includes((error as NodeJS.ErrnoException).code ?? "");
+/** Whether a failure may clear without an edit, as a lack of descriptors does, because the file is not its cause. */
+export function isTransient(error: unknown): boolean {
+  return TRANSIENT_FAILURES.includes((error as NodeJS.ErrnoException).code ?? "");
 }
 
 /** The path itself if it is not a folder; else the manifests in it and below it, by name. */
@@ -31,7 +31,7 @@ export async function listFiles(path: string): Promise<string[]> {
   const entries = await readdir(path, { withFileTypes: true });
   const files: string[] = [];
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    // Editors keep their locks under dot names, and a mounted ConfigMap a second copy of each file.
+    // Skip dot names: editors keep their locks there, and a mounted ConfigMap keeps a second copy of each file.
     if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
     if (entry.isDirectory()) files.push(...(await listFiles(join(path, entry.name))));
     else if (isManifestName(entry.name)) files.push(join(path, entry.name));
@@ -43,7 +43,7 @@ export function isManifestName(name: string): boolean {
   return /\.(ya?ml|json)$/i.test(name);
 }
 
-/** Changes whenever the file does. Nothing if it is not a plain file that can be found. */
+/** A string that changes whenever the file does. Undefined if the path is missing or not a regular file. */
 export function stampOf(file: string): string | undefined {
   try {
     const found = statSync(file);
@@ -69,7 +69,7 @@ export async function readText(file: string): Promise<string> {
 function decode(bytes: Buffer): string {
   const encoding = encodingOf(bytes);
   const text = new TextDecoder(encoding).decode(bytes);
-  // The decoder marks bad bytes with U+FFFD, which no manifest has a use for. A guess could corrupt a value.
+  // The decoder marks bad bytes with U+FFFD. Refuse the file, because guessing its encoding could corrupt a value.
   const bad = text.search(/[\0\uFFFD]/);
   if (bad >= 0) {
     const line = text.slice(0, bad).split("\n").length;
@@ -79,7 +79,9 @@ function decode(bytes: Buffer): string {
   return text.replace(/\r\n?/g, "\n").replace(/^\uFEFF+/gm, "");
 }
 
-/** By the byte order mark, or else by where the first character has its zero byte (YAML 1.2, section 5.2). */
+/**
+ * Finds the encoding from the byte order mark, or else from the first character's zero byte (YAML 1.2, section 5.2).
+ */
 function encodingOf([first, second]: Buffer): "utf-8" | "utf-16le" | "utf-16be" {
   if ((first === 0xff && second === 0xfe) || second === 0) return "utf-16le";
   return (first === 0xfe && second === 0xff) || first === 0 ? "utf-16be" : "utf-8";

@@ -1,6 +1,8 @@
 import type { YAMLError } from "yaml";
 
-/** What copying, merging or templating leaves in a file. The parser stumbles over these, but cannot name them. */
+/**
+ * Marks that copying, merging or templating leaves in a file. The parser fails on these, but with an unhelpful message.
+ */
 const LEFTOVERS: [sign: RegExp, message: string][] = [
   [/^```/m, "this is a Markdown fence; remove the ``` lines"],
   [/^(<{7}|>{7}) /m, "this is a merge conflict; resolve it"],

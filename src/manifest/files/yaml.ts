@@ -16,15 +16,15 @@ import { explainSyntaxError } from "./syntax-error.ts";
 import type { Tree } from "./tree.ts";
 
 const MAX_DEPTH = 100;
-/** About what a file of the largest size holds, unless it is all punctuation. */
+/** Bounds the parser's work. A file of the largest allowed size has about this many, unless it is all punctuation. */
 const MAX_TOKENS = 1_000_000;
-/** What aliases may add to one file, counted as characters and a fixed cost for each value. */
+/** How much YAML aliases may add to one file, counted in characters plus `VALUE_COST` for each value. */
 const MAX_EXPANSION = 16 * 2 ** 20;
 const VALUE_COST = 32;
 
 export type Report = (offset: number, message: string) => void;
 
-/** Ends the reading of a file. */
+/** Thrown to stop reading a file that has passed one of the limits. */
 class PastLimit extends Error {
   constructor(
     readonly offset: number,
@@ -51,7 +51,7 @@ export function parseDocuments(text: string, report: Report): Tree[] {
   const trees: Tree[] = [];
   try {
     for (const { contents, errors, warnings, range } of composer.compose(tokens(text), true, text.length)) {
-      // The errors that follow the first are mostly its echoes.
+      // Report only the first error, since later ones mostly follow from it.
       const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
       if (error) report(...explainSyntaxError(error, text.slice(range[0], range[2]), range[0]));
       else trees.push(builder.document(contents));

@@ -35,7 +35,7 @@ export const probe = fields({
   ...each(count, "successThreshold failureThreshold"),
 });
 
-/** A schema of its own, because this probe may leave out its action, which then is a TCP check. */
+/** The readiness probe has a schema of its own, because it may leave out its action, which then is a TCP check. */
 export const readinessProbe = fields(probe.shape);
 
 const port = fields({

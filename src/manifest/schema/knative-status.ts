@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { count, each, fields, flag, text } from "./parts.ts";
 
-/** Other controllers may add fields of their own. */
+/** Like `fields`, but allows unknown ones, because other controllers may add their own. */
 function open(...shapes: Parameters<typeof fields>): z.ZodType {
   return fields(...shapes).loose();
 }

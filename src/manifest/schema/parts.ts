@@ -9,7 +9,7 @@ export function fields(optional: Shape, required: Shape = {}): z.ZodObject {
   return z.strictObject({ ...required, ...Object.fromEntries(relaxed) });
 }
 
-/** Fields of one type, by name. */
+/** Gives the same schema to each of the space-separated `names`. */
 export function each(schema: z.ZodType, names: string): Shape {
   return Object.fromEntries(names.split(/\s+/).map((name) => [name, schema]));
 }
@@ -24,7 +24,7 @@ export function refused(schema: z.ZodType, why: string, unset?: "" | 0 | false):
   return schema.refine((value) => value === unset, message).meta({ "x-kubernetes-validations": [{ rule, message }] });
 }
 
-/** What the API server stores when the field is left out. */
+/** Adds the default that the API server stores when the field is left out. */
 export function stored(schema: z.ZodType, value: unknown): z.ZodType {
   return schema.meta({ default: value });
 }
@@ -42,7 +42,10 @@ export const opaque = z.looseObject({});
 
 const DNS_CHARACTERS = "use lower-case letters, digits and inner dashes";
 
-/** The name, and the same where it may be left out. Templates write "" for that, which Kubernetes accepts. */
+/**
+ * Two schemas for a name: one strict, and one that also allows "". Templates write "" for none, which Kubernetes
+ * accepts.
+ */
 function nameOf(syntax: string, maxLength: number, fix: string): [name: z.ZodString, orEmpty: z.ZodString] {
   return [pattern(new RegExp(`^${syntax}$`), maxLength, fix), pattern(new RegExp(`^(${syntax})?$`), maxLength, fix)];
 }

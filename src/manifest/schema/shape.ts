@@ -14,7 +14,7 @@ const TYPE_NAMES: Record<string, string> = {
   record: "a mapping of names to values",
 };
 
-/** For a field that exists, but at another depth. */
+/** Where fields belong, for the hint about a real field that was written at the wrong depth. */
 const HOMES: [fields: object, home: string][] = [
   [SPECS.Service.shape, "spec"],
   [{ annotations: true, labels: true }, "metadata"],
@@ -40,7 +40,7 @@ export function checkShape<T>(schema: z.ZodType, value: unknown, field: Field, c
   }
   const shapeErrors = errors.length;
   checkMeaning(draft as T);
-  // A sum that lacks its malformed term is not a second mistake.
+  // Drop errors that only follow from a removed value, such as percentages that no longer add up to 100.
   for (const error of errors.splice(shapeErrors)) if (!setAside.has(formatPath(error.path))) errors.push(error);
 }
 
@@ -90,11 +90,11 @@ function show(input: unknown): string {
   return typeof input === "object" ? "a mapping" : String(input);
 }
 
-/** The fix for an issue whose schema has no words of its own. */
+/** The advice for a Zod issue whose schema has no message of its own. */
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case "unrecognized_keys":
-      // Only here is the schema at hand, so the message carries its field names to `findingsOf`.
+      // Only this callback has the schema, so it passes the known field names to `findingsOf` in the message.
       return issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape).join(" ") : "";
     case "invalid_type": {
       const scalar = ["number", "int", "boolean"].includes(issue.expected);

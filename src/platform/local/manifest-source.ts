@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { dirname, resolve, sep } from "node:path";
 import { type Diagnostic, formatDiagnostic } from "../../manifest/diagnostic.ts";
-import { listFiles, mayPass, readText, STANDARD_INPUT } from "../../manifest/files/read.ts";
+import { isTransient, listFiles, readText, STANDARD_INPUT } from "../../manifest/files/read.ts";
 import { describeFindings } from "../../manifest/findings.ts";
 import type { KnativeService } from "../../manifest/knative.ts";
 import { type CleanFiles, loadManifests, type Manifests, nameOf } from "../../manifest/load.ts";
@@ -167,7 +167,7 @@ export class ManifestSource {
   /** Returns nothing if the file cannot be read. */
   #textOf(file: string): Promise<string | undefined> {
     return readText(file).catch((error): undefined => {
-      this.#incomplete ||= mayPass(error);
+      this.#incomplete ||= isTransient(error);
     });
   }
 

@@ -1,10 +1,13 @@
 import { greetInHttp1, greetInHttp2, type Reply } from "../greeting.ts";
+import { judgeReply } from "../judge-reply.ts";
 import type { ProbeResult, ProbeTarget } from "../strategy.ts";
-import { verdict } from "../verdict.ts";
 
-/** Short, because the server has just answered, and one that ignores HTTP/1.1 keeps us waiting for all of it. */
+/**
+ * How long to wait for an HTTP/1.1 answer from a server that has just answered in HTTP/2. It is short, because a server
+ * that ignores HTTP/1.1 keeps us waiting for all of it.
+ */
 const SECOND_CHANCE_MS = 2_000;
-/** Shorter still for a server whose earlier instances spoke only h2c, since every wake-up would wait for it. */
+/** The same wait if earlier instances spoke only h2c. It is shorter still, because it delays every wake-up. */
 const RECHECK_MS = 100;
 
 /**
@@ -12,7 +15,7 @@ const RECHECK_MS = 100;
  * HTTP/2 preface. Each of the two greetings gets the whole timeout.
  */
 export async function probeAuto(target: ProbeTarget): Promise<ProbeResult> {
-  return verdict(target, await detect(target), "http1", "h2c");
+  return judgeReply(target, await detect(target), "http1", "h2c");
 }
 
 async function detect(target: ProbeTarget): Promise<Reply> {
@@ -23,7 +26,7 @@ async function detect(target: ProbeTarget): Promise<Reply> {
   const first = await greetInHttp1(target);
   if (!isUnanswered(first)) return first;
   const second = await greetInHttp2(target);
-  // It may have finished starting between the two greetings, and speak HTTP/1.1 as well.
+  // The server may have finished starting between the two greetings, and speak HTTP/1.1 as well.
   return second.ok && second.protocol === "h2c" ? preferHttp1(target, second, SECOND_CHANCE_MS) : second;
 }
 
@@ -32,7 +35,7 @@ async function preferHttp1(target: ProbeTarget, inHttp2: Reply, limitMs: number)
   return isUnanswered(inHttp1) ? inHttp2 : inHttp1;
 }
 
-/** The server took the connection, but said nothing in either protocol. */
+/** Whether the server accepted the connection but gave no answer in either protocol. */
 function isUnanswered(reply: Reply): boolean {
   return reply.ok ? reply.protocol === "unknown" : reply.connected;
 }

@@ -6,13 +6,13 @@ import type { Failure, ProbeResult, ProbeTarget } from "./strategy.ts";
 
 /** What a proxy answers when it cannot reach its upstream. */
 const GATEWAY_ERRORS = [502, 503, 504];
-/** These turn `OPTIONS *` down themselves, with a 4xx, so only a request with a path reaches their upstream. */
+/** These proxies answer `OPTIONS *` with a 4xx of their own, so only a request with a path reaches their upstream. */
 const PROXIES = /nginx|openresty|envoy/i;
-/** A server that has sent its SETTINGS is running, and one that only knows gRPC may ignore other requests. */
+/** A short timeout: a server that has sent its SETTINGS is running, and one that only knows gRPC may never answer. */
 const HTTP2_REQUEST_MS = 1_000;
 
 /** Passes if the reply to a greeting is in one of the `accepted` protocols. */
-export async function verdict(target: ProbeTarget, reply: Reply, ...accepted: Protocol[]): Promise<ProbeResult> {
+export async function judgeReply(target: ProbeTarget, reply: Reply, ...accepted: Protocol[]): Promise<ProbeResult> {
   if (!reply.ok) return { ...failure(reply.detail), local: reply.local };
   const { protocol } = reply;
   if (protocol === "unknown") return failure("the answer is neither HTTP/1 nor HTTP/2");
@@ -21,7 +21,9 @@ export async function verdict(target: ProbeTarget, reply: Reply, ...accepted: Pr
   return target.pastProxy ? askPastProxy(target, protocol, reply) : { ok: true, protocol };
 }
 
-/** A mesh's sidecar, or nginx in the same pod, listens long before the program behind it does. */
+/**
+ * Checks for a proxy that answers alone. A mesh's sidecar, or nginx in the pod, listens long before the program does.
+ */
 async function askPastProxy(target: ProbeTarget, protocol: Protocol, greeted: Answer): Promise<ProbeResult> {
   let path = "*";
   let last = protocol === "h2c" ? await askInHttp2({ ...target, timeoutMs: HTTP2_REQUEST_MS }, path) : greeted;
@@ -29,7 +31,7 @@ async function askPastProxy(target: ProbeTarget, protocol: Protocol, greeted: An
     path = "/";
     const askedAtMs = target.clock.nowMs();
     last = await (protocol === "h2c" ? askInHttp2 : greetInHttp1)(target, path);
-    // The proxy holds the request while a program that has opened its port is still loading.
+    // A long silence means that the proxy has connected to a program that has opened its port but is still loading.
     if (!last.ok && target.clock.nowMs() - askedAtMs >= target.timeoutMs / 2)
       return { ok: true, protocol, unavailable: "the program behind its proxy has not answered OPTIONS /" };
   }
@@ -39,7 +41,9 @@ async function askPastProxy(target: ProbeTarget, protocol: Protocol, greeted: An
   return { ok: true, protocol, unavailable };
 }
 
-/** Whether a proxy may have answered `OPTIONS *` without trying its upstream. One written in Go does so with a 200. */
+/**
+ * Whether a proxy may have answered `OPTIONS *` without trying its upstream. Proxies written in Go do so with a 200.
+ */
 function mayBeFromProxy({ status = 0, server = "" }: Answer, { hasSidecar = false }: ProbeTarget): boolean {
   return status < 500 && (hasSidecar || (status >= 400 && PROXIES.test(server)));
 }
