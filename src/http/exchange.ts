@@ -17,7 +17,7 @@ import type { RequestHead, ResponseHead } from "./head.ts";
 export type AbortReason =
   /** The client left, or the gateway gave up. */
   | "cancelled"
-  /** The client's body broke the framing rules. The client can still be answered, so this call may be. */
+  /** The client's body broke the framing rules. Unlike other aborts, this one may still be followed by a response. */
   | "malformed"
   /** No connection could be made, so nothing was sent. */
   | "unreachable"
@@ -30,7 +30,7 @@ export type AbortReason =
   /** The instance broke off, or broke the protocol. */
   | "failed";
 
-/** What happened on the way to an instance. But for `closed`, these are causes in the table of failures. */
+/** What happened on the way to an instance. All but `closed` are causes in `model/failure.ts`. */
 export type AbortCause =
   | "connection-refused"
   | "connect-timeout"

@@ -85,7 +85,7 @@ function keyOf(firstByte: number, length: number): number {
   return (Math.min(length, LONGEST_KEYED_NAME) << 5) | (firstByte & 31);
 }
 
-/** By length and first letter, which leaves most names no candidate at all. */
+/** The known names by length and first letter. Most other names then need no comparison at all. */
 const CANDIDATES: Spelling[][] = Array.from({ length: 1024 }, (_, key) => [
   ...WHOLE_NAMES.filter(({ lowerCase }) => keyOf(lowerCase[0] as number, lowerCase.length) === key),
   ...PREFIXES.filter(({ lowerCase }) => ((lowerCase[0] as number) & 31) === (key & 31) && lowerCase.length <= key >> 5),
@@ -113,7 +113,7 @@ export class Field {
   declare readonly nameEnd: number;
   declare readonly valueStart: number;
   declare readonly valueEnd: number;
-  /** How often the HPACK encoder has met the field or, once that is often, its encoding. */
+  /** How often the HPACK encoder has seen the field. For a frequent field, its cached encoding instead. */
   declare hpack: number | Uint8Array;
   declare private text: string | undefined;
 
@@ -159,14 +159,14 @@ export class Field {
     return this.nameEnd - this.nameStart === lowerCase.length && spellsInAnyCase(this.bytes, this.nameStart, lowerCase);
   }
 
-  /** In any case. */
+  /** Ignores case. */
   hasValue(lowerCase: string): boolean {
     return (
       this.valueEnd - this.valueStart === lowerCase.length && spellsInAnyCase(this.bytes, this.valueStart, lowerCase)
     );
   }
 
-  /** In any case. */
+  /** Ignores case. */
   valueStartsWith(lowerCase: string): boolean {
     return (
       this.valueEnd - this.valueStart >= lowerCase.length && spellsInAnyCase(this.bytes, this.valueStart, lowerCase)

@@ -30,9 +30,9 @@ export interface RequestHead extends Head {
   target: string;
   /** Host or `:authority` as sent. Empty only from an HTTP/1.0 client. */
   authority: string;
-  /** The scheme that the client used. */
+  /** Whether the client used HTTPS. */
   secure: boolean;
-  /** The client sent `TE: trailers`, and the encoder says so again. */
+  /** The client sent `TE: trailers`. It is hop-by-hop, so the encoder writes it anew. */
   acceptsTrailers: boolean;
 }
 
@@ -42,7 +42,7 @@ export interface ResponseHead extends Head {
   reason: string | undefined;
 }
 
-/** gRPC-Web does not count: it is ordinary HTTP. */
+/** Whether the request is a gRPC call. gRPC-Web does not count: it is ordinary HTTP. */
 export function isGrpc(head: RequestHead): boolean {
   const type = findField(head.fields, Name.ContentType);
   return type?.valueStartsWith("application/grpc") === true && !type.valueStartsWith("application/grpc-web");

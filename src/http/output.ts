@@ -22,7 +22,7 @@ export class Output {
     this.length += end - start;
   }
 
-  /** One byte a character. */
+  /** Writes Latin-1 text, one byte for each character. */
   putText(text: string): void {
     const bytes = this.bytes;
     let length = this.length;
@@ -30,7 +30,7 @@ export class Output {
     this.length = length;
   }
 
-  /** Appends a range of any size, with no need to reserve. Returns whether it is done with `source`. */
+  /** Appends a range of any size, with no need to reserve. Returns true if it keeps no reference to `source`. */
   write(source: Buffer, start: number, end: number): boolean {
     this.reserve(end - start);
     this.put(source, start, end);

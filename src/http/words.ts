@@ -1,5 +1,5 @@
-// Four bytes at a time. The compiler turns `readInt32LE` and `writeInt32LE` into plain loads and stores, so these
-// loops take half the time of those that go byte by byte.
+// Copying and comparing four bytes at a time. The compiler turns `readInt32LE` and `writeInt32LE` into plain loads and
+// stores, so these loops take half the time of those that go byte by byte.
 
 import { FIELD_VALUE, LOWER_CASE } from "./grammar.ts";
 

@@ -1,6 +1,6 @@
 // Why a request failed. The answer, the retry, the log line, the metric label and the advice all follow from one value.
 
-/** The values of `Rouse-Error`, which is all that a client learns. */
+/** The values of the `Rouse-Error` header, which is all that a client learns of a failure. */
 export type FailureKind =
   | "bad-request"
   | "no-route"

@@ -1,5 +1,5 @@
-// Bun copies every read into a new buffer. For a large body that copy, and the collections that the new buffers bring
-// on, would be a quarter of the cost.
+// Bun copies every read into a new buffer. For a large body that copy, and the garbage collections that the new buffers
+// cause, would be a quarter of the cost.
 
 import { readSync } from "node:fs";
 
@@ -12,7 +12,7 @@ interface Receiver {
 
 const LARGE_READ_BYTES = 16 * 1024;
 const DIRECT_READ_BYTES = 256 * 1024;
-/** Then other connections get their turn. */
+/** After this many direct reads, other connections get their turn. */
 const MAX_DIRECT_READS = 8;
 
 /** The buffer for direct reads, unless a reader has it. */
@@ -42,7 +42,7 @@ export function receiveInBulk(wire: Receiver, bytes: Buffer, socket: { readonly 
   for (let reads = 0; reads < MAX_DIRECT_READS && wire.reading; reads++) if (!readDirectly(wire, socket.fd)) return;
 }
 
-/** Returns whether another is worth trying. The end of the stream is left for Bun to find. */
+/** Returns whether another direct read is worth trying. The end of the stream is left for Bun to find. */
 function readDirectly(wire: Receiver, fd: number): boolean {
   const buffer = direct ?? Buffer.allocUnsafeSlow(DIRECT_READ_BYTES);
   direct = buffer;
@@ -50,11 +50,11 @@ function readDirectly(wire: Receiver, fd: number): boolean {
   try {
     count = readSync(fd, buffer, 0, buffer.length, null);
   } catch (error) {
-    // A socket reports an error once, so Bun would take this one for a proper end.
+    // A socket reports an error only once. This read has used it up, so Bun would see a proper end in its place.
     if ((error as NodeJS.ErrnoException).code !== "EAGAIN") wire.reset();
   }
   if (count < buffer.length / 2) {
-    // A copy, lest a few bytes that are kept hold on to the whole buffer.
+    // The reader gets a copy, so that keeping a few bytes does not keep the whole buffer.
     if (count > 0) wire.receive(Buffer.copyBytesFrom(buffer, 0, count));
     return false;
   }

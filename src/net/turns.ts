@@ -5,7 +5,7 @@ const CONNECTION_WORK = 8_192;
 /** Once the connections have done this much together, each further one gets only enough for an ordinary request. */
 const TURN_WORK = 16_384;
 const LEAST_WORK = 128;
-/** Quiet turns are counted as one until they have done this much, which spares them a callback each. */
+/** Turns with little work count as one until they have done this much together, which saves a callback for each. */
 const QUIET_WORK = 1_024;
 
 /** A connection with input left over. */
@@ -13,7 +13,7 @@ export interface Postponed {
   continueReading(work: number): void;
 }
 
-/** Changes when budgets may be renewed. */
+/** The number of the current turn. A connection's budget is renewed when this changes. */
 export let turn = 0;
 let spentWork = 0;
 let waiting: Postponed[] = [];

@@ -53,17 +53,17 @@ function flushAtEndOfTurn(): void {
 }
 
 /**
- * A connection's bytes. What is written in one turn of the event loop leaves in one system call, from a buffer that
+ * A buffered socket. What is written in one turn of the event loop leaves in one system call, from a buffer that
  * is only borrowed for that turn, so an idle connection holds none. Writing never calls the reader back.
  * Reserving on one wire may flush the others: finish a frame before you write elsewhere.
  */
 export class Wire extends Output implements ByteStream, Postponed {
-  /** The reader spends this, and calls `postpone` when none is left. */
+  /** The reader's work budget. The reader spends it, and calls `postpone` when none is left. */
   work = UNLIMITED_WORK;
   /** What the socket has not taken yet. While there is any, whoever produces it should pause. */
   backlogBytes = 0;
   sentBytes = 0;
-  /** Hears of an exception in the work for this connection. */
+  /** Called with any exception in the work for this connection. */
   onFault: (error: unknown) => void = console.error;
   #backlog: Unsent[] | undefined;
   #afterBacklog: "shutdown" | "close" | undefined;
@@ -93,7 +93,7 @@ export class Wire extends Output implements ByteStream, Postponed {
     return this.#unread?.reads.reduce((sum, { bytes }) => sum + bytes.length, 0) ?? 0;
   }
 
-  /** For the transport to call with each read. */
+  /** The transport calls this with each read. */
   receive(bytes: Buffer): void {
     if (this.#unread !== undefined) {
       this.#unread.reads.push({ bytes, start: 0 });
@@ -141,7 +141,7 @@ export class Wire extends Output implements ByteStream, Postponed {
     flushScheduled = true;
   }
 
-  /** A large range is sent from where it is. */
+  /** A large range is sent without being copied into the buffer first. */
   override write(source: Buffer, start: number, end: number): boolean {
     if (end - start <= (this.length > 0 ? BUFFER_BYTES - this.length : BUFFER_BYTES / 8)) {
       return super.write(source, start, end);
@@ -192,7 +192,7 @@ export class Wire extends Output implements ByteStream, Postponed {
     this.transportClosed(true);
   }
 
-  /** Its reader threw. That is a bug, and it costs one connection instead of the process. */
+  /** Handles an exception from the reader. That is a bug, and it costs one connection instead of the process. */
   fault(error: unknown): void {
     this.onFault(error);
     try {
@@ -220,13 +220,13 @@ export class Wire extends Output implements ByteStream, Postponed {
     if (this.#open) this.reader.drained();
   }
 
-  /** For the transport to call when the other end will send no more. */
+  /** The transport calls this when the other end will send no more. */
   transportEnded(): void {
     if (this.#unread === undefined) this.reader.ended();
     else this.#unread.ended = true;
   }
 
-  /** For the transport to call when it has closed. */
+  /** The transport calls this when it has closed. */
   transportClosed(failed: boolean): void {
     if (!this.#open) return;
     this.#writable = false;

@@ -22,7 +22,7 @@ export interface ProxyOptions extends RouteTables {
   clock: Clock;
   logger: Logger;
   faults: Faults;
-  /** Addresses and CIDR ranges. */
+  /** The addresses and CIDR ranges of `--trusted-proxies`. */
   trustedProxies?: readonly string[];
   observer?: RequestObserver;
   limits?: Partial<Limits>;

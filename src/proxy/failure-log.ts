@@ -36,7 +36,7 @@ export class FailureLog {
     this.#logger.warn(failure.message, { cause, blame, revision, instance, address, detail, retried, total });
   }
 
-  /** For an overload that no one request meets. */
+  /** Logs an overload that belongs to no single request. */
   warn(message: string, nowMs: number): void {
     if (this.#limit.allows(message, nowMs)) this.#logger.warn(message);
   }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 
 const MIB = 1024 * 1024;
-/** The limits on connections and requests bound this much, so an ordinary request is never dropped to save memory. */
+/** Heads up to this size are not counted as buffered bytes: the limits on connections and requests bound them. */
 export const ORDINARY_HEAD_BYTES = 8 * 1024;
 
 export interface Limits {
@@ -9,7 +9,7 @@ export interface Limits {
   connections: number;
   /** File descriptors for client connections and connections to instances together. */
   descriptors: number;
-  /** Requests and tunnels that are open on one revision, waiting or running. */
+  /** Requests and tunnels that are open on one revision, waiting or running. Also those that wait in one filter. */
   revisionRequests: number;
   /** Bytes held in memory: uploads that wait for an instance, what slow readers have not taken, and large heads. */
   bufferedBytes: number;
@@ -39,7 +39,7 @@ function descriptorLimit(): number {
   }
 }
 
-/** Traffic must leave some for probes, local processes, manifests, peers and the admin API. */
+/** Traffic must leave some descriptors for probes, local processes, manifests, peers and the admin API. */
 export function descriptorsForTraffic(limit: number): number {
   return limit - Math.min(1_024, Math.ceil(limit / 8));
 }

@@ -11,7 +11,7 @@ import { TrustedProxies } from "./downstream/trusted-proxies.ts";
 import type { Bind, Listener } from "./listeners/listener.ts";
 import { bindTcp } from "./listeners/tcp-listener.ts";
 import { shed } from "./memory/shedding.ts";
-import type { OpenHandoff } from "./routing/handoff.ts";
+import type { VerifyHandoff } from "./routing/handoff.ts";
 
 /** Every time limit is checked this often, so that no request needs a timer of its own. */
 const SWEEP_MS = 200;
@@ -36,7 +36,7 @@ export interface ProxyCounters {
   retries: number;
   /** Requests that the gateway answered with an error, or cut. */
   errors: Record<FailureKind, number>;
-  /** Those, and the connections to instances that could not be made. */
+  /** The same errors by cause, and also the failures that a retry hid from the client. */
   failures: Partial<Record<Cause, number>>;
 }
 
@@ -59,14 +59,14 @@ export class ProxyServer {
     this.#trustedProxies = new TrustedProxies(options.trustedProxies ?? []);
   }
 
-  /** Returns the bound address, which differs for port 0. */
+  /** Returns the bound address, whose port the system chooses if it was 0. */
   listen(address: Address, entrance: Entrance, bind: Bind = bindTcp): Promise<Address> {
     return this.#listen(address, bind, entrance);
   }
 
   /** Listens for requests that other replicas hand over. */
-  listenToPeers(address: Address, open: OpenHandoff): Promise<Address> {
-    return this.#listen(address, bindTcp, "internal", open);
+  listenToPeers(address: Address, verify: VerifyHandoff): Promise<Address> {
+    return this.#listen(address, bindTcp, "internal", verify);
   }
 
   counters(): ProxyCounters {
@@ -102,12 +102,12 @@ export class ProxyServer {
     cancelLimit();
   }
 
-  async #listen(address: Address, bind: Bind, entrance: Entrance, openHandoff?: OpenHandoff): Promise<Address> {
+  async #listen(address: Address, bind: Bind, entrance: Entrance, verifyHandoff?: VerifyHandoff): Promise<Address> {
     try {
       const listener = await bind(
         address,
         (transport, remoteAddress, alpn) =>
-          this.#accept(transport, new ClientInfo(remoteAddress, entrance, this.#trustedProxies, openHandoff), alpn),
+          this.#accept(transport, new ClientInfo(remoteAddress, entrance, this.#trustedProxies, verifyHandoff), alpn),
         (cause) => this.#context.failures.report(failureOf(cause, "unsent"), {}, this.#context.clock.nowMs()),
       );
       this.#listeners.push(listener);

@@ -42,7 +42,7 @@ export class Entry {
     );
   }
 
-  /** The same, at every entrance of the other. */
+  /** Whether this entry asks for the same requests as the other, at every entrance of the other. */
   covers(other: Entry): boolean {
     return this.overlaps(other) && other.route.entrances.every((entrance) => this.route.entrances.includes(entrance));
   }

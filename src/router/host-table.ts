@@ -22,40 +22,40 @@ export class HostTable {
   }
 
   add(entry: Entry): void {
-    const list = this.neighbours(entry);
+    const list = this.samePath(entry);
     list.splice(list.findLastIndex((other) => byPrecedence(other, entry) < 0) + 1, 0, entry);
     this.#mapOf(entry)?.set(entry.path, list);
     this.#longestPrefix = Math.max(this.#longestPrefix, entry.path.length);
   }
 
   remove(entry: Entry): void {
-    const list = this.neighbours(entry);
+    const list = this.samePath(entry);
     list.splice(list.indexOf(entry), 1);
     if (list.length === 0) this.#mapOf(entry)?.delete(entry.path);
   }
 
-  /** The list that the entry belongs in. */
-  neighbours(entry: Entry): Entry[] {
+  /** The entries that compete with this one, because they have its path. */
+  samePath(entry: Entry): Entry[] {
     const map = this.#mapOf(entry);
     if (map !== undefined) return map.get(entry.path) ?? [];
     return entry.route.fallback ? this.#fallbacks : this.#root;
   }
 
-  find(request: RequestParts, path: string, reach: Reach): Entry | undefined {
+  find(request: RequestParts, path: string, hostMatch: HostMatch): Entry | undefined {
     if (this.readsPath) {
-      const exact = firstAccepting(this.#exact.get(path), request, reach);
+      const exact = firstAccepting(this.#exact.get(path), request, hostMatch);
       if (exact !== undefined) return exact;
       let end = path.length <= this.#longestPrefix ? path.length : path.lastIndexOf("/", this.#longestPrefix);
       for (; end > 0; end = path.lastIndexOf("/", end - 1)) {
-        const entry = firstAccepting(this.#prefixes.get(path.slice(0, end)), request, reach);
+        const entry = firstAccepting(this.#prefixes.get(path.slice(0, end)), request, hostMatch);
         if (entry !== undefined) return entry;
       }
     }
-    return firstAccepting(this.#root, request, reach);
+    return firstAccepting(this.#root, request, hostMatch);
   }
 
-  findFallback(request: RequestParts, reach: Reach): Entry | undefined {
-    return firstAccepting(this.#fallbacks, request, reach);
+  findFallback(request: RequestParts, hostMatch: HostMatch): Entry | undefined {
+    return firstAccepting(this.#fallbacks, request, hostMatch);
   }
 
   #mapOf({ route, path }: Entry): Map<string, Entry[]> | undefined {
@@ -65,20 +65,20 @@ export class HostTable {
   }
 }
 
-/** How one host name reaches a table. */
-export interface Reach {
+/** A table whose host pattern matches one host name. */
+export interface HostMatch {
   readonly table: HostTable;
   /** The table's `*` stands for more than one label of the name. */
   readonly manyLabels: boolean;
-  /** The name belongs to this namespace, so routes of others do not count. */
+  /** The name belongs to this namespace, so the routes of other namespaces do not apply. */
   readonly owner: string | undefined;
 }
 
-function firstAccepting(entries: Entry[] | undefined, request: RequestParts, reach: Reach): Entry | undefined {
+function firstAccepting(entries: Entry[] | undefined, request: RequestParts, hostMatch: HostMatch): Entry | undefined {
   if (entries === undefined) return undefined;
   for (const entry of entries) {
-    if (reach.manyLabels && entry.route.singleLabelWildcard) continue;
-    if (reach.owner !== undefined && reach.owner !== entry.route.source.namespace) continue;
+    if (hostMatch.manyLabels && entry.route.singleLabelWildcard) continue;
+    if (hostMatch.owner !== undefined && hostMatch.owner !== entry.route.source.namespace) continue;
     if (entry.accepts(request)) return entry;
   }
   return undefined;

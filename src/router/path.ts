@@ -5,7 +5,7 @@
 import type { PathMatch } from "../model/route.ts";
 
 /** Bounds on the work that one path can cause. A path that exceeds one is refused. */
-export const MAX_UNPLAIN_LENGTH = 8 * 1024;
+export const MAX_AMBIGUOUS_LENGTH = 8 * 1024;
 const MAX_READINGS = 64;
 const MAX_READING_CHARACTERS = 32 * 1024;
 

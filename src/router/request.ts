@@ -1,6 +1,6 @@
 import type { Entrance } from "../model/route.ts";
 
-/** What the router asks of a request. It keeps no reference to it. */
+/** What the router asks of a request. The router keeps no reference to it. */
 export interface RouteRequest {
   readonly entrance: Entrance;
   /** As sent: in any case, perhaps with a port or a final dot. */
@@ -17,7 +17,7 @@ export function pathOf(target: string): string {
   return mark < 0 ? target : target.slice(0, mark);
 }
 
-/** With its question mark, or "". */
+/** The query with its question mark, or "" if there is none. */
 export function queryOf(target: string): string {
   const mark = target.indexOf("?");
   return mark < 0 ? "" : target.slice(mark);
@@ -37,7 +37,7 @@ export class RequestParts {
     return this.#headers.get(name);
   }
 
-  /** The first value. */
+  /** The first value of a query parameter. */
   parameter(name: string): string | undefined {
     this.#query ??= new URLSearchParams(queryOf(this.request.target));
     this.#parameters ??= new Map();

@@ -2,8 +2,8 @@ import { LRUCache } from "lru-cache";
 import type { ObjectKey } from "../model/object.ts";
 import type { Conflict, Route, Unrouted } from "../model/route.ts";
 import { Entry } from "./entry.ts";
-import { HostTable, type Reach } from "./host-table.ts";
-import { canonicalPath, isPlain, MAX_UNPLAIN_LENGTH, readingsOf } from "./path.ts";
+import { type HostMatch, HostTable } from "./host-table.ts";
+import { canonicalPath, isPlain, MAX_AMBIGUOUS_LENGTH, readingsOf } from "./path.ts";
 import { pathOf, RequestParts, type RouteRequest, splitHost } from "./request.ts";
 
 const CACHED_HOSTS = 10_000;
@@ -17,9 +17,9 @@ export class Router {
   readonly #bySource = new Map<ObjectKey, Entry[]>();
   readonly #byHost = new Map<string, HostTable>();
   /** From a host as sent to the tables that cover it, the most specific first. */
-  readonly #reaches = new LRUCache<string, Reach[]>({ max: CACHED_HOSTS });
+  readonly #hostMatches = new LRUCache<string, HostMatch[]>({ max: CACHED_HOSTS });
 
-  /** Swaps all routes of one object in one step. Returns the sources, itself too, whose conflicts may have changed. */
+  /** Swaps all routes of one object in one step. Returns the sources whose conflicts may have changed as a result. */
   replace(source: ObjectKey, routes: readonly Route[]): ObjectKey[] {
     this.version++;
     const before = this.#bySource.get(source) ?? [];
@@ -28,12 +28,12 @@ export class Router {
     for (const entry of after) this.#add(entry);
     const affected = new Set<ObjectKey>();
     for (const entry of [...before, ...after]) {
-      const neighbours = this.#neighbours(entry);
-      // Thousands may lose to one default backend, and a change among the losers is nothing to the others.
-      const hidden = neighbours.find((other) => other.covers(entry))?.source !== source;
+      const samePath = this.#samePath(entry);
+      // Thousands of routes may lose to one default backend, and a change in one loser does not affect the others.
+      const hidden = samePath.find((other) => other.covers(entry))?.source !== source;
       if (hidden) affected.add(source);
       else
-        for (const other of neighbours)
+        for (const other of samePath)
           if (other.source !== source && other.overlaps(entry)) affected.add(source).add(other.source);
     }
     for (const entry of before) this.#remove(entry);
@@ -43,26 +43,26 @@ export class Router {
   }
 
   match(request: RouteRequest): Route | Unrouted {
-    const reaches = this.#reaches.get(request.host) ?? this.#resolve(request.host);
+    const hostMatches = this.#hostMatches.get(request.host) ?? this.#resolve(request.host);
     const parts = new RequestParts(request);
     let readsPath = false;
-    for (const reach of reaches) readsPath ||= reach.table.readsPath;
+    for (const hostMatch of hostMatches) readsPath ||= hostMatch.table.readsPath;
     if (!readsPath) {
-      const entry = find(reaches, parts, "");
+      const entry = find(hostMatches, parts, "");
       if (entry === undefined) return "no-route";
       if (!entry.movesPrefix) return entry.route;
     }
     const path = pathOf(request.target);
-    if (isPlain(path)) return find(reaches, parts, path)?.route ?? "no-route";
-    if (path.length > MAX_UNPLAIN_LENGTH) return "ambiguous-path";
-    return matchEveryReading(reaches, parts, canonicalPath(path));
+    if (isPlain(path)) return find(hostMatches, parts, path)?.route ?? "no-route";
+    if (path.length > MAX_AMBIGUOUS_LENGTH) return "ambiguous-path";
+    return matchEveryReading(hostMatches, parts, canonicalPath(path));
   }
 
   /** The routes of this object that lose to another object's. */
   conflicts(source: ObjectKey): Conflict[] {
     const conflicts = new Map<string, Conflict>();
     for (const entry of this.#bySource.get(source) ?? []) {
-      const first = this.#neighbours(entry).find((other) => other.overlaps(entry));
+      const first = this.#samePath(entry).find((other) => other.overlaps(entry));
       if (first === undefined || first.source === source) continue;
       const { host, path } = entry.route;
       conflicts.set(`${host} ${path.value} ${first.source}`, { host, path: path.value, winner: first.route.source });
@@ -74,8 +74,8 @@ export class Router {
     return [...this.#bySource.values()].flatMap((entries) => entries.map((entry) => entry.route));
   }
 
-  #neighbours(entry: Entry): Entry[] {
-    return this.#byHost.get(entry.route.host)?.neighbours(entry) ?? [];
+  #samePath(entry: Entry): Entry[] {
+    return this.#byHost.get(entry.route.host)?.samePath(entry) ?? [];
   }
 
   #add(entry: Entry): void {
@@ -102,47 +102,47 @@ export class Router {
 
   #forgetHosts(): void {
     // Clearing costs as much for an empty cache as for a full one, and loading a cluster adds thousands of hosts.
-    if (this.#reaches.size > 0) this.#reaches.clear();
+    if (this.#hostMatches.size > 0) this.#hostMatches.clear();
   }
 
-  #resolve(host: string): Reach[] {
+  #resolve(host: string): HostMatch[] {
     if (host.length > MAX_HOST_LENGTH) return [];
     const name = splitHost(host).name.toLowerCase().replace(/\.$/, "");
-    const reaches: Reach[] = [];
-    const reach = (pattern: string, manyLabels: boolean): void => {
+    const hostMatches: HostMatch[] = [];
+    const add = (pattern: string, manyLabels: boolean): void => {
       const table = this.#byHost.get(pattern);
-      if (table !== undefined) reaches.push({ table, manyLabels, owner: reaches.at(-1)?.owner ?? table.owner });
+      if (table !== undefined) hostMatches.push({ table, manyLabels, owner: hostMatches.at(-1)?.owner ?? table.owner });
     };
-    if (name !== "") reach(name, false);
+    if (name !== "") add(name, false);
     const firstDot = name.indexOf(".");
-    for (let dot = firstDot; dot > 0; dot = name.indexOf(".", dot + 1)) reach(`*${name.slice(dot)}`, dot > firstDot);
-    reach("", false);
+    for (let dot = firstDot; dot > 0; dot = name.indexOf(".", dot + 1)) add(`*${name.slice(dot)}`, dot > firstDot);
+    add("", false);
     // The key is a copy: a substring would keep the whole request head alive.
-    this.#reaches.set(Buffer.from(host, "latin1").toString("latin1"), reaches);
-    return reaches;
+    this.#hostMatches.set(Buffer.from(host, "latin1").toString("latin1"), hostMatches);
+    return hostMatches;
   }
 }
 
-function find(reaches: Reach[], request: RequestParts, path: string): Entry | undefined {
-  for (const reach of reaches) {
-    const entry = reach.table.find(request, path, reach);
+function find(hostMatches: HostMatch[], request: RequestParts, path: string): Entry | undefined {
+  for (const hostMatch of hostMatches) {
+    const entry = hostMatch.table.find(request, path, hostMatch);
     if (entry !== undefined) return entry;
   }
-  for (const reach of reaches) {
-    const entry = reach.table.findFallback(request, reach);
+  for (const hostMatch of hostMatches) {
+    const entry = hostMatch.table.findFallback(request, hostMatch);
     if (entry !== undefined) return entry;
   }
   return undefined;
 }
 
-function matchEveryReading(reaches: Reach[], request: RequestParts, path: string): Route | Unrouted {
-  const entry = find(reaches, request, path);
+function matchEveryReading(hostMatches: HostMatch[], request: RequestParts, path: string): Route | Unrouted {
+  const entry = find(hostMatches, request, path);
   if (entry === undefined) return "no-route";
-  // The part that the rule spells out means what its author meant, whatever it contains.
+  // The prefix that the route itself names is taken literally, so only the rest of the path can be ambiguous.
   const readings = readingsOf(path.slice(entry.path.length));
   if (readings === undefined || (readings.climbs && (entry.path !== "" || entry.movesPrefix))) return "ambiguous-path";
   for (const rest of readings.paths) {
-    if (find(reaches, request, entry.path + canonicalPath(rest) || "/") !== entry) return "ambiguous-path";
+    if (find(hostMatches, request, entry.path + canonicalPath(rest) || "/") !== entry) return "ambiguous-path";
   }
   return entry.route;
 }

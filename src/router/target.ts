@@ -4,7 +4,7 @@ import { pathOf, queryOf, splitHost } from "./request.ts";
 
 const DEFAULT_PORTS = { http: "80", https: "443" } as const;
 
-/** Picks by weight. Finds nothing when no target has any, which is answered like a backend that does not resolve. */
+/** Picks a target by weight. If none has any weight, the request is answered as if its backend did not resolve. */
 export function chooseTarget({ targets }: Route, random: () => number = Math.random): Target | undefined {
   let total = 0;
   for (const target of targets) total += target.weight;

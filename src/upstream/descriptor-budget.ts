@@ -1,11 +1,11 @@
-/** Of what the other revisions leave free, one must leave a quarter for those that have yet to ask, up to this many. */
-const MOST_LEFT_FREE = 1_024;
+/** Of the descriptors that the others leave free, a revision must leave a margin: a quarter, but at most this many. */
+const MAX_MARGIN = 1_024;
 /** Clients that wait for a connection, or take an idle one, may use this much of that margin. */
 const WAITING_PART = 0.75;
-/** Held requests may fill this much of a share with their clients' connections. The rest is their way to an instance. */
+/** Clients' connections may fill this much of a revision's share. The rest is kept for connections to its instances. */
 const CLIENT_PART = 0.75;
 
-/** The connections that exist for one revision's sake. */
+/** The connections that count against one revision. */
 export interface Sockets {
   /** HTTP/1 client connections that have one of its requests open. */
   clients: number;
@@ -15,7 +15,7 @@ export interface Sockets {
 
 /** Shares out the file descriptors that traffic may use, so that one revision cannot take them all. */
 export class DescriptorBudget {
-  /** By all client connections and all connections to instances. */
+  /** The descriptors of all client connections and all connections to instances. */
   used = 0;
 
   constructor(readonly limit: number) {}
@@ -30,18 +30,18 @@ export class DescriptorBudget {
 
   admitsDial(sockets: Sockets): boolean {
     const { clients, upstream } = sockets;
-    // Requests that were admitted keep their way to an instance, even if the share has shrunk while they waited.
+    // Admitted requests may still connect to an instance, even if the share has shrunk while they waited.
     if (clients > CLIENT_PART * (clients + upstream)) return this.used < this.limit;
     const free = this.#freeFor(sockets);
     return clients + upstream < free - marginOf(free);
   }
 
-  /** What the other revisions and the idle clients leave. */
+  /** The descriptors that the other revisions and the idle clients leave for this revision. */
   #freeFor({ clients, upstream }: Sockets): number {
     return this.limit - this.used + clients + upstream;
   }
 }
 
 function marginOf(free: number): number {
-  return Math.min(free / 4, MOST_LEFT_FREE);
+  return Math.min(free / 4, MAX_MARGIN);
 }

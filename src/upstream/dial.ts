@@ -17,7 +17,7 @@ export interface Dialer extends ByteStreamReader {
   connectFailed(reason: "unreachable" | "exhausted", cause: AbortCause): void;
 }
 
-/** Makes a connection to a pool's endpoint. `faulted` hears of an exception in the work for it, before it is reset. */
+/** Makes a connection to a pool's endpoint. After an exception, `faulted` is called before the reset. */
 export type Dial = (dialer: Dialer, faulted?: () => void) => void;
 
 export interface DialContext {

@@ -10,9 +10,9 @@ import type { Dialer } from "./dial.ts";
 
 export interface ConnectionOwner {
   dial(connection: Http1Connection): void;
-  /** It can take another exchange. */
+  /** The connection can take another exchange. */
   release(connection: Http1Connection): void;
-  /** It has closed, or never opened. */
+  /** The connection has closed, or never opened. */
   forget(connection: Http1Connection): void;
 }
 
@@ -26,11 +26,11 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
   #wire: Wire | undefined;
   #unsentHead: RequestHead | undefined;
   #reused = false;
-  #heardBack = false;
+  #responseBegan = false;
   /** What the wire had sent before this exchange. */
   #sentBefore = 0;
-  /** Whether the current read is all body, and passed on. */
-  #readIsSpent = false;
+  /** Whether the current read held only body bytes, and the other side has sent or copied them all. */
+  #canFreeRead = false;
   #chunked = false;
   #tunnel = false;
   #requestEnded = false;
@@ -52,7 +52,7 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
     this.#chunked = head.bodyLength === UNKNOWN_LENGTH;
     this.#requestEnded = false;
     this.#responseEnded = false;
-    this.#heardBack = false;
+    this.#responseBegan = false;
     this.#sentBefore = wire.sentBytes;
     this.#decoder.expect(head);
     encodeRequestHead(wire, head);
@@ -75,7 +75,7 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
   abort(): void {
     this.response = undefined;
     this.#decoder.stop();
-    // A reset would be as clear, but servers log it as an error.
+    // Close rather than reset where that is enough, because servers log a reset as an error.
     if (this.#tunnel || this.#wire?.congested) this.#wire?.reset();
     else this.#discard();
   }
@@ -89,7 +89,7 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
   }
 
   progress(): number {
-    // A socket takes more long before it reports that it has drained.
+    // A socket can take more bytes long before it reports that it has drained, so offer them now.
     this.#wire?.sendBacklog();
     return this.#wire?.sentBytes ?? 0;
   }
@@ -117,18 +117,18 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
       this.abort();
       return;
     }
-    this.#heardBack = true;
+    this.#responseBegan = true;
     const wire = this.#wire as Wire;
     const reached = this.#decoder.decode(bytes, start, wire);
     const nothingLeftOver = reached === bytes.length;
-    if (this.#readIsSpent) freeRead(bytes);
-    this.#readIsSpent = false;
+    if (this.#canFreeRead) freeRead(bytes);
+    this.#canFreeRead = false;
     if (this.#responseEnded) this.#finish(nothingLeftOver);
     else if (!nothingLeftOver) wire.postpone(bytes, reached);
   }
 
   ended(): void {
-    if (!this.#decoder.endsAtClose) this.#broke("closed");
+    if (!this.#decoder.endsAtClose) this.#lost("closed");
     else if (!this.#tunnel) this.#finish(false);
     else if (!this.#responseEnded) {
       const response = this.response;
@@ -145,7 +145,7 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
   closed(failed: boolean): void {
     this.#owner.forget(this);
     if (this.response !== undefined && !failed) this.ended();
-    if (this.response !== undefined) this.#broke(failed ? "connection-reset" : "closed");
+    if (this.response !== undefined) this.#lost(failed ? "connection-reset" : "closed");
   }
 
   onHead(head: ResponseHead): void {
@@ -157,7 +157,7 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
   }
 
   onData(bytes: Buffer, start: number, end: number): void {
-    this.#readIsSpent = this.response?.data(bytes, start, end) === true && end - start === bytes.length;
+    this.#canFreeRead = this.response?.data(bytes, start, end) === true && end - start === bytes.length;
   }
 
   onEnd(trailers: Field[] | undefined): void {
@@ -191,8 +191,8 @@ export class Http1Connection implements RequestSink, Dialer, MessageListener<Res
     } else if (byClient) this.#wire?.shutdown();
   }
 
-  #broke(cause: AbortCause): void {
-    if (this.#heardBack) this.#fail("failed", cause);
+  #lost(cause: AbortCause): void {
+    if (this.#responseBegan) this.#fail("failed", cause);
     else if (this.#reused && this.#wire?.sentBytes === this.#sentBefore) this.#fail("refused", cause);
     else this.#fail(this.#reused ? "stale" : "failed", cause);
   }

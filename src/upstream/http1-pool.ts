@@ -14,7 +14,7 @@ export class Http1Pool implements Pool, ConnectionOwner {
   readonly #clock: Clock;
   readonly #dial: Dial;
   readonly #all = new Set<Http1Connection>();
-  /** The most recently used last, so that the surplus grows old and is closed. */
+  /** The most recently used is last and is taken first, so connections that are not needed grow old and are closed. */
   readonly #idle: Http1Connection[] = [];
 
   constructor(endpoint: Endpoint, clock: Clock, dial: Dial) {
@@ -59,7 +59,7 @@ export class Http1Pool implements Pool, ConnectionOwner {
     if (index >= 0) this.#idle.splice(index, 1);
   }
 
-  /** Only an exception leads here while the connection has an exchange, which must not blame the instance for it. */
+  /** A connection that still has an exchange is abandoned only after an exception, so the instance is not blamed. */
   #abandon(connection: Http1Connection): void {
     const { response } = connection;
     this.forget(connection);

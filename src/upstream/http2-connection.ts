@@ -18,9 +18,9 @@ const HANDSHAKE_MS = 10_000;
 const MAX_RESETS = 500;
 
 export interface ConnectionOwner {
-  /** Its handshake is over, with a failure if it will never take a stream. Called once. */
+  /** The connection's handshake is over, with a failure if it will never take a stream. Called once. */
   settled(connection: Http2Connection, failure?: "refused" | "unreachable" | "failed", cause?: AbortCause): void;
-  /** It may have room for a stream. */
+  /** A connection may now have room for a stream. */
   hasRoom(): void;
   forget(connection: Http2Connection): void;
 }
@@ -38,7 +38,7 @@ export class Http2Connection extends Connection implements UpstreamConnection {
   #settled = false;
   #retired = false;
   #resets = 0;
-  #endsInGoodOrder = false;
+  #endsGracefully = false;
 
   constructor(wire: Wire, owner: ConnectionOwner, nowMs: number, limits = new ServerLimits()) {
     super(wire, "client");
@@ -52,14 +52,14 @@ export class Http2Connection extends Connection implements UpstreamConnection {
     return open && this.streams.size < this.streamLimit && this.sendWindow > 0;
   }
 
-  get brokeOff(): boolean {
-    return (this.finished || this.lossCause !== undefined) && !this.#endsInGoodOrder;
+  get endedAbruptly(): boolean {
+    return (this.finished || this.lossCause !== undefined) && !this.#endsGracefully;
   }
 
   /** While uploads hold much of the window, new requests with a body go elsewhere. */
-  takes({ alone, request }: UpstreamStream): boolean {
+  takes({ needsOwnConnection, request }: UpstreamStream): boolean {
     if (!this.hasRoom) return false;
-    if (alone) return this.streams.size === 0;
+    if (needsOwnConnection) return this.streams.size === 0;
     return (
       request.bodyLength === 0 || this.streams.size === 0 || this.#reserve.admits(this.sendWindow, this.streams.size)
     );
@@ -84,7 +84,7 @@ export class Http2Connection extends Connection implements UpstreamConnection {
   sweep(nowMs: number): void {
     if (this.finished) this.linger(nowMs);
     else if (this.#settled ? this.idleMs(nowMs) >= IDLE_MS : nowMs - this.#openedAtMs >= HANDSHAKE_MS) this.retire();
-    // An upload that was kept from the reserve may have the connection to itself by now.
+    // An upload that could not use the window's reserve may be the only stream by now, which lets it use all of it.
     else this.sendBlocked();
   }
 
@@ -111,7 +111,7 @@ export class Http2Connection extends Connection implements UpstreamConnection {
   }
 
   onGoAway(lastStreamId: number, code: number): void {
-    this.#endsInGoodOrder = code === ErrorCode.none;
+    this.#endsGracefully = code === ErrorCode.none;
     this.lossCause = "goaway";
     this.#retired = true;
     this.#settle("refused");

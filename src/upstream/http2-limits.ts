@@ -18,7 +18,7 @@ const LARGEST_FRAME_BYTES = 2 ** 24 - 1;
  * every other request there.
  */
 export class ServerLimits {
-  /** nginx takes trailers for a broken request and many cancellations for an attack, and ends the connection. */
+  /** nginx treats trailers as a broken request and many cancellations as an attack, and ends the connection. */
   isNginx = false;
   #announcedBytes: number | undefined;
   #fieldBytes = SAFE_FIELD_BYTES;
@@ -44,7 +44,7 @@ export class ServerLimits {
     return bytes <= this.#fieldBytes || longestField(head) <= this.#fieldBytes;
   }
 
-  /** Trailers come too late to choose another connection, so more is risked for them than for a head. */
+  /** Trailers come too late to choose another connection, so their limit is more generous than a head's. */
   takesTrailers(trailers: readonly Field[]): boolean {
     return roomForFields(trailers) <= (this.#announcedBytes ?? MAX_FRAME_BYTES);
   }

@@ -18,7 +18,7 @@ function ignore(): void {}
  * A request that might make the server end its connection has one to itself for as long as it is open.
  */
 export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
-  /** Refusing streams is how a healthy server recycles a connection, and by then a window or two of each has gone. */
+  /** A healthy server recycles a connection by refusing streams, which may each have sent a window or two. */
   readonly replayBytes = 1024 * 1024;
   readonly #endpoint: Endpoint;
   readonly #clock: Clock;
@@ -27,12 +27,12 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
   readonly #limits = new ServerLimits();
   /** The fields of requests that were on a connection when it broke off. Copies of a head share its fields. */
   #suspects: WeakSet<Field[]> | undefined;
-  /** Each in order of arrival. */
+  /** The requests that wait for a connection, in order of arrival. */
   readonly #waiting = new Set<UpstreamStream>();
-  readonly #waitingAlone = new Set<UpstreamStream>();
+  readonly #waitingExclusive = new Set<UpstreamStream>();
   /** Connections that are being dialled, or await their SETTINGS. */
   #opening = 0;
-  /** What the last connection allowed. */
+  /** The stream limit of the latest connection, which the next one will probably have too. */
   #expectedStreamLimit = MAX_STREAMS;
   #serving = false;
   #closed = false;
@@ -62,11 +62,11 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
   }
 
   dispatch(stream: UpstreamStream): boolean {
-    stream.alone = this.#isRisky(stream.request);
+    stream.needsOwnConnection = this.#isRisky(stream.request);
     const connection = this.#withRoomFor(stream);
     if (connection) stream.send(connection, connection.nextStreamId());
     else {
-      (stream.alone ? this.#waitingAlone : this.#waiting).add(stream);
+      (stream.needsOwnConnection ? this.#waitingExclusive : this.#waiting).add(stream);
       this.#dialEnough();
     }
     return connection !== undefined;
@@ -74,7 +74,7 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
 
   withdraw(stream: UpstreamStream): void {
     this.#waiting.delete(stream);
-    this.#waitingAlone.delete(stream);
+    this.#waitingExclusive.delete(stream);
   }
 
   suspect({ fields }: RequestHead): void {
@@ -90,8 +90,8 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
     this.#expectedStreamLimit = connection.streamLimit;
     // The connection's SETTINGS may have named a lower limit on heads.
     for (const stream of this.#waiting) {
-      stream.alone = this.#isRisky(stream.request);
-      if (stream.alone && this.#waiting.delete(stream)) this.#waitingAlone.add(stream);
+      stream.needsOwnConnection = this.#isRisky(stream.request);
+      if (stream.needsOwnConnection && this.#waiting.delete(stream)) this.#waitingExclusive.add(stream);
     }
     this.hasRoom();
     this.#dialEnough();
@@ -99,11 +99,11 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
 
   hasRoom(): void {
     // Sending one request may end another, which calls this again.
-    if (this.#waiting.size + this.#waitingAlone.size === 0 || this.#serving) return;
+    if (this.#waiting.size + this.#waitingExclusive.size === 0 || this.#serving) return;
     this.#serving = true;
     try {
       this.#serve(this.#waiting);
-      this.#serve(this.#waitingAlone);
+      this.#serve(this.#waitingExclusive);
     } finally {
       this.#serving = false;
     }
@@ -113,7 +113,7 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
     this.#connections = this.#connections.filter((other) => other !== connection);
   }
 
-  /** Trailers that are announced may be of any size. */
+  /** Whether the request might make the server end its connection. Announced trailers might, being of any size. */
   #isRisky(request: RequestHead): boolean {
     const { bodyLength, fields } = request;
     if (bodyLength === UNKNOWN_LENGTH && findField(fields, Name.Trailer)) return true;
@@ -137,7 +137,7 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
   }
 
   #dialEnough(): void {
-    while ((this.#opening - this.#waitingAlone.size) * this.#expectedStreamLimit < this.#waiting.size) {
+    while ((this.#opening - this.#waitingExclusive.size) * this.#expectedStreamLimit < this.#waiting.size) {
       this.#opening++;
       this.#dial({
         connected: (wire) => this.#connected(wire),
@@ -162,12 +162,15 @@ export class Http2Pool implements Pool, Dispatcher, ConnectionOwner {
     this.#giveUp(reason, this.#opening, cause);
   }
 
-  /** Fails the requests that so many connections cannot take. They leave first, since each may come straight back. */
+  /**
+   * Fails the waiting requests that this many connections cannot take. All are withdrawn before any is told, because
+   * each may be sent again at once.
+   */
   #giveUp(reason: AbortReason, connections: number, cause?: AbortCause): void {
     const shared = Math.ceil(this.#waiting.size / this.#expectedStreamLimit);
     const streams = [
       ...[...this.#waiting].slice(connections * this.#expectedStreamLimit),
-      ...[...this.#waitingAlone].slice(Math.max(0, connections - shared)),
+      ...[...this.#waitingExclusive].slice(Math.max(0, connections - shared)),
     ];
     for (const stream of streams) this.withdraw(stream);
     for (const stream of streams) stream.giveUp(reason, cause);

@@ -6,7 +6,7 @@ import type { HeaderList } from "../http/http2/header-list.ts";
 import { Stream, type StreamConnection } from "../http/http2/stream.ts";
 import type { ServerLimits } from "./http2-limits.ts";
 
-/** Interim responses are outside flow control. */
+/** Flow control does not limit interim responses, so this does. */
 const MAX_INTERIM_RESPONSES = 32;
 
 /** What a request needs of its connection to an instance. */
@@ -15,7 +15,7 @@ export interface UpstreamConnection extends StreamConnection {
   /** The connection carries only one stream, whose request might make the server end the connection. */
   exclusive: boolean;
   /** The server has ended the connection abruptly, and any request on it may be the reason. */
-  readonly brokeOff: boolean;
+  readonly endedAbruptly: boolean;
 }
 
 /** Finds requests a place on a connection. */
@@ -32,8 +32,8 @@ export class UpstreamStream extends Stream<ResponseSink> implements RequestSink 
   declare protected connection: UpstreamConnection | undefined;
   /** Set by `head`. */
   request!: RequestHead;
-  /** It needs a connection to itself. */
-  alone = false;
+  /** The request might make the server end its connection, so it must not share one. */
+  needsOwnConnection = false;
   responding = false;
   readonly #dispatcher: Dispatcher;
   #interimResponses = 0;
@@ -52,7 +52,7 @@ export class UpstreamStream extends Stream<ResponseSink> implements RequestSink 
 
   send(connection: UpstreamConnection, id: number): void {
     const { request } = this;
-    connection.exclusive = this.alone;
+    connection.exclusive = this.needsOwnConnection;
     this.open(connection, id);
     this.sentEnd = request.bodyLength === 0;
     connection.writer.request(id, request);
@@ -73,7 +73,10 @@ export class UpstreamStream extends Stream<ResponseSink> implements RequestSink 
     this.giveUp("failed", cause);
   }
 
-  /** A server gives no window to a stream that it refuses, so only a lost connection could still ask for the body again. */
+  /**
+   * The server has given this stream more window, so it has not refused it. The body is now needed again only if the
+   * connection is lost, and only an idempotent request is sent again then.
+   */
   acknowledged(): void {
     if (!isIdempotent(this.request.method)) this.other?.accepted?.();
   }
@@ -91,7 +94,7 @@ export class UpstreamStream extends Stream<ResponseSink> implements RequestSink 
   }
 
   override lost(resetCode?: number, cause?: AbortCause): void {
-    if (!this.responding && this.connection?.brokeOff) this.#dispatcher.suspect?.(this.request);
+    if (!this.responding && this.connection?.endedAbruptly) this.#dispatcher.suspect?.(this.request);
     super.lost(resetCode, cause);
   }
 
@@ -117,7 +120,7 @@ export class UpstreamStream extends Stream<ResponseSink> implements RequestSink 
       return;
     }
     this.responding = head.status >= 200;
-    if (this.alone && this.responding && head.status < 400) this.connection?.limits.served(this.request);
+    if (this.needsOwnConnection && this.responding && head.status < 400) this.connection?.limits.served(this.request);
     this.#hasBody = head.bodyLength !== 0;
     this.expectedBytes = this.#hasBody ? list.contentLength : 0;
     this.receivedEnd = endStream;

@@ -6,7 +6,7 @@ const RESERVED_SHARE = 3 / 8;
 /** What a stream may always have unacknowledged. Go acknowledges once its handler has read 4 KiB. */
 const STREAM_BYTES = 6 * 1024;
 const LARGEST_RESERVE_BYTES = (MAX_STREAMS + 1) * STREAM_BYTES;
-/** A smaller window has room for so few streams that a limit on them would cost too many connections. */
+/** If the reserve has room for fewer streams than this, they are not limited: that would need too many connections. */
 const LEAST_STREAMS = 32;
 
 /**

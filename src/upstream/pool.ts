@@ -12,7 +12,7 @@ export interface Pool {
    * sent the head. It gets no `data` or `end` in between, so it need not buffer a body.
    */
   open(response: ResponseSink): RequestSink;
-  /** Called a few times a second to close idle connections, all of them once retired. Returns whether any is left. */
+  /** Called a few times a second to close the connections that are idle or retired. Returns whether any is left. */
   sweep(nowMs: number): boolean;
   /** Closes every connection now. */
   close(): void;

@@ -21,7 +21,7 @@ export class Pools {
     return this.#mapOf(protocol).has(endpoint);
   }
 
-  /** Whether a request to this endpoint would need an HTTP/1 connection of its own made. */
+  /** Whether a request to this endpoint would need a new HTTP/1 connection. */
   mustDial(endpoint: Endpoint): boolean {
     return endpoint.protocol === "http1" && this.#http1.get(endpoint)?.hasIdle !== true;
   }

@@ -9,7 +9,7 @@ import { spells } from "./start-line.ts";
 const OWN_BYTES = 160;
 const CHUNKED_LINE = "Transfer-Encoding: chunked\r\n";
 
-/** A body of unknown length is then chunked. */
+/** A body of unknown length is announced as chunked, so the caller must send it with `encodeChunk`. */
 export function encodeRequestHead(out: Output, head: RequestHead): void {
   const { method, target, authority, upgrade } = head;
   const chunked = head.bodyLength === UNKNOWN_LENGTH;
@@ -55,7 +55,7 @@ export function encodeResponseHead(
   out.putText("\r\n");
 }
 
-/** Returns whether it is done with `bytes`. */
+/** Returns true if `out` keeps no reference to `bytes`. */
 export function encodeChunk(out: Output, bytes: Buffer, start: number, end: number): boolean {
   out.reserve(OWN_BYTES);
   putLine(out, "", (end - start).toString(16));
@@ -72,7 +72,7 @@ export function encodeLastChunk(out: Output, trailers: readonly Field[] = []): v
   out.putText("\r\n");
 }
 
-/** Some servers answer 411 to these without a length, which HTTP/2 clients need not send. */
+/** Some servers answer 411 if these methods have no Content-Length, and HTTP/2 clients need not send one. */
 function expectsBody(method: string): boolean {
   return method === "POST" || method === "PUT" || method === "PATCH";
 }

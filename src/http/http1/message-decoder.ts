@@ -33,7 +33,7 @@ export const NO_LINE = -1;
 
 const MAX_CHUNK_LINE_BYTES = 4096;
 const MAX_CHUNK_SIZE = 2 ** 48;
-/** Fields are views of their read. Where they are kept, they get a copy if the read holds this much else. */
+/** A field keeps its whole read in memory, so a head that is kept is copied if the read holds this much else. */
 const MAX_PINNED_BYTES = 2048;
 const SEMICOLON = 0x3b;
 const HEX_VALUE = Int8Array.from({ length: 256 }, (_, byte) => {
@@ -99,7 +99,7 @@ export abstract class MessageDecoder<Head> {
       budget.work -= this.#state === State.StartLine ? HEAD_WORK : 1;
       at = this.#state < State.Body ? this.#readLine(bytes, at) : this.#readBody(bytes, at);
     }
-    if (this.#fields !== undefined) this.#letGoOf(bytes);
+    if (this.#fields !== undefined) this.#copyFieldsOutOf(bytes);
     return at;
   }
 
@@ -113,7 +113,7 @@ export abstract class MessageDecoder<Head> {
     return this.#headBytes + (this.#splitLine?.length ?? 0);
   }
 
-  /** No more events, from now on. A listener may call it. */
+  /** Stops all further events. A listener may call it. */
   stop(): void {
     this.#state = State.Stopped;
     this.#fields = undefined;
@@ -216,7 +216,7 @@ export abstract class MessageDecoder<Head> {
   }
 
   /** Moves the fields out of a read that is mostly something else, such as the start of an upload. */
-  #letGoOf(read: Buffer): void {
+  #copyFieldsOutOf(read: Buffer): void {
     const fields = this.#fields;
     if (fields === undefined || read.length <= MAX_PINNED_BYTES) return;
     let first = fields.length;
@@ -234,7 +234,7 @@ export abstract class MessageDecoder<Head> {
   }
 
   #endSection(read: Buffer): void {
-    if (this.keepsHead || this.#state === State.Trailers) this.#letGoOf(read);
+    if (this.keepsHead || this.#state === State.Trailers) this.#copyFieldsOutOf(read);
     const fields = this.#fields;
     this.#fields = undefined;
     if (this.#state === State.Headers) {

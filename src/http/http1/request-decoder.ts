@@ -17,7 +17,7 @@ import { minorVersionAt, spells, VERSION_LENGTH } from "./start-line.ts";
 
 const COMMON_METHODS = ["GET", "POST", "PUT", "HEAD", "DELETE", "PATCH", "OPTIONS"];
 const ABSOLUTE_TARGET = /^https?:\/\/([^/?#]*)(.*)$/is;
-/** Through such a tunnel a client would send requests that no route has seen. */
+/** Upgrades to these are dropped, because a client could send requests through the tunnel that bypass the routes. */
 const HTTP_ITSELF = /^(?:h2c?|http|tls)(?:$|[/-])/i;
 
 export class RequestDecoder extends MessageDecoder<RequestHead> {
@@ -28,7 +28,7 @@ export class RequestDecoder extends MessageDecoder<RequestHead> {
   #method = "";
   #target = "";
   #minorVersion = 1;
-  /** The same string for the same bytes: it is then checked and hashed once a connection. */
+  /** The latest Host. While it repeats, the same string is used, so it is checked and hashed once a connection. */
   #host = "";
 
   constructor(listener: MessageListener<RequestHead>, secure: boolean) {

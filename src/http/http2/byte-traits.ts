@@ -1,6 +1,6 @@
 import { FIELD_VALUE, LOWER_CASE, TARGET, TOKEN } from "../grammar.ts";
 
-/** What a byte rules out. A string's traits are gathered while it is decoded, which spares a second pass over it. */
+/** Flags for where a byte is not allowed. They are gathered while a string is decoded, which saves a second pass. */
 export const Trait = { notInValue: 0x10, notInTarget: 0x20, notInToken: 0x40, upperCase: 0x80 } as const;
 export const ALL_TRAITS = 0xf0;
 

@@ -18,7 +18,7 @@ const MAX_QUEUED_REPLIES = 1_000;
 const CONNECTION_WINDOW_BYTES = 16 * 1024 * 1024;
 /** What a connection's streams may add to their receive windows, all together. */
 const WINDOW_GROWTH_BYTES = 8 * 1024 * 1024;
-/** A workload has few connections and is near, so it starts with more room than a client. */
+/** Connections to workloads are few and fast, so their streams start with a larger window than a client's. */
 const UPSTREAM_WINDOW_BYTES = 128 * 1024;
 /** Closing a socket with unread input resets it, which can destroy the GOAWAY on its way. */
 const LINGER_MS = 2_000;
@@ -68,7 +68,7 @@ export abstract class Connection implements ByteStreamReader, FrameHandler, Stre
   abstract onGoAway(lastStreamId: number, code: number): void;
   /** A header block for a stream that is not open. */
   protected abstract onOtherHeaders(id: number, list: HeaderList, endStream: boolean, dependsOnItself: boolean): void;
-  /** Whether it takes no more streams, and closes after the last. */
+  /** Whether the connection takes no more streams, and closes after the last. */
   protected abstract get retired(): boolean;
 
   received(bytes: Buffer, start = 0): void {
@@ -115,10 +115,10 @@ export abstract class Connection implements ByteStreamReader, FrameHandler, Stre
   }
 
   onHeaders(id: number, endStream: boolean, dependsOnItself: boolean, bytes: Buffer, start: number, end: number): void {
-    // Even a block that is dropped changes the table.
+    // A block is decoded even if it will be dropped, because it changes the HPACK table.
     const list = new HeaderList(this.side === "client");
     this.#decoder.decode(bytes, start, end, list);
-    // A few bytes can stand for many fields, and many bytes for none.
+    // Both sizes count as work, because a few bytes can stand for many fields, and many bytes for none.
     this.wire.work -= HEAD_WORK + ((end - start + list.sizeBytes) >> 6);
     const stream = this.streams.get(id);
     if (stream && dependsOnItself) stream.reject(ErrorCode.protocol);
@@ -216,7 +216,7 @@ export abstract class Connection implements ByteStreamReader, FrameHandler, Stre
     return this.lastStreamId;
   }
 
-  /** For a sweep: how long it has had no stream, as far as sweeps have seen. */
+  /** How long the connection has had no stream, as far as the sweeps that call this have seen. */
   protected idleMs(nowMs: number): number {
     if (this.streams.size > 0 || this.lastStreamId !== this.#sweptStreamId) this.#idleSinceMs = 0;
     this.#sweptStreamId = this.lastStreamId;
@@ -224,7 +224,7 @@ export abstract class Connection implements ByteStreamReader, FrameHandler, Stre
     return nowMs - this.#idleSinceMs;
   }
 
-  /** For a sweep, once finished: closes if the peer has had time to, and has not. */
+  /** Sweeps call this on a finished connection. It closes the socket if the peer has not done so in time. */
   protected linger(nowMs: number): void {
     if (this.wire.congested && this.side === "server") return;
     this.#finishedAtMs ||= nowMs;
@@ -248,7 +248,7 @@ export abstract class Connection implements ByteStreamReader, FrameHandler, Stre
     }
   }
 
-  /** One frame each in turn, so that a large body starves no other. */
+  /** Sends one frame of each blocked stream in turn, so that a large body starves no other. */
   protected sendBlocked(): void {
     for (const stream of this.blocked) {
       if (this.sendWindow <= 0 || this.wire.congested) return;

@@ -48,7 +48,7 @@ export class FrameWriter {
   }
 
   /**
-   * At most `MAX_FRAME_BYTES`. Small pieces join the stream's last frame while it has not left, because nginx takes
+   * At most `MAX_FRAME_BYTES`. Small pieces join the stream's last frame while that is unsent, because nginx takes
    * many tiny frames for a flood and ends the connection.
    */
   data(id: number, bytes: Buffer, start: number, end: number): void {
@@ -68,7 +68,7 @@ export class FrameWriter {
       putTrailers(this.out, trailers);
       this.#closeBlock(at, id, true);
     } else if (this.#lastDataId === id && this.out.length > 0) {
-      // The stream's last frame has not left yet, so it can carry the flag.
+      // The stream's last frame has not been sent yet, so it can carry the flag.
       this.out.bytes[this.#lastDataAt + FLAGS_OFFSET] = Flag.endStream;
     } else this.#open(0, FrameType.data, Flag.endStream, id);
   }

@@ -36,7 +36,7 @@ export class HeaderList implements FieldSink {
   #announcesTrailers = false;
   readonly #trims: boolean;
 
-  /** With `trims`, a padded value is mended and not refused. gRPC servers send any error text as it is. */
+  /** With `trims`, white space around a value is removed and not refused, because gRPC servers send error texts so. */
   constructor(trims: boolean) {
     this.#trims = trims;
   }
@@ -60,7 +60,7 @@ export class HeaderList implements FieldSink {
     this.#roles |= bit(role);
   }
 
-  /** Nothing if it is malformed. CONNECT is, since it has no path. */
+  /** Returns nothing if the request is malformed. CONNECT counts as malformed, since it has no path. */
   asRequest(endStream: boolean, secure: boolean): RequestHead | undefined {
     const method = this.#method;
     const target = this.#path;
@@ -88,7 +88,7 @@ export class HeaderList implements FieldSink {
     };
   }
 
-  /** Nothing if it is malformed. */
+  /** Returns nothing if the response is malformed. */
   asResponse(endStream: boolean, requestMethod: string): ResponseHead | undefined {
     if ((this.#roles & ~bit(Role.Regular)) !== bit(Role.Status)) return undefined;
     if (this.#status !== "200" && !STATUS.test(this.#status)) return undefined;
@@ -107,7 +107,7 @@ export class HeaderList implements FieldSink {
     };
   }
 
-  /** Nothing if they are malformed. */
+  /** Returns nothing if the trailers are malformed. */
   asTrailers(): Field[] | undefined {
     if (!this.#isSound(false) || (this.#roles & ~bit(Role.Regular)) !== 0) return undefined;
     return this.#fields.filter(suitsTrailers);
@@ -118,7 +118,7 @@ export class HeaderList implements FieldSink {
     return this.#contentLength;
   }
 
-  /** HTTP/1.1 can carry trailers only in chunks, so they win over a length. */
+  /** HTTP/1.1 can carry trailers only after chunks, so a message that announces them has no known length. */
   get #bodyLength(): number {
     return this.#announcesTrailers ? UNKNOWN_LENGTH : this.#contentLength;
   }

@@ -33,7 +33,7 @@ function invalid(what: string): ConnectionError {
 /** RFC 7541. A field is decoded and checked once: later uses of its table entry hand out the same object. */
 export class HpackDecoder {
   readonly table = new HpackTable();
-  /** Apart from other connections' text, so that a table keeps little more memory alive than its own. */
+  /** Table entries have a slab for each connection, so that a table does not keep other connections' text in memory. */
   readonly #tableText = new Slab(1024);
   #input: Buffer = NO_INPUT;
   #at = 0;
@@ -121,7 +121,7 @@ export class HpackDecoder {
     return (this.#input[start] as number) & 0x80 ? huffmanRoom(length) : length;
   }
 
-  /** Appends the string, and returns its traits. */
+  /** Appends the string, and returns the `Trait` bits of its bytes. */
   #string(text: Output): number {
     const huffman = (this.#input[this.#at] as number) & 0x80;
     const length = this.#integer(0x7f);

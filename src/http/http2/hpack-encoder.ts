@@ -83,7 +83,7 @@ function putFields(out: Output, fields: readonly Field[], bodyLength: number, is
   }
 }
 
-/** Fields from a client's table, and the gateway's own, come again and again. One copy beats encoding them anew. */
+/** Fields from a client's table, and the gateway's own, are sent many times, so their encoding is cached. */
 function putField(out: Output, field: Field): void {
   const { hpack } = field;
   const start = out.length;

@@ -1,6 +1,6 @@
 import { Field } from "../field.ts";
 
-/** What a decoded field is to a message. */
+/** The part that a decoded field plays in a message: a pseudo-header, a regular field, or an invalid one. */
 export enum Role {
   Regular,
   Method,
@@ -16,7 +16,7 @@ export enum Role {
 
 export interface Entry {
   readonly field: Field;
-  /** What the name alone makes of a field, for literals that reuse it. */
+  /** The role that follows from the name alone, for literals that reuse this entry's name. */
   readonly nameRole: Role;
   readonly role: Role;
 }
@@ -49,7 +49,7 @@ export const STATIC_TABLE: readonly Entry[] = `
     return { field: Field.of(name, value), nameRole: role, role };
   });
 
-/** The default, which we never change. */
+/** The default size of the dynamic table, which we never change. */
 export const MAX_TABLE_BYTES = 4096;
 const ENTRY_OVERHEAD_BYTES = 32;
 const RING_MASK = MAX_TABLE_BYTES / ENTRY_OVERHEAD_BYTES - 1;

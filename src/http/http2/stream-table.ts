@@ -33,7 +33,7 @@ export class StreamTable<Stream extends { readonly id: number }> {
     else this.#overflow?.delete(stream.id);
   }
 
-  /** In no set order. A stream that is removed meanwhile is not visited. */
+  /** The open streams, in no set order. A stream that is removed meanwhile is not visited. */
   *values(): Generator<Stream> {
     if (this.size === 0) return;
     for (const stream of this.#slots) if (stream !== undefined) yield stream;

@@ -51,7 +51,7 @@ export abstract class Stream<Other extends RequestSink | ResponseSink = RequestS
   protected receivedEnd = false;
   /** What the body being received still lacks of its declared length. */
   protected expectedBytes = UNKNOWN_LENGTH;
-  /** Whether it may end short of that. The subclass then sees `expectedBytes` above 0 in `receivedAll`. */
+  /** Whether the body may end short of that. The subclass then sees `expectedBytes` above 0 in `receivedAll`. */
   protected mayEndShort = false;
   #sendWindow = 0;
   #unacknowledgedBytes = 0;

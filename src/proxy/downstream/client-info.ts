@@ -2,11 +2,11 @@ import { Field, findField, Name } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
 import { isPeerOnly, isRewrittenByGateway, isTrustedProxyOnly } from "../../http/protected-fields.ts";
 import type { Entrance } from "../../model/route.ts";
-import type { OpenHandoff } from "../routing/handoff.ts";
-import { addressOf, forwardingHeaders, readClaims } from "./forwarded.ts";
+import type { VerifyHandoff } from "../routing/handoff.ts";
+import { addressOf, forwardingHeaders, readForwarded } from "./forwarded.ts";
 import type { TrustedProxies } from "./trusted-proxies.ts";
 
-/** Where one connection's requests come from, and the fields that tell the workload so. */
+/** Who one connection's client is, and the fields that tell the workload so. */
 export class ClientInfo {
   readonly address: string;
   openExchanges = 0;
@@ -14,7 +14,7 @@ export class ClientInfo {
   closed = false;
   readonly #trustedProxies: TrustedProxies;
   readonly #trusted: boolean;
-  /** The fields for the latest host and version, which seldom change on a connection. */
+  /** The forwarding fields are cached for the latest host and version, which seldom change on a connection. */
   #fields: Field[] | undefined;
   #authority = "";
   #version = "";
@@ -24,7 +24,7 @@ export class ClientInfo {
     readonly entrance: Entrance,
     trustedProxies: TrustedProxies,
     /** Present on the listener for other replicas, whose requests are not routed again. */
-    readonly openHandoff?: OpenHandoff,
+    readonly verifyHandoff?: VerifyHandoff,
   ) {
     // A listener on `::` sees IPv4 clients in this form.
     this.address = remoteAddress.replace(/^::ffff:(?=\d+\.)/, "");
@@ -44,7 +44,7 @@ export class ClientInfo {
 
   /** Whether a trusted proxy in front says that the client used TLS. */
   usedTlsToProxy(head: RequestHead): boolean {
-    return this.#trusted && readClaims(head.fields).schemes[0] === "https";
+    return this.#trusted && readForwarded(head.fields).schemes[0] === "https";
   }
 
   /** Adds this hop to `X-Forwarded-*`, `Forwarded` and `Via`. */
@@ -71,8 +71,8 @@ export class ClientInfo {
     return (addresses.findLast((address) => !this.#trustedProxies.has(address)) ?? addresses[0]) || this.address;
   }
 
-  #fieldsFor({ authority, secure, version }: RequestHead, claims: readonly Field[]): Field[] {
-    const headers = forwardingHeaders(readClaims(claims), this.address, authority, secure ? "https" : "http");
+  #fieldsFor({ authority, secure, version }: RequestHead, forwarded: readonly Field[]): Field[] {
+    const headers = forwardingHeaders(readForwarded(forwarded), this.address, authority, secure ? "https" : "http");
     headers.push(["Via", `${version} rouse`]);
     return Field.list(headers);
   }

@@ -10,7 +10,7 @@ import type { MemoryUse } from "../memory/shedding.ts";
 import type { ClientInfo } from "./client-info.ts";
 import { Http1Downstream } from "./http1-downstream.ts";
 import { Http2Downstream } from "./http2-downstream.ts";
-import type { Downstream, DownstreamProtocol, Leftover } from "./protocol.ts";
+import type { ConnectionMemory, Downstream, DownstreamProtocol } from "./protocol.ts";
 
 /** Enough of the HTTP/2 preface to tell it from any HTTP/1 request. */
 const PREFACE_START = Buffer.from("PRI * HTTP/2.0");
@@ -30,7 +30,7 @@ export class DownstreamConnection implements Downstream, ByteStreamReader {
   #protocol: DownstreamProtocol | undefined;
   #firstBytes: Buffer | undefined;
   #draining = false;
-  #probed = false;
+  #keepAliveOn = false;
   #sentBytes = 0;
   #sentAtMs = 0;
 
@@ -61,9 +61,9 @@ export class DownstreamConnection implements Downstream, ByteStreamReader {
 
   /** The parts of `leftoverBytes`. A request's head counts against its revision. */
   memoryUses(): MemoryUse[] {
-    const leftovers: Leftover[] = [
+    const leftovers: ConnectionMemory[] = [
       { bytes: this.#leftOnWire, isResponse: true },
-      ...(this.#protocol?.leftovers() ?? []),
+      ...(this.#protocol?.memoryParts() ?? []),
     ];
     return leftovers
       .filter(({ bytes }) => bytes > 0)
@@ -130,9 +130,9 @@ export class DownstreamConnection implements Downstream, ByteStreamReader {
   sweep(nowMs: number): void {
     const { wire } = this;
     const ageMs = nowMs - this.#openedAtMs;
-    // Most connections end sooner, and are spared the system calls.
-    if (!this.#probed && ageMs >= KEEP_ALIVE_PROBE_MS) {
-      this.#probed = true;
+    // Keep-alive probes are turned on this late because most connections end sooner, and save the system calls.
+    if (!this.#keepAliveOn && ageMs >= KEEP_ALIVE_PROBE_MS) {
+      this.#keepAliveOn = true;
       wire.transport.setKeepAlive?.(true, KEEP_ALIVE_PROBE_MS);
     }
     // A slow reader makes room in the socket long before the socket reports that it has drained.
@@ -146,7 +146,7 @@ export class DownstreamConnection implements Downstream, ByteStreamReader {
     else if (ageMs >= (this.#draining ? DRAIN_SILENCE_MS : this.limits.headMs)) wire.close();
   }
 
-  #drop({ exchange, cut }: Leftover, cause: Cause): void {
+  #drop({ exchange, cut }: ConnectionMemory, cause: Cause): void {
     try {
       if (exchange instanceof Exchange) exchange.fail(cause);
       else {

@@ -21,10 +21,10 @@ const NONE: readonly string[] = [];
 const DEFAULT_PORTS = new Map(Object.entries({ http: "80", https: "443", ws: "80", wss: "443" }));
 
 /** What the proxies in front say of the client. */
-export interface Claims {
-  /** The client first. Each is an IP address, `unknown` or whatever else the proxy wrote. */
+export interface ForwardedInfo {
+  /** The client, then each proxy. Each is an IP address, `unknown` or whatever else a proxy wrote. */
   chain: readonly string[];
-  /** The client's first. Usually there is no other, but some proxies append theirs. */
+  /** The client's scheme comes first. Usually there is no other, but some proxies append theirs. */
   schemes: readonly string[];
   hosts: readonly string[];
   port: string | undefined;
@@ -32,7 +32,7 @@ export interface Claims {
 }
 
 /** `X-Forwarded-*` comes first: a proxy that writes only those passes a client's own `Forwarded` on unchecked. */
-export function readClaims(fields: readonly Field[]): Claims {
+export function readForwarded(fields: readonly Field[]): ForwardedInfo {
   let chain = NONE;
   let schemes = NONE;
   let hosts = NONE;
@@ -68,12 +68,17 @@ export function addressOf(node: string): string | undefined {
   return isIP(address) ? address : undefined;
 }
 
-/** Both forms, for a request that came from `peer` with this authority and scheme. */
-export function forwardingHeaders(claims: Claims, peer: string, authority: string, ownScheme: string): Header[] {
-  const { chain, hops } = claims;
-  const schemes = claims.schemes.length > 0 ? claims.schemes : [ownScheme];
-  const hosts = claims.hosts.length > 0 || authority === "" ? claims.hosts : [authority];
-  const port = claims.port === DEFAULT_PORTS.get(schemes[0] as string) ? undefined : claims.port;
+/** `X-Forwarded-*` and `Forwarded`, for a request that came from `peer` with this authority and scheme. */
+export function forwardingHeaders(
+  forwarded: ForwardedInfo,
+  peer: string,
+  authority: string,
+  ownScheme: string,
+): Header[] {
+  const { chain, hops } = forwarded;
+  const schemes = forwarded.schemes.length > 0 ? forwarded.schemes : [ownScheme];
+  const hosts = forwarded.hosts.length > 0 || authority === "" ? forwarded.hosts : [authority];
+  const port = forwarded.port === DEFAULT_PORTS.get(schemes[0] as string) ? undefined : forwarded.port;
   let nodes = "";
   let elements = "";
   for (let index = 0; index <= chain.length; index++) {
@@ -104,7 +109,7 @@ function extend(earlier: readonly string[], { value }: Field): readonly string[]
   return earlier.concat(items.filter((item) => item !== "")).slice(-MAX_HOPS);
 }
 
-/** Nothing of a malformed value is believed. */
+/** Parses `Forwarded`. A malformed value gives no hops at all. */
 function parseHops(value: string): Hop[] {
   const hops: Hop[] = [new Map()];
   for (const [, name, quoted, plain = "", separator] of value.matchAll(PARAMETER)) {

@@ -7,19 +7,19 @@ import { RequestDecoder } from "../../http/http1/request-decoder.ts";
 import { freeRead } from "../../net/reads.ts";
 import type { Wire } from "../../net/wire.ts";
 import { ORDINARY_HEAD_BYTES } from "../limits.ts";
-import type { Downstream, DownstreamProtocol, Leftover } from "./protocol.ts";
+import type { ConnectionMemory, Downstream, DownstreamProtocol } from "./protocol.ts";
 import { ReadAhead } from "./read-ahead.ts";
 
 /** Closing with bytes unread would reset the connection, and the client could lose the response (RFC 9112 §9.6). */
 const LINGER_MS = 2_000;
 /**
- * While the gateway stops. A busy client is told with its next response instead, which cannot race with a request.
- * Another replica's pool gives a connection up sooner than this.
+ * While the gateway stops, an idle connection is closed after this long. A busy client is told with its next response
+ * instead, which cannot race with a request. Another replica's pool gives an idle connection up sooner than this.
  */
 const DRAIN_IDLE_MS = 2_000;
-/** HTTP/2 ends an empty body without stating its length. */
+/** An HTTP/2 instance ends an empty body without stating its length, which an HTTP/1 client needs. */
 const NO_CONTENT = Field.of("Content-Length", "0");
-/** What is not parsed yet stays in the read-ahead, so postponing it only asks the wire to call again. */
+/** Unparsed bytes stay in the read-ahead, so we postpone this empty read just to be called again in a later turn. */
 const NO_BYTES = Buffer.alloc(0);
 
 /** What the bytes that arrive next are. */
@@ -31,7 +31,7 @@ enum Reading {
   /** The request is complete and its response is not: more bytes must wait their turn. */
   Ahead,
   Tunnel,
-  /** The connection is closing: they are dropped. */
+  /** The connection is closing, so further bytes are dropped. */
   Nothing,
 }
 
@@ -46,7 +46,7 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
   #sinceMs: number | undefined;
   #exchange: RequestSink | undefined;
   #method = "";
-  #modern = true;
+  #isHttp11 = true;
   #awaitsContinue = false;
   #framing: "none" | "length" | "chunked" | "close" | "tunnel" = "length";
   #lastResponse = false;
@@ -54,8 +54,8 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
   #draining = false;
   #paused = false;
   #decoding = false;
-  /** Whether the current read is all body, and passed on. */
-  #readIsSpent = false;
+  /** Whether the current read held only body bytes, and the other side has sent or copied them all. */
+  #canFreeRead = false;
 
   constructor(downstream: Downstream) {
     this.#downstream = downstream;
@@ -99,7 +99,7 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
     return bytes > ORDINARY_HEAD_BYTES ? bytes : 0;
   }
 
-  leftovers(): Leftover[] {
+  memoryParts(): ConnectionMemory[] {
     if (this.leftoverBytes === 0) return [];
     return [{ bytes: this.#headBytes, exchange: this.#exchange }, { bytes: this.#unread.length }];
   }
@@ -132,7 +132,7 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
   onHead(head: RequestHead): void {
     this.#reading = Reading.Body;
     this.#method = head.method;
-    this.#modern = head.version === "1.1";
+    this.#isHttp11 = head.version === "1.1";
     this.#awaitsContinue = head.bodyLength !== 0 && findField(head.fields, Name.Expect) !== undefined;
     this.#lastResponse = !this.#decoder.keepAlive;
     this.#exchange = this.#downstream.open(this);
@@ -142,7 +142,7 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
   /** With no exchange, the response came early and the rest of the body is dropped. */
   onData(bytes: Buffer, start: number, end: number): void {
     this.#awaitsContinue = false;
-    this.#readIsSpent = this.#exchange?.data(bytes, start, end) === true && end - start === bytes.length;
+    this.#canFreeRead = this.#exchange?.data(bytes, start, end) === true && end - start === bytes.length;
   }
 
   onEnd(trailers: Field[] | undefined): void {
@@ -166,7 +166,7 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
       this.#enter(Reading.Tunnel);
       this.#read();
     } else if (head.status >= 200) this.#finalHead(head);
-    else if (this.#modern && !this.#wire.congested) {
+    else if (this.#isHttp11 && !this.#wire.congested) {
       if (head.status === 100) this.#awaitsContinue = false;
       encodeResponseHead(this.#wire, head, false);
     }
@@ -195,7 +195,7 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
     }
   }
 
-  /** A length or a missing last chunk shows that the body was cut. Without either, only a reset does. */
+  /** A client sees from the length or a missing last chunk that a body was cut. With neither, it needs a reset. */
   abort(): void {
     this.#exchange = undefined;
     if (this.#framing !== "close" && this.#framing !== "tunnel") this.#linger();
@@ -216,7 +216,7 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
   }
 
   progress(): number {
-    // A socket takes more long before it reports that it has drained.
+    // A socket can take more bytes long before it reports that it has drained, so offer them now.
     this.#wire.sendBacklog();
     return this.#wire.sentBytes;
   }
@@ -225,15 +225,15 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
     const bodiless = isBodiless(this.#method, head.status);
     if (bodiless) this.#framing = "none";
     else if (head.bodyLength !== UNKNOWN_LENGTH) this.#framing = "length";
-    else this.#framing = this.#modern ? "chunked" : "close";
-    // A client that was never told to continue may or may not send its body, so what follows is unknowable.
+    else this.#framing = this.#isHttp11 ? "chunked" : "close";
+    // A client that was never told to continue may or may not send its body, so the connection cannot be reused.
     this.#lastResponse ||= this.#draining || this.#awaitsContinue || this.#framing === "close";
-    const connection = this.#lastResponse ? "close" : this.#modern ? undefined : "keep-alive";
+    const connection = this.#lastResponse ? "close" : this.#isHttp11 ? undefined : "keep-alive";
     if (head.bodyLength === 0 && !bodiless && !findField(head.fields, Name.ContentLength)) head.fields.push(NO_CONTENT);
     encodeResponseHead(this.#wire, head, this.#framing === "chunked", connection);
   }
 
-  /** A loop and not a recursion, however many pipelined requests are answered at once. */
+  /** Parses what has been read. A nested call returns at once, so many pipelined requests cannot overflow the stack. */
   #read(): void {
     if (this.#decoding) return;
     this.#decoding = true;
@@ -250,8 +250,8 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
         this.onData(bytes, unread.start, bytes.length);
         unread.advanceTo(bytes.length);
       }
-      if (this.#readIsSpent) freeRead(bytes);
-      this.#readIsSpent = false;
+      if (this.#canFreeRead) freeRead(bytes);
+      this.#canFreeRead = false;
     }
     this.#decoding = false;
     unread.shrink();

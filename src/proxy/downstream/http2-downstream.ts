@@ -5,9 +5,12 @@ import type { StreamTable } from "../../http/http2/stream-table.ts";
 import type { Wire } from "../../net/wire.ts";
 import { ORDINARY_HEAD_BYTES } from "../limits.ts";
 import { DownstreamStream } from "./http2-stream.ts";
-import type { Downstream, DownstreamProtocol, Leftover } from "./protocol.ts";
+import type { ConnectionMemory, Downstream, DownstreamProtocol } from "./protocol.ts";
 
-/** A reset stream costs us work and the client no slot, so resets are rationed. Each new stream earns half of one. */
+/**
+ * A stream that is reset costs us work but does not count against the client's stream limit, so resets are rate-limited
+ * (CVE-2023-44487). Each new stream earns half a reset.
+ */
 const RESET_BURST = 1_000;
 const RESETS_PER_SECOND = 100;
 const RESETS_PER_STREAM = 0.5;
@@ -42,8 +45,8 @@ export class Http2Downstream extends Connection implements DownstreamProtocol {
     return bytes;
   }
 
-  leftovers(): Leftover[] {
-    return [{ bytes: this.#inputBytes }, ...[...this.streams.values()].flatMap((stream) => stream.leftovers())];
+  memoryParts(): ConnectionMemory[] {
+    return [{ bytes: this.#inputBytes }, ...[...this.streams.values()].flatMap((stream) => stream.memoryParts())];
   }
 
   get #inputBytes(): number {

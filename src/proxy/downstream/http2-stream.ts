@@ -5,12 +5,12 @@ import { ErrorCode } from "../../http/http2/frames.ts";
 import type { HeaderList } from "../../http/http2/header-list.ts";
 import { Stream, type StreamConnection } from "../../http/http2/stream.ts";
 import { ORDINARY_HEAD_BYTES } from "../limits.ts";
-import type { Downstream, Leftover } from "./protocol.ts";
+import type { ConnectionMemory, Downstream } from "./protocol.ts";
 
 const GRPC_UNAVAILABLE = [Field.of("grpc-status", "14"), Field.of("grpc-message", "The stream was cut.")];
 /** RFC 9113 §8.1 allows a reset right after an early response, but some clients (curl 7) then drop the response. */
 export const UNWANTED_UPLOAD_MS = 500;
-const NUDGE = Buffer.alloc(8);
+const PING_PAYLOAD = Buffer.alloc(8);
 
 /** A client's request, and the way back for its response. */
 export class DownstreamStream extends Stream<RequestSink> implements ResponseSink {
@@ -46,7 +46,8 @@ export class DownstreamStream extends Stream<RequestSink> implements ResponseSin
   head(head: ResponseHead): void {
     // Interim responses are outside flow control, so nothing else would bound them.
     if (head.status < 200 && this.connection?.wire.congested) return;
-    // A client that is turned down may give up its upload. It gets the rest of the response; the workload gets no end.
+    // After a status of 300 or more a client may end its upload early. It still gets the rest of the response, and the
+    // workload is not told that the body is complete.
     this.mayEndShort = head.status >= 300;
     this.#streaming = head.status === 200 && head.bodyLength === UNKNOWN_LENGTH;
     this.sentEnd = head.status >= 200 && head.bodyLength === 0;
@@ -68,7 +69,7 @@ export class DownstreamStream extends Stream<RequestSink> implements ResponseSin
       return;
     }
     this.detach();
-    // Neither code may pass: one would make a cut response look whole, the other a request look unprocessed.
+    // NO_ERROR would make a cut response look whole, and REFUSED_STREAM a request look unprocessed, so neither passes.
     const misleads = resetCode === ErrorCode.none || resetCode === ErrorCode.refusedStream;
     this.reset(resetCode === undefined || misleads ? ErrorCode.internal : resetCode);
   }
@@ -77,9 +78,9 @@ export class DownstreamStream extends Stream<RequestSink> implements ResponseSin
     this.onTrailers(list, endStream);
   }
 
-  leftovers(): Leftover[] {
+  memoryParts(): ConnectionMemory[] {
     if (this.largeHeadBytes + this.leftoverBytes === 0) return [];
-    // A response that is complete stays so for the client.
+    // If the response is complete, the reset carries no error, so that the client keeps it.
     const cut = (): void => this.cut(this.#answered ? ErrorCode.none : ErrorCode.enhanceYourCalm);
     return [
       { bytes: this.largeHeadBytes, exchange: this.other, cut },
@@ -87,7 +88,7 @@ export class DownstreamStream extends Stream<RequestSink> implements ResponseSin
     ];
   }
 
-  /** Limits what outlasts the exchange. While that is open, only its own time limits apply. */
+  /** Enforces time limits on a stream whose exchange has ended. An open exchange has its own. */
   sweep(nowMs: number, downstream: Downstream): void {
     if (this.#answered) {
       this.#answeredAtMs ||= nowMs;
@@ -103,7 +104,7 @@ export class DownstreamStream extends Stream<RequestSink> implements ResponseSin
   protected receivedAll(trailers: Field[] | undefined): void {
     if (this.#answered) {
       // curl 7 notices that its own last frame has closed the stream only when it next reads something.
-      this.connection?.writer.ping(NUDGE, false);
+      this.connection?.writer.ping(PING_PAYLOAD, false);
       this.close();
     } else if (this.expectedBytes <= 0) this.other?.end(this.#request?.bodyLength === 0 ? undefined : trailers);
   }

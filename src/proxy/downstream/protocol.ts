@@ -19,23 +19,23 @@ export interface Downstream {
   report?(cause: Cause, detail?: string): void;
 }
 
-/** Memory that no open exchange counts as body. */
-export interface Leftover {
+/** Memory that a connection holds beside the bodies that its open exchanges count. */
+export interface ConnectionMemory {
   readonly bytes: number;
-  /** The end of a finished response, or else heads and other input. */
+  /** True for the unsent end of a finished response. Otherwise the bytes are heads or other input. */
   readonly isResponse?: boolean;
-  /** The open exchange whose head it is. Ending that gets the memory back. */
+  /** The open exchange whose head this is. Ending that exchange gets the memory back. */
   readonly exchange?: RequestSink;
-  /** Otherwise this does, and without it, a reset of the connection. */
+  /** Gets the memory back if there is no exchange. Without either, the connection is reset. */
   readonly cut?: () => void;
 }
 
 /** A protocol serving one client connection. It gets every byte from the first, a preface included. */
 export interface DownstreamProtocol extends ByteStreamReader {
-  /** What it keeps in memory that no open exchange counts as body, beside the wire's backlog. */
+  /** The bytes that the protocol keeps in memory, other than open exchanges' bodies and the wire's backlog. */
   readonly leftoverBytes: number;
   /** The parts of `leftoverBytes`. Some may be empty. */
-  leftovers(): Leftover[];
+  memoryParts(): ConnectionMemory[];
   /** Called a few times a second, to enforce the connection's time limits. Exchanges have their own. */
   sweep(nowMs: number): void;
   /** The gateway is stopping: tell the client to go elsewhere, and close once its requests are done. */

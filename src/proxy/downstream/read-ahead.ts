@@ -29,7 +29,7 @@ export class ReadAhead {
     this.#laterBytes += bytes.length + OVERHEAD_BYTES;
   }
 
-  /** Copies what is left of a read that is mostly used, lest a request behind an upload keep the whole read alive. */
+  /** Copies what is left of a read that is mostly used, so that a request behind an upload does not keep it all. */
   shrink(): void {
     if (this.bytes === undefined || this.start * 2 <= this.bytes.length) return;
     this.bytes = Buffer.copyBytesFrom(this.bytes, this.start);

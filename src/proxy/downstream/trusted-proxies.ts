@@ -1,11 +1,11 @@
 import { BlockList, isIP } from "node:net";
 import { UsageError } from "../../model/errors.ts";
 
-/** The addresses whose word on a request's origin is believed. */
+/** The addresses that are believed when they say who a request's client is. */
 export class TrustedProxies {
   readonly #ranges: BlockList | undefined;
 
-  /** Each is an address or a CIDR range. */
+  /** Each range is an address or a CIDR range. */
   constructor(ranges: readonly string[]) {
     if (ranges.length === 0) return;
     this.#ranges = new BlockList();

@@ -14,9 +14,9 @@ export function routeArrival(
   client: ClientInfo,
   recorder: Recorder | undefined,
 ): Routed | Cause {
-  if (client.openHandoff !== undefined) {
-    // The replica that handed the request over has done all that, and names the revision.
-    const handoff = takeHandoff(head, client.openHandoff);
+  if (client.verifyHandoff !== undefined) {
+    // The replica that handed the request over has routed and edited it, and names the revision.
+    const handoff = takeHandoff(head, client.verifyHandoff);
     return handoff === undefined ? "no-route" : (context.rerouter.destinationOf(handoff) ?? "revision-removed");
   }
   client.removeUntrustedFields(head);

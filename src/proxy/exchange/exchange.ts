@@ -50,7 +50,7 @@ export class Exchange implements RequestSink, ChainOwner, QueueEntryOwner, Relay
 
   constructor(context: ProxyContext, clientInfo: ClientInfo, client: ResponseSink) {
     this.arrivedAtMs = context.clock.nowMs();
-    this.fromPeer = clientInfo.openHandoff !== undefined;
+    this.fromPeer = clientInfo.verifyHandoff !== undefined;
     this.#context = context;
     this.#clientInfo = clientInfo;
     this.#client = client;

@@ -7,7 +7,7 @@ import type { ClientInfo } from "../downstream/client-info.ts";
 
 type Outcome = Pick<RequestRecord, "status" | "error" | "cause" | "queueMs" | "coldStart" | "revision" | "instance">;
 
-/** Puts one request's record together. It exists only while there is an observer. */
+/** Builds one request's record for the access log and traces. It is made only if one of those is on. */
 export class Recorder {
   readonly #observer: RequestObserver;
   readonly #faults: Faults;

@@ -24,7 +24,7 @@ export class Reporter {
   constructor(context: ProxyContext, client: ClientInfo, arrivedAtMs: number) {
     this.#context = context;
     this.#arrivedAtMs = arrivedAtMs;
-    if (context.observer !== undefined && client.openHandoff === undefined) {
+    if (context.observer !== undefined && client.verifyHandoff === undefined) {
       this.recorder = new Recorder(context.observer, context.faults, client, arrivedAtMs);
     }
   }

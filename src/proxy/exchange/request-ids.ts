@@ -76,7 +76,7 @@ export function addRequestIds(head: RequestHead, ownSpan: boolean): string | und
   if (!hasId) head.fields.push(fieldAt(Name.XRequestId, at, ID_NAME, 32));
   const fresh = fieldAt(Name.Traceparent, at + TRACE_LINE_AT, TRACE_NAME, TRACEPARENT_LENGTH);
   if (parent === undefined) {
-    // State belongs to the trace that it came with.
+    // `tracestate` belongs to the trace that it came with, so it is dropped when a new trace starts.
     if (sent || hasState)
       head.fields = head.fields.filter(({ id }) => id !== Name.Traceparent && id !== Name.Tracestate);
     head.fields.push(fresh);

@@ -25,7 +25,7 @@ export interface RelayOwner {
  * until there is an instance to take it, and can send the request more than once.
  */
 export class Relay implements ResponseSink {
-  /** An HTTP/2 client is paused at once: its window bounds the upload, and its leaving is heard anyway. */
+  /** An HTTP/2 client is paused at once: its window bounds the upload, and we still see it leave. */
   clientHasWindow = false;
   readonly owner: RelayOwner;
   readonly #client: ResponseSink;
@@ -37,7 +37,7 @@ export class Relay implements ResponseSink {
   #responseStarted = false;
   #tunnel = false;
   #moved = false;
-  /** What the congested sides last gave as their `progress`. */
+  /** The sum of the congested sides' `progress` at the last sweep. */
   #progress = 0;
   #stopped = false;
   /** Whether the upstream has all of the request so far, so that more can go straight to it. */
@@ -93,7 +93,7 @@ export class Relay implements ResponseSink {
     if (!this.#upstreamCongested) this.resume();
   }
 
-  /** Lets go of the upstream, if it is still at work, and moves nothing more. */
+  /** Cancels the request at the instance, if it is still running there, and moves nothing more. */
   stop(resetCode?: number): void {
     const upstream = this.#upstream;
     this.#stopped = true;

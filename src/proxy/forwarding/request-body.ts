@@ -14,12 +14,12 @@ export class RequestBody {
     return this.#end - this.#start;
   }
 
-  /** With the rest of the buffer that it keeps alive. */
+  /** The size of the whole buffer that the body keeps in memory. */
   get memoryBytes(): number {
     return this.#bytes?.length ?? 0;
   }
 
-  /** Keeps bytes that cannot be sent yet. They are copied, lest a few of them keep a large read alive for long. */
+  /** Keeps bytes that cannot be sent yet. They are copied, so that a few bytes do not keep a large read in memory. */
   hold(bytes: Buffer, start: number, end: number): void {
     const { length } = this;
     if (!this.#owned || this.#end + end - start > (this.#bytes as Buffer).length) {
@@ -33,7 +33,7 @@ export class RequestBody {
     this.#end += bytes.copy(this.#bytes as Buffer, this.#end, start, end);
   }
 
-  /** Notes bytes that were sent as they came. */
+  /** Keeps bytes that have been sent, in case they must be sent again, while the body is within `replayBytes`. */
   passed(bytes: Buffer, start: number, end: number, replayBytes: number): void {
     if (!this.replayable) return;
     if (this.length + end - start > replayBytes) this.forget();

@@ -21,7 +21,7 @@ export function upstreamFailure({ reason, resetCode, cause }: Abort, endpoint: E
   const seen = cause ?? (resetCode === undefined ? "closed" : "stream-reset");
   const closed = responding ? "closed-during-response" : "closed-before-response";
   const failure = failureOf(seen === "closed" ? closed : seen, DELIVERIES[reason] ?? "sent", nameOf(resetCode));
-  // The leader reports the failures of its instances itself, so this one lies between the replicas.
+  // The leader reports its instances' failures itself, so a failed handoff is reported as one between the replicas.
   const handedOver = endpoint.handoff !== undefined && failure.kind === "upstream-failed";
   return handedOver ? failureOf("handoff-failed", failure.delivery, failure.cause) : failure;
 }

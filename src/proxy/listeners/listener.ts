@@ -10,7 +10,7 @@ export interface Listener {
   stop(): void;
 }
 
-/** Binds a listener, and throws the system's error if it cannot. It reports what it drops before `accept`. */
+/** Binds a listener, or throws the system's error. `report` hears of connections dropped before `accept`. */
 export type Bind = (
   address: { host: string; port: number },
   accept: Accept,

@@ -8,8 +8,8 @@ export interface MemoryUse {
 }
 
 /**
- * Drops uses until the rest fit in `limitBytes`, so that whoever filled the memory pays: each time the largest of
- * the group that holds most. Of equal ones, the later in the list goes first.
+ * Frees memory until the rest fits in `limitBytes`. So that whoever filled the memory pays, it always drops the largest
+ * use of the group that holds most. Of equal ones, the later in the list goes first.
  */
 export function shed(uses: readonly MemoryUse[], limitBytes: number): void {
   const smallestFirst = uses.toSorted((a, b) => a.bytes - b.bytes);

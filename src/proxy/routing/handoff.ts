@@ -9,7 +9,7 @@ import type { RevisionKey } from "../../model/revision.ts";
 import type { Route } from "../../model/route.ts";
 
 const HANDOFF = "Rouse-Peer-Handoff";
-/** Lets the second follow a change of the route. A replica that does not know this field removes it. */
+/** Lets the second replica follow a change of the route. A replica that does not know this field removes it. */
 const ROUTE = "Rouse-Peer-Route";
 
 const routeFields = new WeakMap<Route, Field>();
@@ -24,27 +24,27 @@ export interface TakenHandoff extends Handoff {
   routeId: string | undefined;
 }
 
-/** Checks that the value came from a replica, and says what it asks for. */
-export type OpenHandoff = (value: string) => Handoff | undefined;
+/** Checks that a handoff field came from a replica, and returns the revision and port that it asks for. */
+export type VerifyHandoff = (value: string) => Handoff | undefined;
 
 /** Names a route by what it matches, which stays the same when its backends change. */
 export function routeIdOf(route: Route): string {
   return routeFieldOf(route).value;
 }
 
-/** A copy, because the same request may later go to an instance, which must not see the fields. */
+/** Returns a copy of the head, because the same request may later go to an instance, which must not see the fields. */
 export function withHandoff(head: RequestHead, value: string, route: Route | undefined): RequestHead {
   const fields = [...head.fields, Field.of(HANDOFF, value)];
   if (route !== undefined) fields.push(routeFieldOf(route));
   return { ...head, fields };
 }
 
-/** Removes the fields that only peers send, and opens the handoff among them. */
-export function takeHandoff(head: RequestHead, open: OpenHandoff): TakenHandoff | undefined {
+/** Removes the fields that only peers send, and returns the handoff among them if it is genuine. */
+export function takeHandoff(head: RequestHead, verify: VerifyHandoff): TakenHandoff | undefined {
   const field = head.fields.findLast((candidate) => candidate.hasName(HANDOFF.toLowerCase()));
   const routeId = head.fields.findLast((candidate) => candidate.hasName(ROUTE.toLowerCase()))?.value;
   head.fields = head.fields.filter(({ id }) => !isPeerOnly(id));
-  const handoff = field && open(field.value);
+  const handoff = field && verify(field.value);
   return handoff && { revision: handoff.revision, port: handoff.port, routeId };
 }
 

@@ -22,13 +22,13 @@ export class Rerouter {
     const { query, routeId } = held;
     const current = queues.get(held.revision) === held.queue;
     if (current && held.tableVersion === router.version) return undefined;
-    // A replica whose table is ahead of ours may have handed it over, so it stays wherever it can be served.
+    // The replica that handed the request over may have a newer table than ours, so it stays if it can be served here.
     if (current && query === undefined && held.queue.serves(held.port)) return undefined;
     const route = query === undefined ? this.#routeOf(routeId) : router.match(query);
     const target = typeof route === "object" ? nearestTarget(route, held) : undefined;
     const backend = target?.backend;
     const queue = backend && queues.get(backend.revision);
-    // The queue of a new backend may yet appear, without another change to the table.
+    // If the new backend has no queue yet, look again at the next sweep: it may appear with no change to the table.
     if (backend === undefined || queue !== undefined) held.tableVersion = router.version;
     if (!target || !backend || !queue || (queue === held.queue && backend.port === held.port)) return undefined;
     const next = { ...backend, queue, tableVersion: router.version };
