@@ -1,6 +1,6 @@
-// Replays load through the real supervisor on a simulated clock, beside the same code on a plain 2-second tick.
-import { Demand } from "../src/supervisor/demand.ts";
-import { simulate, WAS_READY } from "../test/supervisor/simulated-gateway.ts";
+// Replays load through the real scale loop on a simulated clock, beside the same code on a plain 2-second tick.
+import { LoadSampler } from "../src/backend/load-sampler.ts";
+import { simulate, WAS_READY } from "../test/revision/simulated-gateway.ts";
 import { seededRandom } from "../test/support/seeded-random.ts";
 import type { Line, Row } from "./report.ts";
 
@@ -27,16 +27,9 @@ async function replay(rateAt: Rate, plainTick: boolean): Promise<Line> {
     scaling: { target: 0.7 * CONCURRENCY },
     behave: () => ({ startMs: START_MS }),
   });
-  const { hurry } = Demand.prototype;
-  if (plainTick) {
-    // Waiting requests bring no decision forward: a sleeper is noticed at the next tick.
-    Demand.prototype.hurry = function () {
-      if (!this.sampling) {
-        clock.after(TICK_MS - (clock.nowMs() % TICK_MS), () => gateway.supervisor.reconsider());
-      }
-      return Number.POSITIVE_INFINITY;
-    };
-  }
+  const { readEarly } = LoadSampler.prototype;
+  // Waiting requests bring no decision forward, so a sleeper is noticed at the next tick.
+  if (plainTick) LoadSampler.prototype.readEarly = () => (Math.floor(clock.nowMs() / TICK_MS) + 1) * TICK_MS;
   const random = seededRandom(1);
   let instanceMs = 0;
   for (let elapsedMs = 0; elapsedMs < SECONDS * 1000; elapsedMs += STEP_MS) {
@@ -46,7 +39,7 @@ async function replay(rateAt: Rate, plainTick: boolean): Promise<Line> {
     await clock.advance(STEP_MS);
     instanceMs += workload.replicas * STEP_MS;
   }
-  Demand.prototype.hurry = hurry;
+  LoadSampler.prototype.readEarly = readEarly;
   const waits = gateway.requests.flatMap(({ sentAtMs, arrivedAtMs }) => (sentAtMs ? [sentAtMs - arrivedAtMs] : []));
   waits.sort((one, other) => one - other);
   const meanMs = waits.reduce((sum, wait) => sum + wait, 0) / waits.length;

@@ -1,4 +1,5 @@
 import { WaitingRoom } from "./activator/revision-queue.ts";
+import { LeftoverRequests } from "./backend/leftover-requests.ts";
 import { Controller } from "./controller/controller.ts";
 import type { Effects } from "./controller/effects.ts";
 import type { ServedCertificate } from "./model/certificate.ts";
@@ -18,10 +19,10 @@ import { runDeclaredProbe } from "./probe/declared.ts";
 import { probeProtocolForGrpc } from "./probe/greeting.ts";
 import { STRATEGIES } from "./probe/registry.ts";
 import { ProxyServer } from "./proxy/proxy.ts";
+import type { Revision } from "./revision/revision.ts";
+import { Revisions } from "./revision/revisions.ts";
+import { WorkQueue } from "./revision/work-queue.ts";
 import { Router } from "./router/router.ts";
-import type { Supervisor } from "./supervisor/supervisor.ts";
-import { Supervisors } from "./supervisor/supervisors.ts";
-import { WorkQueue } from "./supervisor/work-queue.ts";
 
 /** Planning and writing status would otherwise compete with a wake-up's scale call, and then with its first request. */
 const ROUTINE_STATUS_DELAY_MS = 100;
@@ -53,15 +54,16 @@ export interface GatewayParts {
   apiErrors(): number;
 }
 
-/** Joins the controller, the supervisors, the router and the proxy, on whichever platform it is given. */
+/** Joins the controller, the revisions, the router and the proxy, on whichever platform it is given. */
 export class Gateway implements Inspector {
   readonly controller: Controller;
-  readonly supervisors: Supervisors;
+
   readonly proxy: ProxyServer;
   /** What `/readyz` answers. */
   serving = false;
 
   readonly #parts: GatewayParts;
+  readonly #revisions: Revisions;
   readonly #router = new Router();
   readonly #listeners = new Set<(event: GatewayEvent) => void>();
 
@@ -69,7 +71,7 @@ export class Gateway implements Inspector {
     const { clock, logger, faults, platform, trustedProxies, observer, maxConnections } = parts;
     this.#parts = parts;
     faults.record = (notice) => this.#publish(notice);
-    this.supervisors = new Supervisors({
+    this.#revisions = new Revisions({
       clock,
       logger,
       faults,
@@ -82,6 +84,7 @@ export class Gateway implements Inspector {
         budget: new ConnectBudget(),
       },
       work: new WorkQueue(clock, faults),
+      leftovers: new LeftoverRequests(),
       room: new WaitingRoom(parts.maxWaiting),
       record: (notice) => this.#publish(notice),
       statusChanged: (key) => this.#statusChanged(key),
@@ -98,7 +101,7 @@ export class Gateway implements Inspector {
     });
     this.proxy = new ProxyServer({
       router: this.#router,
-      queues: this.supervisors.queues,
+      queues: this.#revisions.queues,
       clock,
       logger,
       faults,
@@ -111,14 +114,19 @@ export class Gateway implements Inspector {
   /** Ends all work. Instances in a cluster stay as they are; local processes are stopped. */
   async stop(): Promise<void> {
     this.controller.stop();
-    this.supervisors.stop();
+    this.#revisions.stop();
     await this.#parts.platform.stop();
+  }
+
+  /** Another replica has sent news of this revision. */
+  shared(revision: RevisionKey): void {
+    this.#revisions.shared(revision);
   }
 
   /** Call when what `Peers` answers about this replica's role may have changed: who leads, who admits, who is heard. */
   roleChanged(): void {
     this.controller.roleChanged();
-    this.supervisors.roleChanged();
+    this.#revisions.roleChanged();
   }
 
   ready(): boolean {
@@ -142,8 +150,8 @@ export class Gateway implements Inspector {
     return this.controller.services();
   }
 
-  revisions(): Supervisor[] {
-    return this.supervisors.list();
+  revisions(): Revision[] {
+    return this.#revisions.list();
   }
 
   counters(): GatewayCounters {
@@ -168,26 +176,26 @@ export class Gateway implements Inspector {
       },
       setCertificates: this.#parts.setCertificates,
       servedCertificate: this.#parts.servedCertificate,
-      setRevision: (key, spec) => this.supervisors.set(key, spec),
+      setRevision: (key, spec) => this.#revisions.set(key, spec),
       serviceChanged: (key, service) => {
         const atMs = clock.nowMs();
         this.#emit(service ? { atMs, type: "service", service } : { atMs, type: "removed", ...parseKey(key) });
       },
-      revisionStatus: (key) => this.supervisors.get(key)?.status,
+      revisionStatus: (key) => this.#revisions.get(key)?.status,
       conflicts: (source) => this.#router.conflicts(source),
       servedByPeers: (source, routes) => replicas.servedByPeers(source, routes),
     };
   }
 
   #statusChanged(key: RevisionKey): void {
-    const supervisor = this.supervisors.get(key);
+    const revision = this.#revisions.get(key);
     const replan = (): void => this.controller.revisionChanged(key);
-    if (supervisor?.healthyAndBusy) this.#parts.clock.after(ROUTINE_STATUS_DELAY_MS, replan);
+    if (revision?.healthyAndBusy) this.#parts.clock.after(ROUTINE_STATUS_DELAY_MS, replan);
     else replan();
     if (this.#listeners.size === 0) return;
     const atMs = this.#parts.clock.nowMs();
-    const revision = supervisor?.report();
-    this.#emit(revision ? { atMs, type: "revision", revision } : { atMs, type: "removed", ...parseKey(key) });
+    const report = revision?.report();
+    this.#emit(report ? { atMs, type: "revision", revision: report } : { atMs, type: "removed", ...parseKey(key) });
   }
 
   /** For a notice that has been logged already. Standalone, recording it would only log it again. */

@@ -30,6 +30,11 @@ export class LoadMeter {
     this.lastActiveAtMs = nowMs;
   }
 
+  /** Counts as a request that ended now would, but adds no load. */
+  markActive(nowMs: number): void {
+    this.lastActiveAtMs = nowMs;
+  }
+
   /** Starts measuring from now, after a time with no samples. */
   restart(nowMs: number): void {
     this.#countTo(nowMs);

@@ -1,6 +1,6 @@
 import type { Endpoint } from "../model/endpoint.ts";
 import { CAUSES, type Cause, type FailureKind } from "../model/failure.ts";
-import type { RevisionSettings } from "../model/revision.ts";
+import type { RevisionSettings, RevisionSpec } from "../model/revision.ts";
 import { RevisionStats } from "../model/stats.ts";
 import { LoadMeter } from "./load-meter.ts";
 import type { Slot } from "./slot.ts";
@@ -20,17 +20,17 @@ export interface QueuedRequest {
   refused(kind: FailureKind, cause: Cause): void;
 }
 
-/** What the revision's supervisor hears. All calls are synchronous, so they must be cheap. */
+/** What the revision's backend hears. All calls are synchronous, so they must be cheap. */
 export interface QueueWatcher {
-  /** A request has to wait, or is the first since `idle` was set. */
+  /** A request has to wait, or has arrived while the watcher wants to hear of the `nextRequest`. */
   demand(): void;
   /** A connection to the endpoint could not be made. The slot is already closed. */
   unreachable(slot: Slot, port: string): void;
   /** A request on a closed slot has ended. */
   released(slot: Slot): void;
-  /** An instance began its response with this status, or failed to (502). Heard only while `watchResponses` is set. */
+  /** An instance began its response with this status, or failed to (502). Heard only while `responses` are watched. */
   responded(status: number): void;
-  /** A request got `revision-failed`. Heard only while `watchResponses` is set. */
+  /** A request got `revision-failed`. Heard only while `responses` are watched. */
   refused(): void;
 }
 
@@ -57,10 +57,7 @@ export class RevisionQueue {
   readonly stats = new RevisionStats();
   /** The connections that exist for its sake, which the proxy counts and limits. */
   readonly sockets = { clients: 0, upstream: 0 };
-  /** Set by the supervisor while it is not sampling, to hear of the next request. */
-  idle = true;
-  watchResponses = false;
-  /** It has failed and not recovered, even if the next request would be held for a fresh start. */
+  /** The revision has failed and not recovered, even if the next request would be held for a fresh start. */
   failed = false;
   /** When the proxy must cut this revision's open requests and streams, after it has lost its traffic. */
   cutAtMs = Number.POSITIVE_INFINITY;
@@ -75,6 +72,8 @@ export class RevisionQueue {
   #failing = false;
   #invalidPorts: readonly string[] = [];
   #dispatching = false;
+  #watchNextRequest = true;
+  #watchResponses = false;
 
   constructor(
     public settings: QueueSettings,
@@ -94,6 +93,23 @@ export class RevisionQueue {
     return this.#open.length > 0;
   }
 
+  /** Once no route names the revision, its open requests have one request timeout left. */
+  configure(settings: QueueSettings & Pick<RevisionSpec, "routed">, nowMs: number): void {
+    this.settings = settings;
+    const limitAtMs = nowMs + settings.timeouts.requestMs;
+    this.cutAtMs = settings.routed ? Number.POSITIVE_INFINITY : Math.min(this.cutAtMs, limitAtMs);
+  }
+
+  /** Says which of the calls that a warm request would otherwise not make the watcher wants. */
+  watch({ nextRequest, responses }: { nextRequest: boolean; responses: boolean }): void {
+    this.#watchNextRequest = nextRequest;
+    this.#watchResponses = responses;
+  }
+
+  setFailed(failed: boolean): void {
+    this.failed = failed;
+  }
+
   serves(port: string): boolean {
     return this.#open.some((slot) => slot.endpoints[port] !== undefined);
   }
@@ -108,13 +124,13 @@ export class RevisionQueue {
     else if (this.queued >= this.settings.queueLimit) this.#refuse(request, "queue-limit");
     else if (!this.#room.admits(this.queued)) this.#refuse(request, "waiting-room");
     else this.#join(request).append(request);
-    if (!slot || this.idle) this.#watcher.demand();
+    if (!slot || this.#watchNextRequest) this.#watcher.demand();
   }
 
   /** An instance began its response, or the attempt on it failed (502). */
   responded(status: number, latencyMs: number): void {
     this.stats.latency.observe(latencyMs);
-    if (this.watchResponses) this.#watcher.responded(status);
+    if (this.#watchResponses) this.#watcher.responded(status);
   }
 
   /** Ends a request. `slot` is the one that it holds, if any; `status` is 0 if the client got no response. */
@@ -269,7 +285,7 @@ export class RevisionQueue {
 
   #refuse(request: QueuedRequest, cause: Cause): void {
     const { kind } = CAUSES[cause];
-    if (kind === "revision-failed" && this.watchResponses && !request.fromPeer) this.#watcher.refused();
+    if (kind === "revision-failed" && this.#watchResponses && !request.fromPeer) this.#watcher.refused();
     request.refused(kind, cause);
   }
 }

@@ -51,7 +51,7 @@ export interface PeerCounters {
   peerRejections: Record<string, number>;
 }
 
-/** The gateway's other replicas, as a revision's supervisor sees them. */
+/** The gateway's other replicas, as a revision sees them. */
 export interface Peers {
   /** Whether this replica may write now. Ask each time: the answer changes with the clock. */
   leading(): boolean;

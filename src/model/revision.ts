@@ -117,6 +117,25 @@ export interface RevisionStatus extends RevisionMemory {
   imageDigests: Record<string, string>;
 }
 
+/** False for a backend that Rouse only routes to. */
+export function isScaled({ workload }: Pick<RevisionSpec, "workload">): boolean {
+  return workload.kind !== "Service";
+}
+
+/** How many instances a revision should have. */
+export interface ScaleDecision {
+  desired: number;
+  /** For a person, with the arithmetic. */
+  reason: string;
+  /** The load has jumped, so the short panic window sets the scale and nothing is removed. */
+  panic: boolean;
+}
+
+/** How long after its last request a revision goes to zero. */
+export function idleLimitMs({ scaling, routed }: Pick<RevisionSpec, "scaling" | "routed">): number {
+  return scaling.windowMs + (routed ? scaling.scaleDownDelayMs + scaling.retentionMs : 0);
+}
+
 /** How many instances must be ready together before a new revision is Ready. */
 export function initialTarget({ initialScale, minScale, maxScale }: ScalePolicy): number {
   return Math.min(Math.max(initialScale, minScale), maxScale || Number.POSITIVE_INFINITY);

@@ -8,6 +8,10 @@ export class SetMap<Key, Value> {
     return this.#sets.get(key) ?? EMPTY;
   }
 
+  keys(): Iterable<Key> {
+    return this.#sets.keys();
+  }
+
   add(key: Key, value: Value): void {
     const set = this.#sets.get(key);
     if (set) set.add(value);
@@ -17,5 +21,9 @@ export class SetMap<Key, Value> {
   delete(key: Key, value: Value): void {
     const set = this.#sets.get(key);
     if (set?.delete(value) && set.size === 0) this.#sets.delete(key);
+  }
+
+  deleteAll(key: Key): void {
+    this.#sets.delete(key);
   }
 }

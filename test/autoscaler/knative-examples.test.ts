@@ -1,9 +1,10 @@
 // The expected figures are those of Knative Serving v1.23's own autoscaler, on the same input.
 import { describe, expect, test } from "bun:test";
-import { Autoscaler } from "../../src/autoscaler/autoscaler.ts";
 import { decideOnLoad, NO_MEMORY } from "../../src/autoscaler/load-decision.ts";
 import { LoadWindow } from "../../src/autoscaler/load-window.ts";
+import { LoadWindows } from "../../src/autoscaler/load-windows.ts";
 import { policyWith } from "../support/policy.ts";
+import { decideAt } from "./support.ts";
 
 /** Each step is [second, ready, stable load, panic load]. */
 function decisions(policy, steps) {
@@ -17,16 +18,18 @@ function decisions(policy, steps) {
 
 /** One sample a second and a decision at even seconds, with instances ready by the next. Returns each change. */
 function changesOver(seconds, policy, ready, loadAt) {
-  const autoscaler = new Autoscaler();
+  const windows = new LoadWindows();
   const changes = {};
+  let memory = {};
   let lastActive = 0;
   for (let second = 0, last; second <= seconds; second++) {
-    autoscaler.sample(loadAt(second), policy);
+    windows.sample(loadAt(second), policy);
     if (loadAt(second) > 0) lastActive = second;
     if (second % 2) continue;
-    const idleMs = (second - lastActive) * 1000;
-    const circumstances = { knowledge: { kind: "measured" }, routed: true, idleMs, starting: false };
-    ready = autoscaler.decide(ready, circumstances, policy, second * 1000).desired;
+    const now = { nowMs: second * 1000, idleMs: (second - lastActive) * 1000, scaling: policy, ready };
+    const outcome = decideAt({ ...now, load: windows.averages }, memory);
+    memory = outcome.memory;
+    ready = outcome.target.desired;
     if (ready !== last) changes[second] = ready;
     last = ready;
   }

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { outcomesOf, SimulatedGateway, specWith, WAS_READY } from "../supervisor/simulated-gateway.ts";
-import { SimulatedWorkload } from "../supervisor/simulated-workload.ts";
+import { outcomesOf, SimulatedGateway, specWith, WAS_READY } from "../revision/simulated-gateway.ts";
+import { SimulatedWorkload } from "../revision/simulated-workload.ts";
 import { SimulatedClock } from "../support/simulated-clock.ts";
 
 /** Instances that share one machine. */

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { nextStep } from "../../src/model/next-step.ts";
 import { REASONS } from "../../src/model/reasons.ts";
-import { simulateProbes } from "../supervisor/probed-workload.ts";
+import { simulateProbes } from "../revision/probed-workload.ts";
 
 const manual = (page) => Bun.file(`${import.meta.dir}/../../docs/${page}.md`).text();
 

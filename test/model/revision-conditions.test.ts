@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { nextStep } from "../../src/model/next-step.ts";
 import { REASONS } from "../../src/model/reasons.ts";
-import { buildReport } from "../../src/supervisor/report.ts";
+import { buildReport } from "../../src/revision/report.ts";
 import { CRASH, template, World } from "../controller/knative/support.ts";
 import { becomes } from "../support/reports.ts";
 import { serve } from "../support/standalone.ts";

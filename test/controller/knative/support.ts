@@ -23,7 +23,7 @@ export function template(image = "app:1", { metadata, ...spec } = {}) {
   return { metadata, spec: { containers: [{ image }], ...spec } };
 }
 
-/** The Knative planners at work on stored objects. The test plays the supervisor, through `observe`. */
+/** The Knative planners at work on stored objects. The test plays the revision, through `observe`. */
 export class World {
   /** Certificates are valid from the moment that a test makes them. */
   clock = new SimulatedClock(Math.ceil(Date.now() / 1_000) * 1_000);

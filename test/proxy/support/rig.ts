@@ -110,7 +110,7 @@ export class Rig {
         responded: (status) => this.heard.push(`responded ${status}`),
       },
     );
-    queue.watchResponses = true;
+    queue.watch({ nextRequest: true, responses: true });
     this.queues.set(name, queue);
     return queue;
   }

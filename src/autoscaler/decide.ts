@@ -1,0 +1,128 @@
+import type { Problem } from "../model/condition.ts";
+import { idleLimitMs, type ScaleDecision } from "../model/revision.ts";
+import type { Floor } from "./floor.ts";
+import { type Decision, decideOnLoad, type LoadMemory, NO_MEMORY, seconds } from "./load-decision.ts";
+import { type Move, nextMove } from "./next-move.ts";
+import type { Snapshot } from "./snapshot.ts";
+import { nextStartLimit, type StartLimit } from "./start-limit.ts";
+
+/** How often the load is judged, as in Knative. Floors and drains are applied at every step. */
+const LOAD_INTERVAL_MS = 2_000;
+/** The same, while the start limit is all that holds the scale back. */
+const HELD_BACK_INTERVAL_MS = 100;
+
+const KEPT_FOR_ROLLOUT: ScaleNotice = {
+  summary: "kept awake by an unfinished rollout",
+  reason: "RolloutUnfinished",
+  message:
+    "Kept awake: its rollout has no ready pod, and a wake-up would start only the new template. Fix the rollout or undo it",
+};
+
+/** What one call of `decide` hands to the next. */
+export interface Memory {
+  /** The latest judgement of the load. Absent while the revision is idle. */
+  load?: LoadJudgement & { dueAtMs: number };
+  /** The revision would be asleep but for an unfinished rollout, and its owner has been told. */
+  keptForRollout?: boolean;
+}
+
+interface LoadJudgement {
+  atMs: number;
+  decision: Decision;
+  memory: LoadMemory;
+  startLimit?: StartLimit;
+}
+
+/** A warning for the revision's owner. `summary` is the text of its log line. */
+export interface ScaleNotice extends Problem {
+  summary: string;
+}
+
+export interface Outcome extends Move {
+  memory: Memory;
+  target: ScaleDecision;
+  notices: ScaleNotice[];
+  /** When the outcome may change with no other news. Infinity for a sleeper, which therefore has no timer. */
+  nextAtMs: number;
+}
+
+/** The scale decision: how many instances a revision should have, which ones to drain, and what to write now. */
+export function decide(now: Snapshot, before: Memory, allFloors: readonly Floor[]): Outcome {
+  const { nowMs, spec, workload } = now;
+  const idle = nowMs >= now.load.idleAtMs;
+  const floors = allFloors.filter(({ replicas, untilMs }) => replicas > 0 && nowMs < untilMs);
+
+  const judgement = idle ? undefined : judgeLoad(now, before.load);
+  const bounded = applyBounds(judgement?.decision ?? whenIdle(now), floors, spec.scaling.maxScale);
+  const panic = judgement?.memory.panic !== undefined;
+  const target = { desired: bounded.desired, reason: (idle ? failurePrefix(now) : "") + bounded.reason, panic };
+  const load = judgement && { ...judgement, dueAtMs: judgement.atMs + intervalMs(judgement, target) };
+
+  const keptForRollout = idle && workload.onlyOldServe === true && spec.routed && spec.scaling.minScale === 0;
+  const notices = now.role === "leader" && keptForRollout && !before.keptForRollout ? [KEPT_FOR_ROLLOUT] : [];
+
+  const move = moveFor(now, target);
+  const times = [load?.dueAtMs, move.nextAtMs, ...floors.map(({ untilMs }) => untilMs)];
+  const nextAtMs = Math.min(...times.map((atMs) => atMs ?? Number.POSITIVE_INFINITY));
+  return { ...move, memory: { load, keptForRollout }, target, notices, nextAtMs };
+}
+
+function judgeLoad({ nowMs, spec, workload, ready, load }: Snapshot, before: Memory["load"]): LoadJudgement {
+  if (before && nowMs < before.dueAtMs && !load.decideNow) return before;
+  const { scaling, routed } = spec;
+  const { stable, panic, active, rate } = load;
+  const { startsAtOnce, replicas } = workload;
+  const { memory, ...wanted } = decideOnLoad(
+    { stable, panic, ready, routed },
+    before?.memory ?? NO_MEMORY,
+    scaling,
+    nowMs,
+  );
+  if (!startsAtOnce) return { atMs: nowMs, decision: wanted, memory };
+
+  const startLimit = nextStartLimit(
+    { startsAtOnce, replicas, ready, active, rate },
+    before?.startLimit,
+    scaling,
+    nowMs,
+  );
+  const { most } = startLimit;
+  const why = `${most} for now, since processes start a few at a time and only while requests need them`;
+  const decision = wanted.desired > most ? { desired: most, reason: `${wanted.reason}; ${why}` } : wanted;
+  return { atMs: nowMs, decision, memory, startLimit };
+}
+
+function whenIdle({ spec, load }: Snapshot): Decision {
+  const reason = Number.isFinite(load.idleAtMs) ? `no request for ${seconds(idleLimitMs(spec))}` : "no request yet";
+  return { desired: 0, reason: spec.routed ? reason : `no route names it; ${reason}` };
+}
+
+/** `maxScale` outranks every floor. A `maxScale` of 0 is no limit. */
+function applyBounds(byLoad: Decision, floors: readonly Floor[], maxScale: number): Decision {
+  let { desired, reason } = byLoad;
+  for (const { replicas, why, showsAlternative } of floors) {
+    if (replicas <= desired) continue;
+    desired = replicas;
+    reason = showsAlternative ? `${why}; ${reason}` : why;
+  }
+  if (maxScale > 0 && desired > maxScale) return { desired: maxScale, reason: `${reason}; max-scale is ${maxScale}` };
+  return { desired, reason };
+}
+
+/** Without this, the retries of a failed revision would look like wake-ups and sleeps for no reason. */
+function failurePrefix({ health: { failure, starting } }: Snapshot): string {
+  return failure ? `${starting ? "trying again after" : "it failed with"} ${failure.reason}; ` : "";
+}
+
+function intervalMs({ startLimit }: LoadJudgement, target: Decision): number {
+  return startLimit?.holdingBack && target.desired === startLimit.most ? HELD_BACK_INTERVAL_MS : LOAD_INTERVAL_MS;
+}
+
+/** A follower writes a wake-up itself, so that a cold start does not depend on the leader being reachable. */
+function moveFor(now: Snapshot, target: Decision): Move {
+  const { role, wakeReason, spec, load } = now;
+  if (role === "leader") return nextMove(now, target);
+  if (role === "observer" || wakeReason === undefined) return { drains: now.writes.leaving };
+  const desired = load.active > 0 ? Math.max(1, spec.scaling.activationScale) : 1;
+  return nextMove(now, { desired, reason: wakeReason });
+}

@@ -1,0 +1,20 @@
+import type { Snapshot } from "./snapshot.ts";
+
+/** One reason to keep instances running. The target is the highest floor, or what the load asks for if that is more. */
+export interface Floor {
+  replicas: number;
+  /** Shown as the reason for the scale while this floor sets it. */
+  why: string;
+  /** The floor ends then, and the scale is decided again. Infinity for a floor that ends on an event. */
+  untilMs: number;
+  /** The reason goes on to say what the scale would be without this floor. */
+  showsAlternative?: boolean;
+}
+
+/** A pure function that is asked at each step of a revision. */
+export type FloorSource = (now: Snapshot) => Floor | undefined;
+
+/** A floor that keeps the instances that run, for times when the measured load cannot be trusted to remove any. */
+export function keeping(replicas: number, why: string, untilMs = Number.POSITIVE_INFINITY): Floor {
+  return { replicas, why: `keeping ${replicas}: ${why}`, untilMs };
+}

@@ -1,0 +1,24 @@
+import type { Floor, FloorSource } from "../floor.ts";
+import type { Snapshot } from "../snapshot.ts";
+import { initialScale } from "./initial-scale.ts";
+import { minScale } from "./min-scale.ts";
+import { recentRequest } from "./recent-request.ts";
+import { silentReplica } from "./silent-replica.ts";
+import { starting } from "./starting.ts";
+import { unfinishedRollout } from "./unfinished-rollout.ts";
+import { wake } from "./wake.ts";
+
+/** Of two floors with the same number, the earlier one gives the reason. */
+const SOURCES: readonly FloorSource[] = [
+  wake,
+  recentRequest,
+  minScale,
+  initialScale,
+  unfinishedRollout,
+  silentReplica,
+  starting,
+];
+
+export function floorsOf(now: Snapshot): Floor[] {
+  return SOURCES.flatMap((source) => source(now) ?? []);
+}

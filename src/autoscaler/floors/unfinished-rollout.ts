@@ -1,0 +1,7 @@
+import { type FloorSource, keeping } from "../floor.ts";
+
+const WHY = "a rollout has no ready instance yet, and the old ones could not be started again";
+
+/** While only old instances serve, one that is removed would be replaced from a template that may never work. */
+export const unfinishedRollout: FloorSource = ({ spec, workload }) =>
+  workload.onlyOldServe && spec.routed ? keeping(workload.replicas, WHY) : undefined;

@@ -1,0 +1,176 @@
+import type { Problem } from "../model/condition.ts";
+import type { Crash, Instance } from "../model/instance.ts";
+import type { WorkloadState } from "../model/platform.ts";
+import { probeTiming } from "../model/probe-timing.ts";
+import type { RevisionSpec } from "../model/revision.ts";
+import type { ReadinessContext } from "../probe/readiness-context.ts";
+import { type BlockedStart, givenUpAtMs, nextBlockedStart } from "./blocked-start.ts";
+import type { InstanceSet } from "./instance-set.ts";
+import { invalidAddress } from "./port-problem.ts";
+import type { RevisionLog } from "./revision-log.ts";
+import { FAILED_STARTS_TO_REFUSE, type InstanceSummary } from "./step.ts";
+import type { StepClock } from "./step-clock.ts";
+import type { TrackedInstance } from "./tracked-instance.ts";
+import { SLOW_START_MS, unreachablePort } from "./unreachable-port.ts";
+
+/** A lost instance is blamed on its probe only after the platform has had this long to report a crash. */
+const CRASH_REPORT_MS = 1_200;
+/** A terminating pod can refuse connections for this long before its EndpointSlice says so, which is worth no warning. */
+const UNREACHABLE_GRACE_MS = 3_000;
+
+/** What the monitor remembers of one instance. */
+interface Past {
+  /** The crash that has been reported already. */
+  crash?: Crash;
+  /** The failure to start that has been reported already. */
+  blocked?: BlockedStart;
+  /** The instance has stayed ready for `min-ready` since it last crashed. */
+  wasStable?: boolean;
+  /** When the instance was last seen at its concurrency limit. */
+  fullAtMs?: number;
+}
+
+/** The state of one call of `inspect`. */
+interface Inspection {
+  spec: RevisionSpec;
+  time: StepClock;
+  summary: InstanceSummary;
+}
+
+/** Sums up what a revision's instances say about its health, and warns once of each crash or obstacle. */
+export class InstanceMonitor {
+  readonly #probing: ReadinessContext;
+  readonly #log: RevisionLog;
+  readonly #pasts = new WeakMap<TrackedInstance, Past>();
+  /** For what keeps all instances from being created, such as a quota. */
+  readonly #creation: Past = {};
+  #sawWorkload = false;
+  #unreachable: { sinceMs: number; warnedOf?: string } | undefined;
+
+  constructor(probing: ReadinessContext, log: RevisionLog) {
+    this.#probing = probing;
+    this.#log = log;
+  }
+
+  /** Brings `instances` up to date with `state`. Each crash or fault is in the summary of one call only. */
+  inspect(
+    instances: InstanceSet,
+    state: WorkloadState | undefined,
+    spec: RevisionSpec,
+    time: StepClock,
+  ): InstanceSummary {
+    const replicas = state?.replicas ?? 0;
+    const summary: InstanceSummary = { replicas, ready: 0, stable: 0, crashes: [], faults: [], invalidPorts: [] };
+    const inspection = { spec, time, summary };
+    instances.sync(state?.instances ?? [], spec.ports, (tracked, latest) => this.#noteCrash(tracked, latest, summary));
+    this.#sawWorkload ||= state !== undefined;
+
+    const live = instances.live();
+    for (const tracked of live) this.#count(tracked, inspection);
+    const missing = live.length < replicas ? state?.blocked : undefined;
+    // A quota that the revision's own terminating instances fill will clear by itself.
+    this.#noteBlocked(this.#creation, { blocked: instances.byId.size === 0 ? missing : undefined }, inspection);
+    summary.waitingFor ??= missing ?? live.find((tracked) => isSlowToStart(tracked, time))?.stage();
+
+    summary.invalidPorts = spec.ports
+      .filter((port) => live.length > 0 && live.every(({ instance }) => invalidAddress(instance, port)))
+      .map(({ name }) => name);
+    const unreachable = unreachablePort(live, spec.ports, this.#probing.unmanaged, time);
+    this.#noteUnreachable(unreachable, time);
+    summary.waitingFor = unreachable ?? summary.waitingFor;
+    return summary;
+  }
+
+  #pastOf(tracked: TrackedInstance): Past {
+    const past = this.#pasts.get(tracked) ?? {};
+    this.#pasts.set(tracked, past);
+    return past;
+  }
+
+  /** Returns whether the instance has crashed since the last step. */
+  #noteCrash(tracked: TrackedInstance, latest: Instance, summary: InstanceSummary): boolean {
+    const { name, lastCrash: crash, running, terminating } = latest;
+    const past = this.#pastOf(tracked);
+    const known = past.crash;
+    past.crash = crash ?? known;
+    if (!crash || terminating) return false;
+    const problem = { reason: crash.reason, message: crash.message };
+    if (crash.id === known?.id) {
+      // The crashed container's output has come late. Status should show it, but it is no second crash.
+      if (crash.message !== known.message && !running) summary.faults.push({ problem, failedStart: false });
+      return false;
+    }
+    // A crash from before the gateway started is of no interest if the instance runs again.
+    if (!this.#sawWorkload && running) return false;
+    summary.crashes.push(crash);
+    summary.faults.push({ problem, failedStart: !past.wasStable });
+    past.wasStable = false;
+    const message = `Instance ${name} crashed. ${crash.message}`;
+    this.#log.warn("instance crashed", { reason: crash.reason, message }, { instance: name });
+    return true;
+  }
+
+  #count(tracked: TrackedInstance, inspection: Inspection): void {
+    const { spec, time, summary } = inspection;
+    const past = this.#pastOf(tracked);
+    const { state, lostAtMs, failure } = tracked.readiness ?? {};
+    const unprobed = failure?.local === true && state?.kind !== "pending";
+    if (unprobed) summary.unprobed = true;
+    this.#noteBlocked(past, tracked.instance, inspection);
+    if (spec.containerConcurrency > 0 && tracked.load >= spec.containerConcurrency) past.fullAtMs = time.nowMs;
+
+    if (state?.kind === "ready") {
+      const stableAtMs = state.sinceMs + spec.minReadyMs;
+      // An unproven revision must pass a probe after `min-ready`. For any other, it is enough that the time has passed.
+      const stable = this.#probing.unproven() ? state.confirmedAtMs >= stableAtMs : time.reached(stableAtMs);
+      past.wasStable ||= stable;
+      summary.ready++;
+      if (stable) summary.stable++;
+    } else if (lostAtMs !== undefined && isTooBusyToAnswer(tracked.instance, past, time)) {
+      summary.ready++;
+    } else {
+      if (tracked.instance.blocked || !summary.waitingFor) summary.waitingFor = tracked.waitingFor();
+      if (lostAtMs !== undefined && !unprobed && time.reached(lostAtMs + CRASH_REPORT_MS))
+        summary.lost = tracked.waitingFor();
+    }
+  }
+
+  #noteBlocked(
+    past: Past,
+    { blocked: problem, blockedForGood }: Pick<Instance, "blocked" | "blockedForGood">,
+    { time, summary }: Inspection,
+  ): void {
+    const before = past.blocked;
+    const blocked = nextBlockedStart(before, problem, time.nowMs);
+    past.blocked = blocked;
+    if (!problem || !blocked) return;
+    if (blocked.sinceMs !== before?.sinceMs) this.#log.warn("instance cannot start", problem);
+    if (blocked.counted || !(blockedForGood || time.reached(givenUpAtMs(blocked)))) return;
+    // The platform has tried again or never will, so this is as bad as crashing twice.
+    past.blocked = { ...blocked, counted: true };
+    for (let count = 0; count < FAILED_STARTS_TO_REFUSE; count++) summary.faults.push({ problem, failedStart: true });
+  }
+
+  #noteUnreachable(problem: Problem | undefined, time: StepClock): void {
+    const known = problem && (this.#unreachable ?? { sinceMs: time.nowMs });
+    this.#unreachable = known;
+    if (!problem || !known || known.warnedOf === problem.reason) return;
+    if (!time.reached(known.sinceMs + UNREACHABLE_GRACE_MS)) return;
+    known.warnedOf = problem.reason;
+    this.#log.warn("port cannot be reached", problem);
+  }
+}
+
+/**
+ * An instance whose workers are all taken has none left to answer its probe. So a failed probe is no failure until
+ * the instance has had room for long enough to pass again.
+ */
+function isTooBusyToAnswer({ running, readinessProbe }: Instance, { fullAtMs }: Past, time: StepClock): boolean {
+  if (!running || fullAtMs === undefined) return false;
+  const { periodSeconds, successThreshold } = probeTiming(readinessProbe);
+  return !time.reached(fullAtMs + (successThreshold + 1) * periodSeconds * 1_000 + CRASH_REPORT_MS);
+}
+
+function isSlowToStart({ readiness, firstSeenAtMs }: TrackedInstance, time: StepClock): boolean {
+  return readiness?.state.kind === "pending" && time.reached(firstSeenAtMs + SLOW_START_MS);
+}

@@ -1,0 +1,49 @@
+import type { Endpoint } from "../model/endpoint.ts";
+import type { Instance } from "../model/instance.ts";
+import type { RevisionPort } from "../model/revision.ts";
+import { grpcProtocolOf } from "../probe/grpc-protocol.ts";
+import type { Readiness } from "../probe/readiness.ts";
+import type { InstanceContext } from "../probe/readiness-context.ts";
+
+/** One port of one run of an instance. Each port is ready on its own, so that a route to a wrong one harms no other. */
+export class InstancePort {
+  #endpoint: (Endpoint & { retired: boolean }) | undefined;
+
+  constructor(
+    readonly port: RevisionPort,
+    readonly readiness: Readiness,
+  ) {}
+
+  /** Where requests go, while the port is ready. */
+  get endpoint(): Endpoint | undefined {
+    return this.#endpoint;
+  }
+
+  /** An endpoint lasts only as long as the readiness that it was made under, because connections are pooled by it. */
+  refreshEndpoint(instance: Instance, context: InstanceContext): void {
+    const { state, protocol, host = "" } = this.readiness;
+    // The port may have been lost and probed again since the last step, and have answered in another protocol.
+    if (state.kind !== "ready" || this.#endpoint?.protocol !== protocol) this.#retireEndpoint();
+    if (state.kind !== "ready" || this.#endpoint) return;
+    const port = instance.ports[this.port.name] ?? 0;
+    const mayAlsoSpeakH2c = this.port.protocol === "detect" && protocol === "http1";
+    const protocolForGrpc = mayAlsoSpeakH2c ? grpcProtocolOf({ host, port }, context) : undefined;
+    this.#endpoint = { host, port, protocol, protocolForGrpc, retired: false };
+  }
+
+  /** A request could not connect to the port. */
+  unreachable(): void {
+    this.readiness.unreachable();
+    this.#retireEndpoint();
+  }
+
+  stop(): void {
+    this.readiness.stop();
+    this.#retireEndpoint();
+  }
+
+  #retireEndpoint(): void {
+    if (this.#endpoint) this.#endpoint.retired = true;
+    this.#endpoint = undefined;
+  }
+}

@@ -1,0 +1,200 @@
+import type { RevisionQueue } from "../activator/revision-queue.ts";
+import { activityOf } from "../autoscaler/phase.ts";
+import { Backend } from "../backend/backend.ts";
+import type { BackendContext } from "../backend/context.ts";
+import { RevisionLog } from "../backend/revision-log.ts";
+import type { Observation } from "../backend/step.ts";
+import { StepClock } from "../backend/step-clock.ts";
+import { keepLatest } from "../model/keep-latest.ts";
+import { keyOf, type ObjectRef } from "../model/object.ts";
+import type { LoadSample, RevisionHistory, RevisionInspector, RevisionReport } from "../model/report.ts";
+import {
+  isScaled,
+  type RevisionKey,
+  type RevisionSpec,
+  type RevisionStatus,
+  type ScaleDecision,
+} from "../model/revision.ts";
+import type { RevisionStats } from "../model/stats.ts";
+import type { StepPlan } from "../scale-loop/plan.ts";
+import { ScaleLoop } from "../scale-loop/scale-loop.ts";
+import { Alarm } from "./alarm.ts";
+import { buildReport } from "./report.ts";
+import { routeOnly } from "./route-only.ts";
+import type { Job, WorkQueue } from "./work-queue.ts";
+
+const KEPT_SAMPLES = 300;
+const UNDECIDED: ScaleDecision = { desired: 0, reason: "no request yet", panic: false };
+
+/** What all the revisions of one gateway process share. */
+export interface RevisionContext extends BackendContext {
+  work: WorkQueue;
+  statusChanged(revision: RevisionKey): void;
+}
+
+/**
+ * One revision on this replica: a backend and, if Rouse scales it, a scale loop. Whatever happens only asks for a
+ * `step`, which reads the present state of everything. So a lost or repeated event does no harm.
+ */
+export class Revision implements RevisionInspector, Job {
+  readonly #context: RevisionContext;
+  readonly #backend: Backend;
+  readonly #loop: ScaleLoop | undefined;
+  readonly #alarm: Alarm;
+  readonly #samples: LoadSample[] = [];
+  #status: RevisionStatus;
+  #scale = UNDECIDED;
+  /** `new` lasts for the constructor's step, when nobody can ask for the status yet and so nobody is told of it. */
+  #life: "new" | "running" | "retired" | "stopped" = "new";
+
+  constructor(spec: RevisionSpec, context: RevisionContext) {
+    const { clock, peers, faults } = context;
+    const { changed } = this;
+    const log = new RevisionLog(context, spec);
+    const fault = (error: unknown): void => faults.report("step", error, spec.ref);
+    const coldStartEnded = (durationMs: number): void => this.stats.coldStart.observe(durationMs);
+    const stepBy = (atMs: number): void => (atMs <= clock.nowMs() ? changed() : this.#alarm.bringForward(atMs));
+    this.#context = context;
+    this.#alarm = new Alarm(clock, changed);
+    if (isScaled(spec)) this.#loop = new ScaleLoop(spec, { clock, peers, log, coldStartEnded, fault, changed });
+    this.#backend = new Backend(spec, context, { log, observer: this.#loop, changed, stepBy });
+    this.#status = { ...spec.memory, activity: "inactive", desired: 0, ready: 0, imageDigests: {} };
+    context.work.run(this);
+    this.#life = "running";
+  }
+
+  get spec(): RevisionSpec {
+    return this.#backend.spec;
+  }
+
+  get ref(): ObjectRef {
+    return this.spec.ref;
+  }
+
+  get queue(): RevisionQueue {
+    return this.#backend.queue;
+  }
+
+  get stats(): RevisionStats {
+    return this.queue.stats;
+  }
+
+  get status(): RevisionStatus {
+    return this.#status;
+  }
+
+  /** Requests depend on this revision's next step. */
+  get urgent(): boolean {
+    return this.queue.load.active > 0;
+  }
+
+  get stopped(): boolean {
+    return this.#life === "stopped";
+  }
+
+  /** The revision has requests, and its status shows no failure. */
+  get healthyAndBusy(): boolean {
+    const { wasReady, failure, probation } = this.#status;
+    return this.urgent && wasReady && failure === undefined && probation.kind !== "failed";
+  }
+
+  /** Asks for a step. */
+  readonly changed = (): void => this.#context.work.add(this);
+
+  /** Only the work queue calls this, so that an exception stays with this revision. */
+  step(): void {
+    if (this.#life === "retired" && !this.urgent) this.stop();
+    if (this.#life === "stopped") return;
+    const seen = this.#backend.observe(new StepClock(this.#context.clock.nowMs()));
+    if (this.#life === "retired" && !seen.state) {
+      this.stop();
+      return;
+    }
+    const plan = this.#loop?.plan(seen) ?? routeOnly(seen);
+    this.#backend.apply(seen, plan);
+    this.#loop?.write(seen, plan);
+    this.#record(seen, plan);
+    this.#alarm.set(seen.time.nextAtMs);
+  }
+
+  /**
+   * Starts the revision if it sleeps, and keeps it awake for as long as a request that ended now would. This needs no
+   * request, and works on any replica. It does nothing for a backend that Rouse only routes to.
+   */
+  wake(reason: string): void {
+    if (!this.#loop) return;
+    this.#loop.wake(reason, this.spec);
+    // The other replicas are told of this as they are of a request, so the leader keeps what a follower has woken.
+    this.queue.load.markActive(this.#context.clock.nowMs());
+    this.changed();
+  }
+
+  update(spec: RevisionSpec): void {
+    const before = this.spec;
+    this.#backend.update(spec);
+    this.#loop?.specChanged(spec);
+    this.#context.work.run(this);
+    // The report has changed, though the status may not have.
+    if (spec.superseded !== before.superseded || !Bun.deepEquals(spec.deployment, before.deployment))
+      this.#context.statusChanged(keyOf(spec.ref));
+  }
+
+  /**
+   * The replicas' roles have changed. Under a hard limit, the next leader must not hear of that before this replica has
+   * stopped admitting and has said what it has in flight. Any other revision can wait for its turn in the work queue.
+   */
+  roleChanged(): void {
+    this.#loop?.roleChanged(this.#backend.instances);
+    this.#backend.roleChanged();
+    if (this.spec.containerConcurrency > 0 && this.urgent) this.#context.work.run(this);
+    else this.changed();
+  }
+
+  /** No plan of the controller names the revision any more. It writes nothing, and stops once its requests have ended. */
+  retire(): void {
+    this.#life = "retired";
+    this.#loop?.retire();
+    this.#backend.retire();
+    this.update({ ...this.spec, routed: false });
+  }
+
+  stop(): void {
+    this.#life = "stopped";
+    this.#context.work.remove(this);
+    this.#alarm.set(Number.POSITIVE_INFINITY);
+    this.#backend.stop();
+  }
+
+  report(): RevisionReport {
+    const { inFlight, queued, instances } = this.#backend.report();
+    const scale = { ...this.#scale, ready: this.#status.ready };
+    const report = buildReport(this.spec, this.#status, { inFlight, queued, scale, instances });
+    const fault = this.#context.work.problemOf(this);
+    if (fault) report.conditions.push({ type: "Supervised", status: "False", ...fault });
+    return report;
+  }
+
+  history(): RevisionHistory {
+    const { decisions = [], coldStarts = [] } = this.#loop?.history ?? {};
+    return { decisions, coldStarts, samples: this.#samples };
+  }
+
+  #record({ instances, summary, load, time }: Observation, { scale, memory }: StepPlan): void {
+    const { ready, waitingFor } = summary;
+    const { desired } = scale;
+    this.#scale = scale;
+    if (load.sample)
+      keepLatest(
+        this.#samples,
+        { atMs: time.nowMs, ...load.sample, queued: load.queued, ready, desired },
+        KEPT_SAMPLES,
+      );
+
+    const withDigests = [...instances.values()].find(({ instance }) => !instance.terminating && instance.imageDigests);
+    const imageDigests = { ...withDigests?.instance.imageDigests, ...this.#status.imageDigests };
+    const status = { ...memory, waitingFor, activity: activityOf(desired, ready), desired, ready, imageDigests };
+    if (Bun.deepEquals(status, this.#status)) return;
+    this.#status = status;
+    if (this.#life === "running") this.#context.statusChanged(keyOf(this.ref));
+  }
+}

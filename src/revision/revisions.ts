@@ -1,0 +1,66 @@
+import type { RevisionQueue } from "../activator/revision-queue.ts";
+import type { PeersObserver } from "../model/peers.ts";
+import type { RevisionKey, RevisionSpec } from "../model/revision.ts";
+import { Revision, type RevisionContext } from "./revision.ts";
+
+/** Runs each revision that some plan of the controller names. */
+export class Revisions implements PeersObserver {
+  readonly queues = new Map<RevisionKey, RevisionQueue>();
+  readonly #all = new Map<RevisionKey, Revision>();
+  /** No plan names these any more, but they had requests open. */
+  readonly #retired = new Set<Revision>();
+  readonly #context: RevisionContext;
+
+  constructor(context: RevisionContext) {
+    this.#context = context;
+  }
+
+  get(key: RevisionKey): Revision | undefined {
+    return this.#all.get(key);
+  }
+
+  list(): Revision[] {
+    return [...this.#all.values()];
+  }
+
+  set(key: RevisionKey, spec: RevisionSpec | undefined): void {
+    const known = this.#all.get(key);
+    if (known && spec?.uid === known.spec.uid) {
+      known.update(spec);
+      return;
+    }
+    if (known) {
+      this.#all.delete(key);
+      this.queues.delete(key);
+      this.#retire(known);
+      this.#context.peers.publish(key, undefined, false);
+    }
+    if (spec) {
+      const revision = new Revision(spec, this.#context);
+      this.#all.set(key, revision);
+      this.queues.set(key, revision.queue);
+    }
+    this.#context.statusChanged(key);
+  }
+
+  shared(key: RevisionKey): void {
+    this.#all.get(key)?.changed();
+  }
+
+  roleChanged(): void {
+    for (const revision of this.#all.values()) revision.roleChanged();
+  }
+
+  stop(): void {
+    for (const revision of [...this.#all.values(), ...this.#retired]) revision.stop();
+  }
+
+  #retire(revision: Revision): void {
+    revision.retire();
+    for (const earlier of this.#retired) if (earlier.stopped) this.#retired.delete(earlier);
+    if (revision.stopped) return;
+    this.#retired.add(revision);
+    // Another revision of the namespace may have the same pods, and must count the requests that are left on them.
+    for (const other of this.#all.values()) if (other.ref.namespace === revision.ref.namespace) other.changed();
+  }
+}

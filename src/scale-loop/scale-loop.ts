@@ -1,0 +1,242 @@
+import { decide, type Memory } from "../autoscaler/decide.ts";
+import { type Floor, keeping } from "../autoscaler/floor.ts";
+import { floorsOf } from "../autoscaler/floors/registry.ts";
+import { LoadWindows, NO_AVERAGES } from "../autoscaler/load-windows.ts";
+import { nextPhase, type Phase } from "../autoscaler/phase.ts";
+import type { LoadSnapshot, Snapshot } from "../autoscaler/snapshot.ts";
+import type { RevisionLog } from "../backend/revision-log.ts";
+import type { Observation, TrafficObserver } from "../backend/step.ts";
+import type { Clock } from "../model/clock.ts";
+import type { Peers } from "../model/peers.ts";
+import { idleLimitMs, type RevisionSpec, type ScaleDecision } from "../model/revision.ts";
+import { Drains } from "./drains.ts";
+import { HealthTracker } from "./health-tracker.ts";
+import type { StepPlan } from "./plan.ts";
+import { ScaleHistory } from "./scale-history.ts";
+import { ScaleWriter } from "./scale-writer.ts";
+
+const NO_WORKLOAD: Snapshot["workload"] = { replicas: 0, rollingOut: false, stale: false };
+
+export interface ScaleLoopOwner {
+  clock: Clock;
+  peers: Peers;
+  log: RevisionLog;
+  coldStartEnded(durationMs: number): void;
+  fault(error: unknown): void;
+  /** Asks for a step. */
+  changed(): void;
+}
+
+/**
+ * Scales one revision. At each step it turns the backend's observation into a snapshot, asks the pure `decide`, and
+ * carries out the answer. It runs on followers too, so that one which becomes the leader knows the load already.
+ */
+export class ScaleLoop implements TrafficObserver {
+  readonly history = new ScaleHistory();
+
+  readonly #owner: ScaleLoopOwner;
+  readonly #health: HealthTracker;
+  readonly #drains: Drains;
+  readonly #writer: ScaleWriter;
+  #windows: LoadWindows | undefined;
+  #memory: Memory = {};
+  #phase: Phase = "asleep";
+  /** The number of instances that the latest step showed as desired. */
+  #target = 0;
+  #decideNow = false;
+  #retired = false;
+  /** This replica led, and heard all the others, at the latest step that found the workload. */
+  #inControl = false;
+  /** When something other than a request last counted as activity, on this replica alone. */
+  #activeAtMs = Number.NEGATIVE_INFINITY;
+  #unmeasured: Floor | undefined;
+  #wake: { reason: string; untilMs: number } | undefined;
+
+  constructor(spec: RevisionSpec, owner: ScaleLoopOwner) {
+    const { clock, log } = owner;
+    this.#owner = owner;
+    this.#health = new HealthTracker(spec.memory, log, clock.nowMs());
+    this.#drains = new Drains(owner);
+    this.#writer = new ScaleWriter({ ...owner, history: this.history, gaveUp: (ids) => this.#drains.gaveUp(ids) });
+  }
+
+  get unproven(): boolean {
+    const { wasReady, failure } = this.#health.health;
+    return !wasReady || failure !== undefined;
+  }
+
+  requestArrived(): void {
+    if (this.#phase === "asleep") this.history.beginColdStart(this.#owner.clock.nowMs());
+  }
+
+  responded(status: number): void {
+    this.#health.responded(status);
+    if (status >= 500) this.#owner.changed();
+    const coldStartMs = this.history.endColdStart(this.#owner.clock.nowMs());
+    if (coldStartMs !== undefined) this.#owner.coldStartEnded(coldStartMs);
+  }
+
+  refused(): void {
+    this.#health.responded(503);
+    this.#owner.changed();
+  }
+
+  /** The wish lasts for the idle time, since a scale-down that this replica has yet to see may be under way. */
+  wake(reason: string, spec: RevisionSpec): void {
+    this.#wake = { reason, untilMs: this.#owner.clock.nowMs() + idleLimitMs(spec) };
+  }
+
+  specChanged(spec: RevisionSpec): void {
+    this.#health.takeStored(spec.memory, this.#owner.peers.leading());
+    this.#decideNow = true;
+  }
+
+  roleChanged(instances: Observation["instances"]): void {
+    // Control may be lost and won again between two steps, and the load in between is then unknown.
+    this.#inControl &&= this.#leading && this.#owner.peers.allHeard();
+    this.#drains.assumeWritten(instances);
+    this.#decideNow = true;
+  }
+
+  /** No plan of the controller names the revision any more, so its scale is no longer Rouse's to write. */
+  retire(): void {
+    this.#retired = true;
+  }
+
+  plan(seen: Observation): StepPlan {
+    const phase = this.#advancePhase(seen);
+    this.#judgeHealth(seen, phase);
+    this.#observeScale(seen);
+    this.#drains.observe(seen, phase, this.#writer.leaving.length > 0);
+
+    const now = this.#snapshot(seen, phase);
+    const floors = this.#unmeasured ? [...floorsOf(now), this.#unmeasured] : floorsOf(now);
+    const { memory, target, drains, write, notices, nextAtMs } = decide(now, this.#memory, floors);
+    this.#memory = memory;
+    this.#decideNow = false;
+    seen.time.stepAgainAt(nextAtMs);
+    for (const { summary, ...problem } of notices) this.#owner.log.warn(summary, problem);
+    if (now.role === "leader") this.#writer.callOffBelow(target.desired);
+
+    const leading = this.#leading;
+    // With a replica silent, the leader cannot finish a drain, so its instances are better used.
+    const leadersDrains = leading || !now.allHeard ? undefined : seen.shares.find((share) => share.draining)?.draining;
+    const tokens = this.#drains.assign(seen, drains, leadersDrains);
+    this.#followColdStart(seen, tokens);
+    const scale = leading ? target : leadersDecision(seen);
+    this.#target = scale.desired;
+    const { health, outcomes } = this.#health;
+    return {
+      scale,
+      write,
+      memory: this.#health.memory,
+      drains: tokens,
+      sampling: now.nowMs < now.load.idleAtMs,
+      failed: health.failure !== undefined,
+      refusing: health.refusing,
+      watchResponses: this.history.inColdStart || outcomes !== undefined,
+      share: { scale: leading ? target : undefined, outcomes, leaving: this.#drains.leaving },
+    };
+  }
+
+  /** Call once the backend has applied the plan, so that the instances which the write gives up are closed. */
+  write(seen: Observation, { write }: StepPlan): void {
+    if (write) this.#writer.write(write, seen);
+  }
+
+  get #leading(): boolean {
+    return !this.#retired && this.#owner.peers.leading();
+  }
+
+  #advancePhase({ summary: { replicas, ready }, time }: Observation): Phase {
+    const phase = nextPhase(this.#phase, { replicas, ready, target: this.#target });
+    const woke = this.#phase === "asleep" && phase !== "asleep";
+    if (this.#wake && (woke || time.nowMs >= this.#wake.untilMs)) this.#wake = undefined;
+    this.#phase = phase;
+    return phase;
+  }
+
+  #judgeHealth(seen: Observation, phase: Phase): void {
+    const before = this.#health.health;
+    // Instances can be seen to go before this replica's own write of zero is, which must not look like a start.
+    const asleep = phase === "asleep" || (phase === "draining" && this.#leading && this.#writer.mayHaveWritten(0));
+    this.#health.advance(seen, { leading: this.#owner.peers.leading(), asleep });
+    const { wasReady, failure } = this.#health.health;
+    if (wasReady && !before.wasReady)
+      this.#keepForAWindow(seen.summary.ready, "it is new, and its traffic is yet to come", seen);
+    // The other replicas must see a recovered revision stay up too, and the clients that were refused will be back.
+    else if (before.failure && !failure) this.#markActive(seen);
+  }
+
+  #observeScale(seen: Observation): void {
+    const { state, time } = seen;
+    if (!state) return;
+    // A wake-up counts as activity whoever wrote it, or this replica would put the revision straight back to sleep.
+    if (this.#writer.observe(state.replicas, time.nowMs) === "wake") this.#markActive(seen);
+    const wasInControl = this.#inControl;
+    this.#inControl = this.#leading && this.#owner.peers.allHeard();
+    if (wasInControl) return;
+    this.#writer.resetConflicts();
+    if (this.#inControl && this.#health.health.wasReady)
+      this.#keepForAWindow(state.replicas, "this gateway has not measured a whole window yet", seen);
+  }
+
+  /** For times when the windows do not show the load that is to come. */
+  #keepForAWindow(instances: number, why: string, seen: Observation): void {
+    this.#unmeasured = keeping(instances, why, seen.time.nowMs + seen.spec.scaling.windowMs);
+    if (instances > 0) this.#markActive(seen);
+  }
+
+  /** Keeps an instance for as long as a request that ended now would. */
+  #markActive({ time }: Observation): void {
+    this.#activeAtMs = time.nowMs;
+  }
+
+  #snapshot(seen: Observation, phase: Phase): Snapshot {
+    const { time, spec, state, summary, load } = seen;
+    const { peers } = this.#owner;
+    const { wasReady, failure, attempt } = this.#health.health;
+    const role = this.#retired || !state ? "observer" : this.#leading ? "leader" : "follower";
+    const wakeReason = this.#wake?.reason ?? (load.queuedHere > 0 ? "a request is waiting" : undefined);
+    return {
+      nowMs: time.nowMs,
+      spec,
+      phase,
+      role,
+      allHeard: peers.allHeard(),
+      wakeReason: phase === "asleep" ? wakeReason : undefined,
+      workload: state ?? NO_WORKLOAD,
+      ready: summary.ready,
+      instances: role === "leader" ? this.#drains.removalOrder(seen, peers.count()) : [],
+      health: { wasReady, failure, starting: attempt !== undefined },
+      load: this.#measure(seen),
+      writes: { ...this.#writer.snapshot(), deletionsPending: this.#drains.deletionsPending(seen) },
+    };
+  }
+
+  #measure({ time, spec, load }: Observation): LoadSnapshot {
+    const { scaling } = spec;
+    const { sample, early, active, rate } = load;
+    const idleAtMs = Math.max(load.activeUntilMs, this.#activeAtMs) + idleLimitMs(spec);
+    // An idle revision forgets its load, so that the next request starts fresh windows and a sleeper holds none.
+    this.#windows = time.nowMs < idleAtMs ? (this.#windows ?? new LoadWindows()) : undefined;
+    const byRate = scaling.metric === "rps";
+    if (sample) this.#windows?.sample(byRate ? sample.requests : sample.concurrency, scaling);
+    if (early) this.#windows?.estimate(byRate ? rate : active, scaling);
+    return { ...(this.#windows?.averages ?? NO_AVERAGES), active, rate, idleAtMs, decideNow: early || this.#decideNow };
+  }
+
+  #followColdStart({ instances, summary, load, time }: Observation, drains: ReadonlyMap<string, string>): void {
+    if (!this.history.inColdStart) return;
+    for (const [id, view] of instances) {
+      if (!view.instance.terminating && !drains.has(id)) this.history.followInstance(view, time.nowMs);
+    }
+    const starting = summary.ready === 0 && this.#health.health.attempt !== undefined;
+    if (load.activeHere === 0 && !starting) this.history.abandonColdStart();
+  }
+}
+
+function leadersDecision({ shares, summary }: Observation): ScaleDecision {
+  const shared = shares.find((share) => share.scale)?.scale;
+  return shared ?? { desired: summary.replicas, reason: "as the leader last set it", panic: false };
+}

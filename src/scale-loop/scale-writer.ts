@@ -1,0 +1,122 @@
+import type { ScaleWrite } from "../autoscaler/next-move.ts";
+import type { ScaleChange } from "../autoscaler/phase.ts";
+import type { WritesSnapshot } from "../autoscaler/snapshot.ts";
+import type { RevisionLog } from "../backend/revision-log.ts";
+import type { Observation } from "../backend/step.ts";
+import type { Clock } from "../model/clock.ts";
+import { messageOf } from "../model/errors.ts";
+import { type Workload, WriteError } from "../model/platform.ts";
+import type { ScaleHistory } from "./scale-history.ts";
+import { type ScaleConflict, WritePacing } from "./write-pacing.ts";
+
+/** A write that fails once or twice is routine. */
+const FAILED_WRITES_TO_WARN = 3;
+/** A write is stale for as long as a watch is behind. This many take about 7 s. */
+const STALE_WRITES_TO_WARN = 10;
+
+export interface ScaleWriterOwner {
+  clock: Clock;
+  log: RevisionLog;
+  history: ScaleHistory;
+  /** A lower scale has been written, or may have been, so the platform may delete these instances at any time. */
+  gaveUp(instanceIds: readonly string[]): void;
+  fault(error: unknown): void;
+  changed(): void;
+}
+
+/** Writes a revision's scale, one write at a time, and reports how each one ends. */
+export class ScaleWriter {
+  readonly #owner: ScaleWriterOwner;
+  readonly #pacing = new WritePacing();
+  #unanswered: (ScaleWrite & { callOff: AbortController }) | undefined;
+  #warnedOfFailures = false;
+
+  constructor(owner: ScaleWriterOwner) {
+    this.#owner = owner;
+  }
+
+  /** The instances that the unanswered write gives up. */
+  get leaving(): readonly string[] {
+    return this.#unanswered?.leaving ?? [];
+  }
+
+  snapshot(): Omit<WritesSnapshot, "deletionsPending"> {
+    return { busy: this.#unanswered !== undefined, leaving: this.leaving, notBeforeMs: this.#pacing.notBeforeMs() };
+  }
+
+  /** Whether a write of this scale is unanswered, or has failed and may yet turn out to have happened. */
+  mayHaveWritten(replicas: number): boolean {
+    return this.#pacing.mayHaveWritten(replicas);
+  }
+
+  /** Takes the platform's scale, and returns how someone else has changed it, if anyone has. */
+  observe(replicas: number, nowMs: number): ScaleChange | undefined {
+    if (!this.#unanswered) this.#owner.history.observed(replicas, nowMs);
+    return this.#pacing.observe(replicas, nowMs);
+  }
+
+  resetConflicts(): void {
+    this.#pacing.resetConflicts();
+  }
+
+  /**
+   * Calls off a scale-down below `desired`. The platform makes other calls before it lowers the scale, and requests
+   * must not wait for those while a ready instance stands drained.
+   */
+  callOffBelow(desired: number): void {
+    const write = this.#unanswered;
+    if (write && write.to < write.from && write.to < desired) write.callOff.abort();
+  }
+
+  write(write: ScaleWrite, { workload, load, time }: Observation): void {
+    const { history, fault, changed } = this.#owner;
+    const conflict = this.#pacing.begin(write.from, write.to, load.peerActiveAtMs, time.nowMs);
+    const callOff = new AbortController();
+    this.#unanswered = { ...write, callOff };
+    void this.#send(workload, write, callOff.signal).catch(fault).then(changed);
+    history.reached("scaleCallAtMs", this.#owner.clock.nowMs());
+    if (conflict) this.#warnOfConflict(conflict);
+  }
+
+  async #send(workload: Workload, { from, to, reason, leaving }: ScaleWrite, signal: AbortSignal): Promise<void> {
+    const { clock, log, history, gaveUp } = this.#owner;
+    try {
+      await workload.scale(to, leaving, signal);
+    } catch (error) {
+      // A write that timed out may have happened all the same.
+      const doubtful = !(error instanceof WriteError) || error.kind === "unavailable";
+      if (doubtful) gaveUp(leaving);
+      if (signal.aborted && !doubtful) this.#pacing.calledOff();
+      else this.#reportFailure(error, this.#pacing.failed(clock.nowMs()));
+      return;
+    } finally {
+      this.#unanswered = undefined;
+    }
+    gaveUp(leaving);
+    this.#pacing.succeeded();
+    history.scaled({ atMs: clock.nowMs(), from, to, reason });
+    log.line("info", "scaled", { from, to, reason });
+  }
+
+  #reportFailure(error: unknown, inARow: number): void {
+    const { log } = this.#owner;
+    const stale = error instanceof WriteError && error.kind === "stale";
+    if (inARow === 1) this.#warnedOfFailures = false;
+    if (this.#warnedOfFailures || inARow < (stale ? STALE_WRITES_TO_WARN : FAILED_WRITES_TO_WARN)) {
+      log.line("debug", "scale write failed", { error: messageOf(error) });
+      return;
+    }
+    this.#warnedOfFailures = true;
+    log.warn("cannot scale", { reason: "ScaleFailed", message: messageOf(error) });
+  }
+
+  #warnOfConflict({ theirs, ours }: ScaleConflict): void {
+    const { log } = this.#owner;
+    const advice =
+      log.subject.ref.kind === "Revision"
+        ? "To choose the scale, set the Revision's min-scale and max-scale annotations"
+        : "Remove replicas from the manifest, or the HorizontalPodAutoscaler, or rouse.dev/scale";
+    const message = `Something else set replicas to ${theirs}; Rouse is setting ${ours}. ${advice}`;
+    log.warn("something else writes the scale", { reason: "ScaleConflict", message });
+  }
+}

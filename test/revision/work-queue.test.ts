@@ -1,0 +1,116 @@
+import { expect, test } from "bun:test";
+import { nextStep } from "../../src/model/next-step.ts";
+import { NO_PEERS } from "../../src/model/peers.ts";
+import { Revisions } from "../../src/revision/revisions.ts";
+import { WorkQueue } from "../../src/revision/work-queue.ts";
+import { simulate, specWith, WAS_READY } from "./simulated-gateway.ts";
+
+/** Makes the gateway's view of its workload throw for as long as `broken.is`. */
+function breakable(gateway) {
+  const { state } = gateway.watch;
+  const broken = { is: true, tries: 0 };
+  gateway.watch.state = () => {
+    if (!broken.is) return state();
+    broken.tries++;
+    throw new TypeError("undefined is not an object");
+  };
+  return broken;
+}
+
+test("a step that throws is reported on its revision, counted, and retried with backoff until it works", async () => {
+  const { clock, gateway } = simulate({ memory: WAS_READY });
+  await clock.advance(10);
+  const broken = breakable(gateway);
+  const request = gateway.send();
+  await clock.advance(9_000);
+  expect([broken.tries, gateway.context.faults.counts.step]).toEqual([7, 7]);
+  expect(gateway.notices).toMatchObject([{ about: gateway.revision.ref, type: "Warning", reason: "InternalError" }]);
+  const report = gateway.revision.report();
+  expect(report.conditions.at(-1).message).toContain("undefined is not an object");
+  expect(nextStep(report)).toContain("fault in Rouse");
+
+  broken.is = false;
+  await clock.advance(100_000);
+  expect([request.outcomes, gateway.revision.report().conditions.length, clock.pendingTimers]).toEqual([[200], 2, 0]);
+});
+
+test("a revision whose very first step throws still has a status, and stopping it ends the retries", async () => {
+  const { clock, gateway } = simulate({ memory: WAS_READY });
+  await clock.advance(10);
+  const state = () => {
+    throw new Error("broke");
+  };
+  const revisions = new Revisions({ ...gateway.context, platform: { open: () => ({ state, close() {} }) } });
+  revisions.set("Revision/default/app-00001", specWith({ memory: WAS_READY }));
+  expect(revisions.list()[0].report()).toMatchObject({ ready: "True", state: "asleep" });
+  revisions.stop();
+  expect(clock.pendingTimers).toBe(0);
+});
+
+test("a scale call that throws at once is tried again", async () => {
+  const { clock, gateway } = simulate({ memory: WAS_READY });
+  const { scale } = gateway.watch;
+  gateway.watch.scale = () => {
+    gateway.watch.scale = scale;
+    throw new Error("broke");
+  };
+  const request = gateway.send();
+  await clock.advance(1_000);
+  expect(request.outcomes).toEqual([200]);
+});
+
+test.each([
+  ["a change of leader", (revisions) => revisions.roleChanged()],
+  ["a watch that comes back", (_, listeners) => listeners.map((listener) => listener())],
+])("%s steps 2,000 revisions in slices, and one with a request goes first", async (_, happen) => {
+  const { clock, gateway } = simulate({ memory: WAS_READY });
+  await clock.advance(10);
+  // Each step costs 0.1 ms, and each timer is a turn of the event loop.
+  let spentMs = 0;
+  let turns = [[]];
+  const costly = {
+    nowMs: () => clock.nowMs() + spentMs,
+    after: (delayMs, callback) => clock.after(delayMs, () => turns.push([]) && callback()),
+  };
+  const listeners = [];
+  const open = ({ name }, _ports, onChange) => {
+    listeners.push(onChange);
+    const state = () => {
+      spentMs += 0.1;
+      turns.at(-1).push(name);
+      return { replicas: 0, instances: [], rollingOut: false, stale: false };
+    };
+    return { state, scale: () => new Promise(() => {}), close() {} };
+  };
+  const work = new WorkQueue(costly, gateway.context.faults);
+  const revisions = new Revisions({ ...gateway.context, clock: costly, work, peers: NO_PEERS, platform: { open } });
+  for (let count = 0; count < 2_000; count++) {
+    const ref = { kind: "Deployment", namespace: "default", name: `app-${count}` };
+    revisions.set(ref.name, specWith({ ref, workload: ref, memory: WAS_READY }));
+  }
+
+  turns = [[]];
+  happen(revisions, listeners);
+  await Promise.resolve();
+  revisions.queues.get("app-1999").enter({ arrivedAtMs: costly.nowMs(), port: "http", refused() {} });
+  await clock.advance(0);
+  expect(Math.max(...turns.map((turn) => turn.length))).toBeLessThanOrEqual(41);
+  expect([turns[1][0], new Set(turns.flat()).size]).toEqual(["app-1999", 2_000]);
+  revisions.stop();
+});
+
+test("a step that was retried can ask for the next, like any other", async () => {
+  const { clock, gateway } = simulate({ memory: WAS_READY });
+  const { work } = gateway.context;
+  let steps = 0;
+  const job = {
+    ref: gateway.revision.ref,
+    step() {
+      if (++steps === 1) throw new Error("broke");
+      if (steps === 2) work.add(job);
+    },
+  };
+  work.add(job);
+  await clock.advance(1_000);
+  expect(steps).toBe(3);
+});
