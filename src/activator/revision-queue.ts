@@ -9,14 +9,14 @@ import { WaitList } from "./wait-list.ts";
 /** A request. After `enter` it gets one of these calls, at once or later, unless it leaves first. */
 export interface QueuedRequest {
   readonly arrivedAtMs: number;
-  /** A `RevisionPort.name`. It is admitted only to a slot that has an endpoint for this. */
+  /** A `RevisionPort.name`. The request is admitted only to a slot that has an endpoint for this port. */
   readonly port: string;
-  /** Another replica handed it over, and counts its response. */
+  /** Another replica handed the request over, and that replica counts its response. */
   readonly fromPeer?: boolean;
-  /** A request that says no is first in line, and is asked again at the next `dispatch`. */
+  /** If this returns false, the request stays first in line and is asked again at the next `dispatch`. */
   canStart?(slot: Slot): boolean;
   admitted(slot: Slot): void;
-  /** It must still call `leave`. */
+  /** A refused request must still call `leave`. */
   refused(kind: FailureKind, cause: Cause): void;
 }
 
@@ -55,7 +55,7 @@ type QueueSettings = Pick<RevisionSettings, "containerConcurrency" | "queueLimit
 export class RevisionQueue {
   readonly load = new LoadMeter();
   readonly stats = new RevisionStats();
-  /** The connections that exist for its sake, which the proxy counts and limits. */
+  /** The connections that are open for this revision, which the proxy counts and limits. */
   readonly sockets = { clients: 0, upstream: 0 };
   /** The revision has failed and not recovered, even if the next request would be held for a fresh start. */
   failed = false;
@@ -100,7 +100,7 @@ export class RevisionQueue {
     this.cutAtMs = settings.routed ? Number.POSITIVE_INFINITY : Math.min(this.cutAtMs, limitAtMs);
   }
 
-  /** Says which of the calls that a warm request would otherwise not make the watcher wants. */
+  /** A request that gets a slot at once calls the watcher only for what is turned on here. */
   watch({ nextRequest, responses }: { nextRequest: boolean; responses: boolean }): void {
     this.#watchNextRequest = nextRequest;
     this.#watchResponses = responses;
@@ -173,7 +173,7 @@ export class RevisionQueue {
     this.#open.push(slot);
   }
 
-  /** Stops sending requests to an instance. Those on it go on. */
+  /** Stops sending requests to an instance. The requests that it already has continue. */
   close(slot: Slot): void {
     if (!slot.open) return;
     slot.open = false;
@@ -253,7 +253,7 @@ export class RevisionQueue {
     if (!slot.open) this.#watcher.released(slot);
   }
 
-  /** The next in line may be able to start where this one could not. */
+  /** The request that is next in line may be able to start where this one could not, so the queue is dispatched. */
   #stopWaiting(request: QueuedRequest): void {
     this.#dequeue(request);
     if (this.#queued > 0) this.dispatch();

@@ -1,11 +1,11 @@
 import type { Endpoint } from "../model/endpoint.ts";
 
-/** One instance as the queue sees it. It outlives restarts, so requests in flight stay counted. */
+/** One instance as the queue sees it. A slot outlives the instance's restarts, so requests in flight stay counted. */
 export class Slot {
-  /** Whether it takes new requests. Only the queue sets this. */
+  /** Whether the instance takes new requests. Only the queue sets this. */
   open = false;
   inFlight = 0;
-  /** Requests that another replica still has on the instance, which count against a hard limit. */
+  /** Requests on the instance that did not go through this queue, such as a peer's. They count against a hard limit. */
   elsewhere = 0;
   /** The ports that are ready, by `RevisionPort.name`. */
   endpoints: Readonly<Record<string, Endpoint>> = {};

@@ -70,22 +70,13 @@ export function decide(now: Snapshot, before: Memory, allFloors: readonly Floor[
 function judgeLoad({ nowMs, spec, workload, ready, load }: Snapshot, before: Memory["load"]): LoadJudgement {
   if (before && nowMs < before.dueAtMs && !load.decideNow) return before;
   const { scaling, routed } = spec;
-  const { stable, panic, active, rate } = load;
+  const seen = { stable: load.stable, panic: load.panic, ready, routed };
+  const { memory, ...wanted } = decideOnLoad(seen, before?.memory ?? NO_MEMORY, scaling, nowMs);
   const { startsAtOnce, replicas } = workload;
-  const { memory, ...wanted } = decideOnLoad(
-    { stable, panic, ready, routed },
-    before?.memory ?? NO_MEMORY,
-    scaling,
-    nowMs,
-  );
   if (!startsAtOnce) return { atMs: nowMs, decision: wanted, memory };
 
-  const startLimit = nextStartLimit(
-    { startsAtOnce, replicas, ready, active, rate },
-    before?.startLimit,
-    scaling,
-    nowMs,
-  );
+  const facts = { startsAtOnce, replicas, ready, active: load.active, rate: load.rate };
+  const startLimit = nextStartLimit(facts, before?.startLimit, scaling, nowMs);
   const { most } = startLimit;
   const why = `${most} for now, since processes start a few at a time and only while requests need them`;
   const decision = wanted.desired > most ? { desired: most, reason: `${wanted.reason}; ${why}` } : wanted;

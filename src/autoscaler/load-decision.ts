@@ -1,15 +1,14 @@
 import type { ScalePolicy } from "../model/revision.ts";
+import type { LoadAverages } from "./load-windows.ts";
 
-/** What one decision hands to the next. */
+/** What one judgement of the load hands to the next. */
 export interface LoadMemory {
   panic?: { refreshedAtMs: number; peak: number };
   /** The results that the scale-down delay may still hold, largest and oldest first. */
   recent: { atMs: number; desired: number }[];
 }
 
-export interface Observation {
-  stable: number;
-  panic: number;
+export interface LoadFacts extends LoadAverages {
   ready: number;
   routed: boolean;
 }
@@ -24,7 +23,7 @@ export const NO_MEMORY: LoadMemory = { recent: [] };
 
 /** The scale that the measured load asks for, by Knative's algorithm, before any bound. */
 export function decideOnLoad(
-  seen: Observation,
+  seen: LoadFacts,
   memory: LoadMemory,
   policy: ScalePolicy,
   nowMs: number,

@@ -42,7 +42,7 @@ export class LoadWindow {
           : smoothing * (1 - smoothing) ** Math.max(0, nowSecond - second);
       sum += weight * (this.#buckets[second % size] ?? 0);
     }
-    // Rounded, or floating-point dust would ask for one more instance.
+    // Without rounding, a floating-point error in the last digit could ask for one more instance.
     return Math.round(sum * 1e6) / 1e6;
   }
 }

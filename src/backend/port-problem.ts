@@ -11,7 +11,7 @@ export function invalidAddress({ host, ports }: Instance, port: RevisionPort): s
   return host === undefined || number === undefined ? undefined : addressError(host, number);
 }
 
-/** Says why one port of an instance is not ready. `unmanaged` is for a backend that we only route to. */
+/** Says why one port of an instance is not ready. `unmanaged` is for a backend that Rouse only routes to. */
 export function portProblem(
   instance: Instance,
   port: RevisionPort,

@@ -1,6 +1,6 @@
 import type { Cancel, Clock } from "../model/clock.ts";
 
-/** One timer that is moved rather than added to. Infinity turns it off. */
+/** A single timer: setting a time replaces the one before, and Infinity turns the timer off. */
 export class Alarm {
   #atMs = Number.POSITIVE_INFINITY;
   #cancel: Cancel | undefined;

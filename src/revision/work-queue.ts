@@ -12,7 +12,7 @@ const LONGEST_RETRY_MS = 30_000;
 
 export interface Job {
   readonly ref: ObjectRef;
-  /** Requests depend on its next step, so it goes before the jobs that have none. */
+  /** Requests depend on this job's next step, so it runs before the jobs that have no requests. */
   readonly urgent: boolean;
   step(): void;
 }
@@ -48,7 +48,8 @@ export class WorkQueue {
   /** Asks for one step, after whatever else is happening in this turn of the event loop. */
   add(job: Job): void {
     const retry = this.#retries.get(job);
-    // A change may have removed the cause of the fault, but a step that causes its own changes must not spin.
+    // A change may have removed the cause of the exception, so the retry comes sooner. It does not come at once,
+    // because a step that asks for the next and then throws would otherwise run in a tight loop.
     if (retry) this.#retryBy(job, retry, retry.failedAtMs + FIRST_RETRY_MS);
     else this.#enqueue(job);
   }

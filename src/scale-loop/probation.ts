@@ -7,16 +7,16 @@ export interface Trial {
   failed: number;
   /** Crashes that came during or just after a request. */
   crashes: number;
-  /** From the first of them to the last. */
+  /** The time from the first of those crashes to the last. */
   crashSpanMs: number;
   lastCrash?: Problem;
   /** What is wrong with the revision now, if anything. */
   failure?: Problem;
-  /** Since its first response. */
+  /** The time since the revision's first response. */
   elapsedMs: number;
 }
 
-/** Counted from the first response, so that a revision which sleeps through it is not passed untried. */
+/** Probation is counted from the first response, so that a revision cannot pass it by sleeping. */
 export const PROBATION_MS = 300_000;
 const FEWEST_FAILURES = 5;
 /** One bad request can crash several runs in a row, because the proxy sends it again when its connection is lost. */
@@ -44,7 +44,7 @@ export class TrialRecord {
   #lastCrash: Problem | undefined;
   #startedAtMs: number | undefined;
 
-  /** When it passes, unless it has failed by then. */
+  /** When the revision passes its probation, unless it has failed by then. */
   get endsAtMs(): number {
     return (this.#startedAtMs ?? Number.POSITIVE_INFINITY) + PROBATION_MS;
   }

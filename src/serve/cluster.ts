@@ -2,7 +2,7 @@ import { WORKLOAD_PLANNERS } from "../controller/backends/workload-planner.ts";
 import { GATEWAY_API_PLANNERS } from "../controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../controller/ingress/planners.ts";
 import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
-import { NO_REPLICAS } from "../gateway.ts";
+import { NO_REPLICAS } from "./gateway.ts";
 import { kubernetesCapabilities } from "../model/capabilities.ts";
 import { sleep } from "../model/clock.ts";
 import { Faults } from "../model/faults.ts";

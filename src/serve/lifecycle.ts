@@ -1,5 +1,5 @@
 import { type AdminServer, startAdmin } from "../../routes/server.ts";
-import { Gateway, type GatewayParts } from "../gateway.ts";
+import { Gateway, type GatewayParts } from "./gateway.ts";
 import { formatAddress } from "../model/address.ts";
 import { STANDALONE_CAPABILITIES } from "../model/capabilities.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../model/defaults.ts";

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import type { Gateway } from "../gateway.ts";
+import type { Gateway } from "./gateway.ts";
 import { sleep } from "../model/clock.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { ReplicaAddress } from "../model/replica.ts";

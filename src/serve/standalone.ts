@@ -1,5 +1,5 @@
 import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
-import { type Gateway, NO_REPLICAS } from "../gateway.ts";
+import { type Gateway, NO_REPLICAS } from "./gateway.ts";
 import { formatAddress } from "../model/address.ts";
 import { Faults } from "../model/faults.ts";
 import type { Planner } from "../model/plan.ts";

@@ -4,7 +4,7 @@ import { WORKLOAD_PLANNERS } from "../../src/controller/backends/workload-planne
 import { GATEWAY_API_PLANNERS } from "../../src/controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../../src/controller/ingress/planners.ts";
 import { KNATIVE_PLANNERS } from "../../src/controller/knative/planners.ts";
-import { Gateway, NO_REPLICAS } from "../../src/gateway.ts";
+import { Gateway, NO_REPLICAS } from "../../src/serve/gateway.ts";
 import { kubernetesCapabilities } from "../../src/model/capabilities.ts";
 import { Faults } from "../../src/model/faults.ts";
 import { createKubernetesPlatform } from "../../src/platform/kubernetes/platform.ts";

@@ -1,28 +1,28 @@
-import { WaitingRoom } from "./activator/revision-queue.ts";
-import { LeftoverRequests } from "./backend/leftover-requests.ts";
-import { Controller } from "./controller/controller.ts";
-import type { Effects } from "./controller/effects.ts";
-import type { ServedCertificate } from "./model/certificate.ts";
-import type { Clock } from "./model/clock.ts";
-import { type Faults, guard } from "./model/faults.ts";
-import type { Logger } from "./model/logger.ts";
-import { type ObjectKey, parseKey } from "./model/object.ts";
-import { NO_PEERS, type Peers } from "./model/peers.ts";
-import type { Planner, PlanSettings } from "./model/plan.ts";
-import type { Notice, Platform } from "./model/platform.ts";
-import type { GatewayCounters, GatewayEvent, Inspector, RouteQuestion, ServiceReport } from "./model/report.ts";
-import type { RequestObserver } from "./model/request-record.ts";
-import type { RevisionKey } from "./model/revision.ts";
-import type { Certificate, Route, Unrouted } from "./model/route.ts";
-import { ConnectBudget } from "./probe/connect-budget.ts";
-import { runDeclaredProbe } from "./probe/declared.ts";
-import { probeProtocolForGrpc } from "./probe/greeting.ts";
-import { STRATEGIES } from "./probe/registry.ts";
-import { ProxyServer } from "./proxy/proxy.ts";
-import type { Revision } from "./revision/revision.ts";
-import { Revisions } from "./revision/revisions.ts";
-import { WorkQueue } from "./revision/work-queue.ts";
-import { Router } from "./router/router.ts";
+import { WaitingRoom } from "../activator/revision-queue.ts";
+import { LeftoverRequests } from "../backend/leftover-requests.ts";
+import { Controller } from "../controller/controller.ts";
+import type { Effects } from "../controller/effects.ts";
+import type { ServedCertificate } from "../model/certificate.ts";
+import type { Clock } from "../model/clock.ts";
+import { type Faults, guard } from "../model/faults.ts";
+import type { Logger } from "../model/logger.ts";
+import { type ObjectKey, parseKey } from "../model/object.ts";
+import { NO_PEERS, type Peers } from "../model/peers.ts";
+import type { Planner, PlanSettings } from "../model/plan.ts";
+import type { Notice, Platform } from "../model/platform.ts";
+import type { GatewayCounters, GatewayEvent, Inspector, RouteQuestion, ServiceReport } from "../model/report.ts";
+import type { RequestObserver } from "../model/request-record.ts";
+import type { RevisionKey } from "../model/revision.ts";
+import type { Certificate, Route, Unrouted } from "../model/route.ts";
+import { ConnectBudget } from "../probe/connect-budget.ts";
+import { runDeclaredProbe } from "../probe/declared.ts";
+import { probeProtocolForGrpc } from "../probe/greeting.ts";
+import { STRATEGIES } from "../probe/registry.ts";
+import { ProxyServer } from "../proxy/proxy.ts";
+import type { Revision } from "../revision/revision.ts";
+import { Revisions } from "../revision/revisions.ts";
+import { WorkQueue } from "../revision/work-queue.ts";
+import { Router } from "../router/router.ts";
 
 /** Planning and writing status would otherwise compete with a wake-up's scale call, and then with its first request. */
 const ROUTINE_STATUS_DELAY_MS = 100;
@@ -57,7 +57,6 @@ export interface GatewayParts {
 /** Joins the controller, the revisions, the router and the proxy, on whichever platform it is given. */
 export class Gateway implements Inspector {
   readonly controller: Controller;
-
   readonly proxy: ProxyServer;
   /** What `/readyz` answers. */
   serving = false;
