@@ -1,5 +1,4 @@
 import { type AdminServer, startAdmin } from "../../routes/server.ts";
-import { Gateway, type GatewayParts } from "./gateway.ts";
 import { formatAddress } from "../model/address.ts";
 import { STANDALONE_CAPABILITIES } from "../model/capabilities.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../model/defaults.ts";
@@ -14,6 +13,7 @@ import { bindTls } from "../proxy/listeners/tls-listener.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createObserver } from "../telemetry/observers.ts";
 import { type Address, bindable, isFree } from "./address.ts";
+import { Gateway, type GatewayParts } from "./gateway.ts";
 import type { GatewayOptions } from "./options.ts";
 
 /** The parts and hooks that differ between standalone and a cluster. The hooks run in the order given here. */

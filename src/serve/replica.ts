@@ -1,5 +1,4 @@
 import { randomBytes } from "node:crypto";
-import type { Gateway } from "./gateway.ts";
 import { sleep } from "../model/clock.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { ReplicaAddress } from "../model/replica.ts";
@@ -9,6 +8,7 @@ import { APP_LABELS } from "../platform/kubernetes/install/values.ts";
 import { followReplicas, loadPeerKey } from "../platform/kubernetes/membership.ts";
 import { HANDOFF_PORT, PEER_PORT } from "../platform/kubernetes/names.ts";
 import type { KubernetesPlatform } from "../platform/kubernetes/platform.ts";
+import type { Gateway } from "./gateway.ts";
 
 /** A new replica waits this long to connect with the others, and then serves without them. */
 const CONNECT_TIMEOUT_MS = 5_000;

@@ -4,12 +4,12 @@ import { WORKLOAD_PLANNERS } from "../../src/controller/backends/workload-planne
 import { GATEWAY_API_PLANNERS } from "../../src/controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../../src/controller/ingress/planners.ts";
 import { KNATIVE_PLANNERS } from "../../src/controller/knative/planners.ts";
-import { Gateway, NO_REPLICAS } from "../../src/serve/gateway.ts";
 import { kubernetesCapabilities } from "../../src/model/capabilities.ts";
 import { Faults } from "../../src/model/faults.ts";
 import { createKubernetesPlatform } from "../../src/platform/kubernetes/platform.ts";
 import { CertificateStore } from "../../src/proxy/listeners/tls-certificates.ts";
 import { bindTls } from "../../src/proxy/listeners/tls-listener.ts";
+import { Gateway, NO_REPLICAS } from "../../src/serve/gateway.ts";
 import { planSettings } from "../../src/serve/lifecycle.ts";
 import { manifestFolder } from "../support/standalone.ts";
 import { LOOPBACK } from "./backends.ts";
