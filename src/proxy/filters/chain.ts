@@ -52,6 +52,7 @@ export class FilterChain implements FilteredRequest {
     this.replyWhileAsleep = undefined;
     // If the request is routed again, it must be matched as the client sent it.
     if (routed.query !== undefined) routed.query.fields = this.#asArrived.fields;
+    // A request that moves loses the old target's edits. It keeps the route's, unless its route is another one now.
     if (this.#afterRouteFilters !== undefined && differOnlyInTargets(before?.route, routed.route)) {
       restore(this.head, this.#afterRouteFilters);
       this.#nextIndex = list.routeFilterCount;

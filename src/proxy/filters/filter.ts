@@ -31,6 +31,7 @@ export type Verdict = Reply | Refusal;
 export interface Reply {
   readonly kind: "reply";
   readonly status: number;
+  /** These are sent as they are, so the filter must make sure that they are valid. */
   readonly headers: readonly Header[];
   readonly text: string;
 }
