@@ -20,9 +20,7 @@ function generalStep(report: ServiceReport | RevisionReport): string | undefined
   if (ready === "False") return "Correct what the message names. The gateway's log has the details.";
   if (ready === "Unknown") return WAIT;
   // Ready stays True through a wake-up, however stuck, until the progress deadline.
-  const waking =
-    conditions.find(({ type }) => type === "Started") ??
-    conditions.find(({ type, status }) => type === "Active" && status === "Unknown");
+  const waking = conditions.find(({ type, status }) => type === "Active" && status === "Unknown");
   if (waking) return stepFor(waking) ?? WAKING;
   const warning = conditions.find((condition) => condition.status === "False" && stepFor(condition));
   if (warning) return stepFor(warning);

@@ -26,15 +26,6 @@ export function revisionConditions(
 }
 
 /**
- * What a start is waiting for, if one is under way and that is known. Knative's conditions have no place for this once
- * a revision has been Ready: Ready stays True through a wake-up, and Active has fixed wording.
- */
-export function startCondition(observed: RevisionStatus): Verdict | undefined {
-  if (observed.activity !== "activating" || observed.failure || !observed.waitingFor) return undefined;
-  return { ...starting(observed, "Queued"), severity: "Info" };
-}
-
-/**
  * Combines what the gateway has seen with what the controller remembers, since either may be ahead of the other.
  * The controller opens a probation and calls it off. The gateway only decides how an open one ends.
  */
@@ -52,12 +43,15 @@ function starting(observed: RevisionStatus | undefined, usualReason: "Deploying"
   return waiting(!cause || traitsOf(cause.reason).usualWhileStarting ? usualReason : cause.reason, cause?.message);
 }
 
-/** The reasons and messages are Knative's own, which its clients expect. */
+/** The reasons and messages are Knative's own, which its clients expect, unless more is known of a start. */
 function activity(observed: RevisionStatus | undefined): Verdict {
   if (observed?.activity === "active") return TRUE;
   if (observed?.activity === "activating") {
-    if (!observed.wasReady) return waiting("Deploying");
-    return waiting("Queued", "Requests to the target are being buffered as resources are provisioned.");
+    const usualReason = observed.wasReady ? "Queued" : "Deploying";
+    // Ready stays True through a wake-up, however stuck, so only this condition can say what the wake-up waits for.
+    if (observed.waitingFor && !observed.failure) return starting(observed, usualReason);
+    if (!observed.wasReady) return waiting(usualReason);
+    return waiting(usualReason, "Requests to the target are being buffered as resources are provisioned.");
   }
   if (observed?.failure?.reason === "ProgressDeadlineExceeded") {
     return failed({ reason: "TimedOut", message: "The target could not be activated." });

@@ -1,25 +1,21 @@
 import type { Condition, Problem } from "../model/condition.ts";
 import { traitsOf } from "../model/reasons.ts";
 import type { RevisionReport } from "../model/report.ts";
-import type { RevisionSpec, RevisionStatus } from "../model/revision.ts";
-import { revisionConditions, startCondition, withMemory } from "../model/revision-conditions.ts";
+import { isScaled, type RevisionSpec, type RevisionStatus } from "../model/revision.ts";
+import { revisionConditions, withMemory } from "../model/revision-conditions.ts";
 
 type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances">;
 
 /** A revision as the admin API shows it. */
 export function buildReport(spec: RevisionSpec, seen: RevisionStatus, figures: Figures): RevisionReport {
-  const { ref, workload, superseded = false } = spec;
+  const { ref, superseded = false } = spec;
   // Nothing will wake a backend that Rouse only routes to, so having no ready instance is a failure.
-  const down = workload.kind === "Service" && seen.ready === 0;
+  const down = !isScaled(spec) && seen.ready === 0;
   const status = withMemory(down ? { ...seen, failure: backendFailure(seen, figures) } : seen, spec.memory);
   const { Ready: ready, Active: active, ...parts } = revisionConditions(status, spec.deployment);
-  const start = startCondition(status);
-  // A Knative Revision shows exactly what `kubectl` does, so what a start waits for needs a condition of its own.
-  // Other workloads have no stored status to agree with, and say it in Active.
-  const others = spec.deployment
-    ? { Active: active, ...parts, ...(start && { Started: start }) }
-    : { Active: start ?? active };
-  const conditions = Object.entries({ Ready: ready, ...others }).map(([type, verdict]) => ({ type, ...verdict }));
+  // Only a Knative Revision has a Deployment of Rouse's making, and the conditions that Knative splits Ready into.
+  const shown = { Ready: ready, Active: active, ...(spec.deployment && parts) };
+  const conditions = Object.entries(shown).map(([type, verdict]) => ({ type, ...verdict }));
   return {
     ...ref,
     ready: ready.status,

@@ -8,7 +8,6 @@ import { serve } from "../support/standalone.ts";
 import { knativeService, localApp } from "../support/workload.ts";
 
 const FIGURES = { inFlight: 0, queued: 0, scale: { desired: 0, ready: 0, reason: "", panic: false }, instances: [] };
-const ADMIN_ONLY = ["Started", "Reachable"];
 const ROLLBACK = { annotations: { "rouse.dev/rollback": "true" } };
 const problem = (reason) => ({ reason, message: `about ${reason}` });
 
@@ -20,7 +19,7 @@ const byType = (conditions) =>
 function expectAgreement(world, name) {
   const stored = byType(world.get("Revision", name).status.conditions);
   const { conditions, ready, reason, message } = reportOf(world, name);
-  expect(byType(conditions.filter(({ type }) => !ADMIN_ONLY.includes(type)))).toEqual(stored);
+  expect(byType(conditions.filter(({ type }) => type !== "Reachable"))).toEqual(stored);
   expect({ status: ready, reason, message }).toEqual({ reason: "", message: "", ...stored.Ready });
   return `${ready} ${reason}`.trim();
 }
@@ -84,14 +83,11 @@ describe("kubectl and the admin API give the same conditions", () => {
   });
 });
 
-test("the admin API also says what the wake-up of a Knative Revision waits for", async () => {
+test("Active says what the wake-up of a Knative Revision waits for", async () => {
   const world = await deployed();
   await world.observe("hello-00001", { wasReady: true, activity: "activating", waitingFor: problem("Unschedulable") });
   const report = reportOf(world, "hello-00001");
-  expect(byType(report.conditions)).toMatchObject({
-    Active: { status: "Unknown", reason: "Queued" },
-    Started: { status: "Unknown", ...problem("Unschedulable") },
-  });
+  expect(byType(report.conditions).Active).toMatchObject({ status: "Unknown", ...problem("Unschedulable") });
   expect(nextStep(report)).toBe(REASONS.Unschedulable.step);
 });
 
