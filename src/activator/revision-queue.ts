@@ -69,7 +69,7 @@ export class RevisionQueue {
   readonly #watcher: QueueWatcher;
   #open: Slot[] = [];
   #nextIndex = 0;
-  #failing = false;
+  #refusing = false;
   #invalidPorts: readonly string[] = [];
   #dispatching = false;
   #watchNextRequest = true;
@@ -120,7 +120,7 @@ export class RevisionQueue {
     const slot = this.#queued > 0 && this.#waiting.has(request.port) ? undefined : this.#take(request);
     if (slot) request.admitted(slot);
     else if (this.#invalidPorts.includes(request.port)) this.#refuse(request, "invalid-port");
-    else if (this.#failing && !this.awake) this.#refuse(request, "revision-failing");
+    else if (this.#refusing && !this.awake) this.#refuse(request, "revision-failing");
     else if (this.queued >= this.settings.queueLimit) this.#refuse(request, "queue-limit");
     else if (!this.#room.admits(this.queued)) this.#refuse(request, "waiting-room");
     else this.#join(request).append(request);
@@ -156,7 +156,7 @@ export class RevisionQueue {
       this.#watcher.unreachable(slot, request.port);
     }
     this.#release(slot);
-    if (this.#failing && !this.awake) this.#refuseAll();
+    if (this.#refusing && !this.awake) this.#refuseAll();
     else if (this.queued > 0) this.#watcher.demand();
   }
 
@@ -180,10 +180,10 @@ export class RevisionQueue {
     this.#open = this.#open.filter((other) => other !== slot);
   }
 
-  /** While failing, a request that finds no instance is refused at once. */
-  setFailing(failing: boolean): void {
-    this.#failing = failing;
-    if (failing && !this.awake) this.#refuseAll();
+  /** While this is set, a request that finds no instance is refused at once instead of held. */
+  setRefusing(refusing: boolean): void {
+    this.#refusing = refusing;
+    if (refusing && !this.awake) this.#refuseAll();
   }
 
   /** No instance can ever be reached on these ports, so requests for them are refused while the other ports serve. */

@@ -104,7 +104,7 @@ export class Backend {
   stop(): void {
     this.#instances.stop();
     this.#workload.close();
-    this.queue.setFailing(true);
+    this.queue.setRefusing(true);
   }
 
   /** The first half of a step. */
@@ -135,7 +135,7 @@ export class Backend {
     queue.watch({ nextRequest: !plan.sampling, responses: plan.watchResponses });
     queue.setFailed(plan.failed);
     queue.dispatch();
-    queue.setFailing(plan.refusing);
+    queue.setRefusing(plan.refusing);
     queue.setInvalidPorts(seen.summary.invalidPorts);
     if (this.#retired) return;
     const { forwarding } = this.#admitter;

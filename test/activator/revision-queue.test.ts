@@ -113,7 +113,7 @@ test("refused connections put requests back at the head, in their order", () => 
 test("a failing revision refuses what waits and what comes, but only while no instance is ready", () => {
   const { queue, send, open } = setUp();
   const held = send();
-  queue.setFailing(true);
+  queue.setRefusing(true);
   expect(placesOf([...held, ...send()])).toEqual(["revision-failed", "revision-failed"]);
   open("a");
   expect(placesOf(send())).toEqual(["a"]);

@@ -141,7 +141,7 @@ test("a failure that repeats is counted each time, and logged once in 10 s for e
   rig.wake(await rig.serve(createServer((_, response) => response.stream.on("error", () => {}).close(2))), {
     protocol: "h2c",
   });
-  rig.revision("other").setFailing(true);
+  rig.revision("other").setRefusing(true);
   rig.route("other", { host: "other" });
   const client = rig.client();
   for (const waitMs of [0, 0, 9_999, 1]) {

@@ -153,7 +153,7 @@ test("a filter that throws at the gateway's own answer gives 500", async () => {
   await using rig = await startWithFilters({ route: [() => ({ onResponse: broken })] });
   const clients = [rig.client().send(GET), rig.client().send(GET)];
   await until(() => rig.queue.queued === 2);
-  rig.queue.setFailing(true);
+  rig.queue.setRefusing(true);
   for (const client of clients) expect(await client.take()).toStartWith("HTTP/1.1 500 ");
   await rig.settled();
 });

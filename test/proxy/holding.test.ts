@@ -83,7 +83,7 @@ test("a full queue and a failing revision answer 503 with Retry-After", async ()
   const held = rig.client().send(GET);
   await until(() => rig.queue.queued === 1);
   expect(await rig.client().send(GET).take()).toMatch(/^HTTP\/1.1 503 .*Rouse-Error: queue-full\r\nRetry-After: 1/s);
-  rig.queue.setFailing(true);
+  rig.queue.setRefusing(true);
   expect(await held.take()).toMatch(/^HTTP\/1.1 503 .*Rouse-Error: revision-failed\r\nRetry-After: 1/s);
   await rig.settled();
 });

@@ -58,7 +58,7 @@ test.each([
   const client = await hold(rig);
   const queue = rig.revision(name);
   change(rig);
-  rig.queue.setFailing(true);
+  rig.queue.setRefusing(true);
   await rig.app((_, response) => response.end("ok"), { queue });
   expect(await client.take()).toStartWith("HTTP/1.1 200 ");
 });

@@ -14,7 +14,7 @@ test("an unknown host gets 404 with one plain line, and HEAD gets no body", asyn
 
 test("a gRPC call gets a grpc-status", async () => {
   await using rig = await Rig.start();
-  rig.queue.setFailing(true);
+  rig.queue.setRefusing(true);
   const client = rig.client().send(request("POST /", "Content-Type: application/grpc"));
   expect(await client.take()).toContain("\r\ngrpc-status: 14\r\n");
 });
