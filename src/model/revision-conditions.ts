@@ -1,28 +1,31 @@
-import { failed, TRUE, type Verdict, waiting, withReady } from "./condition.ts";
+import { failed, type Problem, TRUE, type Verdict, waiting, withReady } from "./condition.ts";
 import { traitsOf } from "./reasons.ts";
 import type { DeploymentState, RevisionMemory, RevisionStatus } from "./revision.ts";
 
-/** The conditions that Knative defines for a Revision, by type. */
-export type RevisionConditions = Record<"Ready" | "Active" | "ContainerHealthy" | "ResourcesAvailable", Verdict>;
+/** A revision's conditions, by type. Only a Knative Revision has the two that Knative splits Ready into. */
+export type RevisionConditions = Record<"Ready" | "Active", Verdict> &
+  Partial<Record<"ContainerHealthy" | "ResourcesAvailable", Verdict>>;
 
 /**
  * The one place that works out a revision's conditions: the controller stores them for `kubectl`, and the admin API
- * shows them. `observed` is absent for a revision that cannot run at all, and `deployment.problem` then says why.
+ * shows them. `deployment` is present only for a Knative Revision. `observed` is absent for one that cannot run at all,
+ * and `deployment.problem` then says why.
  */
 export function revisionConditions(
   observed: RevisionStatus | undefined,
-  deployment: DeploymentState = { exists: true },
+  deployment: DeploymentState | undefined,
 ): RevisionConditions {
+  const { exists = true, problem } = deployment ?? {};
   const failure = observed?.probation.kind === "failed" ? observed.probation.problem : observed?.failure;
   const ofProgram = failure !== undefined && traitsOf(failure.reason).fault === "program";
-  const otherwise = observed?.wasReady && deployment.exists ? TRUE : starting(observed, "Deploying");
-  return {
-    ...withReady({
-      ResourcesAvailable: deployment.problem ?? (failure && !ofProgram ? failed(failure) : otherwise),
-      ContainerHealthy: failure && ofProgram ? failed(failure) : otherwise,
-    }),
-    Active: { ...activity(observed), severity: "Info" },
-  };
+  const otherwise = observed?.wasReady && exists ? TRUE : starting(observed?.waitingFor, "Deploying");
+  const { Ready, ...parts } = withReady({
+    ResourcesAvailable: problem ?? (failure && !ofProgram ? failed(failure) : otherwise),
+    ContainerHealthy: failure && ofProgram ? failed(failure) : otherwise,
+  });
+  const Active = { ...activity(observed), severity: "Info" };
+  if (!deployment) return { Ready, Active };
+  return { Ready, Active: { ...Active, ...knativeWording(Active, observed?.failure) }, ...parts };
 }
 
 /**
@@ -38,23 +41,23 @@ export function withMemory(seen: RevisionStatus, { wasReady, probation }: Revisi
 }
 
 /** Names what holds up the start, or gives `usualReason` if it only waits for what every start waits for. */
-function starting(observed: RevisionStatus | undefined, usualReason: "Deploying" | "Queued"): Verdict {
-  const cause = observed?.waitingFor;
+function starting(cause: Problem | undefined, usualReason: "Deploying" | "Queued"): Verdict {
   return waiting(!cause || traitsOf(cause.reason).usualWhileStarting ? usualReason : cause.reason, cause?.message);
 }
 
-/** The reasons and messages are Knative's own, which its clients expect, unless more is known of a start. */
 function activity(observed: RevisionStatus | undefined): Verdict {
   if (observed?.activity === "active") return TRUE;
-  if (observed?.activity === "activating") {
-    const usualReason = observed.wasReady ? "Queued" : "Deploying";
-    // Ready stays True through a wake-up, however stuck, so only this condition can say what the wake-up waits for.
-    if (observed.waitingFor && !observed.failure) return starting(observed, usualReason);
-    if (!observed.wasReady) return waiting(usualReason);
-    return waiting(usualReason, "Requests to the target are being buffered as resources are provisioned.");
-  }
-  if (observed?.failure?.reason === "ProgressDeadlineExceeded") {
-    return failed({ reason: "TimedOut", message: "The target could not be activated." });
-  }
-  return failed({ reason: "NoTraffic", message: "The target is not receiving traffic." });
+  if (observed?.activity !== "activating") return { status: "False", reason: "NoTraffic" };
+  // Ready stays True through a wake-up, however stuck, so only this condition can say what the wake-up waits for.
+  return starting(observed.failure ? undefined : observed.waitingFor, observed.wasReady ? "Queued" : "Deploying");
+}
+
+/** The reason and message that Knative's clients expect of Active, where Rouse has nothing more exact to say. */
+function knativeWording({ reason, message }: Verdict, failure: Problem | undefined): Partial<Problem> {
+  if (reason === "Queued")
+    return { message: message ?? "Requests to the target are being buffered as resources are provisioned." };
+  if (reason !== "NoTraffic") return {};
+  return failure?.reason === "ProgressDeadlineExceeded"
+    ? { reason: "TimedOut", message: "The target could not be activated." }
+    : { message: "The target is not receiving traffic." };
 }

@@ -12,10 +12,9 @@ export function buildReport(spec: RevisionSpec, seen: RevisionStatus, figures: F
   // Nothing will wake a backend that Rouse only routes to, so having no ready instance is a failure.
   const down = !isScaled(spec) && seen.ready === 0;
   const status = withMemory(down ? { ...seen, failure: backendFailure(seen, figures) } : seen, spec.memory);
-  const { Ready: ready, Active: active, ...parts } = revisionConditions(status, spec.deployment);
-  // Only a Knative Revision has a Deployment of Rouse's making, and the conditions that Knative splits Ready into.
-  const shown = { Ready: ready, Active: active, ...(spec.deployment && parts) };
-  const conditions = Object.entries(shown).map(([type, verdict]) => ({ type, ...verdict }));
+  const verdicts = revisionConditions(status, spec.deployment);
+  const ready = verdicts.Ready;
+  const conditions = Object.entries(verdicts).map(([type, verdict]) => ({ type, ...verdict }));
   return {
     ...ref,
     ready: ready.status,

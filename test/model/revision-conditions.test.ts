@@ -3,6 +3,7 @@ import { nextStep } from "../../src/model/next-step.ts";
 import { REASONS } from "../../src/model/reasons.ts";
 import { buildReport } from "../../src/revision/report.ts";
 import { CRASH, template, World } from "../controller/knative/support.ts";
+import { specWith, WAS_READY } from "../revision/simulated-gateway.ts";
 import { becomes } from "../support/reports.ts";
 import { serve } from "../support/standalone.ts";
 import { knativeService, localApp } from "../support/workload.ts";
@@ -101,4 +102,24 @@ test("a running gateway reports Knative's conditions for a Revision", async () =
     ContainerHealthy: { status: "True" },
     ResourcesAvailable: { status: "True" },
   });
+});
+
+test.each([
+  ["asleep", { activity: "inactive" }, { status: "False", reason: "NoTraffic" }],
+  ["waking", { activity: "activating" }, { status: "Unknown", reason: "Queued" }],
+  [
+    "past its progress deadline",
+    { activity: "inactive", failure: problem("ProgressDeadlineExceeded") },
+    { status: "False", reason: "NoTraffic" },
+  ],
+  [
+    "unschedulable",
+    { activity: "activating", waitingFor: problem("Unschedulable") },
+    { status: "Unknown", ...problem("Unschedulable") },
+  ],
+])("the Active condition of an existing workload that is %s has none of Knative's wording", (_, state, said) => {
+  const ref = { kind: "Deployment", namespace: "default", name: "web" };
+  const spec = specWith({ ref, workload: ref, memory: WAS_READY });
+  const { conditions } = buildReport(spec, { ...spec.memory, ready: 0, ...state }, FIGURES);
+  expect(conditions.slice(1)).toEqual([{ type: "Active", severity: "Info", ...said }]);
 });
