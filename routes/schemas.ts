@@ -13,7 +13,7 @@ export const REVISION_STATES = ["asleep", "waking", "serving", "failing"] as con
 
 export const ErrorSchema = z.object({ error: z.string() }).openapi("Error");
 
-export const ObjectSchema = z.object({ kind: z.string(), namespace: z.string(), name: z.string() });
+const ObjectSchema = z.object({ kind: z.string(), namespace: z.string(), name: z.string() });
 
 const ConditionSchema = z
   .object({

@@ -23,7 +23,7 @@ interface Applied {
 
 /** Is told when applying a plan changes something that other plans may have read. */
 export interface Consequences {
-  /** The revision began or ceased to be supervised. */
+  /** The gateway has started or stopped running the revision. */
   revisionChanged(key: RevisionKey): void;
   conflictsChanged(source: ObjectKey): void;
   certificateChanged(host: string): void;
@@ -88,8 +88,7 @@ export class LiveState {
     const claims: Claims = this.#claims.get(key) ?? { bySource: new Map(), merged: undefined };
     const last = claims.merged;
     this.#claims.set(key, claims);
-    // Several objects may name one revision. The newest spec is merged last and wins, since the others may be out of
-    // date.
+    // Several objects may name one revision. The newest spec is merged last and wins, as the others may be outdated.
     claims.bySource.delete(source);
     if (spec) claims.bySource.set(source, spec);
     const merged = claims.bySource.size > 0 ? [...claims.bySource.values()].reduce(merge) : undefined;

@@ -34,10 +34,7 @@ export interface WriteQueueOptions {
 
 /** The state of one object's writes. It is kept from the first write until the object has a plan with no writes. */
 interface Progress {
-  /**
-   * A new plan cuts a `retry` wait short, since the cause may be gone. A `pause` slows a loop, so it is always waited
-   * out.
-   */
+  /** A new plan cuts a `retry` wait short, since the cause may be gone. A `pause` slows a loop, so it runs in full. */
   phase: "idle" | "writing" | "retry" | "pause";
   rounds: number;
   failures: number;
@@ -131,15 +128,10 @@ export class WriteQueue {
     }
 
     const outdated = this.#options.writesOf(key) !== writes;
-    if (made > 0 && progress.rounds > ROUNDS_BEFORE_PAUSE && this.#options.mayWrite()) {
-      if (progress.rounds === ROUNDS_BEFORE_PAUSE + 1)
-        this.#options.logger.warn("writes do not settle", { object: key });
-      this.#wait(
-        key,
-        progress,
-        "pause",
-        backoffMs(progress.rounds - ROUNDS_BEFORE_PAUSE - 1, FIRST_PAUSE_MS, MAX_PAUSE_MS),
-      );
+    const earlierPauses = progress.rounds - ROUNDS_BEFORE_PAUSE - 1;
+    if (made > 0 && earlierPauses >= 0 && this.#options.mayWrite()) {
+      if (earlierPauses === 0) this.#options.logger.warn("writes do not settle", { object: key });
+      this.#wait(key, progress, "pause", backoffMs(earlierPauses, FIRST_PAUSE_MS, MAX_PAUSE_MS));
     } else if (failure && !outdated) {
       const { kind } = failure;
       this.#wait(key, progress, "retry", backoffMs(progress.failures - 1, FIRST_RETRY_MS[kind], MAX_RETRY_MS[kind]));

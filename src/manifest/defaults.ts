@@ -3,7 +3,7 @@ import type { RevisionPort } from "../model/revision.ts";
 import type { KnativeRevisionSpec, TrafficTarget } from "./knative.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "./ranges.ts";
 
-export const DEFAULT_PORT = 8080;
+const DEFAULT_PORT = 8080;
 export const PROBE_ACTIONS = ["httpGet", "tcpSocket", "grpc", "exec"] as const;
 export const PROBE_FIELDS = ["startupProbe", "readinessProbe", "livenessProbe"] as const;
 

@@ -42,8 +42,7 @@ export function checkWakeUp(spec: PodSpec, settings: RevisionSettings, owner: Ow
     const readiness = readinessProbe && { ...(owner === "revision" && { periodSeconds: 1 }), ...readinessProbe };
     if (startupProbe) checkStartupProbe(startupProbe, at.at("startupProbe"));
     else if (livenessProbe) checkLivenessProbe(livenessProbe, readiness, at.at("livenessProbe"));
-    // The probe's timing matters only if Rouse must wait for the kubelet. Otherwise Rouse runs it as often as is
-    // useful.
+    // The probe's timing matters only if Rouse must wait for the kubelet. Otherwise Rouse probes at its own pace.
     if (readiness && needsOwnerReady) checkReadinessProbe(readiness, at.at("readinessProbe"));
 
     // The kubelet's first try comes before the container runs, so the first that can pass comes a period later.

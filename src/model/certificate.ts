@@ -29,10 +29,7 @@ const SUPPORTED_KEYS = "use RSA, ECDSA on P-256, P-384 or P-521, or Ed25519";
 /** A shorter key has no room for the signatures of TLS 1.3. */
 const FEWEST_RSA_BITS = 1_024;
 
-/**
- * The host and each wildcard that covers it, the most specific first. A certificate offered for any of them can serve
- * it.
- */
+/** The host and each wildcard that covers it, the most specific first. A certificate for any of them can serve it. */
 export function claimNames(host: string): string[] {
   const names = host === ANY_HOST ? [] : [host];
   for (let dot = host.indexOf("."); dot >= 0; dot = host.indexOf(".", dot + 1)) names.push(`*${host.slice(dot)}`);

@@ -6,7 +6,7 @@ import type { Notice } from "./platform.ts";
 import { RateLimit } from "./rate-limit.ts";
 
 /** The kinds of work that run behind the fault boundary. Each is a label of `rouse_faults_total`. */
-export const FAULT_AREAS = [
+const FAULT_AREAS = [
   "watch",
   "plan",
   "effect",
@@ -32,10 +32,7 @@ const REPORT_INTERVAL_MS = 10_000;
  */
 export class Faults {
   readonly counts = Object.fromEntries(FAULT_AREAS.map((area) => [area, 0])) as Record<FaultArea, number>;
-  /**
-   * Puts a Warning on the object. The gateway sets this later, because the platform that records it needs `Faults`
-   * first.
-   */
+  /** Puts a Warning on the object. The gateway sets this later, because making the platform needs `Faults`. */
   record: (notice: Notice) => void = () => {};
 
   readonly #clock: Clock;
@@ -53,10 +50,7 @@ export class Faults {
     if (logged && about) this.record({ about, type: "Warning", ...faultProblem(error) });
   }
 
-  /**
-   * Counts and logs, for a caller that puts its own Warning on the object. Returns false if the log line was
-   * rate-limited.
-   */
+  /** Counts and logs, for a caller that records its own Warning. Returns false if the log line was rate-limited. */
   log(area: FaultArea, message: string, error: unknown, about?: ObjectRef): boolean {
     this.counts[area]++;
     const object = about && keyOf(about);

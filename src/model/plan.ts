@@ -35,10 +35,7 @@ export interface View {
   readonly nowMs: number;
   /** Reading a Secret is what makes the platform follow it, so the first read finds nothing. */
   get<T extends ApiObject>(kind: Kind, namespace: string, name: string): T | undefined;
-  /**
-   * Like `get`, but a change of status or metadata does not outdate the plan. Use it for an object that many plans
-   * read.
-   */
+  /** Like `get`, but a change of status or metadata does not outdate the plan. For objects that many plans read. */
   getSpec<T extends ApiObject>(kind: Kind, namespace: string, name: string): T["spec"] | undefined;
   find<T extends ApiObject>(index: Index<T>, key: string): T[];
   /** What the gateway has observed of a revision. Absent until a plan that names the revision is in effect. */

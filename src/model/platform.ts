@@ -41,10 +41,7 @@ export interface WorkloadState {
   instances: readonly Instance[];
   /** Old and new templates are both running, so shrinking now would remove the wrong instances. */
   rollingOut: boolean;
-  /**
-   * In a rollout, old instances serve and no new one is ready. An old one that is removed now may get a broken
-   * replacement.
-   */
+  /** In a rollout, only old instances are ready. One that is removed now may get a broken replacement. */
   onlyOldServe?: boolean;
   /** Why instances cannot be created at all: a quota, an admission policy. */
   blocked?: Problem;

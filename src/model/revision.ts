@@ -90,10 +90,7 @@ export interface RevisionSpec extends RevisionSettings {
   uid: string;
   workload: WorkloadRef;
   ports: RevisionPort[];
-  /**
-   * False once no route names the revision. Minimum scale, delay and retention then stop applying, and its streams
-   * drain.
-   */
+  /** False once no route names the revision. Its minimum scale, delay and retention then end, and its streams drain. */
   routed: boolean;
   /** No route names the revision and a later one exists, so a failure of this one no longer needs attention. */
   superseded?: boolean;

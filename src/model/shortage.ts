@@ -1,5 +1,2 @@
-/**
- * Error codes that mean this process has no descriptor, port or memory left, so a failed connect is not the peer's
- * fault.
- */
+/** Codes of a failed connect that is not the other end's fault: this process has no descriptor, port or memory left. */
 export const LOCAL_SHORTAGES: ReadonlySet<string> = new Set(["EMFILE", "ENFILE", "ENOBUFS", "ENOMEM", "EADDRNOTAVAIL"]);

@@ -31,8 +31,8 @@ const STRATEGY_FOR = { detect: "auto", http1: "http1", h2c: "http2" } as const;
 
 /** What the latest instance showed about one port. This shapes how the next instance is probed. */
 interface PortHistory {
-  /** Identifies the pod template and the images. What was learnt does not carry over to different ones. */
-  source: string;
+  /** The pod template and the images. What was learnt does not carry over to different ones. */
+  source: Pick<Instance, "template" | "imageDigests">;
   protocol?: Protocol;
   /** The instance was slow to answer, and no instance has crashed since. */
   slow?: boolean;
@@ -156,9 +156,9 @@ export class ReadinessChecks {
   }
 
   #recall({ template, imageDigests }: Instance, port: RevisionPort): PortHistory {
-    const source = JSON.stringify([template, imageDigests]);
+    const source = { template, imageDigests };
     const known = this.#histories.get(port.name);
-    return known?.source === source ? known : { source };
+    return known && Bun.deepEquals(known.source, source) ? known : { source };
   }
 
   #target(instance: Instance, port: number | undefined, timeoutMs: number, signal?: AbortSignal): ProbeTarget {

@@ -3,19 +3,13 @@ import type { ReadinessChecks } from "./readiness-checks.ts";
 /** What probing needs to know about an instance's revision, and how it reports back. */
 export interface ReadinessContext {
   checks: ReadinessChecks;
-  /**
-   * Rouse only routes to this backend, so an instance is ready on Kubernetes' word alone until a connection to it
-   * fails.
-   */
+  /** Rouse only routes to this backend, so an instance is ready when Kubernetes says so, until a connection fails. */
   readonly unmanaged: boolean;
   /** With a hard limit the server may have no worker to spare, so probes avoid overlapping any other request. */
   hasConcurrencyLimit(): boolean;
   /** While requests wait for an instance, probes run as often as is useful. */
   requestsWaiting(): boolean;
-  /**
-   * The revision has never been Ready, or has failed and not yet recovered. Its ready instances then go on being
-   * probed.
-   */
+  /** The revision has never been Ready, or has failed and not yet recovered. Even its ready instances are probed. */
   unproven(): boolean;
   /** The platform is out of reach, so an address that failed may belong to another pod by now. */
   stale(): boolean;

@@ -80,10 +80,7 @@ export class Readiness {
     this.#clock = guardedClock(context.checks.clock, this.#onFault);
   }
 
-  /**
-   * Whether the instance is ready and can be taken to serve: not still answering 5xx, nor just admitted on its open
-   * port.
-   */
+  /** Whether the instance is ready, and is neither still answering 5xx nor just admitted on its open port. */
   get answers(): boolean {
     if (this.state.kind !== "ready" || this.#unavailable) return false;
     return !this.#admittedOnOpenPort || this.#nowMs() - this.state.sinceMs >= SAME_START_MS;

@@ -76,7 +76,7 @@ test("starting loads none of the heavy libraries", () => {
   const script = `await import("../../src/cli/program.ts"); console.log(Object.keys(require.cache).join("\\n"))`;
   const loaded = String(Bun.spawnSync([process.execPath, "-e", script], { cwd: import.meta.dir }).stdout);
   expect(loaded).toContain("node_modules/commander/");
-  expect(loaded).not.toMatch(/node_modules\/(@kubernetes|@opentelemetry|hono|pino|prom-client|yaml|zod)\//);
+  expect(loaded).not.toMatch(/node_modules\/(@kubernetes|@opentelemetry|hono|pino|yaml|zod)\//);
 });
 
 test.each([

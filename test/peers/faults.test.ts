@@ -2,13 +2,13 @@ import { expect, test } from "bun:test";
 import { once } from "node:events";
 import { BUSY, HOST, WEB, world } from "./support.ts";
 
-const STANDING = { identity: "b", phase: "serving", reign: { term: 0, holder: "b" }, released: false };
+const STATE = { identity: "b", phase: "serving", reign: { term: 0, holder: "b" }, released: false };
 
 test.each([
   ["a share that is a list", { shares: { [WEB]: [] } }],
   ["no standing", { standing: null }],
-  ["a term that no Lease can hold", { standing: { ...STANDING, reign: { term: 1e300, holder: "b" } } }],
-  ["a handoff port of 70000", { standing: { ...STANDING, admits: { port: 70_000, token: "t" } } }],
+  ["a term that no Lease can hold", { standing: { ...STATE, reign: { term: 1e300, holder: "b" } } }],
+  ["a handoff port of 70000", { standing: { ...STATE, admits: { port: 70_000, token: "t" } } }],
 ])("a report with %s ends its connection, and nothing of it is believed", async (_, fields) => {
   const { replica, speakTo } = world();
   const a = await replica("a");

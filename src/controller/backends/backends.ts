@@ -114,8 +114,7 @@ export class Backends {
     if (errors.length > 0) return routedOnly(defaults);
     if (!deletesVolumesWhenScaled(object)) return scaled(settings.scaling);
 
-    // Scaling this StatefulSet down would delete its volumes. So it is woken to its minimum, and from then on only
-    // routed.
+    // Scaling this StatefulSet down would delete its volumes, so it is woken to its minimum and then only routed to.
     const { scaling, containerConcurrency, queueLimit, timeouts } = settings;
     if (object.spec?.replicas === 0) return scaled({ ...scaling, activationScale: 1, maxScale: scaling.minScale || 1 });
     // The limits apply to the whole Service, so use this workload's only if no other workload is behind the Service.

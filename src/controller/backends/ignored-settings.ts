@@ -42,8 +42,8 @@ export function ignoredOnWorkload(workload: WorkloadObject): Problem[] {
 }
 
 /**
- * Rouse puts no setting on a Revision's Deployment, so a user added any found there. Knative does, so skip its
- * Deployments.
+ * Rouse puts no setting on the Deployments that it makes, so any setting there is a user's. The Deployments that
+ * Knative made are skipped, because Knative copies a Revision's annotations to them.
  */
 export function ignoredOnRevisionDeployment({ metadata, spec }: WorkloadObject): Problem[] {
   const ours = metadata.fieldOwners?.some(({ manager, subresource }) => manager === FIELD_MANAGER && !subresource);
@@ -53,8 +53,7 @@ export function ignoredOnRevisionDeployment({ metadata, spec }: WorkloadObject):
 
 export function ignoredOnService(service: CoreService, view: View): Problem[] {
   const names = settingNames(service.metadata);
-  // A Route's Service only holds copies of annotations, and so do the Services that Knative itself makes for a
-  // Revision.
+  // A Service that was made for a Route, or by Knative for a Revision, only holds copies of annotations.
   const copies = ownerName(service, "Route") !== undefined || service.metadata.labels?.[LABELS.revision] !== undefined;
   if (names.length === 0 || copies) return [];
   // Charts often put one set of annotations on all their objects. If the workload opts in too, this copy does no harm.

@@ -63,8 +63,7 @@ function planWorkload(kind: WorkloadKind, workload: WorkloadObject, view: View):
   const notices = warnings(ref.kind, workload, problems);
   if (workload.spec?.replicas !== 0) return notices.length > 0 ? { ...plan, notices } : plan;
 
-  // The API server records who set `replicas`. That tells a workload that Rouse put to sleep from one that its owner
-  // stopped.
+  // The API server records who set `replicas`, which shows whether Rouse or the workload's owner scaled it to zero.
   const ours = workload.metadata.fieldOwners?.some((owner) => owner.manager === FIELD_MANAGER && owner.ownsReplicas);
   const scale = (replicas: number): Write[] => [
     { op: "scale", ref, resourceVersion: workload.metadata.resourceVersion, replicas },

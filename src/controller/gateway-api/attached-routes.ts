@@ -4,10 +4,7 @@ import { allowsNamespace, supportedKinds } from "./listeners.ts";
 import type { Gateway, GatewayRoute, Listener, ParentReference, RouteKind } from "./objects.ts";
 import { isOurs } from "./status.ts";
 
-/**
- * A cache. A Gateway recounts its routes whenever one changes, and this spares it reading the status of the others
- * again.
- */
+/** A cache, because a Gateway counts all its routes again whenever one of them changes. */
 const acceptances = new WeakMap<GatewayRoute, { gateway: string; parent: ParentReference }[]>();
 
 function acceptancesOf(route: GatewayRoute): { gateway: string; parent: ParentReference }[] {

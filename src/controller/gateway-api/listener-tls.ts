@@ -42,16 +42,9 @@ export function listenerTls(listener: Listener, gateway: Gateway, view: View): L
     const { hosts, reserved } = allowedHosts(view, source.namespace, wanted);
     result.lost.push(...reserved);
     result.certificates.push(...certificatesFrom(secret, "Gateway", gateway, hosts));
-    // Many listeners may have no hostname, and only one can give the default certificate, so losing that is not
-    // reported.
-    result.lost.push(
-      ...lostHosts(
-        view,
-        secret,
-        source,
-        hosts.filter((host) => host !== ANY_HOST),
-      ),
-    );
+    // Losing the default certificate is not reported: many listeners may have no hostname, and only one can give it.
+    const named = hosts.filter((host) => host !== ANY_HOST);
+    result.lost.push(...lostHosts(view, secret, source, named));
     const wrongHost = !secrets.some(({ names }) => certifies(names, hostname)) && mismatch(secret, hosts);
     if (wrongHost) result.flaws.push(wrongHost);
   }

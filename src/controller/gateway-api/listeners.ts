@@ -47,8 +47,7 @@ export function allowsNamespace(listener: Listener, gateway: Gateway, namespace:
   const { from = "Same", selector } = listener.allowedRoutes?.namespaces ?? {};
   if (from === "All") return true;
   if (from === "Same") return namespace === gateway.metadata.namespace;
-  // If the gateway may not read the Namespace, nothing matches. Otherwise a `NotIn` selector would let every namespace
-  // in.
+  // A Namespace that the gateway may not read matches nothing, or a `NotIn` selector would let every namespace in.
   const labels = view.get("Namespace", "", namespace)?.metadata.labels;
   return from === "Selector" && selector !== undefined && labels !== undefined && selects(selector, labels);
 }

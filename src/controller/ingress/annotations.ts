@@ -32,10 +32,7 @@ const GUARDS: [name: string, protects: Guard][] = [
 
 export interface IngressOptions {
   httpsRedirect: boolean;
-  /**
-   * The Ingress is an ingress-nginx canary. It is meant to get a share of another's requests, but here would get them
-   * all.
-   */
+  /** An ingress-nginx canary, which is meant to get a share of another Ingress's requests but would get them all. */
   canary: boolean;
   /** Why no request may reach the Ingress's backends. */
   refusal?: Problem;

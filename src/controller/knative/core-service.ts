@@ -55,10 +55,7 @@ export function planCoreServices(
   return { writes, problem };
 }
 
-/**
- * Whether another Route has this name, as when a tag's name equals that Route's. The owner of the core Service keeps
- * it.
- */
+/** Whether another Route owns the core Service of this name, as when a tag's name equals that Route's. */
 export function isAnothersName(route: KnativeRoute, name: string, view: View): boolean {
   const service = coreServiceOf(route, name, view);
   const owner = service && ownerName(service, "Route");

@@ -63,8 +63,7 @@ export function pinImages(revision: Revision, deployment: Deployment, settings: 
     const own = declared.find(({ name }) => name === container.name);
     const image = pinned.get(container.name);
     if (!own || container.image !== own.image || image === own.image) return container;
-    // A digest cannot move, so drop the implied `Always`. With it, every wake-up would wait for the registry or fail
-    // with it.
+    // A digest cannot move, so drop the implied `Always`, which would make every wake-up depend on the registry.
     return { ...container, image, ...(pullsAlwaysByDefault(own) && { imagePullPolicy: "IfNotPresent" }) };
   };
   const spec = { containers: running.containers.map(pin), initContainers: running.initContainers?.map(pin) };

@@ -23,8 +23,7 @@ function planner<T extends ApiObject>(kind: Kind, plan: (object: T, view: View) 
       const left = leaveToKnative(kind, object, view);
       const planned = left ?? plan(object, view);
       if (!object.metadata.deletionTimestamp) return planned;
-      // An object that is being deleted serves until it is gone, but must not recreate the children that are being
-      // removed.
+      // An object that is being deleted serves until it is gone, but must not recreate its deleted children.
       return { ...planned, writes: left ? [] : releaseFinalizer(kind, object), notices: [] };
     },
   };

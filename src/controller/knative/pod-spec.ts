@@ -56,10 +56,7 @@ export function servingContainerName({ containers }: PodSpec): string | undefine
   return containers.find(({ ports }) => ports?.[0]?.name === USER_PORT)?.name;
 }
 
-/**
- * Gives each probe a port, which the kubelet needs, and a readiness probe a period of 1 s in place of the kubelet's 10
- * s.
- */
+/** Gives each probe the port that the kubelet needs, and a readiness probe a default period of 1 s and not 10 s. */
 function completeProbes(container: Container, port: number): void {
   for (const field of PROBE_FIELDS) {
     const { httpGet, tcpSocket, grpc } = container[field] ?? {};

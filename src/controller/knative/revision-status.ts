@@ -14,8 +14,7 @@ export function revisionFields(
   const { status } = revision;
   if (!observed) return { ...status };
   const { containers, initContainers } = revisionSpecWithDefaults(revision.spec);
-  // With an initial scale of 0, the gateway calls a revision ready at once. Do not store that if its Deployment is
-  // refused.
+  // A revision with an initial scale of 0 counts as ready at once. Do not store that if its Deployment is refused.
   const wasReady = observed.wasReady && (ready.reason !== "WriteRefused" || memoryOf(revision).wasReady);
   return {
     annotations: memoryAnnotations({ ...observed, wasReady }),

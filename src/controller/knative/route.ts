@@ -61,8 +61,8 @@ export function planRoute(route: KnativeRoute, view: View): Plan {
   const own = ownWrites("Route", route, status, stamp);
   return {
     routes,
-    // The core Services are made before status says Ready. With a problem, status goes first, since a failed write ends
-    // the rest.
+    // The core Services must exist before status says Ready. With a problem, status goes first, because a failed write
+    // of a Service would keep it from being written.
     writes: problem ? [...own, ...core.writes] : [...core.writes, ...own],
     notices: standsAlone
       ? [

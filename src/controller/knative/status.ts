@@ -30,10 +30,7 @@ export function ownWrites(kind: Kind, object: KnativeObject, status: BaseStatus,
   return metadata.length > 0 ? metadata : statusWrites(kind, object, status);
 }
 
-/**
- * A notice if the object is about to become Ready or to fail. It depends on stored status, so a restart does not repeat
- * it.
- */
+/** A notice if the object is about to become Ready or to fail. Stored status keeps a restart from repeating it. */
 export function readinessNotices(kind: Kind, object: KnativeObject, next: Verdict): Notice[] {
   const last = readinessOf(object);
   const { status, reason = "Failed", message = "" } = next;

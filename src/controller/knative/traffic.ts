@@ -66,10 +66,7 @@ export function trafficOf(route: KnativeRoute, view: View): Traffic {
   return { verdict, served, next };
 }
 
-/**
- * The Route's traffic entries. Untagged ones that follow the same Configuration are merged, so that they roll out
- * together.
- */
+/** The Route's traffic entries. Untagged ones that follow one Configuration are merged, to roll out together. */
 function entriesOf(route: KnativeRoute): Entry[] {
   const entries: Entry[] = [];
   for (const { tag, configurationName, revisionName, percent } of trafficWithDefaults(route.spec?.traffic)) {

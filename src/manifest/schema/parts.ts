@@ -42,10 +42,7 @@ export const opaque = z.looseObject({});
 
 const DNS_CHARACTERS = "use lower-case letters, digits and inner dashes";
 
-/**
- * Two schemas for a name: one strict, and one that also allows "". Templates write "" for none, which Kubernetes
- * accepts.
- */
+/** A strict schema for a name, and one that also allows "", which templates write for none and Kubernetes accepts. */
 function nameOf(syntax: string, maxLength: number, fix: string): [name: z.ZodString, orEmpty: z.ZodString] {
   return [pattern(new RegExp(`^${syntax}$`), maxLength, fix), pattern(new RegExp(`^(${syntax})?$`), maxLength, fix)];
 }

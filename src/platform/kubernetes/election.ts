@@ -103,8 +103,7 @@ export class Election implements Leadership {
       if (!(error instanceof ApiError)) this.#candidate.faulted(error);
       else if (!this.#failing) logger.warn("cannot read or renew the Lease", { error: messageOf(error) });
       this.#failing = true;
-      // The leader probably cannot reach the API server either. Wait, so that it can renew first once the server is
-      // back.
+      // The leader is probably cut off too. Wait, so that it can renew first once the API server is back.
       this.#takeAtMs = Math.max(this.#takeAtMs, clock.nowMs() + 3 * PERIOD_MS);
     }
     this.#notify();

@@ -151,10 +151,7 @@ export class LocalContainer {
     return group;
   }
 
-  /**
-   * A lack of resources is reported as `Unschedulable`: like a full cluster, it may pass and is not the workload's
-   * fault.
-   */
+  /** A lack of resources is reported as `Unschedulable`: like a full cluster, it may pass by itself. */
   #block(reason: "Unschedulable" | "CreateContainerConfigError", why: string): undefined {
     this.#cannotStart = { reason, message: `Container ${this.spec.name} cannot start: ${why}` };
   }

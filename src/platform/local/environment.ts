@@ -9,10 +9,7 @@ type Sources = Record<string, { optional?: boolean }>;
  */
 const GATEWAYS_OWN = /^(ROUSE_.*|PORT|SERVING_PORT|HOST|LISTEN_(FDS|PID|FDNAMES)|NOTIFY_SOCKET|NODE_CHANNEL_FD)$/;
 
-/**
- * Roughly Linux's limit for arguments and variables. Without one, variables that each repeat the last could fill
- * memory.
- */
+/** Roughly Linux's limit for arguments and variables. It keeps variables that repeat each other from filling memory. */
 const MOST_EXPANDED_CHARACTERS = 2 * 2 ** 20;
 
 /** What a container inherits from the gateway. */

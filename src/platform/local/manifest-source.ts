@@ -31,10 +31,7 @@ export class ManifestSource {
   readonly #options: Options;
   readonly #watcher: FileWatcher;
   readonly #served: ServedServices;
-  /**
-   * Each Service with its working directories resolved. An unchanged one stays the same object, which is quick to
-   * compare.
-   */
+  /** Each Service with its working directories resolved. An unchanged one keeps its identity, so comparing is quick. */
   readonly #runnable = new WeakMap<KnativeService, KnativeService>();
   #services: ServicesByFile = new Map();
   #clean: CleanFiles | undefined;

@@ -23,7 +23,7 @@ export function template(image = "app:1", { metadata, ...spec } = {}) {
   return { metadata, spec: { containers: [{ image }], ...spec } };
 }
 
-/** The Knative planners at work on stored objects. The test plays the revision, through `observe`. */
+/** The Knative planners at work on stored objects. `observe` sets what the gateway has seen of a revision. */
 export class World {
   /** Certificates are valid from the moment that a test makes them. */
   clock = new SimulatedClock(Math.ceil(Date.now() / 1_000) * 1_000);
@@ -91,7 +91,7 @@ export class World {
           this.tls.replace(source, certificates);
         },
         servedCertificate: (host) => this.tls.served(host),
-        setRevision: (key, spec) => this.#supervise(key, spec),
+        setRevision: (key, spec) => this.#setRevision(key, spec),
         serviceChanged() {},
         revisionStatus: (key) => this.#statuses.get(key),
         conflicts: (source) => this.router.conflicts(source),
@@ -173,7 +173,7 @@ export class World {
     return Object.fromEntries(route.targets.map(({ backend, weight }) => [backend?.revision.split("/")[2], weight]));
   }
 
-  #supervise(key, spec) {
+  #setRevision(key, spec) {
     const last = this.specs.get(key);
     if (spec) this.specs.set(key, spec);
     else this.specs.delete(key);

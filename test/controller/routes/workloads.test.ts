@@ -3,7 +3,7 @@ import { World } from "../knative/support.ts";
 import { deployment, object, plan, service } from "./support.ts";
 
 const OPT_IN = { "rouse.dev/scale": "true" };
-const SUPERVISED = { revisionStatus: () => ({}) };
+const ROUTED_TO = { revisionStatus: () => ({}) };
 const ingress = (port = 80, metadata = {}) =>
   object(
     "Ingress",
@@ -44,14 +44,14 @@ describe("a StatefulSet that loses its volumes when scaled down", () => {
     expect(plan(ingress(), [service("web"), asleep]).revisions).toMatchObject([
       { workload: { kind: "StatefulSet" }, scaling: { maxScale } },
     ]);
-    expect(plan(asleep, [], SUPERVISED).reasons).toEqual(["VolumesAtRisk"]);
+    expect(plan(asleep, [], ROUTED_TO).reasons).toEqual(["VolumesAtRisk"]);
   });
 
   test("is no concern of one that did not opt in, or that loses them only when it is deleted", () => {
     expect(plan(statefulSet(DELETE, { annotations: {} })).reasons).toEqual([]);
     const retains = statefulSet({ whenScaled: "Retain", whenDeleted: "Delete" });
     expect(kindsAndNames(plan(ingress(), [service("web"), retains]))).toEqual(["StatefulSet web"]);
-    expect(plan(retains, [], SUPERVISED).reasons).toEqual([]);
+    expect(plan(retains, [], ROUTED_TO).reasons).toEqual([]);
   });
 });
 
@@ -134,7 +134,7 @@ describe("a setting that has no effect where it stands is reported", () => {
     ],
   ])("%s", (_, subject, name) => {
     const others = subject.kind === "Service" ? [] : [service("web"), gatewayClass];
-    expect(plan(subject, others, SUPERVISED).notices).toMatchObject([
+    expect(plan(subject, others, ROUTED_TO).notices).toMatchObject([
       { about: { kind: subject.kind }, reason: "SettingIgnored", message: expect.stringContaining(name) },
     ]);
   });

@@ -70,10 +70,7 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
     void this.#run();
   }
 
-  /**
-   * Resolves after the first list, or with the error if the server keeps refusing it. The informer runs on in both
-   * cases.
-   */
+  /** Resolves after the first list, or with the error if the server keeps refusing it. The informer runs on anyway. */
   get loaded(): Promise<ApiError | undefined> {
     return this.#loaded.promise;
   }
@@ -168,8 +165,7 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
       if (this.cache.empty || this.#denials >= DENIALS_TO_BELIEVE) return this.#awaitInstallation(discovery);
     }
     if (discovery && hasStatus(error, 429, 500)) this.#noteBroken(error as ApiError);
-    // List again if our resource version is too old (410), or ahead of the server (504), as after a restore from
-    // backup.
+    // List again if our resource version is too old (410), or ahead of the server (504) as after a restore.
     if (hasStatus(error, 410, 504)) this.cache.resourceVersion = "";
     const denied = hasStatus(error, 401, 403, 404);
     if (denied && ++this.#denials === DENIALS_TO_BELIEVE) {
