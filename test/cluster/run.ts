@@ -3,7 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, relative, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { releasedExecutable } from "./support/release.ts";
+import { hasReleasedCommit, RELEASED_COMMIT, releasedExecutable } from "./support/release.ts";
 import { CLUSTER_SH, ROOT } from "./support/shell.ts";
 
 /** Each file here gets a new cluster with no CRDs, which it may break. */
@@ -78,13 +78,13 @@ async function runOnOwnCluster(folder, files, prepare) {
 async function runAlone(files) {
   let passed = true;
   for (const file of files) {
-    // Building the release installs its dependencies, which cannot be done from inside the cluster's network.
-    if (
-      file === UPGRADE &&
-      !(await releasedExecutable().catch((error) => console.error(`${file}: ${error.message}`)))
-    ) {
-      passed = false;
-      continue;
+    if (file === UPGRADE) {
+      if (!(await hasReleasedCommit())) {
+        console.warn(`skipped ${file}: commit ${RELEASED_COMMIT} is not here. Run \`git fetch --unshallow\``);
+        continue;
+      }
+      // Building the release installs its dependencies, which cannot be done from inside the cluster's network.
+      await releasedExecutable();
     }
     const folder = await mkdtemp("/var/tmp/rouse-alone-");
     if (await runOnOwnCluster(folder, [file], false)) await rm(folder, { recursive: true, force: true });

@@ -9,14 +9,18 @@ export const RELEASED_COMMIT = "e5ac7f2d79ce06b71e2641da22f7ca6852b1b54b";
 
 const CACHE = "/var/tmp/rouse-cluster/releases";
 
+/** False in a shallow clone, and in a copy of the source without its history. */
+export function hasReleasedCommit() {
+  return run(["git", "cat-file", "-e", RELEASED_COMMIT]).then(
+    () => true,
+    () => false,
+  );
+}
+
 /** The path of the release's executable, which is built from git history the first time. */
 export async function releasedExecutable() {
   const executable = join(CACHE, RELEASED_COMMIT);
   if (existsSync(executable)) return executable;
-  await run(["git", "cat-file", "-e", RELEASED_COMMIT]).catch((cause) => {
-    const advice = "use a full clone, or run `git fetch --unshallow`";
-    throw new Error(`cannot build the release, because commit ${RELEASED_COMMIT} is not here: ${advice}`, { cause });
-  });
   await mkdir(CACHE, { recursive: true });
   // An interrupted copy must not be taken for the executable by the next run.
   const partial = `${executable}.${process.pid}`;
