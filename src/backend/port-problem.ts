@@ -3,7 +3,7 @@ import type { Instance } from "../model/instance.ts";
 import type { RevisionPort } from "../model/revision.ts";
 import { addressError } from "../probe/address-error.ts";
 import { NO_CONNECTION, REFUSED } from "../probe/attempt.ts";
-import type { Failure } from "../probe/strategy.ts";
+import type { ProbeFailure } from "../probe/strategy.ts";
 
 /** Why the instance can never be reached on this port, whatever its program does. */
 export function invalidAddress({ host, ports }: Instance, port: RevisionPort): string | undefined {
@@ -15,7 +15,7 @@ export function invalidAddress({ host, ports }: Instance, port: RevisionPort): s
 export function portProblem(
   instance: Instance,
   port: RevisionPort,
-  failure: Failure | undefined,
+  failure: ProbeFailure | undefined,
   unmanaged: boolean,
 ): Problem | undefined {
   const { name, host, ports, running, ownerReady } = instance;
@@ -37,7 +37,10 @@ export function portProblem(
 }
 
 /** The program has passed the kubelet's probe, so a port that still takes no connection is not merely slow to open. */
-export function closedThoughReady({ ownerReady, readinessProbe }: Instance, failure: Failure | undefined): boolean {
+export function closedThoughReady(
+  { ownerReady, readinessProbe }: Instance,
+  failure: ProbeFailure | undefined,
+): boolean {
   if (!ownerReady || !readinessProbe || !failure || failure.port !== undefined) return false;
   return failure.detail === REFUSED || failure.detail.startsWith(NO_CONNECTION);
 }

@@ -1,9 +1,10 @@
 // The admin API's client, for the commands that query a running gateway.
 import { type Command, Option } from "commander";
+import type { Address } from "../model/address.ts";
 import { formatAddress } from "../model/address.ts";
 import { UserError } from "../model/errors.ts";
 import { printable } from "../model/printable.ts";
-import { type Address, reachable } from "../serve/address.ts";
+import { reachable } from "../serve/address.ts";
 import { parseAddress } from "./address.ts";
 import { addOptions } from "./serve-options.ts";
 

@@ -22,10 +22,10 @@ export const REJECTIONS = {
 };
 
 /** `ended` is not a failure: this side had no more use for the connection. */
-export type Cause = keyof typeof FAILURES | keyof typeof REJECTIONS | "ended";
+export type CloseCause = keyof typeof FAILURES | keyof typeof REJECTIONS | "ended";
 
 export interface CloseReason {
-  cause: Cause;
+  cause: CloseCause;
   detail: string;
 }
 
@@ -34,7 +34,7 @@ export const ENDED: CloseReason = { cause: "ended", detail: "this replica closed
 /** Throw this while handling what a channel has received, to close that channel. */
 export class CloseError extends Error {
   constructor(
-    override readonly cause: Cause,
+    override readonly cause: CloseCause,
     detail: string,
   ) {
     super(detail);

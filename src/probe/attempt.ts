@@ -2,7 +2,7 @@ import { connect, type Socket } from "node:net";
 import { messageOf } from "../model/errors.ts";
 import { guard } from "../model/faults.ts";
 import { LOCAL_SHORTAGES } from "../model/shortage.ts";
-import type { Failure, ProbeTarget } from "./strategy.ts";
+import type { ProbeFailure, ProbeTarget } from "./strategy.ts";
 
 /** Wraps a listener, so that an exception in it rejects the attempt instead of ending the process. */
 export type Guarded = <Args extends unknown[]>(listener: (...args: Args) => unknown) => (...args: Args) => void;
@@ -13,7 +13,7 @@ export const REFUSED = "connection refused";
 /** The first words of a failure's `detail` when connecting timed out. */
 export const NO_CONNECTION = "no connection";
 
-export function failure(detail: string): Failure {
+export function failure(detail: string): ProbeFailure {
   return { ok: false, detail };
 }
 
@@ -27,9 +27,9 @@ export function connectPlain({ host, port }: ProbeTarget): Socket {
  */
 export function attempt<Outcome>(
   target: ProbeTarget,
-  converse: (socket: Socket, settle: (outcome: Outcome | Failure) => void, guarded: Guarded) => void,
+  converse: (socket: Socket, settle: (outcome: Outcome | ProbeFailure) => void, guarded: Guarded) => void,
   open: (target: ProbeTarget) => Socket = connectPlain,
-): Promise<Outcome | Failure> {
+): Promise<Outcome | ProbeFailure> {
   const { clock, signal, timeoutMs } = target;
   if (signal?.aborted) return Promise.resolve(failure("cancelled"));
   return new Promise((resolve, reject) => {
@@ -53,7 +53,7 @@ export function attempt<Outcome>(
       settle(failure(`${socket.connecting ? NO_CONNECTION : "no answer"} within ${timeoutMs} ms`)),
     );
     const onAbort = (): void => settle(failure("cancelled"));
-    function settle(outcome: Outcome | Failure): void {
+    function settle(outcome: Outcome | ProbeFailure): void {
       resolve(outcome);
       close();
     }
@@ -70,7 +70,7 @@ export function attempt<Outcome>(
 }
 
 /** Whether the connection was made, and then ended before any answer. */
-export function wasCutOff({ detail }: Failure): boolean {
+export function wasCutOff({ detail }: ProbeFailure): boolean {
   return detail === CLOSED || detail === RESET;
 }
 
@@ -82,7 +82,7 @@ const SOCKET_ERRORS: Record<string, string> = {
   ENETUNREACH: "no route to host",
 };
 
-export function socketFailure(error: unknown): Failure {
+export function socketFailure(error: unknown): ProbeFailure {
   const { code = "" } = error as NodeJS.ErrnoException;
   if (!LOCAL_SHORTAGES.has(code)) return failure(SOCKET_ERRORS[code] ?? messageOf(error));
   return { ...failure(`the gateway has no file descriptor, port or memory left (${code})`), local: true };

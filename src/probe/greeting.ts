@@ -3,7 +3,7 @@ import { FRAME_HEADER_BYTES, FrameType, PREFACE } from "../http/http2/frames.ts"
 import { formatAddress } from "../model/address.ts";
 import type { Protocol } from "../model/revision.ts";
 import { attempt, failure } from "./attempt.ts";
-import type { Failure, ProbeResult, ProbeTarget } from "./strategy.ts";
+import type { ProbeFailure, ProbeResult, ProbeTarget } from "./strategy.ts";
 
 /**
  * What a server's first bytes show. Only an HTTP response has a status and a `Server` header; HTTP/2 SETTINGS do not.
@@ -16,7 +16,7 @@ export interface Answer {
 }
 
 /** In a failure, `connected` is false if connecting failed, and true if the server accepted but gave no answer. */
-export type Reply = Answer | (Failure & { connected: boolean });
+export type Reply = Answer | (ProbeFailure & { connected: boolean });
 
 /** How much of a response head is searched for the `Server` header. */
 const MAX_HEAD_BYTES = 4_096;

@@ -2,7 +2,7 @@ import type { Protocol } from "../model/revision.ts";
 import { failure } from "./attempt.ts";
 import { type Answer, greetInHttp1, type Reply } from "./greeting.ts";
 import { attemptInHttp2 } from "./http2-attempt.ts";
-import type { Failure, ProbeResult, ProbeTarget } from "./strategy.ts";
+import type { ProbeFailure, ProbeResult, ProbeTarget } from "./strategy.ts";
 
 /** What a proxy answers when it cannot reach its upstream. */
 const GATEWAY_ERRORS = [502, 503, 504];
@@ -48,7 +48,7 @@ function mayBeFromProxy({ status = 0, server = "" }: Answer, { hasSidecar = fals
   return status < 500 && (hasSidecar || (status >= 400 && PROXIES.test(server)));
 }
 
-function askInHttp2(target: ProbeTarget, path: string): Promise<Answer | Failure> {
+function askInHttp2(target: ProbeTarget, path: string): Promise<Answer | ProbeFailure> {
   return attemptInHttp2<Answer>(target, { ":method": "OPTIONS", ":path": path }, (stream, settle, guarded) => {
     stream.on(
       "response",

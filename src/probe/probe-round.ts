@@ -6,12 +6,12 @@ import { failure } from "./attempt.ts";
 import { type Pace, repeatUntilPass } from "./readiness-attempts.ts";
 import { ANSWER_TIMEOUT_MS } from "./readiness-checks.ts";
 import type { InstanceContext } from "./readiness-context.ts";
-import type { Failure, Pass, ProbeResult } from "./strategy.ts";
+import type { Pass, ProbeFailure, ProbeResult } from "./strategy.ts";
 
 export interface RoundWatcher {
   /** Says what the round is waiting for, before any attempt has failed. */
-  waiting(why: Failure): void;
-  failed(why: Failure): void;
+  waiting(why: ProbeFailure): void;
+  failed(why: ProbeFailure): void;
   openPortIsEnough(): boolean;
   /** The round is over. There is no answer if the open port was enough. */
   passed(answer: Pass | undefined): void;

@@ -5,7 +5,7 @@ import { probePort } from "../model/pod-readiness.ts";
 import type { Protocol, RevisionPort } from "../model/revision.ts";
 import { failure, wasCutOff } from "./attempt.ts";
 import type { ConnectBudget } from "./connect-budget.ts";
-import type { Failure, ProbeResult, ProbeStrategy, ProbeTarget } from "./strategy.ts";
+import type { ProbeFailure, ProbeResult, ProbeStrategy, ProbeTarget } from "./strategy.ts";
 
 /** The ways to probe an instance. Tests on the simulated clock supply their own, which use no sockets. */
 export interface Prober {
@@ -171,6 +171,6 @@ export class ReadinessChecks {
 }
 
 /** Names the probe and its port, so that the message is not read as being about the port that requests go to. */
-function failureOnOwnPort(why: Failure, probe: Probe): Failure {
+function failureOnOwnPort(why: ProbeFailure, probe: Probe): ProbeFailure {
   return { ...(why.local ? why : failure(`its readiness probe failed: ${why.detail}`)), port: probePort(probe) };
 }

@@ -9,7 +9,7 @@ import { failure } from "./attempt.ts";
 import { LONGEST_UNAVAILABLE_MS, ProbeRound } from "./probe-round.ts";
 import { ANSWER_TIMEOUT_MS } from "./readiness-checks.ts";
 import type { InstanceContext } from "./readiness-context.ts";
-import type { Failure, Pass } from "./strategy.ts";
+import type { Pass, ProbeFailure } from "./strategy.ts";
 
 export type ReadinessState =
   /** The instance has no address or does not run, or the platform says that it is not ready. */
@@ -48,7 +48,7 @@ const LONGEST_FAULT_PAUSE_MS = 10_000;
 export class Readiness {
   state: ReadinessState = { kind: "pending" };
   /** Why the latest probe failed. */
-  failure: Failure | undefined;
+  failure: ProbeFailure | undefined;
   /** When the instance stopped being ready. Absent while it is ready, and if it never was. */
   lostAtMs: number | undefined;
   /** The address that requests go to while the instance is ready. */
@@ -124,7 +124,7 @@ export class Readiness {
     return ownerReady || !(needsOwnerReady || this.#ownerWasReady || this.#context.unmanaged);
   }
 
-  #whyNotReady(): Failure {
+  #whyNotReady(): ProbeFailure {
     const { running, readinessProbe } = this.#instance;
     if (!running) return failure("a container has stopped");
     return { ...failure("its readiness probe is failing"), port: readinessProbe && probePort(readinessProbe) };
@@ -229,7 +229,7 @@ export class Readiness {
     this.#pause(backoffMs(this.#faultsInARow++, FIRST_FAULT_PAUSE_MS, LONGEST_FAULT_PAUSE_MS));
   };
 
-  #fail(why: Failure): void {
+  #fail(why: ProbeFailure): void {
     this.#lose(why);
     if (this.#instance.needsOwnerReady && !this.#context.unmanaged) {
       this.#ignoreOwnerUntilMs = this.#nowMs() + OWNER_LAG_MS;
@@ -248,19 +248,19 @@ export class Readiness {
     });
   }
 
-  #lose(why: Failure): void {
+  #lose(why: ProbeFailure): void {
     this.#enter({ kind: "pending" });
     this.lostAtMs = this.#nowMs();
     this.failure = why;
   }
 
-  #noteFailure(why: Failure): void {
+  #noteFailure(why: ProbeFailure): void {
     this.#setFailure(why);
     // Every start fails probes until it listens, so only an instance that has been ready counts.
     if (!why.local && (this.state.kind === "ready" || this.lostAtMs !== undefined)) this.#context.probeFailed();
   }
 
-  #setFailure(why: Failure): void {
+  #setFailure(why: ProbeFailure): void {
     const known = why.detail === this.failure?.detail;
     this.failure = why;
     if (known || this.#cancelFailureReport) return;

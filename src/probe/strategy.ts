@@ -27,7 +27,7 @@ export interface Pass {
 /**
  * A probe that did not pass. This means "try again": every starting instance refuses, resets or stays silent at first.
  */
-export interface Failure {
+export interface ProbeFailure {
   ok: false;
   detail: string;
   /** The port that failed, if it is not the one that requests go to. */
@@ -38,7 +38,7 @@ export interface Failure {
   denied?: boolean;
 }
 
-export type ProbeResult = Pass | Failure;
+export type ProbeResult = Pass | ProbeFailure;
 
 /** Makes one attempt on a fresh connection. A failed probe resolves too: only an unexpected exception rejects. */
 export type ProbeStrategy = (target: ProbeTarget) => Promise<ProbeResult>;

@@ -1,3 +1,4 @@
+import type { Address } from "../model/address.ts";
 import type { Cancel } from "../model/clock.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import { type Cause, type FailureKind, failureOf } from "../model/failure.ts";
@@ -21,11 +22,6 @@ const BIND_PROBLEMS: Record<string, string> = {
   EACCES: "permission denied; use a port above 1023",
   EADDRNOTAVAIL: "this machine has no such address",
 };
-
-export interface Address {
-  host: string;
-  port: number;
-}
 
 export interface ProxyCounters {
   connections: number;

@@ -1,8 +1,4 @@
-/** An empty host stands for all addresses, and port 0 for any free port. */
-export interface Address {
-  host: string;
-  port: number;
-}
+import type { Address } from "../model/address.ts";
 
 /** The address to connect to from this machine. For a listener on all addresses, that is 127.0.0.1. */
 export function reachable({ host, port }: Address): Address {

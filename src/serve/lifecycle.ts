@@ -1,4 +1,5 @@
 import { type AdminServer, startAdmin } from "../../routes/server.ts";
+import type { Address } from "../model/address.ts";
 import { formatAddress } from "../model/address.ts";
 import { STANDALONE_CAPABILITIES } from "../model/capabilities.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../model/defaults.ts";
@@ -12,7 +13,7 @@ import { watchCertificateFiles } from "../proxy/listeners/tls-files.ts";
 import { bindTls } from "../proxy/listeners/tls-listener.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createObserver } from "../telemetry/observers.ts";
-import { type Address, bindable, isFree } from "./address.ts";
+import { bindable, isFree } from "./address.ts";
 import { Gateway, type GatewayParts } from "./gateway.ts";
 import type { GatewayOptions } from "./options.ts";
 

@@ -1,5 +1,5 @@
+import type { Address } from "../model/address.ts";
 import type { LogLevel } from "../telemetry/log-levels.ts";
-import type { Address } from "./address.ts";
 
 /** The flags of a gateway on either platform. Durations are in milliseconds. */
 export interface GatewayOptions {

@@ -1,4 +1,5 @@
 import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
+import type { Address } from "../model/address.ts";
 import { formatAddress } from "../model/address.ts";
 import { Faults } from "../model/faults.ts";
 import type { Planner } from "../model/plan.ts";
@@ -6,7 +7,7 @@ import { LocalPlatform, type LocalPlatformOptions } from "../platform/local/loca
 import { systemClock as clock } from "../system-clock.ts";
 import { LineWriter } from "../telemetry/line-writer.ts";
 import { createLogger } from "../telemetry/logger.ts";
-import { type Address, reachable } from "./address.ts";
+import { reachable } from "./address.ts";
 import { type Gateway, NO_REPLICAS } from "./gateway.ts";
 import { planSettings, runGateway } from "./lifecycle.ts";
 import type { GatewayOptions } from "./options.ts";

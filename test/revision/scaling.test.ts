@@ -256,15 +256,15 @@ test("a stream that was opened before its workload opted in keeps its instance, 
   const { clock, workload, gateway } = asleep({ replicas: 3 });
   gateway.revision.stop();
   const revisions = new Revisions(gateway.context);
-  const supervise = (kind) => {
+  const run = (kind) => {
     const ref = { kind, namespace: "default", name: "web" };
     revisions.set(`${kind}/default/web`, specWith({ ref, workload: ref, memory: WAS_READY }));
     gateway.revision = revisions.get(`${kind}/default/web`);
   };
-  supervise("Service");
+  run("Service");
   await clock.advance(2_000);
   const stream = gateway.send({ durationMs: 200_000 });
-  supervise("Deployment");
+  run("Deployment");
   revisions.set("Service/default/web", undefined);
   await clock.advance(199_000);
   expect(workload.live).toEqual([stream.pod]);

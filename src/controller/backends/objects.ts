@@ -10,14 +10,14 @@ export interface ServicePort {
 }
 
 /** An IP address or a host name, in the form of a Service's and an Ingress's status. */
-export interface Address {
+export interface LoadBalancerAddress {
   ip?: string;
   hostname?: string;
 }
 
 export type CoreService = ApiObject<
   { type?: string; selector?: Labels; ports?: ServicePort[]; clusterIP?: string; externalIPs?: string[] },
-  { loadBalancer?: { ingress?: Address[] } }
+  { loadBalancer?: { ingress?: LoadBalancerAddress[] } }
 >;
 
 export const WORKLOAD_KINDS = ["Deployment", "StatefulSet"] as const;

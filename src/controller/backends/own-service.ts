@@ -1,5 +1,5 @@
 import type { View } from "../../model/plan.ts";
-import type { Address, CoreService } from "./objects.ts";
+import type { CoreService, LoadBalancerAddress } from "./objects.ts";
 
 /** The gateway's public Service. Absent when the gateway runs outside the cluster. */
 export function ownService(view: View): CoreService | undefined {
@@ -10,9 +10,9 @@ export function ownService(view: View): CoreService | undefined {
 /**
  * Where clients reach the gateway. A pending load balancer gives no address, so that DNS never points at a cluster IP.
  */
-export function ownAddresses(view: View): Address[] {
+export function ownAddresses(view: View): LoadBalancerAddress[] {
   const { spec, status } = ownService(view) ?? {};
-  const assigned = (status?.loadBalancer?.ingress ?? []).flatMap(({ ip, hostname }): Address[] =>
+  const assigned = (status?.loadBalancer?.ingress ?? []).flatMap(({ ip, hostname }): LoadBalancerAddress[] =>
     ip ? [{ ip }] : hostname ? [{ hostname }] : [],
   );
   if (assigned.length > 0) return assigned;

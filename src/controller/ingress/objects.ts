@@ -1,5 +1,5 @@
 import type { ApiObject } from "../../model/object.ts";
-import type { Address } from "../backends/objects.ts";
+import type { LoadBalancerAddress } from "../backends/objects.ts";
 
 export interface IngressBackend {
   service?: { name: string; port?: { name?: string; number?: number } };
@@ -13,6 +13,6 @@ export interface IngressSpec {
   tls?: { hosts?: string[]; secretName?: string }[];
 }
 
-export type Ingress = ApiObject<IngressSpec, { loadBalancer?: { ingress?: Address[] } }>;
+export type Ingress = ApiObject<IngressSpec, { loadBalancer?: { ingress?: LoadBalancerAddress[] } }>;
 
 export type IngressClass = ApiObject<{ controller?: string }>;

@@ -4,7 +4,7 @@ import type { Write } from "../../model/platform.ts";
 import { Backends } from "../backends/backends.ts";
 import { conflictProblems } from "../backends/conflicts.ts";
 import { allowedHosts } from "../backends/hosts.ts";
-import { type Address, statusIsOurs } from "../backends/objects.ts";
+import { type LoadBalancerAddress, statusIsOurs } from "../backends/objects.ts";
 import { ownAddresses } from "../backends/own-service.ts";
 import { statusWrites, warnings } from "../status.ts";
 import { readAnnotations } from "./annotations.ts";
@@ -39,7 +39,7 @@ function planIngress(ingress: Ingress, view: View): Plan {
   };
 }
 
-function publish(ingress: Ingress, addresses: Address[]): Write[] {
+function publish(ingress: Ingress, addresses: LoadBalancerAddress[]): Write[] {
   if (Bun.deepEquals(ingress.status?.loadBalancer?.ingress ?? [], addresses)) return [];
   return statusWrites("Ingress", ingress, { loadBalancer: addresses.length > 0 ? { ingress: addresses } : {} });
 }

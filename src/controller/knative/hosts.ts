@@ -5,7 +5,7 @@ import { childName } from "./child-name.ts";
 import { namespaceOf } from "./objects.ts";
 
 /** The names by which a Route, or one of its tags, is reached. */
-export interface Address {
+export interface RouteAddress {
   /** The first label of its hosts, and the name of its core Service. */
   name: string;
   /** Absent if the address is cluster-local. */
@@ -19,7 +19,12 @@ export function addressName({ metadata }: ApiObject, tag?: string): string {
   return tag ? childName(`${tag}-${metadata.name}`, "") : metadata.name;
 }
 
-export function addressOf(namespace: string, name: string, clusterLocal: boolean, settings: PlanSettings): Address {
+export function addressOf(
+  namespace: string,
+  name: string,
+  clusterLocal: boolean,
+  settings: PlanSettings,
+): RouteAddress {
   const short = `${name}.${namespace}`;
   const internal = `${short}.svc.${settings.clusterDomain}`;
   const internalHosts = [short, `${short}.svc`, internal];

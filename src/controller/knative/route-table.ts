@@ -1,7 +1,7 @@
 import { type ApiObject, type Kind, refOf } from "../../model/object.ts";
 import type { Entrance, Header, Route, Target } from "../../model/route.ts";
 import { createdAtMs } from "../backends/objects.ts";
-import type { Address } from "./hosts.ts";
+import type { RouteAddress } from "./hosts.ts";
 import { type KnativeRoute, namespaceOf, type TrafficStatus } from "./objects.ts";
 import { targetsOf } from "./targets.ts";
 
@@ -15,12 +15,12 @@ const EVERY_PATH = { type: "prefix", value: "/" } as const;
 export function routeTable(
   route: KnativeRoute,
   served: readonly TrafficStatus[],
-  address: (tag?: string) => Address,
+  address: (tag?: string) => RouteAddress,
 ): Route[] {
   const namespace = namespaceOf(route);
   const split = targetsOf(namespace, served);
   if (split.length === 0) return [];
-  const onHosts = ({ publicHost, internalHosts }: Address, targets: Target[]): Route[] => [
+  const onHosts = ({ publicHost, internalHosts }: RouteAddress, targets: Target[]): Route[] => [
     ...(publicHost
       ? [wholeHost("Route", route, { host: publicHost, entrances: PUBLIC_ENTRANCES, reserved: true }, targets)]
       : []),

@@ -6,7 +6,7 @@ import type { Route } from "../../model/route.ts";
 import { NO_TLS, NOT_CONFIGURED, refused, saysReady } from "./conditions.ts";
 import { isAnothersName, isMarkedPrivate, planCoreServices } from "./core-service.ts";
 import { findingsOf } from "./findings.ts";
-import { type Address, addressName, addressOf } from "./hosts.ts";
+import { addressName, addressOf, type RouteAddress } from "./hosts.ts";
 import { stampAuthors } from "./metadata.ts";
 import { type KnativeRoute, namespaceOf, ownerName, type RouteStatus, type TrafficStatus } from "./objects.ts";
 import { rolloutAnnotations } from "./rollout.ts";
@@ -19,7 +19,7 @@ export function planRoute(route: KnativeRoute, view: View): Plan {
   const ref = refOf("Route", route);
   const { verdict: assigned, served, next } = trafficOf(route, view);
   const { clusterLocal } = routeSettings(route).settings;
-  const address = (tag?: string): Address => {
+  const address = (tag?: string): RouteAddress => {
     const name = addressName(route, tag);
     return addressOf(namespaceOf(route), name, clusterLocal || isMarkedPrivate(route, name, view), view.settings);
   };
@@ -74,7 +74,7 @@ export function planRoute(route: KnativeRoute, view: View): Plan {
   };
 }
 
-function isLive(route: KnativeRoute, main: Address, wanted: RouteStatus, routes: Route[], view: View): boolean {
+function isLive(route: KnativeRoute, main: RouteAddress, wanted: RouteStatus, routes: Route[], view: View): boolean {
   const unchanged = route.status?.url === main.url && Bun.deepEquals(route.status.traffic, wanted.traffic);
   if (unchanged && saysReady(route)) return true;
   return view.servedByPeers(refOf("Route", route), routes);
