@@ -17,6 +17,11 @@ export function suitsTrailers({ id }: Field): boolean {
   return !framesOrRoutes(id);
 }
 
+/** Some servers merge a request's trailers into its headers, so no field that the gateway acts on may be a trailer. */
+export function suitsRequestTrailers({ id }: Field): boolean {
+  return id === Name.Other;
+}
+
 /** Whether only another replica of the gateway may send the field. */
 export function isPeerOnly(id: Name): boolean {
   return id === Name.Peer;

@@ -1,6 +1,7 @@
 import type { AbortCause, AbortReason, RequestSink, ResponseSink } from "../../http/exchange.ts";
-import { type Field, Name } from "../../http/field.ts";
+import type { Field } from "../../http/field.ts";
 import type { RequestHead, ResponseHead } from "../../http/head.ts";
+import { suitsRequestTrailers } from "../../http/protected-fields.ts";
 import type { Pool } from "../../upstream/pool.ts";
 import { RequestBody } from "./request-body.ts";
 import type { Abort } from "./upstream-failure.ts";
@@ -125,8 +126,7 @@ export class Relay implements ResponseSink {
   requestEnd(trailers: Field[] | undefined): void {
     const upstream = this.#flowing ? this.#upstream : undefined;
     this.#requestEnded = true;
-    // A server that merges trailers into headers must not get the gateway's own fields this way.
-    if (trailers !== undefined) this.#trailers = trailers.filter((field) => field.id === Name.Other);
+    if (trailers !== undefined) this.#trailers = trailers.filter(suitsRequestTrailers);
     if (this.#responseEnded) this.#complete();
     upstream?.end(this.#trailers);
   }
