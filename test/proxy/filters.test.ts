@@ -77,6 +77,34 @@ test.each([
   expect(onRequest).toHaveBeenCalledTimes(guardRuns);
 });
 
+test("after a held request has moved, its response goes to the same route filter that saw the request", async () => {
+  function remembering() {
+    const seen = new WeakSet();
+    return {
+      onRequest: (request) => void seen.add(request),
+      onResponse: (head, request) => head.fields.push(Field.of("Seen", String(seen.has(request)))),
+    };
+  }
+  await using rig = await startWithFilters({ route: [remembering] });
+  const client = rig.client().send(GET);
+  await until(() => rig.queue.queued === 1);
+  await rig.app((_, response) => response.end("ok"), { queue: rig.revision("new") });
+  rig.route("app", {}, to("new"));
+  await rig.clock.advance(200);
+  expect(seenIn(await client.take())).toEqual(["true"]);
+});
+
+test.each([
+  ["its own Content-Type", [["content-type", "text/html"]], "text/html"],
+  ["no Content-Type", [], "text/plain; charset=utf-8"],
+])("a filter's reply with %s is sent with exactly one", async (_, headers, type) => {
+  await using rig = await startWithFilters({
+    route: [() => ({ onRequest: () => ({ ...reply(200, "Hi"), headers }) })],
+  });
+  const head = await rig.client().send(GET).take();
+  expect([...head.matchAll(/^content-type: (.*)/gim)].map(([, value]) => value)).toEqual([type]);
+});
+
 test("a request that is handed over meets only its revision's filters again", async () => {
   await using follower = await startWithFilters(MARKING);
   await using leader = await startWithFilters(MARKING);

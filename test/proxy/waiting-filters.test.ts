@@ -215,3 +215,21 @@ test("a filter that throws after another has waited ends the request with 500", 
   expect(await client.take()).toStartWith("HTTP/1.1 500 ");
   expect([arrivals(rig), faultsOf(rig)]).toEqual([0, [["request", 1]]]);
 });
+
+test("a request that a route's filter marked as no-wake still wakes nothing after its traffic moved", async () => {
+  const guard = waitingFilter();
+  const noWake = () => ({
+    onRequest(request) {
+      request.replyWhileAsleep = reply(200, "Asleep.");
+    },
+  });
+  await using rig = await startWithFilters({ route: [noWake, guard.compile] });
+  const client = rig.client().send(GET);
+  const wait = await guard.next();
+  const queue = rig.revision("new");
+  rig.route("app", {}, { backend: { revision: "new", port: "http" } });
+  wait.resolve();
+  await until(() => client.text !== "" || queue.queued > 0);
+  expect([arrivals(rig), arrivals(rig, queue)]).toEqual([0, 0]);
+  expect(await client.take("Asleep.")).toStartWith("HTTP/1.1 200 ");
+});

@@ -52,7 +52,8 @@ export function textAnswer(
   request: RequestHead | undefined,
   nowMs: number,
 ): Answer {
-  const type: Header[] = text === "" ? [] : [["Content-Type", "text/plain; charset=utf-8"]];
+  const needsType = text !== "" && !headers.some(([name]) => name.toLowerCase() === "content-type");
+  const type: Header[] = needsType ? [["Content-Type", "text/plain; charset=utf-8"]] : [];
   const all: Header[] = [...headers, ...type, ["Content-Length", String(Buffer.byteLength(text))]];
   return answer(status, all, request?.method === "HEAD" ? "" : text, nowMs);
 }

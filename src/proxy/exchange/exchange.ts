@@ -22,7 +22,7 @@ import { Reporter } from "./reporter.ts";
 
 /**
  * An exchange goes through these in order, and may end from any of them. Two steps lead back: a queued request whose
- * route has changed is filtered again, and a request whose instance could not be reached is queued again.
+ * route now leads elsewhere is filtered again, and a request whose instance could not be reached is queued again.
  */
 type State = "filtering" | "queued" | "sending" | "responding" | "done";
 

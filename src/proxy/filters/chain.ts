@@ -15,10 +15,10 @@ export interface ChainOwner {
   crashed(error: unknown): void;
 }
 
-/** The parts of a head that filters may edit. */
-type SavedHead = Pick<RequestHead, "target" | "authority" | "fields">;
+/** The parts of a request that filters may edit. */
+type SavedRequest = Pick<RequestHead, "target" | "authority" | "fields"> & Pick<FilteredRequest, "replyWhileAsleep">;
 
-/** How many requests wait in each filter. The limit on a revision's open requests does not see these yet. */
+/** How many requests wait in each filter. No revision counts them as open, so they need a limit of their own. */
 const waitingIn = new WeakMap<Filter, number>();
 
 /** Takes one request through its filters. A request that has none has no chain. */
@@ -26,8 +26,8 @@ export class FilterChain implements FilteredRequest {
   replyWhileAsleep: Reply | undefined;
   readonly #owner: ChainOwner;
   readonly #context: ProxyContext;
-  readonly #asArrived: SavedHead;
-  #afterRouteFilters: SavedHead | undefined;
+  readonly #asArrived: SavedRequest;
+  #afterRouteFilters: SavedRequest | undefined;
   #routed: Routed | undefined;
   #list = NO_FILTERS;
   #nextIndex = 0;
@@ -41,26 +41,26 @@ export class FilterChain implements FilteredRequest {
   ) {
     this.#owner = owner;
     this.#context = context;
-    this.#asArrived = save(head);
+    this.#asArrived = save(this);
   }
 
   /** Runs the filters for where the request is going. It is called again when a held request moves. */
   run(routed: Routed, list: FilterList): void {
     const before = this.#routed;
     this.#routed = routed;
-    this.#nextIndex = 0;
-    this.replyWhileAsleep = undefined;
     // If the request is routed again, it must be matched as the client sent it.
     if (routed.query !== undefined) routed.query.fields = this.#asArrived.fields;
     // A request that moves loses the old target's edits. It keeps the route's, unless its route is another one now.
     if (this.#afterRouteFilters !== undefined && differOnlyInTargets(before?.route, routed.route)) {
-      restore(this.head, this.#afterRouteFilters);
-      this.#nextIndex = list.routeFilterCount;
-    } else if (before !== undefined) {
-      restore(this.head, this.#asArrived);
+      restore(this, this.#afterRouteFilters);
+      this.#list = withRouteFiltersOf(this.#list, list);
+      this.#nextIndex = this.#list.routeFilterCount;
+    } else {
+      if (before !== undefined) restore(this, this.#asArrived);
       this.#afterRouteFilters = undefined;
+      this.#list = list;
+      this.#nextIndex = 0;
     }
-    this.#list = list;
     this.#proceed(undefined);
   }
 
@@ -87,7 +87,7 @@ export class FilterChain implements FilteredRequest {
   #proceed(waitedMs: number | undefined): void {
     const { filters, routeFilterCount } = this.#list;
     for (;;) {
-      if (routeFilterCount > 0 && this.#nextIndex === routeFilterCount) this.#afterRouteFilters = save(this.head);
+      if (routeFilterCount > 0 && this.#nextIndex === routeFilterCount) this.#afterRouteFilters = save(this);
       const filter = filters[this.#nextIndex++];
       if (filter === undefined) break;
       const result = filter.onRequest?.(this);
@@ -137,14 +137,21 @@ export class FilterChain implements FilteredRequest {
   }
 }
 
-function save({ target, authority, fields }: RequestHead): SavedHead {
-  return { target, authority, fields: fields.slice() };
+function save({ head, replyWhileAsleep }: FilteredRequest): SavedRequest {
+  return { target: head.target, authority: head.authority, fields: head.fields.slice(), replyWhileAsleep };
 }
 
-function restore(head: RequestHead, { target, authority, fields }: SavedHead): void {
-  head.target = target;
-  head.authority = authority;
-  head.fields = fields.slice();
+function restore(request: FilteredRequest, { target, authority, fields, replyWhileAsleep }: SavedRequest): void {
+  request.head.target = target;
+  request.head.authority = authority;
+  request.head.fields = fields.slice();
+  request.replyWhileAsleep = replyWhileAsleep;
+}
+
+/** A changed route is compiled anew, but the response must go to the very filters that saw the request. */
+function withRouteFiltersOf({ filters, routeFilterCount }: FilterList, next: FilterList): FilterList {
+  const kept = filters.slice(0, routeFilterCount);
+  return { filters: kept.concat(next.filters.slice(next.routeFilterCount)), routeFilterCount };
 }
 
 /** Two such routes have the same route filters. */

@@ -10,12 +10,15 @@ import type { ClientInfo } from "../downstream/client-info.ts";
 export interface Filter {
   /** Returns nothing to let the request continue to the next filter. */
   onRequest?(request: FilteredRequest): Verdict | Wait | undefined;
-  /** Sees the final response, whether an instance, a filter or the gateway made it. Filters see it in reverse order. */
+  /**
+   * May edit the `fields` of the final response, whether an instance, a filter or the gateway made it. Filters see it
+   * in reverse order, and also if an earlier filter ended the request before their `onRequest` ran.
+   */
   onResponse?(response: ResponseHead, request: FilteredRequest): void;
 }
 
 export interface FilteredRequest {
-  /** A filter may edit its `target`, `authority` and `fields`. */
+  /** A filter may edit its `target`, `authority` and `fields`. No filter may touch a field that `isProtected`. */
   readonly head: RequestHead;
   readonly client: ClientInfo;
   /**
@@ -31,12 +34,13 @@ export type Verdict = Reply | Refusal;
 export interface Reply {
   readonly kind: "reply";
   readonly status: number;
-  /** These are sent as they are, so the filter must make sure that they are valid. */
+  /** These are sent as they are, so they must be valid and not protected. `Content-Length` and `Date` are added. */
   readonly headers: readonly Header[];
+  /** The body. It is sent as plain text unless `headers` has a `Content-Type`. */
   readonly text: string;
 }
 
-/** The request is answered, counted and logged as a failure with this cause. */
+/** The request is answered, counted and logged as a failure. A new cause is one row in `src/model/failure.ts`. */
 export interface Refusal {
   readonly kind: "refuse";
   readonly cause: Cause;
@@ -47,7 +51,7 @@ export interface Wait {
   readonly kind: "wait";
   /** Resolves to nothing to let the request continue. It is ignored once the request has ended. */
   readonly verdict: Promise<Verdict | undefined>;
-  /** After this long the request is refused with `timeoutCause`. */
+  /** After this long the request is refused with `timeoutCause`. No other time limit applies while it waits. */
   readonly timeoutMs: number;
   readonly timeoutCause: Cause;
   /** Called if the request ends first, for any reason, so that the filter can stop its work. */
@@ -56,7 +60,8 @@ export interface Wait {
 
 /**
  * The functions that compile settings to filters, in the order in which the filters run. Each is called when its
- * settings have changed, not for each request, and returns nothing if they do not ask for its filter.
+ * route or settings are replaced, not for each request, and returns nothing if they do not ask for its filter. What a
+ * filter remembers, such as a rate, is lost then unless it is kept outside the filter.
  */
 export interface FilterRegistry {
   /**
