@@ -13,7 +13,7 @@ export interface Snapshot {
   role: "leader" | "follower" | "observer";
   /** False while another replica of the gateway is silent, so that its load is unknown. */
   allHeard: boolean;
-  /** Present while the revision is asleep and something on this replica wants it awake: a request, or `wake`. */
+  /** Present while the revision is asleep and `wake` was called on this replica, or a request waits on this follower. */
   wakeReason?: string;
   workload: Pick<WorkloadState, "replicas" | "rollingOut" | "onlyOldServe" | "startsAtOnce" | "stale">;
   /** How many instances are ready, counting those that are only too busy to answer their probe. */

@@ -123,7 +123,7 @@ export class Revision implements RevisionInspector, Job {
    */
   wake(reason: string): void {
     if (!this.#loop) return;
-    this.#loop.wake(reason, this.spec);
+    this.#loop.wake(reason);
     // The other replicas are told of this as they are of a request, so the leader keeps what a follower has woken.
     this.queue.load.markActive(this.#context.clock.nowMs());
     this.changed();

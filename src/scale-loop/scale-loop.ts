@@ -41,6 +41,7 @@ export class ScaleLoop implements TrafficObserver {
   #windows: LoadWindows | undefined;
   #memory: Memory = {};
   #phase: Phase = "asleep";
+  #workloadExists = false;
   /** The number of instances that the latest step showed as desired. */
   #target = 0;
   #decideNow = false;
@@ -49,8 +50,10 @@ export class ScaleLoop implements TrafficObserver {
   #inControl = false;
   /** When something other than a request last counted as activity, on this replica alone. */
   #activeAtMs = Number.NEGATIVE_INFINITY;
+  /** Keeps the instances of a new revision, or of a new leader, until the windows have filled. */
   #unmeasured: Floor | undefined;
-  #wake: { reason: string; untilMs: number } | undefined;
+  /** The latest call of `wake`, until the revision has woken or has been idle since. */
+  #wake: { reason: string; atMs: number } | undefined;
 
   constructor(spec: RevisionSpec, owner: ScaleLoopOwner) {
     const { clock, log } = owner;
@@ -66,7 +69,7 @@ export class ScaleLoop implements TrafficObserver {
   }
 
   requestArrived(): void {
-    if (this.#phase === "asleep") this.history.beginColdStart(this.#owner.clock.nowMs());
+    if (this.#phase === "asleep" && this.#workloadExists) this.history.beginColdStart(this.#owner.clock.nowMs());
   }
 
   responded(status: number): void {
@@ -81,9 +84,9 @@ export class ScaleLoop implements TrafficObserver {
     this.#owner.changed();
   }
 
-  /** The wish lasts for the idle time, since a scale-down that this replica has yet to see may be under way. */
-  wake(reason: string, spec: RevisionSpec): void {
-    this.#wake = { reason, untilMs: this.#owner.clock.nowMs() + idleLimitMs(spec) };
+  /** The call is remembered even if the revision seems awake, since this replica may have yet to see a scale-down. */
+  wake(reason: string): void {
+    this.#wake = { reason, atMs: this.#owner.clock.nowMs() };
   }
 
   specChanged(spec: RevisionSpec): void {
@@ -148,11 +151,12 @@ export class ScaleLoop implements TrafficObserver {
     return !this.#retired && this.#owner.peers.leading();
   }
 
-  #advancePhase({ summary: { replicas, ready }, time }: Observation): Phase {
+  #advancePhase({ spec, state, summary: { replicas, ready }, time }: Observation): Phase {
     const phase = nextPhase(this.#phase, { replicas, ready, target: this.#target });
     const woke = this.#phase === "asleep" && phase !== "asleep";
-    if (this.#wake && (woke || time.nowMs >= this.#wake.untilMs)) this.#wake = undefined;
+    if (this.#wake && (woke || time.nowMs >= this.#wake.atMs + idleLimitMs(spec))) this.#wake = undefined;
     this.#phase = phase;
+    this.#workloadExists = state !== undefined;
     return phase;
   }
 
@@ -197,7 +201,9 @@ export class ScaleLoop implements TrafficObserver {
     const { peers } = this.#owner;
     const { wasReady, failure, attempt } = this.#health.health;
     const role = this.#retired || !state ? "observer" : this.#leading ? "leader" : "follower";
-    const wakeReason = this.#wake?.reason ?? (load.queuedHere > 0 ? "a request is waiting" : undefined);
+    // The leader counts a waiting request as load. A follower does not act on the load, so it needs this reason.
+    const requestWaits = role === "follower" && load.queuedHere > 0;
+    const wakeReason = this.#wake?.reason ?? (requestWaits ? "a request is waiting" : undefined);
     return {
       nowMs: time.nowMs,
       spec,

@@ -297,3 +297,25 @@ test.each([
   await clock.advance(60_000);
   expect([workload.replicas, gateway.notices.map(({ reason }) => reason)]).toEqual([0, reasons]);
 });
+
+test("a wait for a workload that does not exist is no cold start", async () => {
+  const { clock, workload, gateway } = asleep();
+  const { state } = gateway.watch;
+  gateway.watch.state = () => undefined;
+  gateway.revision.changed();
+  await clock.advance(10);
+  const request = gateway.send();
+  await clock.advance(10_000);
+  gateway.watch.state = state;
+  workload.setReplicas(1);
+  await clock.advance(2_000);
+  expect([request.outcomes, gateway.revision.history().coldStarts]).toEqual([[200], []]);
+});
+
+test("the leader gives an open request as its reason when the load asks for nothing", async () => {
+  const { clock, workload, gateway } = asleep({ scaling: { metric: "rps", windowMs: 6_000 } });
+  workload.failWrite = () => true;
+  gateway.send();
+  await clock.advance(20_000);
+  expect(gateway.revision.report().scale).toMatchObject({ desired: 1, reason: "a request is open" });
+});

@@ -77,3 +77,77 @@ test("a backend that is only routed to is never woken, and records no decision",
   expect([request.outcomes, workload.replicas, workload.writes]).toEqual([[200], 2, []]);
   expect([gateway.revision.history().decisions, clock.pendingTimers]).toEqual([[], 0]);
 });
+
+const ROLES = ["leader", "follower"];
+const untilScale = async ({ clock, workload }, replicas) => {
+  while (workload.replicas !== replicas) await clock.advance(1);
+};
+const reach = {
+  asleep: ({ clock }) => clock.advance(10),
+  async waking(world) {
+    world.leader.send({ timeoutMs: 1 });
+    await untilScale(world, 1);
+  },
+  async serving({ clock, leader }) {
+    leader.send();
+    await clock.advance(30_000);
+  },
+  async draining({ clock, leader }) {
+    leader.send();
+    do await clock.advance(1);
+    while (leader.status.activity !== "inactive");
+  },
+  async "about to be written to zero"({ clock, workload, leader }) {
+    leader.send();
+    while (scalesOf(workload).at(-1) !== 0) await clock.advance(1);
+  },
+  async "asleep with its instance still terminating"(world) {
+    await reach.waking(world);
+    await untilScale(world, 0);
+  },
+};
+
+test.each(ROLES.flatMap((role) => Object.keys(reach).map((phase) => [role, phase])))(
+  "a wake-up on the %s of a revision that is %s keeps an instance for the idle time, and no longer",
+  async (role, phase) => {
+    const world = pair();
+    const { clock, workload, leader } = world;
+    await reach[phase](world);
+    world[role].revision.wake(REASON);
+    await clock.advance(2_000);
+    const writes = workload.writes.length;
+    await clock.advance(57_900);
+    expect([leader.status.ready, workload.writes.length]).toEqual([1, writes]);
+    await clock.advance(5_000);
+    expect([scalesOf(workload).slice(writes), leader.notices, clock.pendingTimers]).toEqual([[0], [], 0]);
+  },
+);
+
+test.each(ROLES)("a wake-up on the %s starts a failed revision without waiting for its retry", async (role) => {
+  const world = pair({ memory: { ...WAS_READY, failure: { reason: "ExitCode1", message: "boom" } } });
+  world[role].revision.wake(REASON);
+  await world.clock.advance(4_900);
+  expect(world.leader.status).toMatchObject({ ready: 1, failure: undefined });
+});
+
+test.each(ROLES)("a wake-up on the %s ends sooner once no route names the revision", async (role) => {
+  const world = pair({ scaling: { retentionMs: 600_000 } });
+  const { clock, workload, gateways } = world;
+  await reach.serving(world);
+  world[role].revision.wake(REASON);
+  for (const { revision } of gateways) revision.update({ ...revision.spec, routed: false });
+  await clock.advance(200_000);
+  expect(scalesOf(workload)).toEqual([1, 0]);
+});
+
+test.each(ROLES)("a wake-up on the %s writes nothing for a retired revision", async (role) => {
+  const world = pair();
+  const { clock, workload, gateways } = world;
+  const held = world[role].send({ timeoutMs: 5_000 });
+  for (const { revision } of gateways) revision.retire();
+  world[role].revision.wake(REASON);
+  await clock.advance(10_000);
+  world[role].revision.wake(REASON);
+  await clock.advance(10_000);
+  expect([held.outcomes, workload.writes, clock.pendingTimers]).toEqual([["timeout"], [], 0]);
+});
