@@ -1,5 +1,6 @@
 // Replays load through the real scale loop on a simulated clock, beside the same code on a plain 2-second tick.
 import { LoadSampler } from "../src/backend/load-sampler.ts";
+import type { Cancel } from "../src/model/clock.ts";
 import { simulate, WAS_READY } from "../test/revision/simulated-gateway.ts";
 import { seededRandom } from "../test/support/seeded-random.ts";
 import type { Line, Row } from "./report.ts";
@@ -28,8 +29,18 @@ async function replay(rateAt: Rate, plainTick: boolean): Promise<Line> {
     behave: () => ({ startMs: START_MS }),
   });
   const { readEarly } = LoadSampler.prototype;
-  // Waiting requests bring no decision forward, so a sleeper is noticed at the next tick.
-  if (plainTick) LoadSampler.prototype.readEarly = () => (Math.floor(clock.nowMs() / TICK_MS) + 1) * TICK_MS;
+  let cancelTick: Cancel | undefined;
+  if (plainTick) {
+    // Waiting requests bring no decision forward. They are counted at the next tick.
+    LoadSampler.prototype.readEarly = function () {
+      cancelTick?.();
+      cancelTick = clock.after(TICK_MS - (clock.nowMs() % TICK_MS), () => {
+        readEarly.call(this);
+        gateway.revision.changed();
+      });
+      return Number.POSITIVE_INFINITY;
+    };
+  }
   const random = seededRandom(1);
   let instanceMs = 0;
   for (let elapsedMs = 0; elapsedMs < SECONDS * 1000; elapsedMs += STEP_MS) {
