@@ -8,7 +8,7 @@ export class Entry {
   readonly path: string;
   /** Whether part of the request's path is appended to another prefix, out of which `..` could then lead. */
   readonly movesPrefix: boolean;
-  readonly #conditions: string;
+  readonly #conditions: unknown[];
 
   /** `position` is its place among the routes of its source. */
   constructor(
@@ -37,7 +37,7 @@ export class Entry {
   /** Whether two entries for one host and path ask for the same requests, at some entrance. */
   overlaps(other: Entry): boolean {
     return (
-      this.#conditions === other.#conditions &&
+      Bun.deepEquals(this.#conditions, other.#conditions) &&
       this.route.entrances.some((entrance) => other.route.entrances.includes(entrance))
     );
   }
@@ -48,8 +48,8 @@ export class Entry {
   }
 }
 
-function conditionsOf({ method, headers = [], query = [] }: Route): string {
-  return JSON.stringify([method, headers.toSorted(), query.toSorted()]);
+function conditionsOf({ method, headers = [], query = [] }: Route): unknown[] {
+  return [method, headers.toSorted(), query.toSorted()];
 }
 
 /** Gateway API's order among entries for one host and path. It is total, so every replica arrives at the same table. */

@@ -19,7 +19,7 @@ export interface DeparturesOwner {
 }
 
 interface Departure {
-  /** Names the drain that emptied the instance. It tells a new departure from one that has been settled. */
+  /** The token of the drain that emptied the instance. A peer's late report of an earlier departure has another token. */
   token: string;
   /** The platform is not asked whether the instance stays before this time. */
   askFromMs: number;

@@ -7,9 +7,9 @@ const CLIENT_PART = 0.75;
 
 /** The connections that count against one revision. */
 export interface Sockets {
-  /** HTTP/1 client connections that have one of its requests open. */
+  /** HTTP/1 client connections on which a request for the revision is open. */
   clients: number;
-  /** Connections to its instances or, for its requests, to the leader. Those being made count too. */
+  /** Connections to the revision's instances, or to the leader for its requests. Those being opened count too. */
   upstream: number;
 }
 

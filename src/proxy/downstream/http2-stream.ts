@@ -22,7 +22,7 @@ export class DownstreamStream extends Stream<RequestSink> implements ResponseSin
   #streaming = false;
   /** The whole response is sent, and the rest of the request is dropped. */
   #answered = false;
-  /** When a sweep first saw it answered, or 0. */
+  /** When the periodic sweep first found `#answered` set, or 0. The client then has a limited time to stop sending. */
   #answeredAtMs = 0;
 
   start(connection: StreamConnection, id: number, downstream: Downstream, list: HeaderList, endStream: boolean): void {

@@ -11,7 +11,7 @@ import type { ClientInfo } from "../downstream/client-info.ts";
 
 /** The revision and port that a request goes to, and what is needed to choose them again while it is held. */
 export interface Destination {
-  /** These three are absent if another replica routed the request. */
+  /** `query`, `route` and `target` are absent if another replica routed the request. */
   readonly query?: RouteQuery;
   readonly route?: Route;
   readonly target?: Target;
