@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { podSpecOf } from "../../../src/controller/knative/pod-spec.ts";
+import { kubernetesCapabilities } from "../../../src/model/capabilities.ts";
 import { BLANKS, DEMANDING, LENIENT, REFUSED_AT_APPLY, service } from "../../manifest/mistakes.ts";
 import { hasPublishedManifests, publishedManifests } from "../../manifest/published.ts";
 import { eventually } from "../../support/eventually.ts";
@@ -7,6 +8,7 @@ import { cleanUp, onCleanUp } from "../support/clean-up.ts";
 import { api, createNamespace, documents, kubectl } from "../support/cluster.ts";
 import { installObjects } from "../support/gateway.ts";
 
+const capabilities = kubernetesCapabilities("rouse-system");
 const named = (name, object) => ({ ...object, metadata: { ...object.metadata, name } });
 const knative = (kind, name, spec, version = "v1") => ({
   apiVersion: `serving.knative.dev/${version}`,
@@ -70,7 +72,7 @@ test.each(LENIENT)("%s is accepted, and makes a Deployment that is too", async (
     spec: spec.template.spec,
   };
   const labels = { app: "app" };
-  const template = { metadata: { labels }, spec: podSpecOf(revision, { cluster: { domain: "cluster.local" } }) };
+  const template = { metadata: { labels }, spec: podSpecOf(revision, { capabilities }) };
   const deployment = {
     ...knative("Deployment", "app", { selector: { matchLabels: labels }, template }),
     apiVersion: "apps/v1",
