@@ -14,6 +14,8 @@ export interface Floor {
   cause?: WakeCause;
   /** The floor is a dependent's. It does not keep the revision's own dependencies awake, or no cycle would ever sleep. */
   borrowed?: boolean;
+  /** An instance on standby is enough, if the revision has standby. */
+  standby?: boolean;
 }
 
 /** A pure function that is asked at each step of a revision. */

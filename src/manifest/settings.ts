@@ -12,8 +12,10 @@ import type { KnativeRevisionSpec } from "./knative.ts";
 import { ANNOTATIONS, LABELS } from "./names.ts";
 import { readNoWake } from "./no-wake.ts";
 import { checkLabels, checkPlacement, checkPodAnnotations } from "./placement.ts";
+import { readPredict } from "./predict.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "./ranges.ts";
 import { readScalePolicy } from "./scale-policy.ts";
+import { readStandby, readStartupCpu } from "./standby.ts";
 import { readWaitingPage } from "./waiting-page.ts";
 import { checkWakeUp } from "./wake-up.ts";
 
@@ -152,6 +154,9 @@ function readSettings(
     ...readWaitingPage(reader),
     ...readAwakeTimes(reader, scaling.maxScale),
     ...readDependsOn(reader),
+    ...readStandby(reader),
+    ...readStartupCpu(reader),
+    ...readPredict(reader),
   };
 }
 

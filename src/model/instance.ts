@@ -1,5 +1,6 @@
 import type { Problem } from "./condition.ts";
 import type { Probe } from "./pod.ts";
+import type { Reservation, Resized } from "./resize.ts";
 
 /** How much of a container's last output explains a crash. */
 export const CRASH_OUTPUT = { lines: 20, characters: 2_000 };
@@ -46,6 +47,11 @@ export interface Instance {
   /** The platform will not try again, so there is no point in waiting for `blocked` to pass. */
   blockedForGood?: boolean;
   scheduledAtMs?: number;
+  resized?: Resized;
+  /** Its node has no room to give the instance its full size back. */
+  cannotGrow?: Problem;
+  /** What it reserves while it is `resized`. */
+  reserved?: Reservation;
   /** By container name. */
   imageDigests?: Record<string, string>;
 }

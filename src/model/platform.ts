@@ -1,6 +1,7 @@
 import type { Problem } from "./condition.ts";
 import type { Instance } from "./instance.ts";
 import type { ApiObject, Kind, ObjectRef } from "./object.ts";
+import type { InstanceSize, Reservation } from "./resize.ts";
 import type { RevisionPort, WorkloadRef } from "./revision.ts";
 
 /** A patch that needs no Lease. It is always conditional, so a replica that is behind cannot undo a newer write. */
@@ -56,6 +57,8 @@ export interface WorkloadState {
   blocked?: Problem;
   /** Set where instances share one machine and their starts slow each other: load starts only this many at first. */
   startsAtOnce?: number;
+  /** What one instance of the present template reserves. */
+  fullSize?: Reservation;
   /** The platform cannot be reached, so this may be out of date. */
   stale: boolean;
 }
@@ -80,7 +83,14 @@ export interface Workload {
    * asked. Absent on a platform that removes instances at once.
    */
   keeps?(instanceIds: readonly string[]): Promise<string[]>;
-  /** Stops following the workload. Its instances are left as they are. */
+  /**
+   * Gives a running instance another size, and never restarts it. On success, `state()` shows it as `resized`, or for
+   * `full` no longer does. Resolves with the reason if the size could not be changed as asked: the instance is then still
+   * `resized`, so that it stands by whole and is not asked about again. Any replica may ask for `full`, and only the
+   * leader for `standby`. Rejects with a `WriteError` if it is worth another try. Absent if Rouse does not scale it.
+   */
+  resize?(instanceId: string, size: InstanceSize): Promise<Problem | undefined>;
+  /** Stops following the workload. Its instances keep running, and get their full size back. */
   close(): void;
 }
 

@@ -23,6 +23,7 @@ export interface Container {
   env?: { name: string; value?: string; valueFrom?: unknown }[];
   ports?: { name?: string; containerPort: number; protocol?: string; hostPort?: number }[];
   restartPolicy?: string;
+  resources?: { requests?: Record<string, string | number>; limits?: Record<string, string | number> };
   startupProbe?: Probe;
   readinessProbe?: Probe;
   livenessProbe?: Probe;

@@ -1,6 +1,7 @@
 import type { Problem, Verdict } from "./condition.ts";
 import type { DependencyLinks, DependencyName } from "./dependency.ts";
-import type { ObjectKey, ObjectRef } from "./object.ts";
+import { keyOf, type ObjectKey, type ObjectRef } from "./object.ts";
+import type { StandbySettings } from "./resize.ts";
 import type { AwakeTimes } from "./schedule.ts";
 
 export type Protocol = "http1" | "h2c";
@@ -61,6 +62,10 @@ export interface RevisionSettings extends AwakeTimes {
   /** A browser that has waited this long for a start gets the waiting page. */
   waitingPageMs?: number;
   dependsOn?: DependencyName[];
+  standby?: StandbySettings;
+  /** The CPU that a new instance may use until it is ready. */
+  startupCpuCores?: number;
+  predict?: true;
 }
 
 /** A port that routes send to. */
@@ -132,6 +137,11 @@ export interface RevisionStatus extends RevisionMemory {
 /** False for a backend that Rouse only routes to. */
 export function isScaled({ workload }: Pick<RevisionSpec, "workload">): boolean {
   return workload.kind !== "Service";
+}
+
+/** What users call the workload. A Knative Service's revisions come and go, and share its key. */
+export function workloadKeyOf({ ref, configuration }: Pick<RevisionSpec, "ref" | "configuration">): ObjectKey {
+  return keyOf(configuration === undefined ? ref : { ...ref, kind: "Configuration", name: configuration });
 }
 
 /** How many instances a revision should have. */

@@ -8,6 +8,7 @@ import { StepClock } from "../backend/step-clock.ts";
 import type { Problem } from "../model/condition.ts";
 import { keepLatest } from "../model/keep-latest.ts";
 import { keyOf, type ObjectRef } from "../model/object.ts";
+import type { Records } from "../model/records.ts";
 import type { LoadSample, RevisionHistory, RevisionInspector, RevisionReport } from "../model/report.ts";
 import {
   isScaled,
@@ -33,6 +34,7 @@ const UNDECIDED: ScaleDecision = { desired: 0, reason: "no request yet", panic: 
 export interface RevisionContext extends BackendContext {
   work: WorkQueue;
   dependencies: DependencyGraph;
+  records: Records;
   statusChanged(revision: RevisionKey): void;
 }
 

@@ -22,6 +22,7 @@ import { STRATEGIES } from "../probe/registry.ts";
 import type { FrontListeners } from "../proxy/fronts/front-listeners.ts";
 import { ProxyServer } from "../proxy/proxy.ts";
 import { DependencyGraph } from "../revision/dependency-graph.ts";
+import { MemoryRecords } from "../revision/memory-records.ts";
 import type { Revision } from "../revision/revision.ts";
 import { Revisions } from "../revision/revisions.ts";
 import { WorkQueue } from "../revision/work-queue.ts";
@@ -92,6 +93,7 @@ export class Gateway implements Inspector {
       },
       work: new WorkQueue(clock, faults),
       dependencies: new DependencyGraph((key) => this.#revisions.get(key)),
+      records: new MemoryRecords(),
       leftovers: new LeftoverRequests(),
       room: new WaitingRoom(parts.maxWaiting),
       record: (notice) => this.#publish(notice),

@@ -3,6 +3,7 @@ import { LeftoverRequests } from "../../src/backend/leftover-requests.ts";
 import { Faults } from "../../src/model/faults.ts";
 import { NO_PEERS } from "../../src/model/peers.ts";
 import { DependencyGraph } from "../../src/revision/dependency-graph.ts";
+import { MemoryRecords } from "../../src/revision/memory-records.ts";
 import { Revision } from "../../src/revision/revision.ts";
 import { WorkQueue } from "../../src/revision/work-queue.ts";
 import { policyWith } from "../support/policy.ts";
@@ -144,6 +145,7 @@ export class SimulatedGateway {
       prober: this.workload.prober,
       room: new WaitingRoom(1e6),
       dependencies: new DependencyGraph(() => undefined),
+      records: new MemoryRecords(),
       leftovers: new LeftoverRequests(),
       record: (notice) => this.notices.push(notice),
       statusChanged: () => this.statuses.push({ ...this.status, atMs: this.clock.nowMs() }),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { DNS_LABEL, LONGEST_DNS_LABEL } from "../../model/dns.ts";
+import { QUANTITY } from "../../model/resources.ts";
 
 type Shape = Record<string, z.ZodType>;
 
@@ -70,6 +71,5 @@ export const labels = z.record(
   pattern(/^([a-zA-Z0-9]([-\w.]*[a-zA-Z0-9])?)?$/, 63, "use letters, digits and inner dashes, dots and underscores"),
 );
 
-const QUANTITY = /^\+?(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
 const QUANTITY_FIX = 'write an amount such as "500m", "2" or "256Mi"';
 export const quantity = z.union([z.number().min(0), z.string().regex(QUANTITY, QUANTITY_FIX)], QUANTITY_FIX);

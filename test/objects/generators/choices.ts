@@ -26,7 +26,7 @@ const MISTAKES = ["", "-1", "1e999", "NaN", "9".repeat(400), "1s".repeat(20_000)
 /** The values that each annotation is meant to take. Any other takes numbers. */
 const SETTINGS = [
   [/window$|delay$|period$|deadline$|duration$|timeout$|min-ready$|waiting-page$/, DURATIONS],
-  [/\/scale$|rollback$|redirect$|no-gc$/, ["true", "false"]],
+  [/\/scale$|rollback$|redirect$|no-gc$|predict$/, ["true", "false"]],
   [/\/probe$/, ["auto", "tcp", "http1", "http2", "grpc"]],
   [/\/class$/, ["kpa.autoscaling.knative.dev", "hpa.autoscaling.knative.dev"]],
   [/\/metric$/, ["concurrency", "rps", "cpu"]],
@@ -42,6 +42,9 @@ const SETTINGS = [
   [/awake-until$/, [...TIMES, "9999-12-31T23:59:59.999-23:59"]],
   [/paths$/, ["/", "/a,/b", "/*", "/a/*, /b"]],
   [/depends-on$/, [...NAMES, NAMES.join(), "deployment/web, sts/constructor, ksvc/web, absent"]],
+  [/standby$/, [...DURATIONS, "always"]],
+  [/-cpu$/, ["1m", "10m", "0.5", "2", "1e9"]],
+  [/-memory$/, ["1Mi", "96Mi", "1.5Gi", "8Ei"]],
   [/agents$/, ["bot", "Bun, uptime"]],
 ];
 

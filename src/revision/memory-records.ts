@@ -1,0 +1,24 @@
+import type { ObjectKey } from "../model/object.ts";
+import type { Records, RecordTopic } from "../model/records.ts";
+
+/** Records that last only as long as the process. */
+export class MemoryRecords implements Records {
+  readonly #values = new Map<string, object>();
+
+  get(topic: RecordTopic, workload: ObjectKey): unknown {
+    return this.#values.get(`${topic} ${workload}`);
+  }
+
+  set(topic: RecordTopic, workload: ObjectKey, value: object | undefined): void {
+    if (value) this.#values.set(`${topic} ${workload}`, value);
+    else this.#values.delete(`${topic} ${workload}`);
+  }
+
+  subscribe(): () => void {
+    return () => {};
+  }
+
+  beforeWrite(): () => void {
+    return () => {};
+  }
+}
