@@ -1,4 +1,6 @@
 import { type ApiObject, KINDS } from "../model/object.ts";
+import { DEFAULT_STANDBY_CPU_CORES, type StandbySettings } from "../model/resize.ts";
+import { formatCpu, formatMemory } from "../model/resources.ts";
 import type { RevisionSettings } from "../model/revision.ts";
 import { type AwakeTimes, formatAwakeUntil } from "../model/schedule.ts";
 import { revisionSpecWithDefaults, servingPort, trafficWithDefaults } from "./defaults.ts";
@@ -138,7 +140,23 @@ function settingRows({ scaling, timeouts, ...settings }: RevisionSettings): Row[
     ],
   ];
   if (settings.dependsOn) rows.push(["depends on", settings.dependsOn.map(formatWorkloadName).join(", ")]);
-  return [...rows, ...visitorRows(settings)];
+  return [...rows, ...visitorRows(settings), ...coldStartRows(settings)];
+}
+
+function coldStartRows(settings: Pick<RevisionSettings, "standby" | "startupCpuCores" | "predict">): Row[] {
+  const { standby, startupCpuCores, predict } = settings;
+  const rows: Row[] = [];
+  if (standby) rows.push(["standby", formatStandby(standby)]);
+  if (startupCpuCores) rows.push(["start-up", `up to ${formatCpu(startupCpuCores)} CPU until ready`]);
+  if (predict) rows.push(["prediction", "on"]);
+  return rows;
+}
+
+function formatStandby({ durationMs, size }: StandbySettings): string {
+  const howLong = Number.isFinite(durationMs) ? `for ${formatDuration(durationMs)}` : "always";
+  if (!size) return `${howLong}, at full size`;
+  const memory = size.memoryBytes ? `${formatMemory(size.memoryBytes)} of memory` : "all its memory";
+  return `${howLong}, with ${formatCpu(size.cpuCores ?? DEFAULT_STANDBY_CPU_CORES)} CPU and ${memory}`;
 }
 
 function visitorRows(settings: Pick<RevisionSettings, "noWakePaths" | "noWakeAgents" | "waitingPageMs">): Row[] {

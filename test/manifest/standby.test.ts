@@ -1,9 +1,14 @@
 import { expect, test } from "bun:test";
 import { workloadSettings } from "../../src/manifest/settings.ts";
+import { formatSummary, summarize } from "../../src/manifest/summary.ts";
 import { CONTEXT } from "./support.ts";
 
+function annotationsOf(values) {
+  return Object.fromEntries(Object.entries(values).map(([name, text]) => [`rouse.dev/${name}`, text]));
+}
+
 function read(values) {
-  const annotations = Object.fromEntries(Object.entries(values).map(([name, text]) => [`rouse.dev/${name}`, text]));
+  const annotations = annotationsOf(values);
   const { settings, errors, warnings } = workloadSettings({ metadata: { annotations } }, CONTEXT);
   expect(errors).toEqual([]);
   const { standby, startupCpuCores, predict } = settings;
@@ -46,4 +51,18 @@ test.each([
     standby: { durationMs: 1_000 },
     named: [`InvalidValue rouse.dev/${name}`],
   });
+});
+
+test.each([
+  [{ standby: "30m" }, "  standby     for 30m, with 10m CPU and all its memory"],
+  [
+    { standby: "always", "standby-cpu": "5m", "standby-memory": "96Mi" },
+    "  standby     always, with 5m CPU and 96Mi of memory",
+  ],
+  [{ standby: "1h", "standby-cpu": "lots" }, "  standby     for 1h, at full size"],
+  [{ "startup-cpu": "1.5" }, "  start-up    up to 1500m CPU until ready"],
+  [{ predict: "true" }, "  prediction  on"],
+])("the summary of %j has the line %j", (values, line) => {
+  const metadata = { name: "web", annotations: annotationsOf({ scale: "true", ...values }) };
+  expect(formatSummary(summarize({ kind: "Deployment", metadata }, CONTEXT))).toContain(line);
 });
