@@ -5,6 +5,7 @@
  *   NAME            reported as `name`, to tell versions apart
  *   PROTOCOL        `http1` (default), `h2c` or `both`
  *   START_DELAY_MS  wait this long before listening
+ *   START_CPU_MS    use this much CPU time before listening
  *   CRASH_AFTER_MS  exit this long after listening (0: never listen), with EXIT_CODE (default 1)
  *   CRASH_IF_FILE   exit at the start if this file exists
  *   SILENT_MS       accept connections but answer nothing on those made in the first N ms (`Infinity`: ever)
@@ -222,6 +223,7 @@ process.on("SIGTERM", async () => {
 
 if (env.CRASH_AFTER_MS === "0" || (env.CRASH_IF_FILE && existsSync(env.CRASH_IF_FILE))) crash();
 if (env.START_DELAY_MS) await Bun.sleep(Number(env.START_DELAY_MS));
+while (env.START_CPU_MS && process.cpuUsage().user + process.cpuUsage().system < env.START_CPU_MS * 1_000);
 const host = env.KUBERNETES_SERVICE_HOST ? "0.0.0.0" : "127.0.0.1";
 listener.listen({ port: Number(env.PORT ?? 8080), host, backlog: 4096 }, () => {
   listeningAtMs = performance.now();
