@@ -2,13 +2,17 @@
 // thrown away.
 import type { Line } from "../report.ts";
 import type { Settings } from "../stage.ts";
+import { boost } from "./boost.ts";
 import { coldStart } from "./cold-start.ts";
 import { crowd } from "./crowd.ts";
 import { footprint, relist, sleepers } from "./size.ts";
+import { standby } from "./standby.ts";
 
 const ROWS: Record<string, (settings: Settings) => Promise<Line[]>> = {
   footprint,
   "cold-start": coldStart,
+  standby,
+  boost,
   crowd,
   relist,
   "cluster-sleepers": sleepers,

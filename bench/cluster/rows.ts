@@ -9,6 +9,8 @@ import type { Row } from "../report.ts";
 const TITLES = {
   footprint: "Idle memory of an installed gateway",
   "cold-start": "Cold start on a cluster, beside scaling by hand",
+  standby: "First response from standby, beside a cold start",
+  boost: "A start that needs 2 s of CPU under a limit of 100m, with and without a boost to 1",
   crowd: "100 revisions woken at once",
   relist: "Event-loop stalls while 5,000 pods are listed again under load",
   "cluster-sleepers": "Sleeping Services on a cluster",
