@@ -54,7 +54,7 @@ test.each([
 });
 
 test.each([
-  [{ standby: "30m" }, "  standby     for 30m, with 10m CPU and all its memory"],
+  [{ standby: "30m" }, "  standby     for 1800s, with 10m CPU and all its memory"],
   [
     { standby: "always", "standby-cpu": "5m", "standby-memory": "96Mi" },
     "  standby     always, with 5m CPU and 96Mi of memory",
