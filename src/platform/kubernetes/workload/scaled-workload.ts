@@ -4,6 +4,8 @@ import type { Faults } from "../../../model/faults.ts";
 import type { Instance } from "../../../model/instance.ts";
 import type { ApiObject } from "../../../model/object.ts";
 import { type Workload, type WorkloadState, WriteError } from "../../../model/platform.ts";
+import type { PodTemplate } from "../../../model/pod.ts";
+import { reservationOf } from "../../../model/resources.ts";
 import type { RevisionPort, WorkloadRef } from "../../../model/revision.ts";
 import { type LabelSelector, selects } from "../../../model/selector.ts";
 import type { ApiClient } from "../api/client.ts";
@@ -21,7 +23,7 @@ const MARKING_ROUNDS = 3;
 const MARKS_SEEN_TIMEOUT_MS = 5_000;
 
 type Scalable = ApiObject<
-  RolloutFields["spec"] & { selector: LabelSelector },
+  RolloutFields["spec"] & { selector: LabelSelector; template?: Partial<PodTemplate> },
   RolloutFields["status"] & { conditions?: Condition[] }
 >;
 
@@ -126,6 +128,7 @@ export class ScaledWorkload implements Workload {
       instances,
       ...rolloutOf(this.#ref.kind, object, staying),
       blocked: staying.length < replicas ? creationProblem(status?.conditions) : undefined,
+      fullSize: spec?.template?.spec && reservationOf(spec.template.spec),
       stale: !this.#context.cluster.live(this.#ref),
     };
   }
