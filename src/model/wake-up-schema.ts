@@ -8,6 +8,7 @@ const causeSchema: z.ZodType<WakeCause> = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("schedule"), entry: z.string() }),
   z.object({ kind: z.literal("command"), until: z.string() }),
   z.object({ kind: z.literal("dependent"), name: z.string() }),
+  z.object({ kind: z.literal("prediction"), pattern: z.string() }),
   z.object({ kind: z.literal("other"), reason: z.string() }),
 ]);
 

@@ -8,6 +8,7 @@ export type WakeCause =
   /** `rouse wake`, or anything else that sets `awake-until`. */
   | { kind: "command"; until: string }
   | { kind: "dependent"; name: string }
+  | { kind: "prediction"; pattern: string }
   /** Any other reason for the scale, such as `min-scale` or another tool's write. */
   | { kind: "other"; reason: string };
 

@@ -35,6 +35,8 @@ function describeWakeCause(cause: WakeCause | undefined): string {
       return `rouse wake, or awake-until (${cause.until})`;
     case "dependent":
       return `its dependent ${cause.name}`;
+    case "prediction":
+      return `a prediction (${cause.pattern})`;
     case "other":
       return cause.reason;
     default:
