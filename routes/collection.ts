@@ -3,7 +3,7 @@ import { z } from "@hono/zod-openapi";
 import type { Context, TypedResponse } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { Faults } from "../src/model/faults.ts";
-import { inSlices } from "../src/telemetry/slices.ts";
+import { inSlices } from "../src/model/slices.ts";
 import { ErrorSchema, json } from "./schemas.ts";
 import { streamOf } from "./stream.ts";
 

@@ -66,6 +66,85 @@ rules:
       - get
     resourceNames:
       - rouse-peers
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - create
+      - patch
+    resourceNames:
+      - rouse-records-0
+      - rouse-records-1
+      - rouse-records-2
+      - rouse-records-3
+      - rouse-records-4
+      - rouse-records-5
+      - rouse-records-6
+      - rouse-records-7
+      - rouse-records-8
+      - rouse-records-9
+      - rouse-records-10
+      - rouse-records-11
+      - rouse-records-12
+      - rouse-records-13
+      - rouse-records-14
+      - rouse-records-15
+      - rouse-records-16
+      - rouse-records-17
+      - rouse-records-18
+      - rouse-records-19
+      - rouse-records-20
+      - rouse-records-21
+      - rouse-records-22
+      - rouse-records-23
+      - rouse-records-24
+      - rouse-records-25
+      - rouse-records-26
+      - rouse-records-27
+      - rouse-records-28
+      - rouse-records-29
+      - rouse-records-30
+      - rouse-records-31
+      - rouse-records-32
+      - rouse-records-33
+      - rouse-records-34
+      - rouse-records-35
+      - rouse-records-36
+      - rouse-records-37
+      - rouse-records-38
+      - rouse-records-39
+      - rouse-records-40
+      - rouse-records-41
+      - rouse-records-42
+      - rouse-records-43
+      - rouse-records-44
+      - rouse-records-45
+      - rouse-records-46
+      - rouse-records-47
+      - rouse-records-48
+      - rouse-records-49
+      - rouse-records-50
+      - rouse-records-51
+      - rouse-records-52
+      - rouse-records-53
+      - rouse-records-54
+      - rouse-records-55
+      - rouse-records-56
+      - rouse-records-57
+      - rouse-records-58
+      - rouse-records-59
+      - rouse-records-60
+      - rouse-records-61
+      - rouse-records-62
+      - rouse-records-63
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

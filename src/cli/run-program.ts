@@ -8,10 +8,10 @@ import { KINDS } from "../model/object.ts";
 import type { Planner } from "../model/plan.ts";
 import { printable } from "../model/printable.ts";
 import { planSettings } from "../serve/lifecycle.ts";
-import type { GatewayOptions } from "../serve/options.ts";
+import type { GatewayOptions, StandaloneOptions } from "../serve/options.ts";
 import { serveStandalone } from "../serve/standalone.ts";
 
-export interface RunOptions extends GatewayOptions {
+export interface RunOptions extends GatewayOptions, StandaloneOptions {
   name: string;
   window?: string;
   concurrency?: string;

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { RunOptions } from "./run-program.ts";
-import { addGatewayOptions } from "./serve-options.ts";
+import { addGatewayOptions, addStandaloneOptions } from "./serve-options.ts";
 
 const EXAMPLES = `
 The program must listen on the port in $PORT. In its arguments, $(PORT) stands for that port too.
@@ -23,7 +23,7 @@ export function registerRun(program: Command): void {
     .option("--min-scale <count>", "the fewest processes (default: 0)")
     .option("--max-scale <count>", "the most processes (default: no limit)")
     .option("--annotation <name=value>", "any revision annotation; may be repeated", collectAnnotation);
-  addGatewayOptions(command)
+  addStandaloneOptions(addGatewayOptions(command))
     .addHelpText("after", EXAMPLES)
     .action(async (words: string[], options: RunOptions) => {
       const { runProgram } = await import("./run-program.ts");

@@ -37,6 +37,13 @@ export function addGatewayOptions(command: Command): Command {
   ]);
 }
 
+export function addStandaloneOptions(command: Command): Command {
+  return addOptions(command, [
+    parsed("--state-file <file>", "where savings and predictions are kept (default: in $XDG_STATE_HOME)", parsePath),
+    new Option("--no-state-file", "keep them only while the gateway runs"),
+  ]);
+}
+
 export function addClusterOptions(command: Command): Command {
   return addOptions(command, [
     new Option("--kubernetes", "serve a Kubernetes cluster"),
@@ -74,6 +81,11 @@ function parsed<T>(flags: string, description: string, parse: (text: string) => 
 
 function parseList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
+}
+
+function parsePath(text: string): string {
+  if (text.trim() === "") throw new InvalidArgumentError("Expected a file's path.");
+  return text.trim();
 }
 
 /** An empty token is refused, or `--admin-token "$UNSET"` would leave the admin API open. */

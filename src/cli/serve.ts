@@ -1,8 +1,8 @@
 import { Command, Option } from "commander";
-import type { ClusterOptions, GatewayOptions } from "../serve/options.ts";
-import { addClusterOptions, addGatewayOptions, addOptions } from "./serve-options.ts";
+import type { ClusterOptions, GatewayOptions, StandaloneOptions } from "../serve/options.ts";
+import { addClusterOptions, addGatewayOptions, addOptions, addStandaloneOptions } from "./serve-options.ts";
 
-type ServeOptions = GatewayOptions & ClusterOptions & { file?: string[]; kubernetes?: boolean };
+type ServeOptions = GatewayOptions & ClusterOptions & StandaloneOptions & { file?: string[]; kubernetes?: boolean };
 
 const EXAMPLES = `
 Examples:
@@ -12,12 +12,13 @@ Examples:
 export function registerServe(program: Command): void {
   const command = program.command("serve").description("run the gateway").addHelpText("after", EXAMPLES);
   addOptions(command, [new Option("-f, --file <path...>", "manifests, or folders of them, to run and watch")]);
-  addClusterOptions(addGatewayOptions(command)).action(async (options: ServeOptions) => {
+  addClusterOptions(addStandaloneOptions(addGatewayOptions(command))).action(async (options: ServeOptions) => {
     if (options.file && options.kubernetes) command.error("error: give -f or --kubernetes, not both");
     if (options.kubernetes) {
+      refuseFlags(command, addStandaloneOptions, "has no effect with --kubernetes; it goes with -f");
       await (await import("../serve/cluster.ts")).serveCluster(options);
     } else if (options.file) {
-      refuseClusterFlags(command);
+      refuseFlags(command, addClusterOptions, "has no effect with -f; it goes with --kubernetes");
       await (await import("../serve/standalone.ts")).serveStandalone(options, { paths: options.file });
     } else {
       command.error("error: nothing to serve; give -f FILE_OR_FOLDER or --kubernetes");
@@ -26,9 +27,11 @@ export function registerServe(program: Command): void {
 }
 
 /** Only flags on the command line are refused. The same environment variables may be used for both platforms. */
-function refuseClusterFlags(command: Command): void {
-  for (const option of addClusterOptions(new Command()).options) {
+function refuseFlags(command: Command, addFlags: (command: Command) => Command, why: string): void {
+  for (const option of addFlags(new Command()).options) {
     if (command.getOptionValueSource(option.attributeName()) !== "cli") continue;
-    command.error(`error: ${option.long} has no effect with -f; it goes with --kubernetes`);
+    // A flag and its negation share one value.
+    if (option.negate === (command.getOptionValue(option.attributeName()) === false))
+      command.error(`error: ${option.long} ${why}`);
   }
 }

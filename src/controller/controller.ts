@@ -136,6 +136,10 @@ export class Controller implements ObjectObserver {
     return this.#live.services();
   }
 
+  has(ref: ObjectRef): boolean {
+    return this.#cache.get(ref.kind, keyOf(ref)) !== undefined;
+  }
+
   find<T extends ApiObject>(index: Index<T>, key: string): T[] {
     return this.#cache.find(index, key).objects as T[];
   }

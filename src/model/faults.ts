@@ -20,6 +20,7 @@ const FAULT_AREAS = [
   "telemetry",
   "admin",
   "peer",
+  "records",
 ] as const;
 export type FaultArea = (typeof FAULT_AREAS)[number];
 

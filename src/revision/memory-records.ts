@@ -14,6 +14,11 @@ export class MemoryRecords implements Records {
     else this.#values.delete(`${topic} ${workload}`);
   }
 
+  async *keys(topic: RecordTopic): AsyncGenerator<ObjectKey[]> {
+    const prefix = `${topic} `;
+    yield [...this.#values.keys()].filter((key) => key.startsWith(prefix)).map((key) => key.slice(prefix.length));
+  }
+
   subscribe(): () => void {
     return () => {};
   }

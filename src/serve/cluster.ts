@@ -8,6 +8,7 @@ import { kubernetesCapabilities } from "../model/capabilities.ts";
 import { Faults } from "../model/faults.ts";
 import { readClusterDomain } from "../platform/kubernetes/cluster-domain.ts";
 import { createKubernetesPlatform } from "../platform/kubernetes/platform.ts";
+import { RecordConfigMaps } from "../platform/kubernetes/record-config-maps.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createLogger } from "../telemetry/logger.ts";
 import { bindable } from "./address.ts";
@@ -26,6 +27,7 @@ async function alone({ listenInternal }: GatewayOptions, apiServer: URL): Promis
     replicas: NO_REPLICAS,
     frontHost: singleHost(await addressForPods(listenInternal?.host ?? "", apiServer)),
     start: ({ controller }) => controller.start(),
+    stop: ({ records }) => records.flush(),
   };
 }
 
@@ -48,6 +50,7 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
       capabilities: kubernetesCapabilities(ownNamespace, options.namespaces),
     },
     platform,
+    storage: new RecordConfigMaps(platform.api, ownNamespace, faults),
     planners: [
       ...(options.knative ? KNATIVE_PLANNERS : []),
       ...INGRESS_PLANNERS,

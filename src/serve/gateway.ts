@@ -7,10 +7,11 @@ import type { Clock } from "../model/clock.ts";
 import { type Faults, guard } from "../model/faults.ts";
 import type { FrontServers } from "../model/front.ts";
 import type { Logger } from "../model/logger.ts";
-import { type ObjectKey, parseKey } from "../model/object.ts";
+import { keyOf, type ObjectKey, parseKey } from "../model/object.ts";
 import { NO_PEERS, type Peers } from "../model/peers.ts";
 import type { Planner, PlanSettings } from "../model/plan.ts";
 import type { Notice, Platform } from "../model/platform.ts";
+import type { RecordStorage } from "../model/records.ts";
 import type { GatewayCounters, GatewayEvent, Inspector, RouteQuestion, ServiceReport } from "../model/report.ts";
 import type { RequestObserver } from "../model/request-record.ts";
 import type { RevisionKey } from "../model/revision.ts";
@@ -21,8 +22,8 @@ import { probeProtocolForGrpc } from "../probe/greeting.ts";
 import { STRATEGIES } from "../probe/registry.ts";
 import type { FrontListeners } from "../proxy/fronts/front-listeners.ts";
 import { ProxyServer } from "../proxy/proxy.ts";
+import { RecordStore } from "../records/store.ts";
 import { DependencyGraph } from "../revision/dependency-graph.ts";
-import { MemoryRecords } from "../revision/memory-records.ts";
 import type { Revision } from "../revision/revision.ts";
 import { Revisions } from "../revision/revisions.ts";
 import { WorkQueue } from "../revision/work-queue.ts";
@@ -52,6 +53,8 @@ export interface GatewayParts {
   replicas: Replicas;
   /** Absent on a platform that has no front Services. */
   frontHost?: FrontHost;
+  /** Without one, records last only as long as the process. */
+  storage?: RecordStorage;
   trustedProxies: string[];
   maxConnections: number | undefined;
   maxWaiting: number;
@@ -65,6 +68,7 @@ export interface GatewayParts {
 export class Gateway implements Inspector {
   readonly controller: Controller;
   readonly proxy: ProxyServer;
+  readonly records: RecordStore;
   /** What `/readyz` answers. */
   serving = false;
 
@@ -79,6 +83,14 @@ export class Gateway implements Inspector {
     const { clock, logger, faults, platform, trustedProxies, observer, maxConnections } = parts;
     this.#parts = parts;
     faults.record = (notice) => this.#publish(notice);
+    this.records = new RecordStore({
+      storage: parts.storage,
+      clock,
+      logger,
+      faults,
+      leading: () => this.leader(),
+      exists: (key) => this.controller.has(parseKey(key)),
+    });
     this.#revisions = new Revisions({
       clock,
       logger,
@@ -93,7 +105,7 @@ export class Gateway implements Inspector {
       },
       work: new WorkQueue(clock, faults),
       dependencies: new DependencyGraph((key) => this.#revisions.get(key)),
-      records: new MemoryRecords(),
+      records: this.records,
       leftovers: new LeftoverRequests(),
       room: new WaitingRoom(parts.maxWaiting),
       record: (notice) => this.#publish(notice),
@@ -131,9 +143,22 @@ export class Gateway implements Inspector {
     this.#frontServers = frontServers(frontHost, this.#frontListeners);
   }
 
+  /** Resolves once the platform has delivered its objects, and the records have been read. */
+  async load(): Promise<void> {
+    const objects = this.#parts.platform.start({
+      changed: (kind, object) => this.controller.changed(kind, object),
+      removed: (ref) => {
+        this.controller.removed(ref);
+        this.records.remove(keyOf(ref));
+      },
+    });
+    await Promise.all([objects, this.records.load()]);
+  }
+
   /** Ends all work. Instances in a cluster stay as they are; local processes are stopped. */
   async stop(): Promise<void> {
     this.controller.stop();
+    this.records.stop();
     this.#revisions.stop();
     await this.#parts.platform.stop();
   }

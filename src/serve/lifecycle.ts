@@ -21,7 +21,7 @@ import type { GatewayOptions } from "./options.ts";
 export interface PlatformSetup
   extends Pick<
     GatewayParts,
-    "logger" | "faults" | "platform" | "planners" | "settings" | "replicas" | "frontHost" | "apiErrors"
+    "logger" | "faults" | "platform" | "planners" | "settings" | "replicas" | "frontHost" | "storage" | "apiErrors"
   > {
   /** Runs once the platform has delivered its objects, and resolves when their routes are in effect. */
   start(gateway: Gateway): Promise<void>;
@@ -29,8 +29,8 @@ export interface PlatformSetup
   serving?(gateway: Gateway, listen: Address, admin: Address): void;
   /** Runs after a signal, while connections are still accepted. Returns what is left of the shutdown timeout. */
   leave?(gateway: Gateway, timeoutMs: number): Promise<number>;
-  /** Runs once the last request has ended. */
-  stop?(): Promise<void>;
+  /** Runs once the last request has ended, and stores the records. */
+  stop(gateway: Gateway): Promise<void>;
 }
 
 export function planSettings({ domain, progressDeadline }: GatewayOptions): PlanSettings {
@@ -74,7 +74,7 @@ export async function runGateway(options: GatewayOptions, setup: PlatformSetup):
     await gateway.proxy.close(leftMs ?? options.shutdownTimeout);
   } finally {
     stopWatching?.();
-    await Promise.all([gateway.proxy.close(0), setup.stop?.(), observer?.stop(), admin?.stop()]);
+    await Promise.all([gateway.proxy.close(0), setup.stop(gateway), observer?.stop(), admin?.stop()]);
     await gateway.stop();
   }
   process.exit(0);
@@ -89,7 +89,7 @@ async function startUp(
   certificates: CertificateStore,
   stopping: AbortSignal,
 ): Promise<void> {
-  const { logger, platform, settings } = setup;
+  const { logger, settings } = setup;
   const wanted = { http: options.listen, https: options.listenTls, internal: options.listenInternal };
   const bound = new Map<Entrance, Address>();
   const listen = async (when: (address: Address) => boolean): Promise<void> => {
@@ -111,7 +111,7 @@ async function startUp(
   await listen((address) => address.port === 0 || !isFree(bindable(address)));
   const http = bound.get("http") ?? options.listen;
   if (!settings.capabilities.coreServices && http.port !== 80) settings.publicPort = http.port;
-  for (const step of [() => platform.start(gateway.controller), () => setup.start(gateway), () => listen(() => true)]) {
+  for (const step of [() => gateway.load(), () => setup.start(gateway), () => listen(() => true)]) {
     await step();
     if (stopping.aborted) return;
   }

@@ -21,6 +21,11 @@ export interface GatewayOptions {
   otlpEndpoint?: string;
 }
 
+export interface StandaloneOptions {
+  /** Absent for the usual place, and false for none. */
+  stateFile?: string | false;
+}
+
 export interface ClusterOptions {
   kubeconfig?: string;
   namespace: string;

@@ -32,6 +32,9 @@ export class Replica {
   #podUid: string | undefined;
   #rejectedAtMs = Number.NEGATIVE_INFINITY;
   #stopFollowing: (() => void) | undefined;
+  #gateway: Gateway | undefined;
+  /** The identities of the peers that served when their states last changed. */
+  #servingPeers: string[] = [];
 
   constructor(platform: KubernetesPlatform, namespace: string, name: string) {
     const { api, faults, events } = platform;
@@ -45,6 +48,7 @@ export class Replica {
       wanted: () => this.#phase === "serving" || !this.anotherServes(),
       knownTerm: () => this.group.leaderTerm.term,
       changed: () => this.group.updateRoles(),
+      releasing: async () => this.#gateway?.records.flush(),
       faulted: (error) => faults.report("peer", error),
     });
     const { clock, logger } = api;
@@ -61,6 +65,7 @@ export class Replica {
    */
   async join(gateway: Gateway, host: string): Promise<void> {
     const { api, faults } = this.#platform;
+    this.#gateway = gateway;
     await this.#loadKey().catch((error) => {
       throw new UserError(`cannot get the key that replicas share: ${messageOf(error)}`);
     });
@@ -134,6 +139,16 @@ export class Replica {
     if (this.#phase === "connecting" && this.group.allConnected()) this.#connected.resolve();
     const leaseReleased = this.group.peerStates().some(({ released }) => released);
     if (this.#phase === "serving" && leaseReleased && !this.#election.leading()) void this.#election.poll();
+    this.#updateNewPeers();
+  }
+
+  /** A new replica has read records that may be minutes old, so the leader stores the present ones. */
+  #updateNewPeers(): void {
+    const before = this.#servingPeers;
+    this.#servingPeers = this.group
+      .peerStates()
+      .flatMap(({ phase, identity }) => (phase === "serving" ? identity : []));
+    if (this.#servingPeers.some((identity) => !before.includes(identity))) void this.#gateway?.records.flush();
   }
 
   /** A peer is usually rejected because the shared key has been replaced, so the key is read again. */

@@ -4,20 +4,21 @@ import { formatAddress } from "../model/address.ts";
 import { Faults } from "../model/faults.ts";
 import type { Planner } from "../model/plan.ts";
 import { LocalPlatform, type LocalPlatformOptions } from "../platform/local/local-platform.ts";
+import { defaultStatePath, StateFile } from "../platform/local/state-file.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { LineWriter } from "../telemetry/line-writer.ts";
 import { createLogger } from "../telemetry/logger.ts";
 import { reachable } from "./address.ts";
 import { type Gateway, NO_REPLICAS } from "./gateway.ts";
 import { planSettings, runGateway } from "./lifecycle.ts";
-import type { GatewayOptions } from "./options.ts";
+import type { GatewayOptions, StandaloneOptions } from "./options.ts";
 
 /** The welcome text lists this many Services, and points to `rouse get services` for the rest. */
 const MOST_LISTED = 20;
 
 /** Serves local processes until a signal ends it. */
 export async function serveStandalone(
-  options: GatewayOptions,
+  options: GatewayOptions & StandaloneOptions,
   source: Pick<LocalPlatformOptions, "paths" | "services">,
   planners: readonly Planner[] = KNATIVE_PLANNERS,
 ): Promise<void> {
@@ -26,11 +27,13 @@ export async function serveStandalone(
   const settings = planSettings(options);
   const stdout = new LineWriter(process.stdout);
   const output = (line: string): void => stdout.write(line);
+  const { stateFile = defaultStatePath(source) } = options;
   await runGateway(options, {
     logger,
     faults,
     settings,
     platform: new LocalPlatform({ ...source, ...settings, clock, logger, faults, output }),
+    storage: stateFile ? new StateFile(stateFile, logger) : undefined,
     planners,
     replicas: NO_REPLICAS,
     apiErrors: () => 0,
@@ -40,6 +43,7 @@ export async function serveStandalone(
       await controller.settled();
     },
     serving: (gateway, listen, admin) => output(welcome(gateway, listen, admin)),
+    stop: ({ records }) => records.flush(),
   });
 }
 

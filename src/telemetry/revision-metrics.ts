@@ -1,8 +1,8 @@
 import type { Faults } from "../model/faults.ts";
 import type { RevisionInspector, RevisionReport } from "../model/report.ts";
+import { inSlices } from "../model/slices.ts";
 import { BUCKET_BOUNDS_MS, type Durations, type RevisionStats } from "../model/stats.ts";
 import { readRevisions } from "./revision-reports.ts";
-import { inSlices } from "./slices.ts";
 import { header, label, type Metric, sample } from "./text-format.ts";
 
 /** One revision, as a scrape reads it. */

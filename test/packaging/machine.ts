@@ -23,7 +23,12 @@ export async function machineWith(runtime) {
   const inherited = Object.entries(process.env).filter(
     ([name]) => !/^(NODE$|npm_(node_execpath|execpath|package|lifecycle|config_(local_|global_)?prefix))/.test(name),
   );
-  const env = { ...Object.fromEntries(inherited), PATH: `${prefix}/bin:${tools}`, npm_config_prefix: prefix };
+  const env = {
+    ...Object.fromEntries(inherited),
+    PATH: `${prefix}/bin:${tools}`,
+    npm_config_prefix: prefix,
+    XDG_STATE_HOME: `${prefix}/state`,
+  };
   const spawn = (command, cwd) => Bun.spawn(["sh", "-c", command], { cwd, env, stderr: "pipe", detached: true });
 
   async function sh(command, cwd = clone) {

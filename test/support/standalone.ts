@@ -15,7 +15,9 @@ export const ANY_PORTS = ["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"];
 export function rouse(args, { env = {}, cwd, descriptors } = {}) {
   const limited = descriptors ? ["sh", "-c", `ulimit -n ${descriptors}; exec "$@"`, "sh"] : [];
   const [command, ...rest] = [...limited, process.execPath, MAIN, ...args];
-  const child = spawn(command, rest, { cwd, env: { ...process.env, ...env } });
+  const state = manifestFolder();
+  const child = spawn(command, rest, { cwd, env: { ...process.env, XDG_STATE_HOME: state.path, ...env } });
+  child.once("exit", state[Symbol.dispose]);
   const [lines, logs] = [[], []];
   for (const input of [child.stdout, child.stderr]) {
     createInterface({ input }).on("line", (line) => {

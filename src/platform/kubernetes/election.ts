@@ -41,6 +41,8 @@ export interface Candidate {
   knownTerm(): number;
   /** The `Leadership` may have changed. Called after each poll, and when the right to write runs out. */
   changed(): void;
+  /** The last chance to write as the leader, before the Lease is given up. It must not take long. */
+  releasing?(): Promise<void>;
   /** Reports an unexpected exception. The election goes on. */
   faulted(error: unknown): void;
 }
@@ -161,6 +163,7 @@ export class Election implements Leadership {
   }
 
   async #release(): Promise<void> {
+    await this.#candidate.releasing?.();
     this.#leadUntil(0);
     this.#notify();
     this.released = await this.#write({ ...this.#lease?.spec, holderIdentity: "" });

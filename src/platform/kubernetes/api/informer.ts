@@ -32,6 +32,8 @@ export interface InformerOptions<Raw, T> extends CacheListener<T> {
   /** Called if `keep`, `changed` or `removed` throws for an object. */
   failed(raw: Raw, error: unknown): void;
   liveChanged?(): void;
+  /** What to log if the server keeps refusing the watch, where more can be said than that. */
+  refusalWarning?: string;
   /** Given for a custom resource, which may not be installed. */
   discovery?: Discovery;
   /** An earlier version of a custom resource with the same fields, for clusters that serve only that. */
@@ -169,7 +171,7 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
     if (hasStatus(error, 410, 504)) this.cache.resourceVersion = "";
     const denied = hasStatus(error, 401, 403, 404);
     if (denied && ++this.#denials === DENIALS_TO_BELIEVE) {
-      this.#api.logger.warn("the Kubernetes API refuses a watch; trying again", fields);
+      this.#api.logger.warn(this.#options.refusalWarning ?? "the Kubernetes API refuses a watch; trying again", fields);
       this.#loaded.resolve(error as ApiError);
     } else if (!denied && ++this.#failures === FAILURES_TO_REPORT && !hasStatus(error, 0)) {
       this.#api.logger.warn("a watch keeps failing; trying again", fields);

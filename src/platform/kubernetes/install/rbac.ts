@@ -1,4 +1,4 @@
-import { LEASE_NAME, PEERS_NAME } from "../names.ts";
+import { LEASE_NAME, PEERS_NAME, RECORD_CONFIG_MAPS } from "../names.ts";
 import { KNATIVE_RESOURCES } from "./crds.ts";
 import { type InstallObject, object, type Values } from "./values.ts";
 
@@ -68,16 +68,20 @@ function clusterRules(values: Values): Rule[] {
   ];
 }
 
-/** What the gateway may do in its own namespace, to learn its address, elect a leader, and find and trust its peers. */
+/** What the gateway may do in its own namespace, to learn its address, elect a leader, trust its peers and keep records. */
 const OWN_RULES: Rule[] = [
   allow("", ["services"], WATCH),
   allow("discovery.k8s.io", ["endpointslices"], WATCH),
   allow("", ["events"], ["create", "patch"]),
-  // RBAC cannot limit `create` by name.
+  // RBAC cannot limit a POST by name.
   allow("coordination.k8s.io", ["leases"], ["create"]),
   { ...allow("coordination.k8s.io", ["leases"], ["get", "update"]), resourceNames: [LEASE_NAME] },
   allow("", ["secrets"], ["create"]),
   { ...allow("", ["secrets"], ["get"]), resourceNames: [PEERS_NAME] },
+  // One watch follows all the records, and RBAC cannot limit it by their label.
+  allow("", ["configmaps"], WATCH),
+  // These are made by server-side apply, which has the name in its path, so here `create` can be limited.
+  { ...allow("", ["configmaps"], ["create", "patch"]), resourceNames: RECORD_CONFIG_MAPS },
 ];
 
 function grant(values: Values, metadata: { name: string; namespace?: string }, rules: Rule[]): InstallObject[] {

@@ -14,6 +14,6 @@ export async function mapInSlices<T, U>(items: readonly T[], convert: (item: T) 
   return results;
 }
 
-function nextTurn(): Promise<void> {
+export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }

@@ -1,0 +1,34 @@
+import { UserError } from "../model/errors.ts";
+
+const VERSION = 1;
+
+/** Records by topic and key. Topics that this release does not know are kept as they are. */
+export type Topics = Map<string, Map<string, unknown>>;
+
+/** Throws a `UserError` that says why the text cannot be read. */
+export function parseRecords(text: string): Topics {
+  if (text.trim() === "") return new Map();
+  const { version, topics } = parseObject(text);
+  if (typeof version === "number" && version > VERSION)
+    throw new UserError(`it has version ${version} of the format, from a later release`);
+  if (version !== VERSION || !isObject(topics) || !Object.values(topics).every(isObject))
+    throw new UserError("it is not in the format of Rouse's records");
+  return new Map(Object.entries(topics).map(([topic, records]) => [topic, new Map(Object.entries(records as object))]));
+}
+
+export function formatRecords(topics: Topics): string {
+  const entries = Array.from(topics, ([topic, records]) => [topic, Object.fromEntries(records)]);
+  return JSON.stringify({ version: VERSION, topics: Object.fromEntries(entries) });
+}
+
+function parseObject(text: string): Record<string, unknown> {
+  try {
+    return { ...JSON.parse(text) };
+  } catch {
+    throw new UserError("it is not valid JSON");
+  }
+}
+
+function isObject(value: unknown): value is object {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
