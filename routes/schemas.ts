@@ -10,7 +10,7 @@ import { wakeUpSchema } from "../src/model/wake-up-schema.ts";
 import type { RouteReport } from "../src/reports/route-report.ts";
 
 export const TRUTHS = ["True", "False", "Unknown"] as const;
-export const REVISION_STATES = ["asleep", "waking", "serving", "failing"] as const;
+export const REVISION_STATES = ["asleep", "standby", "waking", "serving", "failing"] as const;
 
 export const ErrorSchema = z.object({ error: z.string() }).openapi("Error");
 
@@ -69,6 +69,14 @@ const FailureSchema = z
 
 export const RevisionSchema = SummarySchema.extend({
   state: z.enum(REVISION_STATES),
+  standby: z
+    .object({
+      sinceMs: z.number(),
+      untilMs: z.number().optional().describe("Absent for `always`, and while a dependent keeps it on standby"),
+      reserved: z.object({ cpuCores: z.number(), memoryBytes: z.number() }).optional(),
+    })
+    .optional()
+    .describe("Present while the state is `standby`"),
   superseded: z.boolean().describe("No route names it, and a later revision has been made"),
   inFlight: z.number(),
   queued: z.number(),

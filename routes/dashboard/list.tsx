@@ -13,7 +13,7 @@ export interface Entry {
   state: State;
 }
 
-const STATES: State[] = ["failing", "waking", "serving", "asleep"];
+const STATES: State[] = ["failing", "waking", "serving", "standby", "asleep"];
 const PAGE_SIZE = 100;
 const MOVES: Record<string, number> = { ArrowDown: 1, ArrowUp: -1 };
 

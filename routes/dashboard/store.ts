@@ -41,12 +41,12 @@ export class Store {
   }
 
   /**
-   * A service takes the first of failing, serving and waking that any of its revisions is in. Otherwise it is asleep.
+   * A service takes the first of these states that any of its revisions is in. Otherwise it is asleep.
    */
   stateOf(service: ServiceReport): State {
     const states = this.revisionsOf(service).map(({ state }) => state);
     if (service.ready === "False") return "failing";
-    return (["failing", "serving", "waking"] as const).find((state) => states.includes(state)) ?? "asleep";
+    return (["failing", "serving", "waking", "standby"] as const).find((state) => states.includes(state)) ?? "asleep";
   }
 
   async #followOnce(signal: AbortSignal): Promise<void> {

@@ -27,6 +27,8 @@ export interface QueuedRequest extends Waker {
 export interface QueueWatcher {
   /** A request has to wait, or has arrived while the watcher wants to hear of the `nextRequest`. */
   demand(request: QueuedRequest): void;
+  /** A request has ended a standby. It has not been sent yet. */
+  leavesStandby(): void;
   /** A connection to the endpoint could not be made. The slot is already closed. */
   unreachable(slot: Slot, port: string): void;
   /** A request on a closed slot has ended. */
@@ -55,6 +57,8 @@ export class RevisionQueue {
   noWakeRequests = 0;
   /** The revision has failed and not recovered, even if the next request would be held for a fresh start. */
   failed = false;
+  /** The last instance is on standby, so a no-wake request is to be answered as if the revision slept. */
+  standby = false;
   /** For the waiting page. The revision's steps keep it up to date. */
   start: StartProgress = {};
   /** When the proxy must cut this revision's open requests and streams, after it has lost its traffic. */
@@ -124,6 +128,10 @@ export class RevisionQueue {
   enter(request: QueuedRequest, nowMs = request.arrivedAtMs): void {
     const { noWake, port } = request;
     if (!noWake) this.load.arrived(nowMs);
+    if (this.standby && !noWake) {
+      this.standby = false;
+      this.#watcher.leavesStandby();
+    }
     const ahead = noWake ? this.#allQueued : this.queued;
     const waits = ahead > 0 && (this.#waiting.first(port) ?? this.#lineOf(request).first(port));
     const slot = waits ? undefined : this.#take(request);

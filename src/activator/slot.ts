@@ -4,7 +4,7 @@ import type { Endpoint } from "../model/endpoint.ts";
 export class Slot {
   /** Whether the instance takes new requests. Only the queue sets this. */
   open = false;
-  /** A scale-down is waiting for the instance's requests to end. */
+  /** A scale-down or a standby is waiting for the instance's requests to end. */
   draining = false;
   /** The instance has terminated, and its platform has removed it. */
   gone = false;

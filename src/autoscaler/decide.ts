@@ -4,7 +4,9 @@ import { type Ceiling, ceilingOf } from "./ceiling.ts";
 import { type Floor, inEffect } from "./floor.ts";
 import { type Decision, decideOnLoad, type LoadMemory, NO_MEMORY, seconds } from "./load-decision.ts";
 import { type Move, nextMove } from "./next-move.ts";
+import { replacementFloor } from "./replacement.ts";
 import type { Snapshot } from "./snapshot.ts";
+import { decideStandby, type StandbyPeriod } from "./standby.ts";
 import { nextStartLimit, type StartLimit } from "./start-limit.ts";
 
 /** How often the load is judged, as in Knative. Floors and drains are applied at every step. */
@@ -25,6 +27,7 @@ export interface Memory {
   load?: LoadJudgement & { dueAtMs: number };
   /** The revision would be asleep but for an unfinished rollout, and its owner has been told. */
   keptForRollout?: boolean;
+  standby?: StandbyPeriod;
 }
 
 interface LoadJudgement {
@@ -42,6 +45,10 @@ export interface ScaleNotice extends Problem {
 export interface Outcome extends Move {
   memory: Memory;
   target: ScaleDecision;
+  /** The target is one instance, and it may be on standby. */
+  standby: boolean;
+  /** The floors that are in effect, with the one for the time on standby. */
+  floors: readonly Floor[];
   notices: ScaleNotice[];
   /** When the outcome may change with no other news. Infinity for a sleeper, which therefore has no timer. */
   nextAtMs: number;
@@ -51,23 +58,28 @@ export interface Outcome extends Move {
 export function decide(now: Snapshot, before: Memory, allFloors: readonly Floor[]): Outcome {
   const { nowMs, spec, workload } = now;
   const idle = nowMs >= now.load.idleAtMs;
-  const floors = inEffect(allFloors, nowMs);
+  const given = inEffect(allFloors, nowMs);
+  const { period, floor, enough } = decideStandby(now, before.standby, given);
+  const floors = floor ? [floor, ...given] : given;
 
   const judgement = idle ? undefined : judgeLoad(now, before.load);
-  const bounded = applyBounds(judgement?.decision ?? whenIdle(now), floors, ceilingOf(now));
+  const byLoad = judgement?.decision ?? whenIdle(now);
+  const replacement = enough ? undefined : replacementFloor(now, byLoad.desired, floors);
+  const bounded = applyBounds(byLoad, replacement ? [...floors, replacement] : floors, ceilingOf(now));
   const panic = judgement?.memory.panic !== undefined;
   const target = { desired: bounded.desired, reason: (idle ? failurePrefix(now) : "") + bounded.reason, panic };
   const load = judgement && { ...judgement, dueAtMs: judgement.atMs + intervalMs(judgement, target) };
 
   // A floor with a cause, such as a schedule, would keep the revision awake without the rollout too.
-  const maySleep = spec.scaling.minScale === 0 && !floors.some(({ cause }) => cause);
+  const maySleep = spec.scaling.minScale === 0 && !floor && !floors.some(({ cause }) => cause);
   const keptForRollout = idle && workload.onlyOldServe === true && spec.routed && maySleep;
   const notices = now.role === "leader" && keptForRollout && !before.keptForRollout ? [KEPT_FOR_ROLLOUT] : [];
 
   const move = moveFor(now, target);
   const times = [load?.dueAtMs, move.nextAtMs, ...floors.map(({ untilMs }) => untilMs)];
   const nextAtMs = Math.min(...times.map((atMs) => atMs ?? Number.POSITIVE_INFINITY));
-  return { ...move, memory: { load, keptForRollout }, target, notices, nextAtMs };
+  const standby = enough && target.desired === 1;
+  return { ...move, memory: { load, keptForRollout, standby: period }, target, standby, floors, notices, nextAtMs };
 }
 
 function judgeLoad({ nowMs, spec, workload, ready, load }: Snapshot, before: Memory["load"]): LoadJudgement {

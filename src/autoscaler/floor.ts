@@ -16,6 +16,8 @@ export interface Floor {
   borrowed?: boolean;
   /** An instance on standby is enough, if the revision has standby. */
   standby?: boolean;
+  /** The floor follows the present scale, whatever that is. */
+  keeps?: boolean;
 }
 
 /** A pure function that is asked at each step of a revision. */
@@ -23,7 +25,7 @@ export type FloorSource = (now: Snapshot) => Floor | undefined;
 
 /** A floor that keeps the instances that run, for times when the measured load cannot be trusted to remove any. */
 export function keeping(replicas: number, why: string, untilMs = Number.POSITIVE_INFINITY): Floor {
-  return { replicas, why: `keeping ${replicas}: ${why}`, untilMs };
+  return { replicas, why: `keeping ${replicas}: ${why}`, untilMs, keeps: true };
 }
 
 export function inEffect(floors: readonly Floor[], nowMs: number): Floor[] {

@@ -7,6 +7,8 @@ export type Phase =
   /** The scale is above zero, and no instance is ready. */
   | "waking"
   | "serving"
+  /** The last instance is ready, has been shrunk or stopped, and has not been asked to grow. */
+  | "standby"
   /** The target is zero, and the platform's scale is not yet. */
   | "draining";
 
@@ -14,10 +16,14 @@ export type Phase =
 export type ScaleChange = "wake" | "grow" | "shrink";
 
 /** `replicas` is the platform's scale, and `target` is the latest decision. */
-export function nextPhase(before: Phase, now: { replicas: number; ready: number; target: number }): Phase {
+export function nextPhase(
+  before: Phase,
+  now: { replicas: number; ready: number; target: number; standby?: boolean },
+): Phase {
   if (now.replicas === 0) return "asleep";
   // Something else has just woken the revision, and the target of zero was decided before that.
   if (now.target === 0 && before !== "asleep") return "draining";
+  if (now.standby) return "standby";
   return now.ready > 0 ? "serving" : "waking";
 }
 

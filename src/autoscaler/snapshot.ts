@@ -1,5 +1,6 @@
 import type { Problem } from "../model/condition.ts";
 import type { WorkloadState } from "../model/platform.ts";
+import type { Forecast } from "../model/prediction.ts";
 import type { RevisionSpec } from "../model/revision.ts";
 import type { LoadAverages } from "./load-windows.ts";
 import type { Phase, ScaleChange } from "./phase.ts";
@@ -22,6 +23,12 @@ export interface Snapshot {
   wakeReason?: string;
   /** A workload that depends on this one is awake. */
   neededBy?: string;
+  /** An instance on standby is enough for every dependent. */
+  neededOnStandby?: boolean;
+  /** Present if the revision has `predict`. */
+  forecast?: Forecast;
+  /** Since when an instance has been on standby, by its own record. */
+  standbySinceMs?: number;
   workload: Pick<WorkloadState, "replicas" | "rollingOut" | "onlyOldServe" | "startsAtOnce" | "stale">;
   /** How many instances are ready, counting those that are only too busy to answer their probe. */
   ready: number;
@@ -37,6 +44,8 @@ export interface InstanceSnapshot {
   ready: boolean;
   /** No replica of the gateway has a request on the instance, and none would send it one once it is named a drain. */
   drained: boolean;
+  /** Its node has no room to give it its full size back. */
+  cannotGrow?: boolean;
 }
 
 export interface HealthSnapshot {

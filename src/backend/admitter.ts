@@ -40,7 +40,7 @@ export class Admitter {
     admission: Admission,
     instances: Iterable<TrackedInstance>,
     seen: Observation,
-    { drains }: BackendPlan,
+    { drains, standby = false }: BackendPlan,
   ): void {
     let anyReady = false;
     for (const tracked of instances) {
@@ -48,8 +48,8 @@ export class Admitter {
       const ready = tracked.ready && !seen.awaitsDependencies;
       tracked.prepareSlot();
       anyReady ||= ready;
-      slot.draining = drains.has(slot.id);
-      if (ready && !slot.draining && admission.kind === "here") this.#queue.open(slot);
+      slot.draining = standby || drains.has(slot.id);
+      if (ready && !drains.has(slot.id) && admission.kind === "here") this.#queue.open(slot);
       else this.#queue.close(slot);
     }
     this.#arrangeLeader(admission, anyReady, seen);

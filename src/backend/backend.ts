@@ -120,7 +120,8 @@ export class Backend {
     const summary = this.#monitor.inspect(this.#instances, { state, spec, time, dependenciesReady });
     this.queue.stats.crashes += summary.crashes.length;
     const unmetered = this.#countOtherRequests(shares) + this.queue.noWakeLoad;
-    const load = this.#sampler.read(shares, this.queue.queued, unmetered, time);
+    const { queued, noWakeRequests: noWakeHere } = this.queue;
+    const load = { ...this.#sampler.read(shares, queued, unmetered, time), noWakeHere };
     return { time, spec, workload, state, instances: this.instances, summary, load, shares };
   }
 
@@ -135,6 +136,7 @@ export class Backend {
     this.#admitter.arrange(admission, this.#instances.byId.values(), seen, plan);
     queue.watch({ nextRequest: !plan.sampling, responses: plan.watchResponses });
     queue.setFailed(plan.failed);
+    queue.standby = plan.standby ?? false;
     queue.dispatch();
     queue.setRefusing(plan.refusing);
     queue.setInvalidPorts(seen.summary.invalidPorts);
@@ -189,6 +191,10 @@ export class Backend {
       unreachable: (slot, port) => {
         if (slot.limited) this.#instances.byId.get(slot.id)?.unreachable(port);
         else this.#admitter.leaderUnreachable(clock.nowMs());
+        changed();
+      },
+      leavesStandby: () => {
+        observer?.leavesStandby();
         changed();
       },
       released: changed,

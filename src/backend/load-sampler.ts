@@ -51,7 +51,12 @@ export class LoadSampler {
    * `unmetered` requests are load although the meter does not have them: those that retired backends have on this
    * one's instances, and no-wake requests that keep an ordinary one waiting.
    */
-  read(shares: readonly RevisionShare[], queuedHere: number, unmetered: number, time: StepClock): LoadReading {
+  read(
+    shares: readonly RevisionShare[],
+    queuedHere: number,
+    unmetered: number,
+    time: StepClock,
+  ): Omit<LoadReading, "noWakeHere"> {
     const { nowMs } = time;
     this.#takeShares(shares, nowMs);
     // Nothing says when those requests end, so they count as open until a step finds them gone.

@@ -6,6 +6,7 @@ import type { Problem } from "../model/condition.ts";
 import type { Crash, Instance } from "../model/instance.ts";
 import type { RevisionShare } from "../model/peers.ts";
 import type { Workload, WorkloadState } from "../model/platform.ts";
+import type { Forecast } from "../model/prediction.ts";
 import type { RevisionSpec } from "../model/revision.ts";
 import type { Waker } from "../model/wake-up.ts";
 import type { StepClock } from "./step-clock.ts";
@@ -26,15 +27,24 @@ export interface Observation {
   load: LoadReading;
   /** The latest from the gateway's other replicas. */
   shares: readonly RevisionShare[];
+  /** Present if the revision has `predict`. */
+  forecast?: Forecast;
   /** The revision's start waits for a dependency. No instance takes requests, and `summary` counts none as ready. */
   awaitsDependencies?: boolean;
-  /** A dependent that is awake. `waiting` is true if a request waits for that dependent on this replica. */
-  neededBy?: { name: string; waiting: boolean };
+  /**
+   * A dependent that is awake. `waiting` is true if a request waits for that dependent on this replica, and `standby` if
+   * an instance on standby is enough for it.
+   */
+  neededBy?: { name: string; waiting: boolean; standby: boolean };
 }
 
 export interface InstanceView {
   readonly instance: Instance;
   readonly ready: boolean;
+  /** This replica has found the instance ready at some time. */
+  readonly wasReady: boolean;
+  /** Its platform did not call the instance ready when this replica first saw it. */
+  readonly seenStarting: boolean;
   /** Requests that this replica has on the instance. */
   readonly inFlight: number;
   /** Requests that all replicas have on the instance. */
@@ -82,6 +92,8 @@ export interface LoadReading {
   /** The same as `active` and `queued`, on this replica alone. */
   activeHere: number;
   queuedHere: number;
+  /** The open no-wake requests on this replica, which are no load. */
+  noWakeHere: number;
   /** When a request was last open: Infinity while one is, and -Infinity before the first. */
   activeUntilMs: number;
   /** When another replica last had a request. */
@@ -92,6 +104,8 @@ export interface LoadReading {
 export interface BackendPlan {
   /** The instances that get no new requests, each with the token that names its drain. */
   drains: ReadonlyMap<string, string>;
+  /** An instance is on standby or about to be. No-wake requests find the revision asleep, and any other ends that. */
+  standby?: boolean;
   /** False once the revision is idle, so that a sleeper runs no timer. */
   sampling: boolean;
   /** The revision has failed and not recovered. */
@@ -110,6 +124,8 @@ export interface TrafficObserver {
   readonly unproven: boolean;
   /** A request has to wait, or is the first in a while. `unserved` is the request, if no instance serves. */
   requestArrived(unserved: Waker | undefined): void;
+  /** A request is about to be sent to an instance on standby. */
+  leavesStandby(): void;
   responded(status: number): void;
   /** A request was refused because the revision is failing. */
   refused(): void;

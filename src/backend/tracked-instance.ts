@@ -17,6 +17,8 @@ const PENDING: ReadinessState = { kind: "pending" };
 export class TrackedInstance implements InstanceView {
   readonly slot: Slot;
   readonly firstSeenAtMs: number;
+  readonly seenStarting: boolean;
+  wasReady = false;
 
   readonly #context: InstanceContext;
   /** The key holds everything whose change makes what was known of the port void. */
@@ -30,6 +32,7 @@ export class TrackedInstance implements InstanceView {
     this.#instance = instance;
     this.#context = context;
     this.slot = new Slot(instance.id, instance.name);
+    this.seenStarting = !instance.ownerReady;
     this.firstSeenAtMs = context.checks.clock.nowMs();
   }
 
@@ -79,6 +82,7 @@ export class TrackedInstance implements InstanceView {
       this.#ports.set(key, known);
       known.readiness.update(instance);
     }
+    this.wasReady ||= this.ready;
   }
 
   /** Takes the requests on the instance that did not go through this backend's queue. */

@@ -4,6 +4,7 @@ import type { FrontCounters } from "./front.ts";
 import type { ObjectRef } from "./object.ts";
 import type { PeerCounters } from "./peers.ts";
 import type { Notice } from "./platform.ts";
+import type { Reservation } from "./resize.ts";
 import type { Protocol } from "./revision.ts";
 import type { Entrance, Route, Unrouted } from "./route.ts";
 import type { FailureCount, RevisionStats } from "./stats.ts";
@@ -51,8 +52,18 @@ export interface FailureReport extends FailureCount {
 
 export const RECENT_FAILURE_MINUTES = 5;
 
+export interface StandbyReport {
+  sinceMs: number;
+  /** When the revision goes to zero if no request comes. Absent for `always`, and while a dependent keeps it. */
+  untilMs?: number;
+  /** What the instance reserves meanwhile. */
+  reserved?: Reservation;
+}
+
 export interface RevisionReport extends Summary {
-  state: "asleep" | "waking" | "serving" | "failing";
+  state: "asleep" | "standby" | "waking" | "serving" | "failing";
+  /** Present while the state is `standby`. */
+  standby?: StandbyReport;
   /**
    * No route names the revision and a later one exists. Its state is then never `failing`, though it may not be Ready.
    */

@@ -21,6 +21,9 @@ export interface StandbySize {
 
 export const DEFAULT_STANDBY_CPU_CORES = 0.01;
 
+/** The reason with which a platform turns down a boost that would change nothing. It is no fault. */
+export const BOOST_NOT_NEEDED = "BoostNotNeeded";
+
 /** A size that an instance can be given while it runs. `full` is the one in its template. */
 export type InstanceSize =
   { kind: "full" } | { kind: "standby"; size: StandbySize | undefined } | { kind: "boost"; cpuCores: number };

@@ -128,6 +128,8 @@ export interface RevisionStatus extends RevisionMemory {
   /** A dependency has failed, or `depends-on` names something that Rouse cannot wake. */
   dependencyProblem?: Problem;
   activity: "active" | "activating" | "inactive";
+  /** The last instance is on standby. It is ready, so to Knative the revision is active. */
+  standby?: true;
   desired: number;
   ready: number;
   /** Image digests by container name, as the runtime reported them for the first instance. */

@@ -56,9 +56,12 @@ export class Dependencies {
     );
     const seen = this.#gate.apply(this.#own, this.#unready);
     const dependent = graph.neediestDependentOf(this.#key);
-    // A dependent on its way to sleep keeps the instances that there are, but starts none.
+    // A dependent on its way to sleep keeps the instances that there are, but starts and grows none.
     if (!dependent || (dependent.demand === "running" && seen.summary.replicas === 0)) return seen;
-    return { ...seen, neededBy: { name: nameOf(dependent.key), waiting: dependent.demand === "waiting" } };
+    const { key, demand } = dependent;
+    const small = [...seen.instances.values()].some(({ instance }) => instance.resized?.kind === "standby");
+    const standby = demand === "standby" || (demand === "running" && small);
+    return { ...seen, neededBy: { name: nameOf(key), waiting: demand === "waiting", standby } };
   }
 
   /** Tells the graph how the step ended. */
@@ -106,9 +109,9 @@ export class Dependencies {
   }
 }
 
-function demandOf({ summary, instances, load }: Observation, { wanted }: StepPlan): Demand {
-  if (load.queuedHere > 0) return "waiting";
-  if (wanted) return "wanted";
+function demandOf({ summary, instances, load }: Observation, plan: StepPlan): Demand {
+  if (load.queuedHere > 0 || (plan.growing && load.activeHere > 0)) return "waiting";
+  if (plan.wanted) return plan.wantedOnStandby ? "standby" : "wanted";
   // An instance that is terminating may still write to its database.
   return summary.replicas > 0 || [...instances.values()].some(({ instance }) => instance.running) ? "running" : "none";
 }

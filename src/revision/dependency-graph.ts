@@ -9,9 +9,11 @@ export const DEMANDS = [
   "none",
   /** It has instances, which are on their way out or are kept only for its own dependents. */
   "running",
+  /** It stands by for a reason of its own, so a request may reach it at any moment. */
+  "standby",
   /** It has a reason of its own to be awake. */
   "wanted",
-  /** A request waits for it on this replica, which then wakes the dependencies even if it does not lead. */
+  /** This replica holds a request for it or is growing it, and then wakes the dependencies even if it does not lead. */
   "waiting",
 ] as const;
 export type Demand = (typeof DEMANDS)[number];

@@ -1,10 +1,11 @@
 import type { Condition, Problem } from "../model/condition.ts";
 import { traitsOf } from "../model/reasons.ts";
 import type { RevisionReport } from "../model/report.ts";
+import { BOOST_NOT_NEEDED } from "../model/resize.ts";
 import { isScaled, type RevisionSpec, type RevisionStatus } from "../model/revision.ts";
 import { revisionConditions, withMemory } from "../model/revision-conditions.ts";
 
-type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances">;
+type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances" | "standby">;
 
 /** A revision as the admin API shows it. */
 export function buildReport(spec: RevisionSpec, seen: RevisionStatus, figures: Figures): RevisionReport {
@@ -21,7 +22,7 @@ export function buildReport(spec: RevisionSpec, seen: RevisionStatus, figures: F
     reason: ready.reason ?? "",
     message: ready.message ?? "",
     conditions: [...conditions, ...reachableCondition(status)],
-    state: status.failure && !superseded ? "failing" : STATE_OF[status.activity],
+    state: status.failure && !superseded ? "failing" : status.standby ? "standby" : STATE_OF[status.activity],
     superseded,
     ...figures,
   };
@@ -39,6 +40,12 @@ function backendFailure(status: RevisionStatus, { instances }: Figures): Problem
     ? `The Service has no ready endpoint: Kubernetes says that its pods, such as ${unready.name}, are not ready`
     : "The Service has no ready endpoint, and Rouse does not scale it";
   return connectionProblem(status) ?? { reason: "NoEndpoints", message };
+}
+
+/** Present only while there is something to say of a standby or a boost. */
+export function resizedCondition([problem]: readonly Problem[]): Condition[] {
+  const severity = problem?.reason === BOOST_NOT_NEEDED ? "Info" : "Warning";
+  return problem ? [{ type: "Resized", severity, status: "False", ...problem }] : [];
 }
 
 /** Present only while some port or instance cannot be reached, and others serve. */

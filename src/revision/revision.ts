@@ -9,7 +9,7 @@ import type { Problem } from "../model/condition.ts";
 import { keepLatest } from "../model/keep-latest.ts";
 import { keyOf, type ObjectRef } from "../model/object.ts";
 import type { Records } from "../model/records.ts";
-import type { LoadSample, RevisionHistory, RevisionInspector, RevisionReport } from "../model/report.ts";
+import type { LoadSample, RevisionHistory, RevisionInspector, RevisionReport, StandbyReport } from "../model/report.ts";
 import {
   isScaled,
   type RevisionKey,
@@ -23,7 +23,7 @@ import { ScaleLoop } from "../scale-loop/scale-loop.ts";
 import { Alarm } from "./alarm.ts";
 import { Dependencies } from "./dependencies.ts";
 import type { DependencyGraph } from "./dependency-graph.ts";
-import { buildReport } from "./report.ts";
+import { buildReport, resizedCondition } from "./report.ts";
 import { routeOnly } from "./route-only.ts";
 import type { Job, WorkQueue } from "./work-queue.ts";
 
@@ -52,6 +52,7 @@ export class Revision implements RevisionInspector, Job {
   readonly #samples: LoadSample[] = [];
   #status: RevisionStatus;
   #scale = UNDECIDED;
+  #standby: StandbyReport | undefined;
   /** `new` lasts for the constructor's step, when nobody can ask for the status yet and so nobody is told of it. */
   #life: "new" | "running" | "retired" | "stopped" = "new";
 
@@ -190,7 +191,8 @@ export class Revision implements RevisionInspector, Job {
   report(): RevisionReport {
     const { inFlight, queued, instances } = this.#backend.report();
     const scale = { ...this.#scale, ready: this.#status.ready };
-    const report = buildReport(this.spec, this.#status, { inFlight, queued, scale, instances });
+    const report = buildReport(this.spec, this.#status, { inFlight, queued, scale, instances, standby: this.#standby });
+    report.conditions.push(...resizedCondition(this.#loop?.sizing.problems ?? []));
     const fault = this.#context.work.problemOf(this);
     if (fault) report.conditions.push({ type: "Supervised", status: "False", ...fault });
     return report;
@@ -213,10 +215,11 @@ export class Revision implements RevisionInspector, Job {
     return this.#dependencies;
   }
 
-  #record({ instances, summary, load, time }: Observation, { scale, memory }: StepPlan): void {
+  #record({ instances, summary, load, time }: Observation, { scale, memory, standbyReport }: StepPlan): void {
     const { ready, waitingFor } = summary;
     const { desired } = scale;
     this.#scale = scale;
+    this.#standby = standbyReport;
     if (load.sample)
       keepLatest(
         this.#samples,
@@ -232,6 +235,7 @@ export class Revision implements RevisionInspector, Job {
       waitingFor,
       dependencyProblem,
       activity: activityOf(desired, ready),
+      standby: standbyReport && (true as const),
       desired,
       ready,
       imageDigests,

@@ -71,16 +71,20 @@ export class Drains {
   /** The instances that are not terminating, in the order in which a lower scale would remove them. */
   removalOrder(seen: Observation, peerCount: number): InstanceSnapshot[] {
     if (seen.instances.size === 0) return [];
-    // Unready instances go first, and then the least busy. Of two that are as busy, one that is draining goes on doing so.
-    const cost = ({ instance, ready, load }: InstanceView): number =>
-      ready ? 2 * load + (this.#tokens.has(instance.id) ? 0 : 1) : -1;
+    // Unready instances go first, then those that cannot grow, and then the least busy. Of two that are as busy, one
+    // that is draining goes on doing so.
+    const cost = ({ instance, ready, load }: InstanceView): number => {
+      if (!ready || instance.cannotGrow) return ready ? -1 : -2;
+      return 2 * load + (this.#tokens.has(instance.id) ? 0 : 1);
+    };
     const preferred = idsOf(liveIn(seen).sort((one, other) => cost(one) - cost(other)));
     return seen.workload.wouldRemove(preferred.length, preferred).flatMap((id) => {
       const view = seen.instances.get(id);
       if (!view) return [];
       const token = this.#departures.tokenOf(id) ?? this.#tokens.get(id) ?? "";
       const acknowledgements = seen.shares.filter(({ drained }) => drained?.includes(token)).length;
-      return { id, ready: view.ready, drained: view.inFlight === 0 && acknowledgements >= peerCount };
+      const drained = view.inFlight === 0 && acknowledgements >= peerCount;
+      return { id, ready: view.ready, drained, cannotGrow: view.instance.cannotGrow !== undefined };
     });
   }
 

@@ -1,5 +1,5 @@
 import { decide, type Memory } from "../autoscaler/decide.ts";
-import { type Floor, inEffect, keeping } from "../autoscaler/floor.ts";
+import { type Floor, keeping } from "../autoscaler/floor.ts";
 import { floorsOf } from "../autoscaler/floors/registry.ts";
 import { LoadWindows, NO_AVERAGES } from "../autoscaler/load-windows.ts";
 import { nextPhase, type Phase } from "../autoscaler/phase.ts";
@@ -7,6 +7,7 @@ import type { LoadSnapshot, Snapshot } from "../autoscaler/snapshot.ts";
 import type { RevisionLog } from "../backend/revision-log.ts";
 import type { Observation, TrafficObserver } from "../backend/step.ts";
 import type { Clock } from "../model/clock.ts";
+import type { Instance } from "../model/instance.ts";
 import type { Peers } from "../model/peers.ts";
 import { idleLimitMs, type RevisionSpec, type ScaleDecision } from "../model/revision.ts";
 import type { Waker } from "../model/wake-up.ts";
@@ -15,6 +16,8 @@ import { HealthTracker } from "./health-tracker.ts";
 import type { StepPlan } from "./plan.ts";
 import { ScaleHistory } from "./scale-history.ts";
 import { ScaleWriter } from "./scale-writer.ts";
+import { Sizing } from "./sizing.ts";
+import { standbyReport } from "./standby-report.ts";
 import { WakeUps } from "./wake-ups.ts";
 
 /** The longest between seeing a follower's wake-up and hearing of the request that it was for. */
@@ -39,6 +42,7 @@ export interface ScaleLoopOwner {
 export class ScaleLoop implements TrafficObserver {
   readonly history = new ScaleHistory();
   readonly wakeUps: WakeUps;
+  readonly sizing: Sizing;
 
   readonly #owner: ScaleLoopOwner;
   readonly #health: HealthTracker;
@@ -68,6 +72,7 @@ export class ScaleLoop implements TrafficObserver {
     this.#owner = owner;
     this.#health = new HealthTracker(spec.memory, log, clock.nowMs());
     this.wakeUps = new WakeUps(owner.peers);
+    this.sizing = new Sizing(owner);
     this.#drains = new Drains(owner);
     this.#writer = new ScaleWriter({ ...owner, history: this.history, gaveUp: (ids) => this.#drains.gaveUp(ids) });
   }
@@ -80,6 +85,10 @@ export class ScaleLoop implements TrafficObserver {
   requestArrived(unserved: Waker | undefined): void {
     if (unserved) this.wakeUps.requestWaits(unserved);
     if (this.#phase === "asleep" && this.#workloadExists) this.history.beginColdStart(this.#owner.clock.nowMs());
+  }
+
+  leavesStandby(): void {
+    this.sizing.grow();
   }
 
   responded(status: number): void {
@@ -118,14 +127,17 @@ export class ScaleLoop implements TrafficObserver {
   }
 
   plan(seen: Observation): StepPlan {
-    const phase = this.#advancePhase(seen);
+    const { standing, interrupted } = this.sizing.observe(seen);
+    // Another replica grew the instance for a request that this one may not have heard of, or the setting is gone.
+    if (interrupted && this.#leading) this.#markActive(seen);
+    const phase = this.#advancePhase(seen, standing !== undefined);
     this.#judgeHealth(seen, phase);
     this.#observeScale(seen);
     this.#drains.observe(seen, phase, this.#writer.leaving.length > 0);
 
-    const now = this.#snapshot(seen, phase);
-    const floors = inEffect(this.#unmeasured ? [...floorsOf(now), this.#unmeasured] : floorsOf(now), now.nowMs);
-    const { memory, target, drains, write, notices, nextAtMs } = decide(now, this.#memory, floors);
+    const now = this.#snapshot(seen, phase, standing);
+    const outcome = decide(now, this.#memory, this.#unmeasured ? [...floorsOf(now), this.#unmeasured] : floorsOf(now));
+    const { memory, target, floors, drains, write, notices, nextAtMs } = outcome;
     this.#memory = memory;
     this.#decideNow = false;
     seen.time.stepAgainAt(nextAtMs);
@@ -136,15 +148,24 @@ export class ScaleLoop implements TrafficObserver {
     // With a replica silent, the leader cannot finish a drain, so its instances are better used.
     const leadersDrains = leading || !now.allHeard ? undefined : seen.shares.find((share) => share.draining)?.draining;
     const tokens = this.#drains.assign(seen, drains, leadersDrains);
+    this.sizing.apply(seen, now, outcome, tokens);
+    const { growing } = this.sizing;
+    const onStandby = phase === "standby" && !growing;
+    const own = floors.filter(({ borrowed }) => !borrowed);
     this.#followColdStart(seen, tokens);
     this.wakeUps.step(now, floors, write);
-    const scale = leading ? target : leadersDecision(seen);
+    const scale = leading || (onStandby && outcome.standby) ? target : leadersDecision(seen);
     this.#target = scale.desired;
     const { health, outcomes } = this.#health;
     return {
       scale,
+      phase: phase === "standby" && growing ? "serving" : phase,
+      standby: onStandby || (leading && outcome.standby && now.ready > 0),
+      standbyReport: onStandby && standing ? standbyReport(standing, now, outcome) : undefined,
       write,
-      wanted: floors.some(({ borrowed }) => !borrowed),
+      wanted: own.length > 0,
+      wantedOnStandby: seen.spec.standby && (onStandby || now.ready > 0) && own.every(({ standby }) => standby),
+      growing,
       starting: now.health.starting,
       memory: this.#health.memory,
       drains: tokens,
@@ -165,8 +186,8 @@ export class ScaleLoop implements TrafficObserver {
     return !this.#retired && this.#owner.peers.leading();
   }
 
-  #advancePhase({ spec, state, summary: { replicas, ready }, time }: Observation): Phase {
-    const phase = nextPhase(this.#phase, { replicas, ready, target: this.#target });
+  #advancePhase({ spec, state, summary: { replicas, ready }, time }: Observation, standby: boolean): Phase {
+    const phase = nextPhase(this.#phase, { replicas, ready, target: this.#target, standby });
     const woke = this.#phase === "asleep" && phase !== "asleep";
     if (this.#wake && (woke || time.nowMs >= this.#wake.atMs + idleLimitMs(spec))) this.#wake = undefined;
     this.#phase = phase;
@@ -179,6 +200,7 @@ export class ScaleLoop implements TrafficObserver {
     // Instances can be seen to go before this replica's own write of zero is, which must not look like a start.
     const asleep = phase === "asleep" || (phase === "draining" && this.#leading && this.#writer.mayHaveWritten(0));
     this.#health.advance(seen, { leading: this.#owner.peers.leading(), asleep });
+    if (phase === "standby") return;
     const { wasReady, failure } = this.#health.health;
     if (wasReady && !before.wasReady)
       this.#keepForAWindow(seen.summary.ready, "it is new, and its traffic is yet to come", seen);
@@ -199,7 +221,8 @@ export class ScaleLoop implements TrafficObserver {
     this.#inControl = this.#leading && this.#owner.peers.allHeard();
     if (wasInControl) return;
     this.#writer.resetConflicts();
-    if (this.#inControl && this.#health.health.wasReady)
+    // An instance on standby shows that there has been no load, or some replica would have grown it.
+    if (this.#inControl && this.#health.health.wasReady && this.#phase !== "standby")
       this.#keepForAWindow(state.replicas, "this gateway has not measured a whole window yet", seen);
   }
 
@@ -214,22 +237,26 @@ export class ScaleLoop implements TrafficObserver {
     this.#activeAtMs = time.nowMs;
   }
 
-  #snapshot(seen: Observation, phase: Phase): Snapshot {
+  #snapshot(seen: Observation, phase: Phase, standing: Instance | undefined): Snapshot {
     const { time, spec, state, summary, neededBy } = seen;
     const { peers } = this.#owner;
     const { wasReady, failure, attempt } = this.#health.health;
     const role = this.#retired || !state ? "observer" : this.#leading ? "leader" : "follower";
     // The leader counts a waiting request as load. A follower does not act on the load, so it needs this reason.
     const wakeReason = this.#wake?.reason ?? (role === "follower" ? waitingRequest(seen) : undefined);
+    const wallMs = this.#owner.clock.wallMs();
     return {
       nowMs: time.nowMs,
-      wallMs: this.#owner.clock.wallMs(),
+      wallMs,
       spec,
       phase,
       role,
       allHeard: peers.allHeard(),
       wakeReason: phase === "asleep" ? wakeReason : undefined,
+      forecast: seen.forecast,
       neededBy: neededBy?.name,
+      neededOnStandby: neededBy?.standby,
+      standbySinceMs: standing?.resized && time.nowMs - Math.max(0, wallMs - standing.resized.sinceMs),
       workload: state ?? NO_WORKLOAD,
       ready: summary.ready,
       instances: role === "leader" ? this.#drains.removalOrder(seen, peers.count()) : [],

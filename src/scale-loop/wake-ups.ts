@@ -16,6 +16,7 @@ const KINDS: (WakeCause["kind"] | undefined)[] = [
   "command",
   "schedule",
   "dependent",
+  "prediction",
   "other",
   undefined,
 ];

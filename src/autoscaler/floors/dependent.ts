@@ -1,6 +1,8 @@
 import type { Floor, FloorSource } from "../floor.ts";
 
-export const dependent: FloorSource = ({ neededBy }) => (neededBy === undefined ? undefined : floorFor(neededBy));
+/** A dependent on standby can answer at once, so it needs instances that can do the same. */
+export const dependent: FloorSource = ({ neededBy, neededOnStandby }) =>
+  neededBy === undefined ? undefined : { ...floorFor(neededBy), standby: neededOnStandby };
 
 /** A dependent that Rouse does not scale never sleeps. */
 export const unscaledDependent: FloorSource = ({ spec: { keptAwakeBy } }) =>

@@ -87,7 +87,7 @@ export class RequestEntry extends QueueEntry {
   }
 
   get #findsAsleep(): boolean {
-    return this.noWake && !this.queue.serves(this.port);
+    return this.noWake && (this.queue.standby || !this.queue.serves(this.port));
   }
 
   #bypassQueue(): void {

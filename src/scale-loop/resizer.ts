@@ -1,0 +1,90 @@
+import type { RevisionLog } from "../backend/revision-log.ts";
+import type { Observation } from "../backend/step.ts";
+import { backoffMs, type Clock } from "../model/clock.ts";
+import type { Problem } from "../model/condition.ts";
+import { messageOf } from "../model/errors.ts";
+import type { Instance } from "../model/instance.ts";
+import type { Workload } from "../model/platform.ts";
+import type { InstanceSize } from "../model/resize.ts";
+
+/** A call that fails once or twice is routine. */
+const FAILURES_TO_REPORT = 3;
+const FIRST_RETRY_MS = 25;
+const LONGEST_RETRY_MS = 30_000;
+/** Requests run slowly until an instance has its full size, so a call for that is repeated sooner if it failed. */
+const LONGEST_GROW_RETRY_MS = 2_000;
+
+export interface ResizerOwner {
+  clock: Clock;
+  log: RevisionLog;
+  /** A call has ended. There is a `problem` if the size could not be changed as asked. */
+  answered(instance: Instance, size: InstanceSize, problem: Problem | undefined): void;
+  fault(error: unknown): void;
+  changed(): void;
+}
+
+interface Call {
+  size: InstanceSize;
+  /** After `failed` the instance may have either size, whatever it shows. */
+  state: "open" | "done" | "failed";
+  /** Calls in a row for this size, after which the instance did not show it. */
+  tries: number;
+  retryAtMs: number;
+}
+
+/** Gives instances the sizes that they should have, and tries again with backoff until they show them. */
+export class Resizer {
+  readonly #owner: ResizerOwner;
+  /** The latest call for each instance. */
+  readonly #calls = new Map<string, Call>();
+
+  constructor(owner: ResizerOwner) {
+    this.#owner = owner;
+  }
+
+  lastAsked(instanceId: string): InstanceSize["kind"] | undefined {
+    return this.#calls.get(instanceId)?.size.kind;
+  }
+
+  keepOnly(instances: Observation["instances"]): void {
+    for (const id of this.#calls.keys()) if (!instances.has(id)) this.#calls.delete(id);
+  }
+
+  /** Call at each step for as long as the instance should have this size. */
+  ensure(instance: Instance, size: InstanceSize, { workload, time }: Observation): void {
+    const call = this.#calls.get(instance.id);
+    const same = call !== undefined && Bun.deepEquals(call.size, size);
+    const shown = (instance.resized?.kind ?? "full") === size.kind;
+    if (shown && (!call || call.state === "done") && (same || call?.size.kind !== size.kind)) {
+      if (call) Object.assign(call, { tries: 0, retryAtMs: 0 });
+    } else if (!same || call.state === "open" || time.reached(call.retryAtMs)) this.ask(instance, size, workload);
+  }
+
+  /** Calls the platform before it returns, unless a call for the instance is still open. Growing waits for no other size. */
+  ask(instance: Instance, size: InstanceSize, workload: Workload): void {
+    const before = this.#calls.get(instance.id);
+    if (before?.state === "open" && (size.kind !== "full" || before.size.kind === "full")) return;
+    const tries = before?.size.kind === size.kind ? before.tries : 0;
+    const call: Call = { size, state: "open", tries, retryAtMs: 0 };
+    this.#calls.set(instance.id, call);
+    void this.#send(instance, call, workload).catch(this.#owner.fault).then(this.#owner.changed);
+  }
+
+  async #send(instance: Instance, call: Call, workload: Workload): Promise<void> {
+    const { clock, log, answered } = this.#owner;
+    const fields = { instance: instance.name, size: call.size.kind };
+    let problem: Problem | undefined;
+    try {
+      problem = await workload.resize?.(instance.id, call.size);
+      call.state = "done";
+    } catch (error) {
+      call.state = "failed";
+      problem = { reason: "ResizeFailed", message: `Instance ${instance.name} was not resized: ${messageOf(error)}` };
+    }
+    const longestMs = call.size.kind === "full" && call.state === "failed" ? LONGEST_GROW_RETRY_MS : LONGEST_RETRY_MS;
+    call.retryAtMs = clock.nowMs() + backoffMs(call.tries++, FIRST_RETRY_MS, longestMs);
+    if (problem) log.line("debug", "not resized", { ...fields, detail: problem.message });
+    else log.line("info", "resized", fields);
+    if (call.state === "done" || call.tries >= FAILURES_TO_REPORT) answered(instance, call.size, problem);
+  }
+}
