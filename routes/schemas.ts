@@ -77,6 +77,16 @@ export const RevisionSchema = SummarySchema.extend({
     })
     .optional()
     .describe("Present while the state is `standby`"),
+  prediction: z
+    .object({
+      summary: z.string().describe("All the rest in one sentence, with times in UTC"),
+      pattern: z.string().describe("What has been learnt"),
+      wakeAtMs: z.number().optional().describe("When it is next woken, unless a request comes first"),
+      keptUntilMs: z.number().optional().describe("Present in place of wakeAtMs while prediction keeps an instance"),
+      paused: z.boolean().optional().describe("It has failed, and prediction leaves it alone"),
+    })
+    .optional()
+    .describe("Present while rouse.dev/predict applies"),
   superseded: z.boolean().describe("No route names it, and a later revision has been made"),
   inFlight: z.number(),
   queued: z.number(),

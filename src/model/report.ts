@@ -4,6 +4,7 @@ import type { FrontCounters } from "./front.ts";
 import type { ObjectRef } from "./object.ts";
 import type { PeerCounters } from "./peers.ts";
 import type { Notice } from "./platform.ts";
+import type { PredictionReport } from "./prediction.ts";
 import type { Reservation } from "./resize.ts";
 import type { Protocol } from "./revision.ts";
 import type { Entrance, Route, Unrouted } from "./route.ts";
@@ -64,6 +65,8 @@ export interface RevisionReport extends Summary {
   state: "asleep" | "standby" | "waking" | "serving" | "failing";
   /** Present while the state is `standby`. */
   standby?: StandbyReport;
+  /** Present while `rouse.dev/predict` applies. */
+  prediction?: PredictionReport;
   /**
    * No route names the revision and a later one exists. Its state is then never `failing`, though it may not be Ready.
    */

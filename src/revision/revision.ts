@@ -23,6 +23,7 @@ import { ScaleLoop } from "../scale-loop/scale-loop.ts";
 import { Alarm } from "./alarm.ts";
 import { Dependencies } from "./dependencies.ts";
 import type { DependencyGraph } from "./dependency-graph.ts";
+import type { Predictions } from "./predictions.ts";
 import { buildReport, resizedCondition } from "./report.ts";
 import { routeOnly } from "./route-only.ts";
 import type { Job, WorkQueue } from "./work-queue.ts";
@@ -48,6 +49,7 @@ export class Revision implements RevisionInspector, Job {
   readonly #loop: ScaleLoop | undefined;
   readonly #alarm: Alarm;
   readonly #log: RevisionLog;
+  readonly #predictions: Predictions<Revision> | undefined;
   #dependencies: Dependencies | undefined;
   readonly #samples: LoadSample[] = [];
   #status: RevisionStatus;
@@ -56,7 +58,7 @@ export class Revision implements RevisionInspector, Job {
   /** `new` lasts for the constructor's step, when nobody can ask for the status yet and so nobody is told of it. */
   #life: "new" | "running" | "retired" | "stopped" = "new";
 
-  constructor(spec: RevisionSpec, context: RevisionContext) {
+  constructor(spec: RevisionSpec, context: RevisionContext, predictions?: Predictions<Revision>) {
     const { clock, peers, faults } = context;
     const { changed } = this;
     const log = new RevisionLog(context, spec);
@@ -65,6 +67,7 @@ export class Revision implements RevisionInspector, Job {
     const stepBy = (atMs: number): void => (atMs <= clock.nowMs() ? changed() : this.#alarm.bringForward(atMs));
     this.#context = context;
     this.#log = log;
+    this.#predictions = predictions;
     this.#alarm = new Alarm(clock, changed);
     if (isScaled(spec)) this.#loop = new ScaleLoop(spec, { clock, peers, log, coldStartEnded, fault, changed });
     this.#backend = new Backend(spec, context, { log, observer: this.#loop, changed, stepBy });
@@ -127,7 +130,7 @@ export class Revision implements RevisionInspector, Job {
       this.stop();
       return;
     }
-    const plan = this.#loop?.plan(seen) ?? routeOnly(seen);
+    const plan = this.#loop?.plan(this.#withForecast(seen)) ?? routeOnly(seen);
     if (this.#loop) this.queue.start = this.#loop.wakeUps.progress;
     this.#backend.apply(seen, plan);
     this.#loop?.write(seen, plan);
@@ -193,6 +196,8 @@ export class Revision implements RevisionInspector, Job {
     const scale = { ...this.#scale, ready: this.#status.ready };
     const report = buildReport(this.spec, this.#status, { inFlight, queued, scale, instances, standby: this.#standby });
     report.conditions.push(...resizedCondition(this.#loop?.sizing.problems ?? []));
+    const prediction = this.#predictions?.report(this, this.#status.failure !== undefined);
+    if (prediction) report.prediction = prediction;
     const fault = this.#context.work.problemOf(this);
     if (fault) report.conditions.push({ type: "Supervised", status: "False", ...fault });
     return report;
@@ -201,6 +206,10 @@ export class Revision implements RevisionInspector, Job {
   history(): RevisionHistory {
     const { decisions = [], coldStarts = [] } = this.#loop?.history ?? {};
     return { decisions, wakeUps: this.#loop?.wakeUps.recent ?? [], coldStarts, samples: this.#samples };
+  }
+
+  #withForecast(seen: Observation): Observation {
+    return this.#predictions?.observe(this, seen, this.queue.start.usualMs) ?? seen;
   }
 
   #followDependencies(): Dependencies | undefined {

@@ -3,6 +3,7 @@ import { nextChangeMs } from "../autoscaler/spans.ts";
 import type { PeersObserver } from "../model/peers.ts";
 import type { RevisionKey, RevisionSpec } from "../model/revision.ts";
 import { KeptAwakeEvents } from "./kept-awake-events.ts";
+import { Predictions } from "./predictions.ts";
 import { Revision, type RevisionContext } from "./revision.ts";
 import { WallTimer } from "./wall-timer.ts";
 
@@ -13,13 +14,15 @@ export class Revisions implements PeersObserver {
   /** No plan names these any more, but they had requests open. */
   readonly #retired = new Set<Revision>();
   readonly #context: RevisionContext;
-  /** A sleeper has no timer of its own, so this one asks for its step when its hours begin. */
+  /** A sleeper has no timer of its own, so this one asks for its step when its hours or a predicted span begin. */
   readonly #timer: WallTimer<Revision>;
   readonly #keptAwake: KeptAwakeEvents;
+  readonly #predictions: Predictions<Revision>;
 
   constructor(context: RevisionContext) {
     this.#context = context;
     this.#keptAwake = new KeptAwakeEvents(context);
+    this.#predictions = new Predictions(context, (revision, wallMs) => this.#setTimer(revision, wallMs));
     this.#timer = new WallTimer(context.clock, (revision) => {
       revision.changed();
       this.#followTimes(revision, context.clock.wallMs());
@@ -50,7 +53,7 @@ export class Revisions implements PeersObserver {
       this.#context.peers.publish(key, undefined, false);
     }
     if (spec) {
-      const revision = new Revision(spec, this.#context);
+      const revision = new Revision(spec, this.#context, this.#predictions);
       this.#all.set(key, revision);
       this.queues.set(key, revision.queue);
       this.#followTimes(revision, wallMs);
@@ -74,8 +77,13 @@ export class Revisions implements PeersObserver {
   }
 
   #followTimes(revision: Revision, wallMs: number): void {
-    this.#timer.set(revision, nextChangeMs(revision.spec, wallMs));
+    this.#setTimer(revision, wallMs);
     this.#keptAwake.follow(revision);
+  }
+
+  #setTimer(revision: Revision, wallMs: number): void {
+    const predictedMs = this.#predictions.nextChangeMs(revision, wallMs);
+    this.#timer.set(revision, Math.min(nextChangeMs(revision.spec, wallMs), predictedMs));
   }
 
   #forgetTimes(revision: Revision): void {
@@ -85,6 +93,7 @@ export class Revisions implements PeersObserver {
 
   #retire(revision: Revision): void {
     revision.retire();
+    this.#predictions.forget(revision);
     this.#forgetTimes(revision);
     for (const earlier of this.#retired) if (earlier.stopped) this.#retired.delete(earlier);
     if (revision.stopped) return;

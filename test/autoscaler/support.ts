@@ -30,6 +30,7 @@ export function snapshotWith({ nowMs = NOW_MS, idleMs = 3_600_000, pods = "", sc
     role: changes.role ?? "leader",
     allHeard: changes.allHeard ?? true,
     wakeReason: changes.wakeReason,
+    forecast: changes.forecast,
     workload,
     ready,
     instances,

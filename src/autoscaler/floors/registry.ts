@@ -5,6 +5,7 @@ import { dependent, unscaledDependent } from "./dependent.ts";
 import { initialScale } from "./initial-scale.ts";
 import { minScale } from "./min-scale.ts";
 import { otherEndpoints } from "./other-endpoints.ts";
+import { prediction } from "./prediction.ts";
 import { recentRequest } from "./recent-request.ts";
 import { restartBackOff } from "./restart-back-off.ts";
 import { schedule } from "./schedule.ts";
@@ -28,6 +29,7 @@ const SOURCES: readonly FloorSource[] = [
   otherEndpoints,
   starting,
   restartBackOff,
+  prediction,
 ];
 
 export function floorsOf(now: Snapshot): Floor[] {

@@ -20,7 +20,7 @@ import { memoryOf } from "./memory.ts";
 import { type Configuration, isOwnedBy, namespaceOf, ownerName, type Revision } from "./objects.ts";
 import { USER_PORT } from "./pod-spec.ts";
 import { revisionFields } from "./revision-status.ts";
-import { routingOf } from "./routing-state.ts";
+import { routesWithTraffic, routingOf } from "./routing-state.ts";
 import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
 
 /**
@@ -48,6 +48,8 @@ export function planRevision(revision: Revision, view: View): Plan {
   const spec: RevisionSpec = {
     ...settings,
     ...awakeTimesOf(revision, settings, configuration, view),
+    // The workload's requests say nothing of a revision that only a tag leads to.
+    ...(settings.predict && routesWithTraffic(revision, view).length === 0 && { predict: undefined }),
     ref,
     uid: revision.metadata.uid ?? "",
     workload,
