@@ -15,7 +15,7 @@ import { checkLabels, checkPlacement, checkPodAnnotations } from "./placement.ts
 import { readPredict } from "./predict.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "./ranges.ts";
 import { readScalePolicy } from "./scale-policy.ts";
-import { readStandby, readStartupCpu } from "./standby.ts";
+import { checkSizes, readStandby, readStartupCpu } from "./standby.ts";
 import { readWaitingPage } from "./waiting-page.ts";
 import { checkWakeUp } from "./wake-up.ts";
 
@@ -90,6 +90,7 @@ export function workloadSettings(
   }
   if (scaled && template?.spec?.containers && !field.at("spec").hasErrors) {
     checkWakeUp(template.spec as PodSpec, settings, "workload", field.at("spec", "template", "spec"));
+    checkSizes(template.spec as PodSpec, settings, annotations);
   }
   return { settings, ...field.findings };
 }

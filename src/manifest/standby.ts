@@ -1,10 +1,12 @@
+import type { PodSpec } from "../model/pod.ts";
 import type { StandbySettings } from "../model/resize.ts";
 import { parseQuantity } from "../model/resources.ts";
 import type { RevisionSettings } from "../model/revision.ts";
 import type { AnnotationReader } from "./annotation-reader.ts";
 import { parseDuration } from "./duration.ts";
-import { quote } from "./findings.ts";
+import { type Field, quote } from "./findings.ts";
 import { ANNOTATIONS } from "./names.ts";
+import { sizePod } from "./sizing.ts";
 
 const CPU_FORM = 'write a number of cores, at least "1m", such as "10m" or "2"';
 const MEMORY_FORM = 'write an amount of memory, at least "1Mi", such as "96Mi"';
@@ -23,6 +25,18 @@ export function readStandby(reader: AnnotationReader): Pick<RevisionSettings, "s
 export function readStartupCpu(reader: AnnotationReader): Pick<RevisionSettings, "startupCpuCores"> {
   const cores = readCpu(reader, ANNOTATIONS.startupCpu);
   return typeof cores === "number" ? { startupCpuCores: cores } : {};
+}
+
+/** Reports sizes that a pod of this template cannot be given. The spec must be valid. */
+export function checkSizes(spec: PodSpec, { standby, startupCpuCores }: RevisionSettings, annotations: Field): void {
+  const shortfalls = [
+    ...(standby ? sizePod(spec, { kind: "standby", size: standby.size }).shortfalls : []),
+    ...(startupCpuCores ? sizePod(spec, { kind: "boost", cpuCores: startupCpuCores }).shortfalls : []),
+  ];
+  for (const { annotation, reason, message } of shortfalls) {
+    if (reason === "InvalidValue") annotations.at(annotation).invalidValue(message);
+    else annotations.at(annotation).warn(message);
+  }
 }
 
 function readDuration(reader: AnnotationReader): number | undefined {

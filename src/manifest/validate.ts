@@ -8,6 +8,7 @@ import { checkHostAccess, checkPod, type Runs } from "./pod-rules.ts";
 import { type KnativeKind, OBJECTS } from "./schema/knative.ts";
 import { checkShape } from "./schema/shape.ts";
 import { ownAwakeTimes, revisionSettings, routeSettings, type SettingsContext } from "./settings.ts";
+import { checkSizes } from "./standby.ts";
 import { sameTemplate } from "./template-equality.ts";
 import { checkTraffic } from "./traffic-rules.ts";
 import { checkWakeUp } from "./wake-up.ts";
@@ -49,7 +50,9 @@ const revision: Rule<KnativeRevisionSpec> = (object, field, context) => {
   if (!context.allowHostAccess) checkHostAccess(object.spec ?? {}, field.at("spec"));
   // Only a spec with no mistake can be given its defaults.
   if (!object.spec || field.at("spec").hasErrors) return;
-  checkWakeUp(revisionSpecWithDefaults(object.spec as KnativeRevisionSpec), settings, "revision", field.at("spec"));
+  const spec = revisionSpecWithDefaults(object.spec as KnativeRevisionSpec);
+  checkWakeUp(spec, settings, "revision", field.at("spec"));
+  checkSizes(spec, settings, field.at("metadata", "annotations"));
 };
 
 const template: Rule<ServiceSpec> = ({ metadata, spec }, field, context) => {

@@ -10,8 +10,14 @@ export interface PodSpec {
   containers: Container[];
   initContainers?: Container[];
   readinessGates?: { conditionType: string }[];
+  resources?: Resources;
   terminationGracePeriodSeconds?: number;
   [field: string]: unknown;
+}
+
+export interface Resources {
+  requests?: Record<string, string | number>;
+  limits?: Record<string, string | number>;
 }
 
 export interface Container {
@@ -23,7 +29,8 @@ export interface Container {
   env?: { name: string; value?: string; valueFrom?: unknown }[];
   ports?: { name?: string; containerPort: number; protocol?: string; hostPort?: number }[];
   restartPolicy?: string;
-  resources?: { requests?: Record<string, string | number>; limits?: Record<string, string | number> };
+  resources?: Resources;
+  resizePolicy?: { resourceName?: string; restartPolicy?: string }[];
   startupProbe?: Probe;
   readinessProbe?: Probe;
   livenessProbe?: Probe;

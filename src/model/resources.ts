@@ -1,5 +1,4 @@
 import type { Container, PodSpec } from "./pod.ts";
-import { longRunning } from "./pod-readiness.ts";
 import type { Reservation } from "./resize.ts";
 
 export const QUANTITY = /^\+?(\d+(\.\d*)?|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
@@ -7,7 +6,7 @@ const DECIMAL_EXPONENTS: Record<string, number> = { n: -9, u: -6, m: -3, k: 3, M
 
 /** Reads a Kubernetes quantity, such as `500m` or `1.5Gi`. The client library's own reader throws on the second. */
 export function parseQuantity(quantity: string | number | undefined): number | undefined {
-  const [, digits, , suffix = "e0"] = QUANTITY.exec(String(quantity)) ?? [];
+  const [, digits, , suffix = "e0"] = QUANTITY.exec(typeof quantity === "object" ? "" : String(quantity)) ?? [];
   if (digits === undefined) return undefined;
   const amount = suffix.endsWith("i")
     ? Number(digits) * 1_024 ** ("KMGTPE".indexOf(suffix.charAt(0)) + 1)
@@ -25,14 +24,47 @@ export function formatMemory(bytes: number): string {
   return power ? `${bytes / 1_024 ** power}${"KMG"[power - 1]}i` : String(bytes);
 }
 
+export type Resource = "cpu" | "memory";
+
 /** As in Kubernetes, a limit stands for the request where there is none. */
-export function requestOf({ resources }: Container, resource: "cpu" | "memory"): number {
+export function requestOf({ resources }: Pick<Container, "resources">, resource: Resource): number {
   return parseQuantity(resources?.requests?.[resource] ?? resources?.limits?.[resource]) ?? 0;
 }
 
-/** The sum over the containers that run for as long as the pod does. */
+/** 0 if there is none. */
+export function limitOf({ resources }: Container, resource: Resource): number {
+  return parseQuantity(resources?.limits?.[resource]) ?? 0;
+}
+
+/**
+ * What the scheduler sets aside: the sum over the containers that run for as long as the pod does, or more if an init
+ * container needed more beside the sidecars that start before it. A pod-level request replaces both.
+ */
 export function reservationOf(spec: PodSpec): Reservation {
-  const total = (resource: "cpu" | "memory"): number =>
-    longRunning(spec).reduce((sum, container) => sum + requestOf(container, resource), 0);
+  const total = (resource: Resource): number => {
+    let sidecars = 0;
+    let peak = 0;
+    for (const container of spec.initContainers ?? []) {
+      if (container.restartPolicy === "Always") sidecars += requestOf(container, resource);
+      else peak = Math.max(peak, sidecars + requestOf(container, resource));
+    }
+    const running = spec.containers.reduce((sum, container) => sum + requestOf(container, resource), sidecars);
+    return (
+      parseQuantity(spec.resources?.requests?.[resource]) ?? (Math.max(running, peak) || requestOf(spec, resource))
+    );
+  };
   return { cpuCores: total("cpu"), memoryBytes: total("memory") };
+}
+
+/** Whether the pod's QoS class is Guaranteed. Init containers count too. */
+export function isGuaranteed({ containers, initContainers = [] }: PodSpec): boolean {
+  const exact = (container: Container, resource: Resource): boolean =>
+    limitOf(container, resource) > 0 && limitOf(container, resource) === requestOf(container, resource);
+  return [...containers, ...initContainers].every((container) => exact(container, "cpu") && exact(container, "memory"));
+}
+
+export function restartsOnResize({ resizePolicy }: Container, resource: Resource): boolean {
+  // A Deployment's manifest is not checked for this field, so it may hold anything.
+  if (!Array.isArray(resizePolicy)) return false;
+  return resizePolicy.some((each) => each?.resourceName === resource && each.restartPolicy === "RestartContainer");
 }

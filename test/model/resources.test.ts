@@ -30,7 +30,15 @@ test("a pod reserves its containers' and sidecars' requests, and a limit stands 
   const cpu = (amount) => ({ resources: { requests: { cpu: amount } } });
   const spec = {
     containers: [cpu("250m"), { resources: { limits: { cpu: 1, memory: "64Mi" } } }, {}],
-    initContainers: [cpu("4"), { ...cpu("500m"), restartPolicy: "Always" }],
+    initContainers: [cpu("1"), { ...cpu("500m"), restartPolicy: "Always" }],
   };
   expect(reservationOf(spec)).toEqual({ cpuCores: 1.75, memoryBytes: 2 ** 26 });
+});
+
+test("an init container that needs more sets the reservation, and a pod-level request replaces it", () => {
+  const cpu = (amount) => ({ resources: { requests: { cpu: amount } } });
+  const sidecar = { ...cpu("500m"), restartPolicy: "Always" };
+  const spec = { containers: [cpu("250m")], initContainers: [sidecar, cpu("2"), sidecar] };
+  expect(reservationOf(spec).cpuCores).toBe(2.5);
+  expect(reservationOf({ ...spec, ...cpu("3") }).cpuCores).toBe(3);
 });
