@@ -5,6 +5,8 @@ kind: ServiceAccount
 metadata:
   name: rouse
   namespace: "{{ $.Release.Namespace }}"
+  annotations:
+    helm.sh/resource-policy: keep
   labels:
     app.kubernetes.io/name: rouse
 ---
@@ -576,6 +578,107 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
   name: "{{ $.Release.Namespace }}-gateway"
+subjects:
+  - kind: ServiceAccount
+    name: rouse
+    namespace: "{{ $.Release.Namespace }}"
+{{- end }}
+{{- if not $.Values.namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "{{ $.Release.Namespace }}-resize"
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: rouse
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - pods/resize
+    verbs:
+      - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "{{ $.Release.Namespace }}-resize"
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: rouse
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "{{ $.Release.Namespace }}-resize"
+subjects:
+  - kind: ServiceAccount
+    name: rouse
+    namespace: "{{ $.Release.Namespace }}"
+{{- end }}
+{{- if $.Values.namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "{{ $.Release.Namespace }}-resize"
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: rouse
+rules: []
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "{{ $.Release.Namespace }}-resize"
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/name: rouse
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "{{ $.Release.Namespace }}-resize"
+subjects:
+  - kind: ServiceAccount
+    name: rouse
+    namespace: "{{ $.Release.Namespace }}"
+{{- end }}
+{{- range $.Values.namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: "{{ $.Release.Namespace }}-resize"
+  annotations:
+    helm.sh/resource-policy: keep
+  namespace: {{ . | quote }}
+  labels:
+    app.kubernetes.io/name: rouse
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - pods/resize
+    verbs:
+      - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: "{{ $.Release.Namespace }}-resize"
+  annotations:
+    helm.sh/resource-policy: keep
+  namespace: {{ . | quote }}
+  labels:
+    app.kubernetes.io/name: rouse
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: "{{ $.Release.Namespace }}-resize"
 subjects:
   - kind: ServiceAccount
     name: rouse

@@ -1,3 +1,4 @@
+import type { ObjectMeta } from "../../../model/object.ts";
 import { LEASE_NAME, PEERS_NAME, RECORD_CONFIG_MAPS } from "../names.ts";
 import { KNATIVE_RESOURCES } from "./crds.ts";
 import { type InstallObject, object, type Values } from "./values.ts";
@@ -84,7 +85,14 @@ const OWN_RULES: Rule[] = [
   { ...allow("", ["configmaps"], ["create", "patch"]), resourceNames: RECORD_CONFIG_MAPS },
 ];
 
-function grant(values: Values, metadata: { name: string; namespace?: string }, rules: Rule[]): InstallObject[] {
+/**
+ * Helm deletes roles at the same moment as the gateway's pods, which then have yet to restore the pods on standby. So the
+ * right to resize is in roles of its own, which Helm keeps along with the ServiceAccount.
+ */
+const RESIZE = allow("", ["pods/resize"], ["patch"]);
+const KEPT = { annotations: { "helm.sh/resource-policy": "keep" } };
+
+function grant(values: Values, metadata: ObjectMeta, rules: Rule[]): InstallObject[] {
   const kind = metadata.namespace ? "Role" : "ClusterRole";
   return [
     object(API_VERSION, kind, metadata, { rules }),
@@ -107,11 +115,16 @@ function extendBuiltInRole(values: Values, role: "view" | "edit", verbs: string[
 export function permissions(values: Values): InstallObject[] {
   // Objects outside the gateway's namespace are named after that namespace, so that several installations can coexist.
   const name = `${values.namespace}-gateway`;
+  const resizing = { name: `${values.namespace}-resize`, ...KEPT };
   return [
-    object("v1", "ServiceAccount", { name: SERVICE_ACCOUNT, namespace: values.namespace }),
+    object("v1", "ServiceAccount", { name: SERVICE_ACCOUNT, namespace: values.namespace, ...KEPT }),
     ...grant(values, { name: "rouse", namespace: values.namespace }, OWN_RULES),
     ...grant(values, { name }, clusterRules(values)),
     ...values.each("namespaces", (namespace) => grant(values, { name, namespace }, servingRules(values))),
+    ...values.unless("namespaces", grant(values, resizing, [RESIZE])),
+    // Nothing deletes the ClusterRole when an installation is narrowed, so it is emptied.
+    ...values.when("namespaces", grant(values, resizing, [])),
+    ...values.each("namespaces", (namespace) => grant(values, { ...resizing, namespace }, [RESIZE])),
     ...values.when("knative", [
       extendBuiltInRole(values, "view", ["get", ...WATCH]),
       extendBuiltInRole(values, "edit", [...MANAGE, "update", "deletecollection"]),
