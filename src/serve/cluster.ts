@@ -7,7 +7,7 @@ import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
 import { kubernetesCapabilities } from "../model/capabilities.ts";
 import { Faults } from "../model/faults.ts";
 import { readClusterDomain } from "../platform/kubernetes/cluster-domain.ts";
-import { createKubernetesPlatform } from "../platform/kubernetes/platform.ts";
+import { createKubernetesPlatform, type KubernetesPlatform } from "../platform/kubernetes/platform.ts";
 import { RecordConfigMaps } from "../platform/kubernetes/record-config-maps.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createLogger } from "../telemetry/logger.ts";
@@ -39,6 +39,8 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
   const platform = createKubernetesPlatform({ ...options, ownNamespace, clock, logger, faults });
   const domain = options.clusterDomain ?? (await readClusterDomain());
   const pod = process.env.POD_NAME;
+  const replica = pod ? new Replica(platform, ownNamespace, pod) : undefined;
+  const role = pod && replica ? asReplica(replica, pod) : await alone(options, platform.apiServer);
   await runGateway(options, {
     logger,
     faults,
@@ -59,8 +61,26 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
       FRONT_PLANNER,
     ],
     apiErrors: () => platform.api.errors,
-    ...(pod ? asReplica(new Replica(platform, ownNamespace, pod), pod) : await alone(options, platform.apiServer)),
+    ...restoring(role, platform, () => !replica?.anotherServes()),
   });
+}
+
+/** Adds the care of resized pods to a role. When the last replica stops, no pod may be left on standby or boosted. */
+function restoring(role: Role, { restorer }: KubernetesPlatform, isLast: () => boolean): Role {
+  return {
+    ...role,
+    async start(gateway) {
+      await role.start(gateway);
+      restorer.start();
+    },
+    async leave(gateway, timeoutMs) {
+      restorer.leave(isLast);
+      return (await role.leave?.(gateway, timeoutMs)) ?? timeoutMs;
+    },
+    async stop(gateway) {
+      await Promise.all([restorer.finish(), role.stop(gateway)]);
+    },
+  };
 }
 
 function asReplica(replica: Replica, pod: string): Role {

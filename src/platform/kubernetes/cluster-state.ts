@@ -11,7 +11,8 @@ import { PODS, type Resource } from "./api/paths.ts";
 import { type RawObject, slim } from "./slim.ts";
 import { type EndpointSlice, serviceKey } from "./workload/endpoint-slice.ts";
 import { Indexer } from "./workload/indexer.ts";
-import { keepPod, ownerKey, type Pod, type RawPod } from "./workload/pod.ts";
+import { keepPod, ownerKey, type Pod } from "./workload/pod.ts";
+import type { RawPod } from "./workload/raw-pod.ts";
 
 export interface Scope {
   /** Absent or empty for the whole cluster. */
@@ -35,6 +36,9 @@ export class ClusterState {
   readonly pods = new Indexer<Pod>((pod) => pod.owner);
   /** By the `ownerKey` of their Service. */
   readonly slices = new Indexer<EndpointSlice>(serviceKey);
+
+  /** Called for each change of a pod. `after` is absent if the pod is gone. */
+  podChanged: (before: Pod | undefined, after: Pod | undefined) => void = () => {};
 
   readonly #liveListeners = new Set<() => void>();
   readonly #api: ApiClient;
@@ -90,12 +94,18 @@ export class ClusterState {
     return this.#informer(ref)?.cache;
   }
 
+  /** Takes a pod that one of our own calls returned, so that it shows before the watch reports it. */
+  wrotePod(raw: RawPod): void {
+    const pod = keepPod(raw);
+    if (pod) this.#podInformer(raw.metadata.namespace)?.cache.wrote(pod);
+  }
+
   /** Whether the watches of a workload and of its instances are both working. */
   live(workload: WorkloadRef): boolean {
     const instances =
       workload.kind === "Service"
         ? this.#informer({ ...workload, kind: "EndpointSlice" })
-        : (this.#podInformers.get(workload.namespace) ?? this.#podInformers.get(""));
+        : this.#podInformer(workload.namespace);
     return Boolean(instances?.live && this.#informer(workload)?.live);
   }
 
@@ -132,6 +142,10 @@ export class ClusterState {
     );
   }
 
+  #podInformer(namespace = ""): Informer<RawPod, Pod> | undefined {
+    return this.#podInformers.get(namespace) ?? this.#podInformers.get("");
+  }
+
   #follow(kind: Kind, namespace: string, name = ""): ObjectInformer {
     const selectors: Query = name ? { fieldSelector: `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}` } : {};
     const custom = /^(serving\.knative\.dev|gateway\.networking\.k8s\.io)\//.test(KINDS[kind].apiVersion);
@@ -160,12 +174,16 @@ export class ClusterState {
   }
 
   #followPods(namespace: string): void {
+    const replace = (before: Pod | undefined, after: Pod | undefined): void => {
+      this.pods.replace(before, after);
+      this.podChanged(before, after);
+    };
     const informer = new Informer<RawPod, Pod>(this.#api, {
       resource: PODS,
       namespace,
       keep: keepPod,
-      changed: (pod, before) => this.pods.replace(before, pod),
-      removed: (pod) => this.pods.replace(pod, undefined),
+      changed: (pod, before) => replace(before, pod),
+      removed: (pod) => replace(pod, undefined),
       failed: ({ metadata }, cause) => {
         const message = `cannot take in the pod ${metadata.namespace}/${metadata.name}: ${messageOf(cause)}`;
         this.#faults.report("watch", new Error(message, { cause }));

@@ -6,6 +6,8 @@ import { ApiClient } from "./api/client.ts";
 import { Credentials } from "./api/credentials.ts";
 import { ClusterState, type Scope } from "./cluster-state.ts";
 import { EventRecorder } from "./event-recorder.ts";
+import { Resizer } from "./workload/resize/resizer.ts";
+import { Restorer } from "./workload/resize/restorer.ts";
 import { ScaledWorkload } from "./workload/scaled-workload.ts";
 import { serviceWorkload } from "./workload/service-workload.ts";
 import { Writer } from "./writer.ts";
@@ -22,6 +24,7 @@ export interface KubernetesPlatform extends Platform {
   readonly apiServer: URL;
   readonly faults: Faults;
   readonly events: EventRecorder;
+  readonly restorer: Restorer;
   /** From now on `allowed` is asked just before each write is sent. Events, repairs and wake-ups are exempt. */
   writeOnlyIf(allowed: () => boolean): void;
 }
@@ -35,10 +38,14 @@ export function createKubernetesPlatform(options: KubernetesOptions): Kubernetes
   const cluster = new ClusterState(api, options);
   const writer = new Writer(api, cluster);
   const events = new EventRecorder(api, options.faults);
+  const { faults } = options;
+  const resizer = new Resizer(api, cluster, writer);
+  const restorer = new Restorer({ api, cluster, writer, resizer, events, faults });
   return {
     api,
+    restorer,
     apiServer: credentials.server,
-    faults: options.faults,
+    faults,
     events,
     writeOnlyIf(allowed) {
       writer.mayWrite = allowed;
@@ -51,8 +58,9 @@ export function createKubernetesPlatform(options: KubernetesOptions): Kubernetes
     open: (ref, ports, onChange) =>
       ref.kind === "Service"
         ? serviceWorkload(cluster, ref, ports, onChange)
-        : new ScaledWorkload({ api, cluster, writer, faults: options.faults }, ref, ports, onChange),
+        : new ScaledWorkload({ api, cluster, writer, faults, resizer, restorer }, ref, ports, onChange),
     async stop() {
+      restorer.stop();
       cluster.stop();
       events.stop();
       api.close();

@@ -177,7 +177,7 @@ export class Writer {
   }
 }
 
-function classify(error: unknown): WriteError {
+export function classify(error: unknown): WriteError {
   if (error instanceof WriteError) return error;
   if (hasStatus(error, 404, 409, 410)) return new WriteError("stale", messageOf(error));
   return new WriteError(hasStatus(error, 400, 403, 405, 413, 415, 422) ? "refused" : "unavailable", messageOf(error));

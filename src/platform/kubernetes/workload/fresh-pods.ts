@@ -7,7 +7,8 @@ import type { LabelSelector } from "../../../model/selector.ts";
 import { type ApiClient, hasStatus } from "../api/client.ts";
 import { PODS, REPLICA_SETS, resourcePath } from "../api/paths.ts";
 import { readFresh } from "../api/read-fresh.ts";
-import { keepPod, ownerKey, type Pod, type RawPod } from "./pod.ts";
+import { keepPod, ownerKey, type Pod } from "./pod.ts";
+import type { RawPod } from "./raw-pod.ts";
 import { positionOf } from "./removal-order.ts";
 
 /** How long an admission webhook may hold up a deletion, unless it asks for longer. */
@@ -74,7 +75,7 @@ function replicaSetOf({ owner, labels }: Pod): string {
   return `${parseKey(owner).name}-${labels["pod-template-hash"]}`;
 }
 
-export function isObserved({ metadata, status }: PodOwner): boolean {
+export function isObserved({ metadata, status }: ApiObject<unknown, PodOwner["status"]>): boolean {
   return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 }
 

@@ -5,6 +5,9 @@ import type { Container, PodSpec } from "../../../model/pod.ts";
 import { longRunning, podReadiness, servingContainer } from "../../../model/pod-readiness.ts";
 import type { RevisionPort, WorkloadRef } from "../../../model/revision.ts";
 import type { Versioned } from "../api/object-cache.ts";
+import { allRunning, type ContainerStatus, type RawPod } from "./raw-pod.ts";
+import { isMarked } from "./resize/marker.ts";
+import { observeResize, type ResizeState } from "./resize/observe.ts";
 
 export const DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";
 
@@ -12,37 +15,6 @@ export const DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";
 const OWNER_NAME_LENGTH = 242;
 /** These reasons do not mean that a container is blocked: it is starting, or its crash is reported separately. */
 const ORDINARY_WAITS = ["ContainerCreating", "PodInitializing", "CrashLoopBackOff"];
-
-interface Terminated {
-  exitCode: number;
-  reason?: string;
-  message?: string;
-  startedAt?: string;
-  finishedAt?: string;
-  containerID?: string;
-}
-
-interface ContainerStatus {
-  name: string;
-  containerID?: string;
-  imageID?: string;
-  restartCount: number;
-  state?: { waiting?: Partial<Problem>; running?: object; terminated?: Terminated };
-  lastState?: { terminated?: Terminated };
-}
-
-export interface RawPod {
-  metadata: ObjectMeta & { deletionGracePeriodSeconds?: number };
-  spec: PodSpec & { nodeName?: string };
-  status?: {
-    phase?: string;
-    podIP?: string;
-    podIPs?: { ip?: string }[];
-    conditions?: { type: string; status: string; reason?: string; message?: string; lastTransitionTime?: string }[];
-    containerStatuses?: ContainerStatus[];
-    initContainerStatuses?: ContainerStatus[];
-  };
-}
 
 /** A container's exit that nobody asked for. */
 export interface Exit {
@@ -60,7 +32,7 @@ export interface Exit {
 
 /** The fields of a pod that are cached. */
 export interface Pod extends Versioned {
-  /** The `ownerKey` of its Deployment or StatefulSet. */
+  /** The `ownerKey` of its Deployment or StatefulSet. It is "" for a pod that lost its owner while it was resized. */
   owner: string;
   labels: Labels;
   spec: PodSpec;
@@ -68,6 +40,8 @@ export interface Pod extends Versioned {
   createdAtMs: number;
   deletionCost: number;
   exit: Exit | undefined;
+  /** Present from before Rouse changes the pod's size until after it has changed it back. */
+  resize: ResizeState | undefined;
   /** The fields of its `Instance` that follow from the pod alone. */
   facts: Omit<Instance, "ports" | "needsOwnerReady" | "readinessProbe" | "lastCrash">;
 }
@@ -76,18 +50,19 @@ export function ownerKey({ kind, namespace, name }: WorkloadRef): string {
   return `${kind}/${namespace}/${name.slice(0, OWNER_NAME_LENGTH)}`;
 }
 
-/** Reduces a pod for the cache. Returns nothing if it has finished for good, or has no Deployment or StatefulSet. */
+/** Reduces a pod for the cache. Returns nothing if it has finished for good, or is of no concern to any workload. */
 export function keepPod(raw: RawPod): Pod | undefined {
   const { metadata, spec, status = {} } = raw;
   const { name, namespace, uid = "", resourceVersion, labels = {} } = metadata;
-  const owner = ownerOf(metadata);
-  if (!owner || status.phase === "Succeeded" || status.phase === "Failed") return undefined;
+  const owner = ownerOf(metadata) ?? (isMarked(raw) ? "" : undefined);
+  if (owner === undefined || status.phase === "Succeeded" || status.phase === "Failed") return undefined;
 
   const statuses = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
   const longRunningNames = new Set(longRunning(spec).map((container) => container.name));
   const longRunningStatuses = statuses.filter((container) => longRunningNames.has(container.name));
   const scheduled = status.conditions?.find(({ type }) => type === "PodScheduled");
   const unscheduled = scheduled?.status === "False" && !spec.nodeName;
+  const { resize, ...resizeFacts } = observeResize(raw, statuses);
   return {
     metadata: { name, namespace, uid, resourceVersion },
     owner,
@@ -101,14 +76,16 @@ export function keepPod(raw: RawPod): Pod | undefined {
     createdAtMs: Date.parse(metadata.creationTimestamp ?? ""),
     deletionCost: Number(metadata.annotations?.[DELETION_COST]) || 0,
     exit: latestExit(raw, statuses, longRunningNames),
+    resize,
     facts: {
+      ...resizeFacts,
       id: uid,
       name,
       incarnation: longRunningStatuses.map(({ containerID }) => containerID ?? "").join(),
       template: labels["pod-template-hash"] ?? labels["controller-revision-hash"] ?? "",
       host: status.podIP,
       ipv4Host: status.podIPs?.find(({ ip }) => ip !== status.podIP && !ip?.includes(":"))?.ip,
-      running: longRunningStatuses.length > 0 && longRunningStatuses.every(({ state }) => state?.running),
+      running: allRunning(raw),
       terminating: metadata.deletionTimestamp !== undefined,
       ownerReady: status.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false,
       restarts: statuses.reduce((sum, { restartCount }) => sum + restartCount, 0),

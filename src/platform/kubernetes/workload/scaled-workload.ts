@@ -1,10 +1,11 @@
-import type { Condition } from "../../../model/condition.ts";
+import type { Condition, Problem } from "../../../model/condition.ts";
 import { messageOf } from "../../../model/errors.ts";
 import type { Faults } from "../../../model/faults.ts";
 import type { Instance } from "../../../model/instance.ts";
 import type { ApiObject } from "../../../model/object.ts";
 import { type Workload, type WorkloadState, WriteError } from "../../../model/platform.ts";
 import type { PodTemplate } from "../../../model/pod.ts";
+import type { InstanceSize } from "../../../model/resize.ts";
 import { reservationOf } from "../../../model/resources.ts";
 import type { RevisionPort, WorkloadRef } from "../../../model/revision.ts";
 import { type LabelSelector, selects } from "../../../model/selector.ts";
@@ -16,11 +17,13 @@ import { Diagnosis } from "./diagnosis.ts";
 import { keptByOwners, listStaying } from "./fresh-pods.ts";
 import { DELETION_COST, instanceOf, ownerKey, type Pod } from "./pod.ts";
 import { LEAVING_COST, positionOf, replicaSetOrder, statefulSetOrder } from "./removal-order.ts";
+import type { Resizer } from "./resize/resizer.ts";
+import type { Restorer } from "./resize/restorer.ts";
 import { creationProblem, type RolloutFields, rolloutOf } from "./rollout.ts";
 
 const MARKS_AT_ONCE = 8;
 const MARKING_ROUNDS = 3;
-const MARKS_SEEN_TIMEOUT_MS = 5_000;
+const WATCH_SHOWS_TIMEOUT_MS = 5_000;
 
 type Scalable = ApiObject<
   RolloutFields["spec"] & { selector: LabelSelector; template?: Partial<PodTemplate> },
@@ -32,9 +35,11 @@ export interface WorkloadContext {
   cluster: ClusterState;
   writer: Writer;
   faults: Faults;
+  resizer: Resizer;
+  restorer: Restorer;
 }
 
-/** A Deployment or StatefulSet. Nothing is written but its scale and its pods' deletion cost. */
+/** A Deployment or StatefulSet. Nothing is written but its scale, and its pods' size and deletion cost. */
 export class ScaledWorkload implements Workload {
   readonly #context: WorkloadContext;
   readonly #ref: WorkloadRef;
@@ -42,6 +47,9 @@ export class ScaledWorkload implements Workload {
   readonly #state: CachedState;
   readonly #diagnosis: Diagnosis;
   readonly #instances = new WeakMap<Pod, Instance>();
+  readonly #release: () => void;
+  /** By pod UID: why the API server refuses a pod its full size. The pod itself does not show that. */
+  readonly #refusals = new Map<string, Problem>();
   #scheduledAtMs = new Map<string, number | undefined>();
 
   constructor(context: WorkloadContext, ref: WorkloadRef, ports: readonly RevisionPort[], onChange: () => void) {
@@ -58,6 +66,7 @@ export class ScaledWorkload implements Workload {
       (changed) => context.cluster.subscribe(ref, changed),
       onChange,
     );
+    this.#release = context.restorer.claim(ownerKey(ref));
   }
 
   state(): WorkloadState | undefined {
@@ -77,6 +86,7 @@ export class ScaledWorkload implements Workload {
     // Only if some pods stay does it matter which ones go.
     const partial = replicas > 0 && replicas < from;
     if (partial && this.#ref.kind === "Deployment") await this.#mark(leaving);
+    if (replicas === 0) await this.#liftLimits(signal);
     if (replicas < from) await this.#checkWatch(known, partial, signal);
     await this.#context.writer.rescale(this.#ref, from, replicas, () => {
       if (signal?.aborted) throw new WriteError("stale", "the write was called off");
@@ -91,7 +101,23 @@ export class ScaledWorkload implements Workload {
     return (await keptByOwners(this.#context.api, this.#ref, pods)).map(({ facts }) => facts.id);
   }
 
+  async resize(instanceId: string, size: InstanceSize): Promise<Problem | undefined> {
+    const { resizer } = this.#context;
+    const pod = this.#staying().find(({ facts }) => facts.id === instanceId);
+    if (size.kind !== "full") {
+      if (!pod) throw new WriteError("stale", "the pod is gone");
+      return resizer.change(pod, size);
+    }
+    const refusal = pod && (await resizer.restore(pod));
+    if (refusal) {
+      this.#refusals.set(instanceId, refusal);
+      this.#state.changed();
+    }
+    return refusal;
+  }
+
   close(): void {
+    this.#release();
     this.#state.close();
     this.#diagnosis.stop();
   }
@@ -118,6 +144,8 @@ export class ScaledWorkload implements Workload {
     }
     const pods = this.#pods();
     this.#diagnosis.follow(pods);
+    for (const id of this.#refusals.keys())
+      if (!pods.some(({ facts, resize }) => facts.id === id && resize)) this.#refusals.delete(id);
     const instances = pods.map((pod) => this.#instance(pod));
     this.#scheduledAtMs = new Map(instances.map(({ id, scheduledAtMs }) => [id, scheduledAtMs]));
     const { spec, status } = object;
@@ -145,7 +173,24 @@ export class ScaledWorkload implements Workload {
     }
     const lastCrash = this.#diagnosis.crash(pod);
     const blocked = instance.blocked ?? this.#diagnosis.warning(pod);
-    return lastCrash || blocked ? { ...instance, lastCrash, blocked } : instance;
+    const cannotGrow = instance.cannotGrow ?? this.#refusals.get(instance.id);
+    return lastCrash || blocked || cannotGrow ? { ...instance, lastCrash, blocked, cannotGrow } : instance;
+  }
+
+  /**
+   * Under a standby CPU limit, a program might not finish its shutdown within the grace period. The kubelet resizes no pod
+   * that it is stopping, so this waits for the limit to rise. The scale-down goes ahead even if it does not.
+   */
+  async #liftLimits(signal?: AbortSignal): Promise<void> {
+    const throttled = (): Pod[] =>
+      this.#staying().filter(({ resize, facts }) => resize?.throttled && !facts.cannotGrow);
+    if (throttled().length === 0) return;
+    try {
+      await Promise.all(throttled().map((pod) => this.#context.resizer.grow(pod)));
+      await this.#untilWatchShows("CPU limit", () => throttled().length === 0, signal);
+    } catch (error) {
+      this.#context.api.logger.debug("stopping a pod at its standby size", { error: messageOf(error) });
+    }
   }
 
   #removalOrder(preferred: readonly string[]): Pod[] {
@@ -188,18 +233,20 @@ export class ScaledWorkload implements Workload {
       const ids = new Set(pods.map(({ facts }) => facts.id));
       while (pods.length > 0) await Promise.all(pods.splice(0, MARKS_AT_ONCE).map(annotate));
       // The ReplicaSet controller learns of the marks from a watch like ours, and must have them before the new scale.
-      await this.#untilWatchShows(() => !wrong().some(({ facts }) => ids.has(facts.id)));
+      await this.#untilWatchShows("deletion cost", () => !wrong().some(({ facts }) => ids.has(facts.id)));
     }
   }
 
-  async #untilWatchShows(marked: () => boolean): Promise<void> {
-    if (marked()) return;
+  /** Also resolves when `signal` is aborted. */
+  async #untilWatchShows(what: string, shown: () => boolean, signal?: AbortSignal): Promise<void> {
+    if (shown() || signal?.aborted) return;
     const { api, cluster } = this.#context;
     const seen = Promise.withResolvers<void>();
-    const unsubscribe = cluster.subscribe(this.#ref, () => marked() && seen.resolve());
-    const cancel = api.clock.after(MARKS_SEEN_TIMEOUT_MS, () =>
-      seen.reject(new WriteError("unavailable", "the pods' deletion cost has not taken effect")),
+    const unsubscribe = cluster.subscribe(this.#ref, () => shown() && seen.resolve());
+    const cancel = api.clock.after(WATCH_SHOWS_TIMEOUT_MS, () =>
+      seen.reject(new WriteError("unavailable", `the pods' ${what} has not taken effect`)),
     );
+    signal?.addEventListener("abort", () => seen.resolve());
     await seen.promise.finally(() => {
       unsubscribe();
       cancel();
