@@ -8,6 +8,7 @@ import type { InstanceContext } from "../probe/readiness-context.ts";
 /** One port of one run of an instance. Each port is ready on its own, so that a route to a wrong one harms no other. */
 export class InstancePort {
   #endpoint: (Endpoint & { retired: boolean }) | undefined;
+  #onStandby = false;
 
   constructor(
     readonly port: RevisionPort,
@@ -24,6 +25,10 @@ export class InstancePort {
     const { state, protocol, host = "" } = this.readiness;
     // The port may have been lost and probed again since the last step, and have answered in another protocol.
     if (state.kind !== "ready" || this.#endpoint?.protocol !== protocol) this.#retireEndpoint();
+    // A stopped program's idle timers all fire when it is continued, and would close a connection under the first request.
+    const onStandby = instance.resized?.kind === "standby";
+    if (onStandby && !this.#onStandby) this.#retireEndpoint();
+    this.#onStandby = onStandby;
     if (state.kind !== "ready" || this.#endpoint) return;
     const port = instance.ports[this.port.name] ?? 0;
     const mayAlsoSpeakH2c = this.port.protocol === "detect" && protocol === "http1";

@@ -98,6 +98,9 @@ export class Readiness {
     } else if (this.state.kind === "pending") {
       if (this.#context.unmanaged && this.lostAtMs === undefined) this.#becomeReady(undefined);
       else this.#probe();
+    } else if (this.state.kind === "ready" && instance.resized?.kind === "standby") {
+      // The instance may be stopped, or too small to answer in time. Its platform still says whether it is ready.
+      this.#stopProbing();
     } else if (!this.#cancel) {
       if (this.state.kind === "probing") this.#probe();
       else this.#watch(0);
@@ -150,6 +153,8 @@ export class Readiness {
     // An instance that was ready and then failed must answer. So must one of an unproven revision, and one that no
     // request depends on because another instance serves.
     if (this.lostAtMs !== undefined || context.unproven() || context.anotherAnswers(this.#port.name)) return false;
+    // Readiness ends a boost, which a program that is still loading needs.
+    if (this.#instance.resized?.kind === "boost") return false;
     return context.checks.maySkipGreeting(this.#instance, this.#port);
   }
 

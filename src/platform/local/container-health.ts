@@ -33,7 +33,7 @@ export class ContainerHealth {
   readonly #host: ProbeHost;
   readonly #kill: (probe: Probe) => void;
   readonly #startedAtMs: number;
-  readonly #stopped = new AbortController();
+  #stopped = new AbortController();
 
   constructor(spec: Container, host: ProbeHost, kill: (probe: Probe) => void) {
     this.#spec = spec;
@@ -48,13 +48,20 @@ export class ContainerHealth {
     this.#stopped.abort();
   }
 
+  /** Probes again after `stop`, but only after one period, so that no probe competes with the request that has come. */
+  resume(): void {
+    if (!this.#stopped.signal.aborted || this.fatal) return;
+    this.#stopped = new AbortController();
+    this.#watch(this.#host.clock.nowMs());
+  }
+
   /**
    * Tries the startup probe every second, since requests wait for it. Its own period and threshold set the deadline.
    */
   #awaitStartup(probe: Probe): void {
     const { periodSeconds, failureThreshold } = probeTiming(probe);
     const lastTrySeconds = (probe.initialDelaySeconds ?? 0) + Math.max(1, failureThreshold - 1) * periodSeconds;
-    this.#repeat("Startup", { ...probe, periodSeconds: 1 }, (failure, atThreshold) => {
+    this.#repeat("Startup", { ...probe, periodSeconds: 1 }, undefined, (failure, atThreshold) => {
       this.failure = failure;
       const overdue = this.#host.clock.nowMs() >= this.#startedAtMs + lastTrySeconds * 1_000;
       if (!failure) this.#start();
@@ -64,19 +71,23 @@ export class ContainerHealth {
   }
 
   #start(): void {
-    const { readinessProbe, livenessProbe } = this.#spec;
     this.started = true;
-    this.ready = !readinessProbe;
+    this.ready = !this.#spec.readinessProbe;
+    this.#watch();
+  }
+
+  #watch(resumedAtMs?: number): void {
+    const { readinessProbe, livenessProbe } = this.#spec;
     if (readinessProbe) {
-      this.#repeat("Readiness", readinessProbe, (failure, atThreshold) => {
+      this.#repeat("Readiness", readinessProbe, resumedAtMs, (failure, atThreshold) => {
         if (atThreshold) this.ready = !failure;
         this.failure = this.ready ? undefined : failure;
         return "again";
       });
     }
     if (livenessProbe) {
-      let tooEarly = !this.#spec.startupProbe && !livenessProbe.initialDelaySeconds;
-      this.#repeat("Liveness", livenessProbe, (failure, atThreshold) => {
+      let tooEarly = resumedAtMs === undefined && !this.#spec.startupProbe && !livenessProbe.initialDelaySeconds;
+      this.#repeat("Liveness", livenessProbe, resumedAtMs, (failure, atThreshold) => {
         if (failure && atThreshold && !tooEarly) this.#giveUp(livenessProbe, failure);
         tooEarly = false;
         return "again";
@@ -92,7 +103,7 @@ export class ContainerHealth {
     this.#kill(probe);
   }
 
-  #repeat(name: string, probe: Probe, onResult: ResultHandler): void {
+  #repeat(name: string, probe: Probe, resumedAtMs: number | undefined, onResult: ResultHandler): void {
     const { clock, attempt, changed, fault } = this.#host;
     const { signal } = this.#stopped;
     const { periodSeconds, timeoutSeconds, successThreshold, failureThreshold } = probeTiming(probe);
@@ -122,7 +133,8 @@ export class ContainerHealth {
       });
     };
 
-    scheduleAt(this.#startedAtMs + (probe.initialDelaySeconds ?? 0) * 1_000);
+    const firstAtMs = this.#startedAtMs + (probe.initialDelaySeconds ?? 0) * 1_000;
+    scheduleAt(Math.max(firstAtMs, (resumedAtMs ?? Number.NEGATIVE_INFINITY) + periodSeconds * 1_000));
     signal.addEventListener("abort", () => cancel());
   }
 }

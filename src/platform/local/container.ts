@@ -71,6 +71,17 @@ export class LocalContainer {
     this.#loop ??= this.#keepRunning();
   }
 
+  /** Stops the processes and their probes. It lasts only for this run: a container that is killed meanwhile restarts. */
+  pause(): void {
+    this.#run?.group.pause();
+    this.#run?.health.stop();
+  }
+
+  resume(): void {
+    this.#run?.group.resume();
+    if (!this.#stopping) this.#run?.health.resume();
+  }
+
   async stop(graceMs: number): Promise<void> {
     this.#stopping = true;
     this.#endBackoff?.();

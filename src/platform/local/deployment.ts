@@ -3,6 +3,8 @@ import type { Problem } from "../../model/condition.ts";
 import { guard } from "../../model/faults.ts";
 import type { ApiObject } from "../../model/object.ts";
 import type { PodTemplate } from "../../model/pod.ts";
+import type { Reservation } from "../../model/resize.ts";
+import { reservationOf } from "../../model/resources.ts";
 import { LocalPod, type Machine } from "./pod.ts";
 
 export type Deployment = ApiObject<{ replicas?: number; template: PodTemplate }>;
@@ -18,6 +20,7 @@ export class LocalDeployment {
   /** The oldest comes first. Terminating pods are included. */
   readonly pods = new Set<LocalPod>();
   replicas = 0;
+  fullSize: Reservation | undefined;
 
   readonly #machine: Machine;
   readonly #onChange: () => void;
@@ -38,6 +41,7 @@ export class LocalDeployment {
     const { metadata, spec } = deployment;
     if (!spec) return;
     this.replicas = spec.replicas ?? 1;
+    this.fullSize = reservationOf(spec.template.spec);
     this.shrinkTo(this.replicas, []);
     const missing = Math.min(this.replicas, MAX_INSTANCES) - this.#live().length;
     this.#cancelBatch?.();

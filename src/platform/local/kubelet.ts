@@ -3,7 +3,7 @@ import { keyOf, type ObjectKey, type ObjectRef } from "../../model/object.ts";
 import { type Workload, WriteError } from "../../model/platform.ts";
 import type { RevisionPort } from "../../model/revision.ts";
 import { type Deployment, LocalDeployment } from "./deployment.ts";
-import type { Machine } from "./pod.ts";
+import type { LocalPod, Machine } from "./pod.ts";
 import { Retries } from "./retries.ts";
 
 /** Processes on one machine slow each other down, so a burst of requests starts only this many until one is ready. */
@@ -60,8 +60,16 @@ export class Kubelet {
         const deployment = this.#deployments.get(key);
         if (!deployment) return undefined;
         const instances = [...deployment.pods].map((pod) => pod.instance(ports));
-        const { replicas, blocked } = deployment;
-        return { replicas, instances, blocked, rollingOut: false, stale: false, startsAtOnce: STARTS_AT_ONCE };
+        const { replicas, blocked, fullSize } = deployment;
+        return {
+          replicas,
+          instances,
+          blocked,
+          fullSize,
+          rollingOut: false,
+          stale: false,
+          startsAtOnce: STARTS_AT_ONCE,
+        };
       },
       wouldRemove: (count, preferred) => this.#deployments.get(key)?.choose(count, preferred) ?? [],
       scale: async (replicas, leaving) => {
@@ -70,8 +78,14 @@ export class Kubelet {
         deployment.shrinkTo(replicas, leaving);
         storeScale(replicas);
       },
+      resize: async (instanceId, size) =>
+        this.#podsOf(key)
+          .find(({ id }) => id === instanceId)
+          ?.resize(size),
       close: () => {
-        if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(key);
+        if (!listeners.delete(listener) || listeners.size > 0) return;
+        this.#listeners.delete(key);
+        for (const pod of this.#podsOf(key)) pod.resize({ kind: "full" });
       },
     };
   }
@@ -82,6 +96,10 @@ export class Kubelet {
     for (const key of this.#deployments.keys()) this.#remove(key);
     await Promise.all(this.#stopping);
     this.#notifications.stop();
+  }
+
+  #podsOf(key: ObjectKey): LocalPod[] {
+    return [...(this.#deployments.get(key)?.pods ?? [])];
   }
 
   #remove(key: ObjectKey): void {

@@ -1,9 +1,12 @@
 import { servingIndex } from "../../manifest/defaults.ts";
 import type { Clock } from "../../model/clock.ts";
+import type { Problem } from "../../model/condition.ts";
 import { guard } from "../../model/faults.ts";
 import type { Instance } from "../../model/instance.ts";
 import type { Container, PodTemplate, Probe } from "../../model/pod.ts";
 import { podReadiness } from "../../model/pod-readiness.ts";
+import { BOOST_NOT_NEEDED, type InstanceSize, type Resized } from "../../model/resize.ts";
+import { reservationOf } from "../../model/resources.ts";
 import type { RevisionPort } from "../../model/revision.ts";
 import { runDeclaredProbe } from "../../probe/declared.ts";
 import type { ProbeResult } from "../../probe/strategy.ts";
@@ -16,6 +19,11 @@ import type { Command } from "./process-group.ts";
 
 /** A Knative pod's grace period is its request timeout. That is capped here, since instances are drained first. */
 const MAX_GRACE_SECONDS = 10;
+
+const NO_BOOST: Problem = {
+  reason: BOOST_NOT_NEEDED,
+  message: "rouse.dev/startup-cpu changes nothing: standalone, a process has no CPU limit",
+};
 
 /** What the processes of one Deployment's instances share. */
 export interface Machine {
@@ -45,6 +53,7 @@ export class LocalPod {
   readonly #main: LocalContainer[];
   /** How many init containers have completed or, if they are sidecars, started. */
   #initialized = 0;
+  #resized: Resized | undefined;
   #lease: PortLease | undefined;
   #leasing: Promise<PortLease> | undefined;
 
@@ -88,13 +97,31 @@ export class LocalPod {
       // A variable that cannot be resolved standalone will not resolve on a retry either. The manifest has to change.
       blockedForGood: all.some(({ blocked }) => blocked?.reason === "CreateContainerConfigError") || undefined,
       scheduledAtMs: this.#createdAtMs,
+      resized: this.#resized,
+      // A stopped process keeps its memory.
+      reserved: this.#resized?.kind === "standby" ? { ...reservationOf(this.#template.spec), cpuCores: 0 } : undefined,
     };
+  }
+
+  /** Processes reserve nothing, so on standby they are stopped, whatever size is asked for. */
+  resize({ kind }: InstanceSize): Problem | undefined {
+    if (this.terminating) return undefined;
+    if (kind !== this.#resized?.kind)
+      this.#resized = kind === "full" ? undefined : { kind, sinceMs: this.#machine.clock.wallMs() };
+    for (const container of [...this.#init, ...this.#main]) {
+      if (kind === "standby") container.pause();
+      else container.resume();
+    }
+    this.#onChange();
+    return kind === "boost" ? NO_BOOST : undefined;
   }
 
   /** Stops the main containers, and then the sidecars in reverse order, all within one grace period. */
   async stop(): Promise<void> {
     const { clock } = this.#machine;
     const deadlineMs = clock.nowMs() + this.#graceMs;
+    // The main containers may need their sidecars in order to finish.
+    this.resize({ kind: "full" });
     this.terminating = true;
     await Promise.all(this.#main.map((container) => container.stop(this.#graceMs)));
     for (const container of this.#init.toReversed()) await container.stop(Math.max(0, deadlineMs - clock.nowMs()));

@@ -29,7 +29,10 @@ export interface ProcessGroup {
   readonly start: "started" | "refused" | "shortage";
   /** Resolves once the whole group is gone. Never rejects. */
   readonly ended: Promise<Exit>;
-  /** SIGTERM, and SIGKILL after `graceMs`. */
+  /** SIGSTOP. Throws if the group has only just been started. */
+  pause(): void;
+  resume(): void;
+  /** SIGTERM, and SIGKILL after `graceMs`. A paused group is continued, so that it can act on the signal. */
   terminate(graceMs: number): void;
   kill(): void;
 }
@@ -38,9 +41,9 @@ export interface ProcessGroup {
  * A shell script that starts a watchdog in the process group and then runs the command in its own place. The watchdog
  * reads a pipe from the gateway, and kills the group when that closes, however the gateway has ended. While the
  * watchdog lives, the group's ID cannot be reused. It is forked twice so that it is not the command's child: otherwise
- * a command that waits for all of its children would never end.
+ * a command that waits for all of its children would never end. The script writes the watchdog's ID to the same pipe.
  */
-const WITH_WATCHDOG = `(trap '' TERM INT HUP; (read _ <&3; kill -s KILL 0) &) >/dev/null 2>&1; exec "$@" 3<&-`;
+const WITH_WATCHDOG = `(trap '' TERM INT HUP; (read _ <&3; kill -s KILL 0) & echo $! >&3) >/dev/null 2>&1; exec "$@" 3<&-`;
 
 /** How long to wait for the last output. A process that has left the group could hold the pipe open forever. */
 const LAST_OUTPUT_MS = 250;
@@ -95,7 +98,9 @@ function follow(
   let state: "running" | "terminating" | "killed" = "running";
   let exited = false;
   let flooding = false;
-  const outputEnded = Promise.all(outputs.map((stream) => stream && readLines(stream, takeLine, pause)));
+  let paused = false;
+  let watchdogPid: number | undefined;
+  const outputEnded = Promise.all(outputs.map((stream) => stream && readLines(stream, takeLine, pauseOutput)));
 
   function takeLine(line: string): void {
     tail.add(line);
@@ -103,17 +108,30 @@ function follow(
   }
 
   /** Once the process has exited, the rest of its output is read with only a turn of the event loop in between. */
-  function pause(): Promise<void> {
+  function pauseOutput(): Promise<void> {
     flooding = true;
     return sleep(clock, exited ? 0 : OUTPUT_PAUSE_MS);
   }
 
-  function signal(name: NodeJS.Signals): void {
+  function signal(name: NodeJS.Signals, target = child.pid && -child.pid): void {
     try {
-      if (child.pid !== undefined && state !== "killed") process.kill(-child.pid, name);
+      if (target && state !== "killed") process.kill(target, name);
     } catch {
       // The group is already gone.
     }
+  }
+
+  function pause(): void {
+    if (!watchdogPid) throw new Error("its process has only just started");
+    paused = true;
+    signal("SIGSTOP");
+    // The watchdog must stay awake, or a gateway that is killed would leave the group stopped for good.
+    signal("SIGCONT", watchdogPid);
+  }
+
+  function resume(): void {
+    if (paused) signal("SIGCONT");
+    paused = false;
   }
 
   function kill(): void {
@@ -125,6 +143,7 @@ function follow(
   function terminate(graceMs: number): void {
     if (state !== "running") return;
     state = "terminating";
+    resume();
     signal("SIGTERM");
     void killed.promise.then(clock.after(graceMs, kill));
   }
@@ -143,12 +162,14 @@ function follow(
     return { code, output: tail.toString() };
   }
 
-  child.stdio[3]?.on("error", kill);
+  child.stdio[3]?.on("error", kill).once("data", (line: Buffer) => {
+    watchdogPid = Number(line.toString());
+  });
   const ended = new Promise<Exit>((settle) => {
     child.once("error", (error) => settle(cannotRun(error)));
     child.once("exit", (code, name) => settle(cleanUp(code ?? 128 + (name ? constants.signals[name] : 0))));
   });
-  return { start: "started", ended, terminate, kill };
+  return { start: "started", ended, pause, resume, terminate, kill };
 }
 
 function whyItCannotStart({ argv: [program = ""], env, cwd }: Command): Exit | undefined {
@@ -174,5 +195,5 @@ function cannotRun(error: Error): Exit {
 }
 
 function neverStarted(start: ProcessGroup["start"], exit: Exit): ProcessGroup {
-  return { start, ended: Promise.resolve(exit), terminate() {}, kill() {} };
+  return { start, ended: Promise.resolve(exit), pause() {}, resume() {}, terminate() {}, kill() {} };
 }

@@ -99,3 +99,16 @@ test.each([
   await clock.advance(60_000);
   expect([faults.length, kills]).toEqual([reported, [7_000]]);
 });
+
+test("probes pause with their container, which stays ready, and go on one period after it is continued", async () => {
+  const probes = { readiness: { periodSeconds: 2 }, liveness: { periodSeconds: 2, failureThreshold: 1 } };
+  const { clock, attempts, passing, kills, health } = watch(probes, "readiness", "liveness");
+  await clock.advance(1_000);
+  health.stop();
+  passing.clear();
+  await clock.advance(59_000);
+  expect([attempts.length, health.ready, clock.pendingTimers]).toEqual([2, true, 0]);
+  health.resume();
+  await clock.advance(5_000);
+  expect(kills).toEqual([62_000]);
+});
