@@ -17,7 +17,7 @@ import type { StepPlan } from "./plan.ts";
 import { ScaleHistory } from "./scale-history.ts";
 import { ScaleWriter } from "./scale-writer.ts";
 import { Sizing } from "./sizing.ts";
-import { standbyReport } from "./standby-report.ts";
+import { standbyPlan } from "./standby-plan.ts";
 import { WakeUps } from "./wake-ups.ts";
 
 /** The longest between seeing a follower's wake-up and hearing of the request that it was for. */
@@ -149,23 +149,18 @@ export class ScaleLoop implements TrafficObserver {
     const leadersDrains = leading || !now.allHeard ? undefined : seen.shares.find((share) => share.draining)?.draining;
     const tokens = this.#drains.assign(seen, drains, leadersDrains);
     this.sizing.apply(seen, now, outcome, tokens);
-    const { growing } = this.sizing;
-    const onStandby = phase === "standby" && !growing;
-    const own = floors.filter(({ borrowed }) => !borrowed);
+    const standby = standbyPlan(now, outcome, standing, this.sizing.growing);
     this.#followColdStart(seen, tokens);
     this.wakeUps.step(now, floors, write);
-    const scale = leading || (onStandby && outcome.standby) ? target : leadersDecision(seen);
+    // The leader shares no decision while the revision is idle.
+    const scale = leading || (standby.phase === "standby" && outcome.standby) ? target : leadersDecision(seen);
     this.#target = scale.desired;
     const { health, outcomes } = this.#health;
     return {
       scale,
-      phase: phase === "standby" && growing ? "serving" : phase,
-      standby: onStandby || (leading && outcome.standby && now.ready > 0),
-      standbyReport: onStandby && standing ? standbyReport(standing, now, outcome) : undefined,
+      ...standby,
       write,
-      wanted: own.length > 0,
-      wantedOnStandby: seen.spec.standby && (onStandby || now.ready > 0) && own.every(({ standby }) => standby),
-      growing,
+      wanted: floors.some(({ borrowed }) => !borrowed),
       starting: now.health.starting,
       memory: this.#health.memory,
       drains: tokens,
@@ -200,6 +195,7 @@ export class ScaleLoop implements TrafficObserver {
     // Instances can be seen to go before this replica's own write of zero is, which must not look like a start.
     const asleep = phase === "asleep" || (phase === "draining" && this.#leading && this.#writer.mayHaveWritten(0));
     this.#health.advance(seen, { leading: this.#owner.peers.leading(), asleep });
+    // The instance served before it stood by, so a new gateway's first probe of it ends no start.
     if (phase === "standby") return;
     const { wasReady, failure } = this.#health.health;
     if (wasReady && !before.wasReady)

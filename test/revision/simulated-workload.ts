@@ -24,6 +24,10 @@ export class SimulatedWorkload {
   controllerMs = 0;
   deletionMs = 0;
   failWrite = () => false;
+  /** Each call of `resize`. `answerResize(size)` gives its problem, or throws. With `nodeFull`, no pod can grow back. */
+  resizes = [];
+  answerResize = () => undefined;
+  nodeFull = false;
   #watches = new Set();
   /** The scale that the platform last acted on. */
   #observed = 0;
@@ -51,6 +55,7 @@ export class SimulatedWorkload {
         return [...new Set([...preferred, ...others.map(({ id }) => id)])].slice(0, count);
       },
       scale: (replicas, leaving, signal) => this.#write(watch, replicas, leaving, signal),
+      resize: (id, size) => this.#resize(watch, id, size),
       keeps: async (ids) => {
         await sleep(this.clock, 15);
         const settled = this.observed && !this.live.some(({ doomed }) => doomed);
@@ -107,6 +112,12 @@ export class SimulatedWorkload {
       this.#observed = this.replicas;
       this.#reconcile();
     });
+  }
+
+  /** Starts a pod beyond the scale, as a rollout does. */
+  surge() {
+    this.#create();
+    this.publish();
   }
 
   /** It finishes its requests, then exits. */
@@ -204,6 +215,24 @@ export class SimulatedWorkload {
   #later(pod, delayMs, action) {
     const { run } = pod;
     this.clock.after(delayMs, () => pod.run === run && !pod.terminating && action());
+  }
+
+  async #resize(watch, id, size) {
+    const { kind } = size;
+    this.resizes.push({ id, ...size, atMs: this.clock.nowMs() });
+    await sleep(this.clock, 5);
+    const problem = this.answerResize(size);
+    const pod = this.pods.find((each) => each.id === id);
+    if (!pod) throw new WriteError("stale", "the pod is gone");
+    if (kind !== (pod.resized?.kind ?? "full")) {
+      const stuck = this.nodeFull && pod.resized?.kind === "standby";
+      pod.cannotGrow = stuck ? { reason: "CannotGrow", message: "Its node is full" } : undefined;
+      pod.resized = kind === "full" ? undefined : { kind, sinceMs: this.clock.wallMs() };
+    }
+    this.publish();
+    // The caller's state shows the new size by the time that it has the answer.
+    await new Promise((resolve) => this.#tell(watch, "pods", 0, resolve));
+    return problem;
   }
 
   async #write(watch, replicas, leaving, signal) {
