@@ -1,6 +1,7 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
 import type { RevisionHistory, RevisionReport } from "../../src/model/report.ts";
 import type { RouteReport } from "../../src/reports/route-report.ts";
+import { describeStandby } from "../../src/reports/standby.ts";
 import { describeMatch, formatTime, wakeUpRow } from "../../src/reports/wording.ts";
 import { serverNowMs } from "./api.ts";
 import { Chart } from "./chart.tsx";
@@ -41,6 +42,7 @@ export function Revision({ listed }: { listed: RevisionReport }): JSX.Element {
         {revision.kind} in {revision.namespace}
         {scale.reason ? ` · ${scale.reason}` : ""}
       </p>
+      {revision.standby ? <p class="muted">On standby {describeStandby(revision.standby, serverNowMs())}</p> : null}
       <Verdict report={revision} />
       <div class="charts">
         <Chart

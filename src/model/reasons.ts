@@ -70,6 +70,8 @@ const EXIT_CODE: ReasonTraits = {
 };
 
 const ROWS = {
+  CannotGrow: { step: "Make room on the pod's node or in its quota, or delete the pod to have it scheduled again." },
+  CannotResize: { step: "Change what the message names, or remove the standby or startup-cpu annotation." },
   CertificateConflict: { step: ONE_SECRET },
   CertificateMismatch: { step: FIX_CERTIFICATE },
   ConfigurationMissing: { step: "Create the Configuration that the traffic block names, or correct the name." },
@@ -131,6 +133,7 @@ const ROWS = {
     patience: "pull",
     step: "Check that the node can reach the image's registry. The kubelet keeps trying.",
   },
+  ResizeFailed: { step: "Check that the API server is up and that the gateway's role may patch pods/resize." },
   ResolveFailed: { step: "Point spec.ref at a Service or Route that exists in this namespace." },
   RevisionDeleted: { step: "Change the template to make a new revision." },
   RevisionFailed: { step: SEE_REVISION },
@@ -167,6 +170,7 @@ const ROWS = {
     patience: "deadline",
     step: "Add node capacity, or lower the pod's resource requests and relax its selectors. Standalone, raise the limit that the message names.",
   },
+  UnreadyOnStandby: { step: "Raise rouse.dev/standby-cpu or rouse.dev/standby-memory, or the probes' timeoutSeconds." },
   UntrustedCertificate: { step: FIX_CERTIFICATE },
   VolumesAtRisk: {
     step: "Set the StatefulSet's persistentVolumeClaimRetentionPolicy.whenScaled to Retain, or remove rouse.dev/scale.",

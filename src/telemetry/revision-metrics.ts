@@ -56,6 +56,14 @@ const METRICS: RevisionMetric[] = [
   gauge("rouse_instances_desired", "Instances that the autoscaler wants.", (report) => report.scale.desired),
   gauge("rouse_instances_ready", "Instances that take traffic.", (report) => report.scale.ready),
   gauge("rouse_autoscaler_panic", "1 while the autoscaler is in panic mode.", (report) => Number(report.scale.panic)),
+  {
+    name: "rouse_revision_standby",
+    type: "gauge",
+    help: "1 while the last instance is on standby, and absent otherwise.",
+    samples({ labels, report }) {
+      return report.state === "standby" ? sample(this.name, labels, 1) : "";
+    },
+  },
   gauge("rouse_revision_failing", "1 while the revision's Ready is False, unless it is superseded.", (report) =>
     Number(report.ready === "False" && !report.superseded),
   ),
