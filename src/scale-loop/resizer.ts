@@ -46,18 +46,23 @@ export class Resizer {
     return this.#calls.get(instanceId)?.size.kind;
   }
 
-  keepOnly(instances: Observation["instances"]): void {
-    for (const id of this.#calls.keys()) if (!instances.has(id)) this.#calls.delete(id);
+  /** Forgets the instances that are gone, and the backoff of calls that have taken effect. */
+  observe({ instances }: Observation): void {
+    for (const [id, call] of this.#calls) {
+      const instance = instances.get(id)?.instance;
+      if (!instance) this.#calls.delete(id);
+      else if (call.state === "done" && shows(instance, call.size)) Object.assign(call, { tries: 0, retryAtMs: 0 });
+    }
   }
 
   /** Call at each step for as long as the instance should have this size. */
   ensure(instance: Instance, size: InstanceSize, { workload, time }: Observation): void {
     const call = this.#calls.get(instance.id);
     const same = call !== undefined && Bun.deepEquals(call.size, size);
-    const shown = (instance.resized?.kind ?? "full") === size.kind;
-    if (shown && (!call || call.state === "done") && (same || call?.size.kind !== size.kind)) {
-      if (call) Object.assign(call, { tries: 0, retryAtMs: 0 });
-    } else if (!same || call.state === "open" || time.reached(call.retryAtMs)) this.ask(instance, size, workload);
+    // An instance shows only the kind of its size, so a changed amount is known from the latest call alone.
+    const owed = call && (call.state !== "done" || (!same && call.size.kind === size.kind));
+    if (shows(instance, size) && !owed) return;
+    if (!same || time.reached(call.retryAtMs)) this.ask(instance, size, workload);
   }
 
   /** Calls the platform before it returns, unless a call for the instance is still open. Growing waits for no other size. */
@@ -87,4 +92,8 @@ export class Resizer {
     else log.line("info", "resized", fields);
     if (call.state === "done" || call.tries >= FAILURES_TO_REPORT) answered(instance, call.size, problem);
   }
+}
+
+function shows({ resized }: Instance, { kind }: InstanceSize): boolean {
+  return (resized?.kind ?? "full") === kind;
 }

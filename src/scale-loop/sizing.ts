@@ -23,6 +23,8 @@ export class Sizing {
   #small: Instance[] = [];
   /** This replica wants those instances back at their full size, and they have yet to show it. */
   #growing = false;
+  /** The same, for an instance that has become unready. The revision is no less idle for that. */
+  #rescuing = false;
   #enoughSinceMs = Number.POSITIVE_INFINITY;
 
   constructor(owner: Omit<ResizerOwner, "answered">) {
@@ -48,13 +50,13 @@ export class Sizing {
   observe(seen: Observation): { standing: Instance | undefined; interrupted: boolean } {
     const live = [...seen.instances.values()].filter(({ instance }) => !instance.terminating);
     const small = live.filter(({ instance }) => instance.resized?.kind === "standby");
-    const grown = live.filter((view) => !small.includes(view) && this.#small.some(({ id }) => id === view.instance.id));
-    const grownElsewhere = grown.some(({ instance }) => this.#resizer.lastAsked(instance.id) !== "full");
+    const grown = live.some((view) => !small.includes(view) && this.#small.some(({ id }) => id === view.instance.id));
+    const grownElsewhere = grown && !this.#growing && !this.#rescuing;
     const optedOut = small.length > 0 && !seen.spec.standby && !this.#growing;
     this.#workload = seen.workload;
     this.#small = small.map(({ instance }) => instance);
     this.#growing &&= small.length > 0;
-    this.#resizer.keepOnly(seen.instances);
+    this.#resizer.observe(seen);
     this.#problems.observe(seen, live);
     const standing = this.#growing || optedOut ? undefined : small.find(standsBy)?.instance;
     return { standing, interrupted: grownElsewhere || optedOut };
@@ -76,6 +78,7 @@ export class Sizing {
     };
     const quiet = this.#isQuiet(seen, leading && outcome.standby) && now.workload.replicas === 1;
     this.#growing = false;
+    this.#rescuing = false;
     for (const view of seen.instances.values()) {
       const { instance, ready, wasReady } = view;
       if (instance.resized?.kind === "boost") this.#boosted.add(view);
@@ -85,7 +88,8 @@ export class Sizing {
       const size = sizeFor({ instance, ready, wasReady, isNew, boostedHere, mayShrink }, situation);
       if (!size) continue;
       if (size.kind === "boost") time.stepAgainAt(now.nowMs + boostEndMs(instance, situation) - now.wallMs);
-      this.#growing ||= size === FULL && instance.resized?.kind === "standby" && standsBy(view);
+      if (size === FULL && standsBy(view)) this.#growing = true;
+      else if (size === FULL && instance.resized?.kind === "standby") this.#rescuing = true;
       this.#resizer.ensure(instance, size, seen);
     }
   }

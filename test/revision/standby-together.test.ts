@@ -68,6 +68,35 @@ describe("two replicas", () => {
     expect([workload.replicas, ...sizesAsked(workload)]).toEqual([0, "standby"]);
   });
 
+  test("a new leader that once grew the instance itself still counts another's grow as activity", async () => {
+    const { clock, workload, link, leader, follower, change } = await standingBy();
+    follower.send();
+    await clock.advance(SETTLE_MS);
+    await change({ leader: 1 });
+    await clock.advance(1_000);
+    // The share that tells of the request is lost, and the new leader has yet to notice a silence.
+    leader.peers.publish = () => {};
+    leader.send();
+    await clock.advance(1_000);
+    expect([link.leader, ...sizesOf(workload)]).toEqual([1, "full"]);
+  });
+
+  test("a follower's failed grow is repeated at once, however often it has grown the instance", async () => {
+    const { clock, workload, follower } = await standingBy();
+    for (let count = 0; count < 10; count++) {
+      follower.send();
+      await clock.advance(SETTLE_MS);
+    }
+    follower.peers.publish = () => {};
+    workload.answerResize = () => {
+      workload.answerResize = () => undefined;
+      throw new Error("no answer");
+    };
+    follower.send();
+    await clock.advance(100);
+    expect(sizesOf(workload)).toEqual(["full"]);
+  });
+
   test("nothing is shrunk while a replica is silent", async () => {
     const { clock, workload, leader, change } = pair({ standby: HALF_HOUR });
     leader.send();
