@@ -13,6 +13,7 @@ import { addHealth } from "./health.ts";
 import { addMetrics } from "./metrics.ts";
 import { addRevisions } from "./revisions.ts";
 import { addRoutes } from "./routes.ts";
+import { addSavings } from "./savings.ts";
 import { addServices } from "./services.ts";
 
 /** These security headers are off because they need TLS, which the admin port lacks. Browsers would warn of them. */
@@ -55,6 +56,7 @@ export function createApp({ address, inspector, clock, logger, faults, token }: 
   addRoutes(app, inspector, faults);
   addServices(app, inspector, faults);
   addRevisions(app, inspector, clock, faults);
+  addSavings(app, inspector, faults);
   addEvents(app, inspector, clock);
 
   app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });

@@ -90,20 +90,22 @@ export async function pageOf<T>(
 }
 
 /** Sends a page a few items at a time, because serialising thousands at once would hold up requests. */
-export function sendPage<T, Shown>(
+export function sendPage<T, Shown, More>(
   c: Context,
   faults: Faults,
-  page: Page<T>,
+  page: Page<T> & More,
   show: (item: T) => Shown,
-): Response & TypedResponse<Page<Shown>, 200, "json"> {
+): Response & TypedResponse<Page<Shown> & Omit<More, "items">, 200, "json"> {
   async function* pieces(): AsyncGenerator<string> {
+    const { items, ...rest } = page;
     yield '{"items":[';
     let separator = "";
-    for await (const slice of inSlices(page.items)) {
+    for await (const slice of inSlices(items)) {
       yield separator + JSON.stringify(slice.map(show)).slice(1, -1);
       separator = ",";
     }
-    yield page.continue ? `],"continue":"${page.continue}"}` : "]}";
+    const fields = JSON.stringify(rest).slice(1, -1);
+    yield fields ? `],${fields}}` : "]}";
   }
   // The cast is needed because Hono's types have no streamed JSON response.
   return c.body(streamOf(pieces(), faults), 200, { "Content-Type": "application/json" }) as never;

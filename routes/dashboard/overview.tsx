@@ -2,6 +2,7 @@ import type { JSX } from "hono/jsx/dom/jsx-runtime";
 import { FOLLOWER_NOTE } from "../../src/reports/wording.ts";
 import { type Entry, List } from "./list.tsx";
 import { Revision, RoutesTo } from "./revision.tsx";
+import { Savings } from "./savings.tsx";
 import { Service } from "./service.tsx";
 import { keyOf, type Store } from "./store.ts";
 import { usePoll } from "./use-poll.ts";
@@ -17,6 +18,7 @@ export function Overview({ store, hash }: { store: Store; hash: string }): JSX.E
   const tab = TABS.find((name) => hash.startsWith(`#${name}`)) ?? fallback;
   const entries = entriesOf(store, tab);
   const selected = hash.includes("/") ? hash : entries[0]?.hash;
+  const objectKey = selected?.slice(`#${tab}/`.length);
   return (
     <div class="overview">
       <nav aria-label="Services and revisions">
@@ -32,7 +34,8 @@ export function Overview({ store, hash }: { store: Store; hash: string }): JSX.E
       </nav>
       <main>
         <FollowerNote />
-        <Detail key={selected} store={store} tab={tab} objectKey={selected?.slice(`#${tab}/`.length)} />
+        <Savings objectKey={objectKey} />
+        <Detail key={selected} store={store} tab={tab} objectKey={objectKey} />
       </main>
     </div>
   );

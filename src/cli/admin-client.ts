@@ -70,6 +70,6 @@ export function show({ output }: ClientOptions, answer: object, asText: () => st
   process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(""));
 }
 
-function notAdminApi(address: string): string {
+export function notAdminApi(address: string): string {
   return `${address} is not Rouse's admin API; --admin takes the admin address, not the one that serves traffic`;
 }

@@ -1,9 +1,12 @@
 import { Argument, type Command } from "commander";
+import { formatAddress } from "../model/address.ts";
 import { UserError } from "../model/errors.ts";
 import type { RevisionReport, ServiceReport } from "../model/report.ts";
+import type { SavingsReport, SavingsTotal } from "../model/savings.ts";
 import type { RouteReport } from "../reports/route-report.ts";
+import { missingRequestsNote, totalFigures, workloadFigures } from "../reports/savings-wording.ts";
 import { describeMatch, describeTarget } from "../reports/wording.ts";
-import { addClientOptions, type ClientOptions, list, show } from "./admin-client.ts";
+import { addClientOptions, ask, type ClientOptions, list, notAdminApi, show } from "./admin-client.ts";
 import { type Row, table } from "./table.ts";
 
 interface GetOptions extends ClientOptions {
@@ -44,6 +47,7 @@ const LISTERS = {
       it.reason,
     ],
   ),
+  savings: listSavings,
 };
 
 /** Shown with an empty list of services, which would otherwise suggest that the gateway serves nothing. */
@@ -53,6 +57,7 @@ const EXAMPLES = `
 Examples:
   rouse get services
   rouse get revisions -n shop -o json
+  rouse get savings -n shop
   rouse get routes --admin 127.0.0.1:9091`;
 
 export function registerGet(program: Command): void {
@@ -77,4 +82,22 @@ function lister<T>(resource: string, header: Row, rowOf: (item: T) => Row): List
       process.stderr.write(`No ${resource} found.${resource === "services" ? ONLY_KNATIVE : ""}\n`);
     else show(options, { items }, () => table([header, ...items.map(rowOf)]));
   };
+}
+
+async function listSavings(name: string | undefined, options: GetOptions): Promise<void> {
+  const query = { name, namespace: options.namespace };
+  const { items, total } = await ask<{ items?: SavingsReport[]; total?: SavingsTotal }>(options, "/v1/savings", query);
+  if (!items || !total) throw new UserError(notAdminApi(formatAddress(options.admin)));
+  if (items.length === 0 && name) throw new UserError(`no workload that Rouse scales is named ${name}`);
+  if (items.length === 0 && options.output === "text") {
+    process.stderr.write("No savings found: Rouse scales no workload here.\n");
+    return;
+  }
+  show(options, { items, total }, () => {
+    const header = ["NAMESPACE", "NAME", "KIND", "ASLEEP", "STANDBY", "CPU-SAVED", "MEMORY-SAVED"];
+    const rows = items.map((it) => [it.namespace, it.name, it.kind, ...workloadFigures(it)]);
+    const lines = table([header, ...rows, ["TOTAL", "", "", ...totalFigures(total)]]);
+    const note = missingRequestsNote(total);
+    return note ? [...lines, "", note] : lines;
+  });
 }

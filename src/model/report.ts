@@ -8,6 +8,7 @@ import type { PredictionReport } from "./prediction.ts";
 import type { Reservation } from "./resize.ts";
 import type { Protocol } from "./revision.ts";
 import type { Entrance, Route, Unrouted } from "./route.ts";
+import type { SavingsReport, WorkloadFilter } from "./savings.ts";
 import type { FailureCount, RevisionStats } from "./stats.ts";
 import type { WakeUp } from "./wake-up.ts";
 
@@ -150,6 +151,7 @@ export interface Inspector {
   explain(question: RouteQuestion): Route | Unrouted;
   services(): ServiceReport[];
   revisions(): RevisionInspector[];
+  savings(wanted?: WorkloadFilter): Promise<SavingsReport[]>;
   counters(): GatewayCounters;
   /** Returns a function that unsubscribes. */
   subscribe(listener: (event: GatewayEvent) => void): () => void;

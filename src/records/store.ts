@@ -119,9 +119,9 @@ export class RecordStore implements Records {
   }
 
   #schedule(storage: RecordStorage): void {
-    this.#cancelTimer = this.#options.clock.after(storage.intervalMs, async () => {
-      await this.#enqueue();
-      if (this.#phase === "loaded") this.#schedule(storage);
+    this.#cancelTimer = this.#options.clock.after(storage.intervalMs, () => {
+      this.#schedule(storage);
+      void this.#enqueue();
     });
   }
 

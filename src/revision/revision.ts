@@ -18,6 +18,8 @@ import {
   type ScaleDecision,
 } from "../model/revision.ts";
 import type { RevisionStats } from "../model/stats.ts";
+import type { Ledger } from "../savings/ledger.ts";
+import { Meter } from "../savings/meter.ts";
 import type { StepPlan } from "../scale-loop/plan.ts";
 import { ScaleLoop } from "../scale-loop/scale-loop.ts";
 import { Alarm } from "./alarm.ts";
@@ -36,6 +38,8 @@ export interface RevisionContext extends BackendContext {
   work: WorkQueue;
   dependencies: DependencyGraph;
   records: Records;
+  /** Absent where savings are not counted, as in a simulation. */
+  ledger?: Ledger;
   statusChanged(revision: RevisionKey): void;
 }
 
@@ -47,6 +51,7 @@ export class Revision implements RevisionInspector, Job {
   readonly #context: RevisionContext;
   readonly #backend: Backend;
   readonly #loop: ScaleLoop | undefined;
+  readonly #meter: Meter | undefined;
   readonly #alarm: Alarm;
   readonly #log: RevisionLog;
   readonly #predictions: Predictions<Revision> | undefined;
@@ -70,6 +75,7 @@ export class Revision implements RevisionInspector, Job {
     this.#predictions = predictions;
     this.#alarm = new Alarm(clock, changed);
     if (isScaled(spec)) this.#loop = new ScaleLoop(spec, { clock, peers, log, coldStartEnded, fault, changed });
+    if (isScaled(spec) && context.ledger) this.#meter = new Meter(context.ledger);
     this.#backend = new Backend(spec, context, { log, observer: this.#loop, changed, stepBy });
     this.#status = { ...spec.memory, activity: "inactive", desired: 0, ready: 0, imageDigests: {} };
     context.dependencies.setDependencies(keyOf(spec.ref), spec.dependencies);
@@ -136,6 +142,7 @@ export class Revision implements RevisionInspector, Job {
     this.#loop?.write(seen, plan);
     dependencies?.report(plan);
     this.#record(seen, plan);
+    this.#meter?.observe(seen.spec, seen.state, plan.failed);
     this.#alarm.set(seen.time.nextAtMs);
   }
 
@@ -188,6 +195,7 @@ export class Revision implements RevisionInspector, Job {
     this.#context.work.remove(this);
     this.#alarm.set(Number.POSITIVE_INFINITY);
     this.#backend.stop();
+    this.#meter?.stop();
     this.#dependencies?.stop();
   }
 

@@ -16,6 +16,7 @@ import type { GatewayCounters, GatewayEvent, Inspector, RouteQuestion, ServiceRe
 import type { RequestObserver } from "../model/request-record.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { Certificate, Route, Unrouted } from "../model/route.ts";
+import type { SavingsReport, WorkloadFilter } from "../model/savings.ts";
 import { ConnectBudget } from "../probe/connect-budget.ts";
 import { runDeclaredProbe } from "../probe/declared.ts";
 import { probeProtocolForGrpc } from "../probe/greeting.ts";
@@ -28,6 +29,7 @@ import type { Revision } from "../revision/revision.ts";
 import { Revisions } from "../revision/revisions.ts";
 import { WorkQueue } from "../revision/work-queue.ts";
 import { Router } from "../router/router.ts";
+import { Ledger, UPTIME_KEY } from "../savings/ledger.ts";
 import { type FrontHost, frontServers, singleHost } from "./fronts.ts";
 
 /** Planning and writing status would otherwise compete with a wake-up's scale call, and then with its first request. */
@@ -69,6 +71,7 @@ export class Gateway implements Inspector {
   readonly controller: Controller;
   readonly proxy: ProxyServer;
   readonly records: RecordStore;
+  readonly ledger: Ledger;
   /** What `/readyz` answers. */
   serving = false;
 
@@ -89,8 +92,9 @@ export class Gateway implements Inspector {
       logger,
       faults,
       leading: () => this.leader(),
-      exists: (key) => this.controller.has(parseKey(key)),
+      exists: (key) => key === UPTIME_KEY || this.controller.has(parseKey(key)),
     });
+    this.ledger = new Ledger({ clock, logger, records: this.records, exists: (ref) => this.controller.has(ref) });
     this.#revisions = new Revisions({
       clock,
       logger,
@@ -106,6 +110,7 @@ export class Gateway implements Inspector {
       work: new WorkQueue(clock, faults),
       dependencies: new DependencyGraph((key) => this.#revisions.get(key)),
       records: this.records,
+      ledger: this.ledger,
       leftovers: new LeftoverRequests(),
       room: new WaitingRoom(parts.maxWaiting),
       record: (notice) => this.#publish(notice),
@@ -159,6 +164,7 @@ export class Gateway implements Inspector {
   async stop(): Promise<void> {
     this.controller.stop();
     this.records.stop();
+    this.ledger.stop();
     this.#revisions.stop();
     await this.#parts.platform.stop();
   }
@@ -197,6 +203,10 @@ export class Gateway implements Inspector {
 
   revisions(): Revision[] {
     return this.#revisions.list();
+  }
+
+  savings(wanted?: WorkloadFilter): Promise<SavingsReport[]> {
+    return this.ledger.reports(wanted);
   }
 
   counters(): GatewayCounters {

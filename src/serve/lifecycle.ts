@@ -111,7 +111,13 @@ async function startUp(
   await listen((address) => address.port === 0 || !isFree(bindable(address)));
   const http = bound.get("http") ?? options.listen;
   if (!settings.capabilities.coreServices && http.port !== 80) settings.publicPort = http.port;
-  for (const step of [() => gateway.load(), () => setup.start(gateway), () => listen(() => true)]) {
+  const steps = [
+    () => gateway.load(),
+    () => setup.start(gateway),
+    () => gateway.ledger.start(),
+    () => listen(() => true),
+  ];
+  for (const step of steps) {
     await step();
     if (stopping.aborted) return;
   }

@@ -4,6 +4,7 @@ import type { FrontCounters } from "../model/front.ts";
 import type { Inspector } from "../model/report.ts";
 import { VERSION } from "../version.ts";
 import { revisionMetrics } from "./revision-metrics.ts";
+import { savingsMetrics } from "./savings-metrics.ts";
 import { header, label, type Metric, sample } from "./text-format.ts";
 
 /** A single number, or a number for each value of one label. */
@@ -13,6 +14,7 @@ type Values = number | [label: string, byValue: Record<string, number>];
 export async function* scrape(inspector: Inspector, faults: Faults): AsyncGenerator<string> {
   yield [...gatewayMetrics(inspector), ...(await processMetrics())].join("\n");
   yield* revisionMetrics(inspector.revisions(), faults);
+  yield* savingsMetrics(await inspector.savings());
 }
 
 function gatewayMetrics(inspector: Inspector): string[] {

@@ -7,6 +7,7 @@ const GUARDED = [
   "/openapi.json",
   "/v1/routes",
   "/v1/services",
+  "/v1/savings",
   "/v1/revisions/a/b",
   "/v1/events",
   "/nothing",

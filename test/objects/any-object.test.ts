@@ -14,7 +14,7 @@ import { JumpingClock } from "./jumping-clock.ts";
 
 const ROUNDS = 8;
 const JUMPS_MS = [1_000, 1_000, 4_000, 4_000, 4_000, 20_000, 70_000, 4_000_000];
-const REPORTS = ["/v1/routes", "/v1/services", "/v1/revisions", "/metrics"];
+const REPORTS = ["/v1/routes", "/v1/services", "/v1/revisions", "/v1/savings", "/metrics"];
 
 const { ports, release } = await holdPorts();
 afterAll(release);

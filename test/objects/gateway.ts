@@ -48,6 +48,7 @@ export async function startGateway(server, clock) {
   });
   await platform.start(gateway.controller);
   await gateway.controller.start();
+  await gateway.ledger.start();
 
   const address = { host: LOOPBACK, port: 0 };
   const admin = startAdmin({ ...shared, address, inspector: gateway });

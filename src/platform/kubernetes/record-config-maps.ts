@@ -48,6 +48,7 @@ export class RecordConfigMaps implements RecordStorage {
           .map((label) => label.join("="))
           .join(),
       },
+      pageSize: 4,
       keep: (configMap) => (shardOf(configMap) < 0 ? undefined : configMap),
       changed(configMap) {
         reader.read(shardOf(configMap), configMap.data?.[DATA_KEY] ?? "");

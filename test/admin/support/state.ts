@@ -9,6 +9,7 @@ export class State {
   isReady = true;
   listeners = new Set();
   routeList = [];
+  savingsList = [];
   #services = new Map();
   #revisions = new Map();
 
@@ -18,6 +19,7 @@ export class State {
   explain = () => "no-route";
   services = () => [...this.#services.values()];
   revisions = () => [...this.#revisions.values()];
+  savings = async (wanted = () => true) => this.savingsList.filter(wanted);
   counters = () => ({
     openConnections: 3,
     acceptedConnections: 9,

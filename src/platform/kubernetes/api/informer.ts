@@ -27,6 +27,8 @@ export interface InformerOptions<Raw, T> extends CacheListener<T> {
   /** "" for all namespaces, and for a cluster-scoped resource. */
   namespace: string;
   selectors?: Query;
+  /** Fewer than usual, for large objects. */
+  pageSize?: number;
   /** Reduces an object to the fields that are cached. An object for which this returns nothing is not cached. */
   keep(raw: Raw): T | undefined;
   /** Called if `keep`, `changed` or `removed` throws for an object. */
@@ -102,7 +104,8 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
     this.cache.listStarted();
     let page: Page<Raw> | undefined;
     do {
-      const query: Query = { ...this.#options.selectors, limit: PAGE_SIZE, continue: page?.metadata.continue };
+      const { selectors, pageSize = PAGE_SIZE } = this.#options;
+      const query: Query = { ...selectors, limit: pageSize, continue: page?.metadata.continue };
       const { signal } = this.#stopped;
       page = await this.#api.json<Page<Raw>>({ path: this.#path, query, signal, timeoutMs: LIST_TIMEOUT_MS });
       signal.throwIfAborted();

@@ -1,0 +1,35 @@
+import type { ObjectKey } from "../model/object.ts";
+import type { WorkloadState } from "../model/platform.ts";
+import { type RevisionSpec, workloadKeyOf } from "../model/revision.ts";
+import type { Ledger } from "./ledger.ts";
+import { type Usage, usageOf } from "./rate.ts";
+
+/** Tells the ledger when one revision comes to take up something else. */
+export class Meter {
+  readonly #ledger: Ledger;
+  #workload: ObjectKey = "";
+  #configuration: string | undefined;
+  #usage: Usage | undefined;
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+  }
+
+  /** Call at each step. */
+  observe(spec: RevisionSpec, state: WorkloadState | undefined, failed: boolean): void {
+    // A Revision may be seen before its Configuration is, and outlives it.
+    if (spec.configuration !== this.#configuration) this.stop();
+    const before = this.#usage;
+    const usage = usageOf(state, spec.routed, failed);
+    if (Bun.deepEquals(usage, before)) return;
+    if (!before) this.#workload = workloadKeyOf(spec);
+    this.#configuration = spec.configuration;
+    this.#usage = usage;
+    this.#ledger.replace(this.#workload, before, usage);
+  }
+
+  stop(): void {
+    if (this.#usage) this.#ledger.replace(this.#workload, this.#usage, undefined);
+    this.#usage = undefined;
+  }
+}
