@@ -1,5 +1,6 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
 import type { RevisionHistory, RevisionReport } from "../../src/model/report.ts";
+import { predictionText } from "../../src/reports/prediction.ts";
 import type { RouteReport } from "../../src/reports/route-report.ts";
 import { describeStandby } from "../../src/reports/standby.ts";
 import { describeMatch, formatTime, wakeUpRow } from "../../src/reports/wording.ts";
@@ -43,6 +44,9 @@ export function Revision({ listed }: { listed: RevisionReport }): JSX.Element {
         {scale.reason ? ` · ${scale.reason}` : ""}
       </p>
       {revision.standby ? <p class="muted">On standby {describeStandby(revision.standby, serverNowMs())}</p> : null}
+      {revision.prediction ? (
+        <p class="muted">Prediction: {predictionText(revision.prediction, serverNowMs())}</p>
+      ) : null}
       <Verdict report={revision} />
       <div class="charts">
         <Chart

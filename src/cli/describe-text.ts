@@ -6,6 +6,7 @@ import {
   type RevisionReport,
   type ServiceReport,
 } from "../model/report.ts";
+import { predictionText } from "../reports/prediction.ts";
 import { describeStandby } from "../reports/standby.ts";
 import { COLD_START_STEPS, formatDuration, formatTime, wakeUpRow } from "../reports/wording.ts";
 import { fields, type Row, section } from "./table.ts";
@@ -50,6 +51,7 @@ export function revisionText(revision: DescribedRevision): string[] {
       [revision.kind]: `${revision.namespace}/${revision.name}`,
       State: failure ? `${state}, with failed requests in the last ${RECENT_FAILURE_MINUTES} minutes` : state,
       Standby: revision.standby && describeStandby(revision.standby, Date.now()),
+      Prediction: revision.prediction && predictionText(revision.prediction, Date.now()),
       "Last failure":
         failure &&
         `${failure.cause}: ${failure.message}\n${failure.advice === revision.nextStep ? "" : failure.advice}`,

@@ -33,7 +33,7 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
     admin.state.addService(
       "hello",
       {},
-      { state: "serving", inFlight: 7 },
+      { state: "serving", inFlight: 7, prediction: { pattern: "requests come about every 15 min", wakeAtMs: atMs } },
       {
         decisions: [{ atMs, from: 1, to: 3, reason: "21 at once / target 7 = 3" }],
         wakeUps: [{ atMs, cause: { kind: "request", host: "a.test", path: "/", client: "::1", agent: "<img src=x>" } }],
@@ -48,6 +48,7 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
       "http://hello.default.localhost:8080",
       "100%",
       "7 in flight",
+      "Prediction: requests come about every 15 min; waking at ",
       "21 at once / target 7 = 3",
       "a request for a.test/ from ::1 (<img src=x>)",
       "300 ms",

@@ -149,6 +149,14 @@ test("a revision that fails at a predicted start is left to its back-off", async
   expect(gateway.workload.replicas).toBe(0);
 });
 
+test("with standby, the instance waits for a predicted request on standby", async () => {
+  const gateway = await taught({ standby: { durationMs: MINUTE, size: {} } });
+  const states = [gateway.revision().report().state];
+  await gateway.clock.advance(10 * MINUTE);
+  states.push(gateway.revision().report().state, await gateway.every(5 * SECOND, 1), gateway.revision().report().state);
+  expect(states).toEqual(["asleep", "standby", "w", "serving"]);
+});
+
 test("turned off, it plans nothing and runs no timer", async () => {
   const gateway = await taught();
   gateway.set("app-1", { predict: undefined });
