@@ -1,6 +1,6 @@
-import { writeFileSync } from "node:fs";
-import { cpus, loadavg } from "node:os";
-import { resolve } from "node:path";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpus, loadavg, tmpdir } from "node:os";
+import { join, resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../src/model/errors.ts";
 import { build, executableOf } from "./build.ts";
@@ -70,6 +70,10 @@ if (process.platform !== "linux") program.error("error: the benchmarks read /pro
 if (lacking.length > 0) program.error(`error: install ${lacking.join(", ")} first`);
 // Servers are stopped by `exit` handlers, which would not run if a signal killed this process.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
+// Each standalone gateway would otherwise leave a state file in the user's home folder.
+const stateHome = mkdtempSync(join(tmpdir(), "rouse-bench-"));
+process.env.XDG_STATE_HOME = stateHome;
+process.once("exit", () => rmSync(stateHome, { recursive: true, force: true }));
 
 const peers = options.peers.filter((name) => locate(name));
 const baseline =

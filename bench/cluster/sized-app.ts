@@ -38,6 +38,12 @@ export class SizedApp {
     return performance.now() - startedAtMs;
   }
 
+  /** Gives its reservation back to the node, which has no room for a boost beside the pods of earlier rows. */
+  async remove(): Promise<void> {
+    await this.namespace.delete("Deployment", this.name);
+    await this.untilAsleep();
+  }
+
   async untilAsleep(): Promise<void> {
     await this.gateway.until(`${this.name} to have no pod`, async () => (await this.#pods()).length === 0, 250);
   }

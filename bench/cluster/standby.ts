@@ -48,6 +48,7 @@ export async function standby(settings: Settings): Promise<Line[]> {
       await sleep((KUBELET_PERIOD_MS * (round + 0.5)) / count);
       samples.cold.push(await cold.responseMs());
     }
+    await Promise.all([cold.remove(), warm.remove()]);
     const ratio = median(samples.cold) / median(samples.standby);
     lines.push({
       Pod: qosClass,
