@@ -28,6 +28,8 @@ export async function serveStandalone(
   const stdout = new LineWriter(process.stdout);
   const output = (line: string): void => stdout.write(line);
   const { stateFile = defaultStatePath(source) } = options;
+  if (stateFile === undefined)
+    logger.info("there is no home folder, so savings and predictions survive a restart only with --state-file");
   await runGateway(options, {
     logger,
     faults,

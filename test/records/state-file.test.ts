@@ -22,6 +22,14 @@ test("the usual file depends on which manifests are served, and not on how they 
   for (const home of ["", "relative"]) expect(dirname(pathOf(["a"], home))).toBe(`${homedir()}/.local/state/rouse`);
 });
 
+test("a user with no home folder has no usual file, unless XDG_STATE_HOME names a place", () => {
+  const noHome = () => {
+    throw new Error("ENOENT: no such file or directory, uv_os_homedir");
+  };
+  expect(defaultStatePath({ paths: ["a"] }, {}, noHome)).toBeUndefined();
+  expect(defaultStatePath({ paths: ["a"] }, { XDG_STATE_HOME: "/state" }, noHome)).toStartWith("/state/rouse/");
+});
+
 test("the file and its folder are made only when there is something to store", async () => {
   using folder = manifestFolder();
   const path = join(folder.path, "new/state.json");

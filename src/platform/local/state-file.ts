@@ -7,16 +7,24 @@ import type { Logger } from "../../model/logger.ts";
 import type { RecordReader, RecordStorage } from "../../model/records.ts";
 import type { LocalPlatformOptions } from "./local-platform.ts";
 
-/** One file for each set of manifest paths. Services that come from no file are known by their folder and names. */
+/**
+ * One file for each set of manifest paths. Services that come from no file are known by their folder and names.
+ * Absent for a user with no home folder, as in a container that runs under an arbitrary user ID.
+ */
 export function defaultStatePath(
   { paths = [], services = [] }: Pick<LocalPlatformOptions, "paths" | "services">,
   { XDG_STATE_HOME = "" } = process.env,
-): string {
+  home = homedir,
+): string | undefined {
   const names = [...paths, ...services.map(({ metadata }) => `#${metadata.name}`)].map((path) => resolve(path));
   const hash = createHash("sha256").update([...new Set(names)].sort().join("\0"));
-  // The XDG Base Directory Specification has a relative path ignored.
-  const home = isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(homedir(), ".local/state");
-  return join(home, "rouse", `${hash.digest("hex").slice(0, 16)}.json`);
+  try {
+    // The XDG Base Directory Specification has a relative path ignored.
+    const folder = isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(home(), ".local/state");
+    return join(folder, "rouse", `${hash.digest("hex").slice(0, 16)}.json`);
+  } catch {
+    return undefined;
+  }
 }
 
 /** The records as one file. It is read again before each write, because another gateway may share it. */
