@@ -11,9 +11,9 @@ export type RecordTopic = (typeof RECORD_TOPICS)[number];
 export interface Records {
   /** What this replica last set, unless another has stored that record since. Else the latest that is stored. */
   get(topic: RecordTopic, workload: ObjectKey): unknown;
-  /** Call on the leader only. `value` must not change afterwards, and `undefined` removes the record. */
+  /** It is stored only once this replica leads. `value` must not change afterwards, and `undefined` removes the record. */
   set(topic: RecordTopic, workload: ObjectKey, value: object | undefined): void;
-  /** The keys that have a record, a few at a time. */
+  /** The keys that have a record, in the namespaces that this gateway serves, a few at a time. */
   keys(topic: RecordTopic): AsyncIterable<ObjectKey[]>;
   /** `listener` hears of each record that another replica has stored. Call the result to stop. */
   subscribe(topic: RecordTopic, listener: (workload: ObjectKey) => void): () => void;

@@ -2,7 +2,7 @@ import type { Cancel, Clock } from "../model/clock.ts";
 import { messageOf } from "../model/errors.ts";
 import { type Faults, guard } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
-import type { ObjectKey } from "../model/object.ts";
+import { type ObjectKey, parseKey } from "../model/object.ts";
 import { WriteError } from "../model/platform.ts";
 import { RECORD_TOPICS, type RecordStorage, type Records, type RecordTopic } from "../model/records.ts";
 import { SetMap } from "../model/set-map.ts";
@@ -21,6 +21,8 @@ export interface RecordStoreOptions {
   clock: Clock;
   logger: Logger;
   faults: Faults;
+  /** The namespaces that this gateway serves, if not all. The records of others may be another gateway's. */
+  namespaces?: readonly string[];
   leading(): boolean;
   /** Whether what a key names still exists. */
   exists(key: ObjectKey): boolean;
@@ -69,7 +71,7 @@ export class RecordStore implements Records {
 
   async *keys(topic: RecordTopic): AsyncGenerator<ObjectKey[]> {
     for (const shard of this.#shards) {
-      yield* inSlices(shard.keys(topic));
+      yield* inSlices(shard.keys(topic).filter((key) => this.#serves(key)));
       await nextTurn();
     }
   }
@@ -105,12 +107,18 @@ export class RecordStore implements Records {
     return this.#shards[Bun.hash.crc32(key) % this.#shards.length] as Shard;
   }
 
+  #serves(key: ObjectKey): boolean {
+    const { namespace } = parseKey(key);
+    return namespace === "" || (this.#options.namespaces?.includes(namespace) ?? true);
+  }
+
   #read(index: number, text: string): void {
     const { storage, logger } = this.#options;
     const warned = this.#shards.some(({ unreadable }) => unreadable);
     try {
       for (const [topic, key] of this.#shards[index]?.read(text) ?? [])
-        for (const listener of this.#subscribers.get(topic)) guard(() => listener(key), this.#fault);
+        if (this.#serves(key))
+          for (const listener of this.#subscribers.get(topic)) guard(() => listener(key), this.#fault);
     } catch (error) {
       if (warned) return;
       const fields = { place: storage?.place(index), error: messageOf(error) };

@@ -53,6 +53,7 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
     },
     platform,
     storage: new RecordConfigMaps(platform.api, ownNamespace, faults),
+    namespaces: options.namespaces,
     planners: [
       ...(options.knative ? KNATIVE_PLANNERS : []),
       ...INGRESS_PLANNERS,

@@ -57,6 +57,8 @@ export interface GatewayParts {
   frontHost?: FrontHost;
   /** Without one, records last only as long as the process. */
   storage?: RecordStorage;
+  /** The namespaces that it serves, if not all. */
+  namespaces?: string[];
   trustedProxies: string[];
   maxConnections: number | undefined;
   maxWaiting: number;
@@ -88,6 +90,7 @@ export class Gateway implements Inspector {
     faults.record = (notice) => this.#publish(notice);
     this.records = new RecordStore({
       storage: parts.storage,
+      namespaces: parts.namespaces,
       clock,
       logger,
       faults,

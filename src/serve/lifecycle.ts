@@ -21,7 +21,16 @@ import type { GatewayOptions } from "./options.ts";
 export interface PlatformSetup
   extends Pick<
     GatewayParts,
-    "logger" | "faults" | "platform" | "planners" | "settings" | "replicas" | "frontHost" | "storage" | "apiErrors"
+    | "logger"
+    | "faults"
+    | "platform"
+    | "planners"
+    | "settings"
+    | "replicas"
+    | "frontHost"
+    | "storage"
+    | "namespaces"
+    | "apiErrors"
   > {
   /** Runs once the platform has delivered its objects, and resolves when their routes are in effect. */
   start(gateway: Gateway): Promise<void>;

@@ -55,12 +55,12 @@ export class SharedStorage {
 }
 
 /** A replica's store. `storageFor` gets the logger, whose warnings and errors are kept in `logs`. */
-export function replica(clock, storageFor, { leading = true, exists = () => true } = {}) {
+export function replica(clock, storageFor, { leading = true, exists = () => true, namespaces } = {}) {
   const logs = [];
   const log = (message, fields) => logs.push({ message, ...fields });
   const logger = { debug() {}, info() {}, warn: log, error: log };
   const self = { logs, logger, leading, storage: storageFor(logger), faults: new Faults(clock, logger) };
-  self.records = new RecordStore({ ...self, clock, leading: () => self.leading, exists });
+  self.records = new RecordStore({ ...self, clock, leading: () => self.leading, exists, namespaces });
   return self;
 }
 

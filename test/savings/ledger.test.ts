@@ -39,8 +39,8 @@ class Cluster {
     for (const replica of this.#replicas) replica.see(state, spec);
   }
 
-  async start(leading = true) {
-    const replica = await loaded(this.clock, () => this.storage.client(), { leading });
+  async start(leading = true, options = {}) {
+    const replica = await loaded(this.clock, () => this.storage.client(), { leading, ...options });
     const ledger = new Ledger({ ...replica, clock: this.clock, exists: (ref) => this.objects.has(keyOf(ref)) });
     const meters = new Map();
     replica.see = (state, spec = WEB) => {
@@ -210,6 +210,16 @@ test.each([true, false])("the time that a workload is opted out is left out (a g
   cluster.set(ASLEEP);
   await cluster.pass(5);
   expect((await running.reports()).find(({ name }) => name === "web").asleepSeconds).toBe(305);
+});
+
+test("a gateway for other namespaces, with the same storage, neither ends a sleeper's count nor removes it", async () => {
+  const { cluster, leader } = await sleeping(300);
+  const record = cluster.stored()[keyOf(WEB.ref)];
+  const other = Object.assign(new Cluster(), { clock: cluster.clock, storage: cluster.storage });
+  await cluster.pass(100);
+  await other.start(true, { namespaces: ["test"], exists: (key) => key === "uptime" });
+  await cluster.pass(7_200);
+  expect([await leader.asleep(), cluster.stored()[keyOf(WEB.ref)]]).toEqual([7_600, record]);
 });
 
 test("records that are deleted under a running gateway are stored again", async () => {
