@@ -60,6 +60,7 @@ export class RecordConfigMaps implements RecordStorage {
       liveChanged: () => this.#informer?.live && reader.loaded(),
       refusalWarning:
         "may not read its ConfigMaps, so savings and predictions will not survive a restart; apply this release's Role",
+      longestDeniedRetryMs: this.intervalMs,
     });
     await this.#informer.loaded;
   }

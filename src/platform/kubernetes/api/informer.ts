@@ -36,6 +36,8 @@ export interface InformerOptions<Raw, T> extends CacheListener<T> {
   liveChanged?(): void;
   /** What to log if the server keeps refusing the watch, where more can be said than that. */
   refusalWarning?: string;
+  /** Longer than usual, for a watch that the gateway can do without. Each refusal counts as an API error. */
+  longestDeniedRetryMs?: number;
   /** Given for a custom resource, which may not be installed. */
   discovery?: Discovery;
   /** An earlier version of a custom resource with the same fields, for clusters that serve only that. */
@@ -181,7 +183,7 @@ export class Informer<Raw extends Versioned, T extends Versioned> {
     }
 
     const pauseMs = denied
-      ? backoffMs(this.#denials, 50, LONGEST_DENIED_RETRY_MS)
+      ? backoffMs(this.#denials, 50, this.#options.longestDeniedRetryMs ?? LONGEST_DENIED_RETRY_MS)
       : backoffMs(this.#failures, 50, LONGEST_RETRY_MS);
     const delayMs = pauseMs * (0.5 + Math.random() / 2);
     const askedMs = (error instanceof ApiError && error.retryAfterMs) || 0;
