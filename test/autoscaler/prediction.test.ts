@@ -53,13 +53,37 @@ test.each([
   ["a daily timer", times(3, DAY), "cww", "1426-1454", "requests come about every 24 h"],
   ["a weekly timer", times(3, 7 * DAY), "cww", "9979-10181", "requests come about every 7 days"],
   ["a timer that is a minute off", [15, 14, 16, 15].map((it) => it * MINUTE), "wwww", "13-17", "about every 15 min"],
-  ["two gaps in turn", times(3, 7 * MINUTE, 23 * MINUTE), "wcwwww", "6-8 22-24", "requests come"],
+  ["two gaps in turn", times(3, 7 * MINUTE, 23 * MINUTE), "wcwwww", "6-8 22-24", "at no regular time"],
   ["visitors", [3, 8, 14, 20].map((it) => it * MINUTE), "wwww", "0-40", "requests come at no regular time"],
   ["one gap", [4 * MINUTE], "w", "0-11 14-16 29-31 59-61 119-121", "still learning, with one gap of 4 min"],
 ])("%s", (_, gaps, starts, spans, pattern) => {
   const learning = new Learning();
   expect([learning.after(gaps), learning.spans]).toEqual([starts, spans]);
   expect(learning.forecast.pattern).toContain(pattern);
+});
+
+test("a job that sends requests for ten minutes of each hour is said to come every hour", () => {
+  const learning = new Learning();
+  expect(learning.after(times(3, ...times(20, 30 * SECOND), 50 * MINUTE))).toEndWith("w".repeat(42));
+  expect(learning.forecast.pattern).toBe("requests come about every 60 min");
+});
+
+test("a gap that no gateway watched does not lengthen the period", () => {
+  const learning = new Learning();
+  learning.after([20 * MINUTE]);
+  const { record } = learning.predictor;
+  learning.nowMs += MINUTE;
+  learning.predictor = new Predictor(learning.moment);
+  learning.predictor.restore(record);
+  learning.after([19 * MINUTE, 20 * MINUTE]);
+  expect(learning.forecast.pattern).toBe("requests come about every 20 min");
+});
+
+test("requests are not said to have stopped when a longer window leaves nothing to predict", () => {
+  const learning = new Learning();
+  learning.after(times(3, 20 * MINUTE));
+  learning.idleMs = 30 * MINUTE;
+  expect(learning.forecast).toEqual({ pattern: "requests come about every 20 min", spans: [] });
 });
 
 test("a short idle time makes for short stays", () => {

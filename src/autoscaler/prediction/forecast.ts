@@ -41,9 +41,10 @@ export function forecastOf(history: RequestHistory | undefined, circumstances: C
       endMs: fromMs + lengthMs + marginOf(lengthMs),
     }));
   const stay = { beginMs: history.lastRequestAtMs, endMs: history.lastRequestAtMs + stayMs(gaps, idleMs) };
+  const all = joined([stay, ...spans], startMs);
+  const over = all.every(({ endMs }) => endMs <= wallMs);
   // The revision stays awake for its idle time in any case.
-  const added = joined([stay, ...spans], startMs).filter(({ endMs }) => endMs > stay.beginMs + idleMs);
-  const over = added.every(({ endMs }) => endMs <= wallMs);
+  const added = all.filter(({ endMs }) => endMs > stay.beginMs + idleMs);
   return { pattern: patternOf(gaps, periodMs, over), spans: added };
 }
 
@@ -64,16 +65,28 @@ function stayMs(gaps: readonly Gap[], idleMs: number): number {
   return Math.max(idleMs, SHORTEST_STAY_MS * Math.min(1, idleMs / MINUTE_MS), ...stays);
 }
 
-/** The length that most of the last few gaps have, unless requests have since come for much longer without one. */
+/**
+ * The time from one run of requests to the next, if three of the last four gaps are alike. There is none once requests
+ * have come for much longer without a gap.
+ */
 function periodOf({ gaps, lastRequestAtMs }: RequestHistory): number | undefined {
-  const latest = gaps.slice(-5);
+  const latest = gaps.slice(-4);
   const lengths = latest.map(({ lengthMs }) => lengthMs).sort((one, other) => one - other);
   const medianMs = lengths[lengths.length >> 1] ?? 0;
   const alike = latest.filter((gap) => matches(medianMs, gap));
-  if (alike.length < Math.max(GAPS_TO_LEARN, latest.length * 0.6)) return undefined;
+  if (alike.length < Math.max(GAPS_TO_LEARN, latest.length * 0.75)) return undefined;
   const sinceGapMs = lastRequestAtMs - (latest.at(-1)?.endedAtMs ?? 0);
   if (sinceGapMs > 3 * medianMs) return undefined;
-  return alike.reduce((sum, { lengthMs }) => sum + lengthMs, 0) / alike.length;
+  // A run lasts from the end of one gap to the beginning of the next. A very long one hides a gap that nobody watched.
+  const runs = latest
+    .slice(1)
+    .map(({ endedAtMs, lengthMs }, index) => endedAtMs - lengthMs - (latest[index]?.endedAtMs ?? 0))
+    .filter((runMs) => runMs < medianMs - marginOf(medianMs));
+  return meanOf(alike.map(({ lengthMs }) => lengthMs)) + meanOf(runs);
+}
+
+function meanOf(values: readonly number[]): number {
+  return values.reduce((sum, value) => sum + value / values.length, 0);
 }
 
 /** How far past the last known request the last regular one must have come, in a time that nobody watched. */
