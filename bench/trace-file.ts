@@ -28,6 +28,7 @@ export function parseTrace(bytes: Uint8Array): Trace {
     bom: true,
     trim: true,
     info: true,
+    delimiter: [",", ";", "\t"],
     record_delimiter: ["\r\n", "\n", "\r"],
     skip_records_with_empty_values: true,
     relax_column_count: true,
@@ -63,6 +64,7 @@ function readRow(line: Line, minutes: readonly number[]): TraceRow {
   const [name = "", trigger = "", ...cells] = line.record;
   if (cells.length !== minutes.length)
     throw faultIn(line, `it has ${line.record.length} columns, and the header has ${minutes.length + 2}`);
+  if (/^(grand )?totals?$/i.test(name)) throw faultIn(line, "it is a total, not a function; remove it");
   const counts = cells.map((text, index) => {
     if (/^\d+(\.0*)?$/.test(text.trim())) return Number(text);
     throw faultIn(line, `minute ${minutes[index]} has ${JSON.stringify(text)}, which is not a count of requests`);

@@ -50,6 +50,8 @@ test.each([
   ["mixed line ends", CLEAN.replace("\n", "\r\n")],
   ["quoted fields", CLEAN.replaceAll(/[^,\n]+/g, '"$&"')],
   ["all of those", `\uFEFF${CLEAN.replaceAll(/[^,\n]+/g, '"$&"').replaceAll("\n", "\r\n")}\r\n`],
+  ["semicolons", CLEAN.replaceAll(",", ";")],
+  ["tabs", CLEAN.replaceAll(",", "\t")],
   ["blank lines", `\n${CLEAN.replace("\n", "\n \n")}\n\n`],
   ["no last line end", CLEAN.trim()],
   ["spaces and capitals", CLEAN.replaceAll(",", " , ").replace("timer", "Timer").replace("function", "Function")],
@@ -66,6 +68,7 @@ test.each([
   ["function,trigger,1,2\r\na,http,0,0\r\nb,http,0,-1\r\n", 'line 3: minute 2 has "-1"'],
   ["function,trigger,1,2\na,http,,1\n", 'line 2: minute 1 has ""'],
   ["function,trigger,1,2\na,http,0.5,1\n", 'line 2: minute 1 has "0.5"'],
+  ["function,trigger,1\na,http,1\nTotal,,1\n", "line 3: it is a total"],
   ['function,trigger,1\na,"http"x,1\n', "line 2"],
 ])("%j is refused", (text, message) => {
   expect(() => parse(text)).toThrow(message);
