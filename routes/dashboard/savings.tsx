@@ -5,7 +5,7 @@ import { Table } from "./parts.tsx";
 import { usePoll } from "./use-poll.ts";
 
 const POLL_MS = 10_000;
-const HEADER = ["", "Asleep", "On standby", "CPU saved", "Memory saved"];
+const FIGURES = ["Asleep", "On standby", "CPU saved", "Memory saved"];
 
 interface Answer {
   items: SavingsReport[];
@@ -18,12 +18,18 @@ export function Savings({ objectKey = "" }: { objectKey?: string }): JSX.Element
   const total = usePoll<Answer>("v1/savings?limit=1", POLL_MS)?.total;
   const selected = usePoll<Answer>(`v1/savings?${new URLSearchParams({ kind, namespace, name })}`, POLL_MS)?.items[0];
   if (!total?.workloads) return null;
-  const rows = [[total.workloads === 1 ? "Total" : `All ${total.workloads} workloads`, ...totalFigures(total)]];
-  if (selected && total.workloads > 1) rows.push([selected.name, ...workloadFigures(selected)]);
+  const header = ["", total.workloads === 1 ? "Total" : `All ${total.workloads} workloads`];
+  const columns = [totalFigures(total)];
+  if (selected && total.workloads > 1) {
+    header.push(selected.name);
+    columns.push(workloadFigures(selected));
+  }
+  // A row for each figure keeps the table narrow enough for a phone.
+  const rows = FIGURES.map((figure, row) => [figure, ...columns.map((column) => column[row])]);
   const note = missingRequestsNote(total);
   return (
     <section class="card savings" aria-label="Savings">
-      <Table title="Savings against keeping one instance running" header={HEADER} rows={rows} />
+      <Table title="Savings against keeping one instance running" header={header} rows={rows} />
       {note ? <p class="muted">{note}</p> : null}
     </section>
   );

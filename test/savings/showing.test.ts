@@ -80,15 +80,19 @@ test("rouse get savings has readable units and a total, and says where no reques
   expect(absent).toMatchObject({ code: 1, stderr: expect.stringContaining("is named absent") });
 });
 
-test.skipIf(!chromiumPath)("with chromium on the PATH, the dashboard has the total and the selected one", async () => {
+test.skipIf(!chromiumPath)("with chromium on the PATH, a phone shows the total and the selected one", async () => {
   await using browser = await launchChromium();
-  const page = await browser.newPage();
+  const page = await browser.newPage({ viewport: { width: 375, height: 700 } });
   await page.goto(`http://${admin.address}/`);
   await eventually(async () =>
-    expect(await page.locator(".savings tbody tr").allInnerTexts()).toEqual([
-      "All 2 workloads\t3d4h\t2m5s\t38 core-hours\t100 GiB-seconds",
-      "web\t3d4h\t2m5s\t38 core-hours\t100 GiB-seconds",
+    expect(await page.locator(".savings tr").allInnerTexts()).toEqual([
+      "\tAll 2 workloads\tweb",
+      "Asleep\t3d4h\t3d4h",
+      "On standby\t2m5s\t2m5s",
+      "CPU saved\t38 core-hours\t38 core-hours",
+      "Memory saved\t100 GiB-seconds\t100 GiB-seconds",
     ]),
   );
+  expect(await page.locator(".savings").evaluate((card) => card.scrollWidth - card.clientWidth)).toBe(0);
   expect(await page.innerText(".savings p")).toContain("requests no CPU");
 });
