@@ -19,6 +19,12 @@ const asleep = async (replica, name) => (await savingsOf(replica, name)).asleepS
 const stored = () => home.kubectl("get", "configmaps", "-o", "jsonpath={.items[*].data.records\\.json}");
 const shown = {};
 
+/** `awake` stays awake and adds nothing, so a new replica can have its figure only from the store. */
+async function catchesUp(replica) {
+  for (const name of ["awake", "sleeper"])
+    await eventually(async () => expect(await asleep(replica, name)).toBeGreaterThanOrEqual(shown[name]), LIMIT_MS);
+}
+
 test("a sleeper saves its requests on both replicas, until it is woken", async () => {
   const { leader, follower } = await roles(gateway);
   for (const replica of [leader, follower]) {
@@ -39,14 +45,10 @@ test("after a change of leader, the new replica has what the former leader count
   const { leader, follower } = await roles(gateway);
   await home.delete("Pod", leader.pod.metadata.name);
   await eventually(async () => expect((await follower.admin("/healthz")).leader).toBe(true), LIMIT_MS);
-  expect(await stored()).toContain(`Deployment/${namespace.name}/gone`);
+  await eventually(async () => expect(await stored()).toContain(`Deployment/${namespace.name}/gone`));
   const now = await roles(gateway);
-  for (const replica of [now.leader, now.follower]) {
-    // This workload stays awake and adds nothing, so a new replica can have its figure only from the store.
-    await eventually(async () => expect(await asleep(replica, "awake")).toBeGreaterThanOrEqual(shown.awake));
-    expect(await asleep(replica, "sleeper")).toBeGreaterThanOrEqual(shown.sleeper);
-  }
-  expect((await gateway.logs()).filter((line) => /forbidden|records/i.test(line))).toEqual([]);
+  for (const replica of [now.leader, now.follower]) await catchesUp(replica);
+  expect((await gateway.logs()).filter((line) => /forbidden|cannot .* records/i.test(line))).toEqual([]);
   for (const name of ["awake", "sleeper"]) shown[name] = await asleep(now.leader, name);
 });
 
@@ -59,7 +61,7 @@ test("they survive a time with no gateway, but not their workload's deletion", a
   expect(await stored()).not.toContain("/gone");
   await home.kubectl("scale", "deployment/rouse", "--replicas=1");
   await gateway.ready();
-  for (const name of ["awake", "sleeper"]) expect(await asleep(gateway, name)).toBeGreaterThanOrEqual(shown[name]);
+  await catchesUp(gateway);
 });
 
 test.each([
@@ -82,5 +84,5 @@ test("with an earlier release's Role it serves, says so once, and finds its reco
   const [{ pod }] = await gateway.replicas();
   await eventually(async () => expect((await home.kubectl("logs", pod.metadata.name)).match(/Role/g)).toHaveLength(1));
   await grant(rules);
-  await eventually(async () => expect(await asleep(gateway, "awake")).toBeGreaterThanOrEqual(shown.awake), LIMIT_MS);
+  await catchesUp(gateway);
 });

@@ -4,6 +4,7 @@ import { RecordConfigMaps } from "../../../src/platform/kubernetes/record-config
 import { systemClock } from "../../../src/system-clock.ts";
 import { loaded } from "../../records/support.ts";
 import { eventually } from "../../support/eventually.ts";
+import { SimulatedClock } from "../../support/simulated-clock.ts";
 import { cleanUp, onCleanUp } from "../support/clean-up.ts";
 import { api, createNamespace } from "../support/cluster.ts";
 
@@ -13,7 +14,8 @@ afterAll(cleanUp);
 
 async function open(home) {
   const storage = (logger) => new RecordConfigMaps(api, home.name, new Faults(systemClock, logger));
-  const replica = await loaded(systemClock, storage);
+  // This clock stands still, so the store waits for every write, however slow.
+  const replica = await loaded(new SimulatedClock(), storage);
   onCleanUp(() => replica.records.stop());
   return replica;
 }
