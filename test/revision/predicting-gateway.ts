@@ -1,9 +1,9 @@
 import { keyOf } from "../../src/model/object.ts";
 import { NO_PEERS } from "../../src/model/peers.ts";
 import { DependencyGraph } from "../../src/revision/dependency-graph.ts";
-import { MemoryRecords } from "../../src/revision/memory-records.ts";
 import { Revisions } from "../../src/revision/revisions.ts";
 import { SimulatedClock } from "../support/simulated-clock.ts";
+import { MemoryRecords } from "./memory-records.ts";
 import { SimulatedGateway, specWith, WAS_READY } from "./simulated-gateway.ts";
 import { SimulatedWorkload } from "./simulated-workload.ts";
 

@@ -3,11 +3,11 @@ import { LeftoverRequests } from "../../src/backend/leftover-requests.ts";
 import { Faults } from "../../src/model/faults.ts";
 import { NO_PEERS } from "../../src/model/peers.ts";
 import { DependencyGraph } from "../../src/revision/dependency-graph.ts";
-import { MemoryRecords } from "../../src/revision/memory-records.ts";
 import { Revision } from "../../src/revision/revision.ts";
 import { WorkQueue } from "../../src/revision/work-queue.ts";
 import { policyWith } from "../support/policy.ts";
 import { SimulatedClock } from "../support/simulated-clock.ts";
+import { MemoryRecords } from "./memory-records.ts";
 import { SimulatedWorkload } from "./simulated-workload.ts";
 
 export const WAS_READY = { wasReady: true, probation: { kind: "off" } };

@@ -1,5 +1,5 @@
-import type { ObjectKey } from "../model/object.ts";
-import type { Records, RecordTopic } from "../model/records.ts";
+import type { ObjectKey } from "../../src/model/object.ts";
+import type { Records, RecordTopic } from "../../src/model/records.ts";
 
 /** Records that last only as long as the process. */
 export class MemoryRecords implements Records {
