@@ -11,7 +11,7 @@ export type RecordTopic = (typeof RECORD_TOPICS)[number];
 export interface Records {
   /** What this replica last set, unless another has stored that record since. Else the latest that is stored. */
   get(topic: RecordTopic, workload: ObjectKey): unknown;
-  /** It is stored only once this replica leads. `value` must not change afterwards, and `undefined` removes the record. */
+  /** It is stored only if this replica comes to write. `value` must not change afterwards, and `undefined` removes the record. */
   set(topic: RecordTopic, workload: ObjectKey, value: object | undefined): void;
   /** The keys that have a record, in the namespaces that this gateway serves, a few at a time. */
   keys(topic: RecordTopic): AsyncIterable<ObjectKey[]>;

@@ -91,9 +91,9 @@ export class RecordStore implements Records {
     for (const topic of RECORD_TOPICS) this.set(topic, workload, undefined);
   }
 
-  /** Writes a batch now, if this replica leads. It never rejects, and does not wait long. */
-  flush(): Promise<void> {
-    return this.#patiently(this.#enqueue(), "the records are slow to be stored; going on meanwhile");
+  /** Writes a batch now, if this replica leads or stands in for the leader. It never rejects, and does not wait long. */
+  flush({ asFollower = false } = {}): Promise<void> {
+    return this.#patiently(this.#enqueue(asFollower), "the records are slow to be stored; going on meanwhile");
   }
 
   stop(): void {
@@ -133,14 +133,15 @@ export class RecordStore implements Records {
     });
   }
 
-  #enqueue(): Promise<void> {
-    this.#batches = this.#batches.then(() => this.#writeBatch()).catch(this.#fault);
+  #enqueue(asFollower = false): Promise<void> {
+    this.#batches = this.#batches.then(() => this.#writeBatch(asFollower)).catch(this.#fault);
     return this.#batches;
   }
 
-  async #writeBatch(): Promise<void> {
+  async #writeBatch(asFollower: boolean): Promise<void> {
     const { storage, logger, leading } = this.#options;
-    if (!storage || this.#phase !== "loaded" || !leading()) return;
+    const mayWrite = (): boolean => asFollower || leading();
+    if (!storage || this.#phase !== "loaded" || !mayWrite()) return;
     for (const listener of this.#beforeWrite) await Promise.try(listener).catch(this.#fault);
     await this.#sweepOrphans();
 
@@ -148,8 +149,8 @@ export class RecordStore implements Records {
     const queue = this.#shards.entries();
     const work = async (): Promise<void> => {
       for (const [index, shard] of queue) {
-        if (!shard.changed || !leading()) continue;
-        const update = (): Promise<void> => storage.update(index, () => (leading() ? shard.render() : undefined));
+        if (!shard.changed || !mayWrite()) continue;
+        const update = (): Promise<void> => storage.update(index, () => (mayWrite() ? shard.render() : undefined));
         await update()
           .catch((error) => (error instanceof WriteError && error.kind === "stale" ? update() : Promise.reject(error)))
           .catch((error) => failures.push({ place: storage.place(index), error: messageOf(error) }));

@@ -35,6 +35,8 @@ export class Replica {
   #gateway: Gateway | undefined;
   /** The identities of the peers that served when their states last changed. */
   #servingPeers: string[] = [];
+  /** The one among them that led. */
+  #servingLeader: string | undefined;
 
   constructor(platform: KubernetesPlatform, namespace: string, name: string) {
     const { api, faults, events } = platform;
@@ -140,6 +142,7 @@ export class Replica {
     const leaseReleased = this.group.peerStates().some(({ released }) => released);
     if (this.#phase === "serving" && leaseReleased && !this.#election.leading()) void this.#election.poll();
     this.#updateNewPeers();
+    this.#storeForLostLeader();
   }
 
   /** A new replica has read records that may be minutes old, so the leader stores the present ones. */
@@ -149,6 +152,17 @@ export class Replica {
       .peerStates()
       .flatMap(({ phase, identity }) => (phase === "serving" ? identity : []));
     if (this.#servingPeers.some((identity) => !before.includes(identity))) void this.#gateway?.records.flush();
+  }
+
+  /**
+   * A leader that was killed leads again as soon as its container restarts, from records that may be minutes old. So a
+   * follower stores the present ones first. A replica that has led does not, since it may just have thawed.
+   */
+  #storeForLostLeader(): void {
+    const before = this.#servingLeader;
+    this.#servingLeader = this.#servingPeers.find((identity) => identity === this.group.leaderTerm.holder);
+    const lost = before !== undefined && !this.group.peerStates().some(({ identity }) => identity === before);
+    if (lost && this.#election.leadingSinceMs === undefined) void this.#gateway?.records.flush({ asFollower: true });
   }
 
   /** A peer is usually rejected because the shared key has been replaced, so the key is read again. */

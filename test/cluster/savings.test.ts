@@ -3,6 +3,7 @@ import { afterAll, expect, test } from "bun:test";
 import { eventually } from "../support/eventually.ts";
 import { cleanUp } from "./support/clean-up.ts";
 import { createNamespace } from "./support/cluster.ts";
+import { signalPod } from "./support/faults.ts";
 import { GATEWAY_PODS, installGateway } from "./support/gateway.ts";
 import { deploy, LIMIT_MS, roles } from "./support/replicas.ts";
 
@@ -50,6 +51,22 @@ test("after a change of leader, the new replica has what the former leader count
   for (const replica of [now.leader, now.follower]) await catchesUp(replica);
   expect((await gateway.logs()).filter((line) => /forbidden|cannot .* records/i.test(line))).toEqual([]);
   for (const name of ["awake", "sleeper"]) shown[name] = await asleep(now.leader, name);
+});
+
+test("a leader that is killed comes back with what the follower counted meanwhile", async () => {
+  const { leader, follower } = await roles(gateway);
+  // Nothing has been stored for this long, so that much would be missing.
+  await eventually(async () => expect(await asleep(follower, "sleeper")).toBeGreaterThan(shown.sleeper + 5));
+  await signalPod(leader.pod, "KILL");
+  await eventually(async () => {
+    const { status } = await home.get("Pod", leader.pod.metadata.name);
+    expect(status.containerStatuses[0].containerID).not.toBe(leader.pod.status.containerStatuses[0].containerID);
+    expect(status.containerStatuses[0].ready).toBe(true);
+  }, LIMIT_MS);
+  await eventually(async () => {
+    const counted = await asleep(follower, "sleeper");
+    expect(await asleep(leader, "sleeper")).toBeGreaterThan(counted - 4);
+  });
 });
 
 test("they survive a time with no gateway, but not their workload's deletion", async () => {

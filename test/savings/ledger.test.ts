@@ -175,6 +175,20 @@ test("a replica that joins agrees once the leader has written, and goes on from 
   expect(await (await cluster.start()).asleep()).toBe(410);
 });
 
+test("a leader that is killed and leads again has lost nothing, if a follower has stored its own count", async () => {
+  const { cluster, leader } = await sleeping(300);
+  const follower = await cluster.start(false);
+  for (const state of [ASLEEP, AWAKE, ASLEEP]) {
+    cluster.set(state);
+    await cluster.pass(90);
+  }
+  leader.crash();
+  await follower.records.flush({ asFollower: true });
+  const again = await cluster.start();
+  await cluster.pass(10);
+  expect([await again.asleep(), await follower.asleep()]).toEqual([490, 490]);
+});
+
 test("a follower that has shown more than the leader stores never shows less, nor does its successor", async () => {
   const { cluster, leader } = await sleeping(10);
   const follower = await cluster.start(false);
