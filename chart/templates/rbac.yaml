@@ -254,6 +254,7 @@ rules:
       - apps
     resources:
       - replicasets
+      - controllerrevisions
     verbs:
       - get
   - apiGroups:
@@ -444,6 +445,7 @@ rules:
       - apps
     resources:
       - replicasets
+      - controllerrevisions
     verbs:
       - get
   - apiGroups:

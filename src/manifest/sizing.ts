@@ -42,10 +42,10 @@ const format = (resource: Resource, units: number): string =>
   RESOURCES[resource].format(units / RESOURCES[resource].unitsPerOne);
 const sum = (amounts: number[]): number => amounts.reduce((total, amount) => total + amount, 0);
 
-/** `full` is the pod at its own size, and is not changed. */
-export function sizePod(full: PodSpec, size: Exclude<InstanceSize, { kind: "full" }>): Sizing {
+/** `full` is the pod at its own size, and is not changed. Only the amounts that it has from `template` are lowered. */
+export function sizePod(full: PodSpec, size: Exclude<InstanceSize, { kind: "full" }>, template = full): Sizing {
   const spec = structuredClone(full);
-  const shortfalls = size.kind === "boost" ? boost(spec, size.cpuCores) : shrink(spec, size.size);
+  const shortfalls = size.kind === "boost" ? boost(spec, size.cpuCores) : shrink(spec, size.size, template);
   if (Bun.deepEquals(spec, full)) return { spec: full, shortfalls };
   const impossible = shortfalls.filter(({ reason }) => reason === "InvalidValue");
   if (impossible.length > 0) return { spec: full, shortfalls: impossible };
@@ -55,17 +55,17 @@ export function sizePod(full: PodSpec, size: Exclude<InstanceSize, { kind: "full
   return { spec: full, shortfalls: [{ annotation, reason: "SettingIgnored", message }] };
 }
 
-function shrink(spec: PodSpec, size: StandbySize | undefined): Shortfall[] {
+function shrink(spec: PodSpec, size: StandbySize | undefined, template: PodSpec): Shortfall[] {
   if (!size) return [];
-  const guaranteed = isGuaranteed(spec);
   return [
-    ...lower(spec, "cpu", size.cpuCores, guaranteed),
-    ...(size.memoryBytes === undefined ? [] : lower(spec, "memory", size.memoryBytes, guaranteed)),
+    ...lower(spec, "cpu", size.cpuCores, template),
+    ...(size.memoryBytes === undefined ? [] : lower(spec, "memory", size.memoryBytes, template)),
   ];
 }
 
 /** Gives each container the same share of the smaller total as it has of the full one. */
-function lower(spec: PodSpec, resource: Resource, asked: number | undefined, guaranteed: boolean): Shortfall[] {
+function lower(spec: PodSpec, resource: Resource, asked: number | undefined, template: PodSpec): Shortfall[] {
+  const guaranteed = isGuaranteed(spec);
   const { noun } = RESOURCES[resource];
   const annotation = asked === undefined ? ANNOTATIONS.standby : RESOURCES[resource].annotation;
   const ignored = (message: string): Shortfall => ({ annotation, reason: "SettingIgnored", message });
@@ -87,7 +87,7 @@ function lower(spec: PodSpec, resource: Resource, asked: number | undefined, gua
   const shortfalls: Shortfall[] = [];
   const shares = apportion(wanted, own);
   for (const [index, container] of containers.entries()) {
-    const obstacle = obstacleTo(container, resource, guaranteed);
+    const obstacle = obstacleTo(container, resource, guaranteed, template);
     if (obstacle) {
       shortfalls.push(ignored(`leaves the ${noun} of ${nameOf(container)} as it is, because ${obstacle}`));
       continue;
@@ -133,8 +133,18 @@ function boost(spec: PodSpec, cpuCores: number): Shortfall[] {
 
 const RESTARTS = "its resizePolicy is RestartContainer";
 
-function obstacleTo(container: Container, resource: Resource, guaranteed: boolean): string | undefined {
+function obstacleTo(
+  container: Container,
+  resource: Resource,
+  guaranteed: boolean,
+  template: PodSpec,
+): string | undefined {
   if (restartsOnResize(container, resource)) return RESTARTS;
+  // A pod grows back to what its template says, so any other amount would be lost.
+  const amounts = guaranteed ? [requestOf, limitOf] : [requestOf];
+  const isSame = (other: Container): boolean =>
+    other.name === container.name && amounts.every((of) => of(other, resource) === of(container, resource));
+  if (!longRunning(template).some(isSame)) return "that amount does not come from the pod's template";
   // A probe's command runs under the container's own limit, and starting a process is costly.
   if (guaranteed && (container.livenessProbe?.exec || container.readinessProbe?.exec))
     return "the pod is Guaranteed and an exec probe could time out under a lower limit";

@@ -132,6 +132,16 @@ test.each([
   expect(shortfalls).toMatchObject([{ reason: "SettingIgnored", message: expect.stringMatching(why) }]);
 });
 
+test.each([
+  ["an injected container", burstable("200m", { name: "proxy" }), burstable()],
+  ["a request that someone raised", burstable("300m"), burstable()],
+  ["a Guaranteed limit that is a default", guaranteed(), { resources: { requests: { cpu: "500m" } } }],
+])("%s is not lowered, as the template could not give it back", (_, container, templated) => {
+  const { spec, shortfalls } = sizePod(pod(container), standby(), pod(templated));
+  expect(spec).toEqual(pod(container));
+  expect(shortfalls).toMatchObject([{ message: expect.stringContaining("does not come from the pod's template") }]);
+});
+
 const SIZES = { "rouse.dev/standby": "1h", "rouse.dev/standby-cpu": "1", "rouse.dev/startup-cpu": "100m" };
 const named = ({ errors, warnings }) =>
   [...errors, ...warnings].map(({ path, reason }) => `${reason} ${path.join(".")}`);

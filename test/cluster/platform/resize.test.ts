@@ -7,7 +7,16 @@ import { createNamespace } from "../support/cluster.ts";
 import { busyboxImage } from "../support/images.ts";
 import { startPlatform } from "../support/platform.ts";
 import { startRelay } from "../support/relay.ts";
-import { BURSTABLE, guaranteed, LIMIT_MS, markOf, onlyPod, requesting, untilSize } from "../support/sizes.ts";
+import {
+  BURSTABLE,
+  guaranteed,
+  LIMIT_MS,
+  markOf,
+  onlyPod,
+  requesting,
+  untilEvent,
+  untilSize,
+} from "../support/sizes.ts";
 import { workload } from "../support/workloads.ts";
 
 afterAll(cleanUp);
@@ -26,12 +35,12 @@ async function stage({ resources = BURSTABLE, kind = "Deployment", pod: fields, 
     await workload("app", { ...options, pod: { terminationGracePeriodSeconds: 0, ...fields } }),
   );
   const pod = await onlyPod(namespace, "app=app");
-  const { platform, open, warnings } = await startPlatform(namespace, { kubeconfig: relay.kubeconfig, knative: false });
+  const { platform, open } = await startPlatform(namespace, { kubeconfig: relay.kubeconfig, knative: false });
   const opened = open(kind, "app");
   const resize = (size) => opened.resize(pod.metadata.uid, size);
   const has = (mark, ...sizes) => untilSize(namespace, pod, mark, ...sizes);
   const instance = () => opened.state().instances[0];
-  return { namespace, relay, platform, warnings, opened, pod, resize, has, instance };
+  return { namespace, relay, platform, opened, pod, resize, has, instance };
 }
 
 const isResize = ({ path }) => path.endsWith("/resize");
@@ -89,7 +98,7 @@ test.concurrent("however two replicas' writes interleave, a small pod is marked"
 
 test.concurrent.each([
   [404, "this cluster has no pods/resize"],
-  [403, "the API server refuses to resize it"],
+  [403, "the API server refuses"],
 ])("where pods/resize answers %i, the pod stands by whole", async (status, why) => {
   const { relay, resize, has } = await stage();
   relay.fault = (call) => (isResize(call) ? { status } : undefined);
@@ -101,15 +110,56 @@ test.concurrent.each([
   expect(relay.calls.filter(isResize)).toEqual([]);
 });
 
-test.concurrent("a LimitRange's default is restored exactly, and its minimum is named", async () => {
-  const limits = [{ type: "Container", defaultRequest: { cpu: "30m" }, min: { cpu: "15m" } }];
+test.concurrent("a LimitRange's minimum is named, and its default is boosted but not lowered", async () => {
+  const defaults = { default: { cpu: "1" }, defaultRequest: { memory: "64Mi" } };
+  const limits = [{ type: "Container", ...defaults, min: { cpu: "15m" } }];
   const range = { apiVersion: "v1", kind: "LimitRange", metadata: { name: "range" }, spec: { limits } };
-  const { resize, has } = await stage({ resources: {}, before: [range] });
+  const { resize, has } = await stage({ resources: { requests: { cpu: "30m" } }, before: [range] });
+  const sized = (request, limit) => ({ requests: { cpu: request, memory: "64Mi" }, limits: { cpu: limit } });
   expect((await resize(STANDBY)).message).toMatch(/^rouse.dev\/standby: .*minimum cpu usage per Container is 15m/);
-  expect(await resize({ kind: "standby", size: { cpuCores: 0.015 } })).toBeUndefined();
-  await has("standby", { requests: { cpu: "15m" } });
+  const { message } = await resize({ kind: "standby", size: { cpuCores: 0.015, memoryBytes: 2 ** 20 } });
+  expect(message).toMatch(/^rouse.dev\/standby-memory: .* does not come from the pod's template$/);
+  await has("standby", sized("15m", "1"));
+  await resize({ kind: "boost", cpuCores: 2 });
+  await has("boost", sized("30m", "2"));
   await resize(FULL);
-  await has(undefined, { requests: { cpu: "30m" } });
+  await has(undefined, sized("30m", "1"));
+});
+
+test.concurrent("without the right to read its template, the pod stands by whole", async () => {
+  const { relay, resize, has } = await stage();
+  relay.fault = ({ path }) => (path.includes("/replicasets/") ? { status: 403 } : undefined);
+  expect(await resize(STANDBY)).toMatchObject({ reason: "CannotResize" });
+  await has("standby", BURSTABLE);
+  expect(await resize(FULL)).toBeUndefined();
+  await has(undefined, BURSTABLE);
+});
+
+test.concurrent.each(["Deployment", "StatefulSet"])("a %s's pod is restored from its template", async (kind) => {
+  const { namespace, pod, resize, has, instance } = await stage({ kind });
+  for (const cpu of ["900m", "1m"]) {
+    await resize(STANDBY);
+    const edited = JSON.stringify({ spec: { containers: [{ name: "app", resources: { requests: { cpu } } }] } });
+    const annotations = { "rouse.dev/resized": "v1 standby 1970-01-01T00:00:01Z", "rouse.dev/full-size": edited };
+    await namespace.patch("Pod", pod.metadata.name, { metadata: { annotations } });
+    await becomes(instance, { resized: { sinceMs: 1_000 } }, LIMIT_MS);
+    await resize(FULL);
+    await has(undefined, BURSTABLE);
+  }
+});
+
+test.concurrent("a marker that is written on a pod with no owner gets it nothing", async () => {
+  const { namespace, platform } = await stage();
+  platform.restorer.start();
+  const full = JSON.stringify({ spec: { containers: [{ name: "app", resources: { limits: { cpu: "2" } } }] } });
+  const annotations = { "rouse.dev/resized": "v1 standby 2027-01-05T15:30:00Z", "rouse.dev/full-size": full };
+  const { spec } = await workload("bare", { container: { ...idle, resources: BURSTABLE } });
+  const body = {
+    metadata: { name: "bare", annotations },
+    spec: { ...spec.template.spec, terminationGracePeriodSeconds: 0 },
+  };
+  await untilSize(namespace, await namespace.create("Pod", body), undefined, BURSTABLE);
+  expect(await untilEvent(namespace, "bare", "CannotGrow")).toContain("no template of the pod");
 });
 
 test.concurrent("a grow that a quota refuses is reported, and works once there is room", async () => {

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { keepPod } from "../../../src/platform/kubernetes/workload/pod.ts";
-import { atTemplateSize } from "../../../src/platform/kubernetes/workload/resize/template-size.ts";
+import { sizesOf } from "../../../src/platform/kubernetes/workload/resize/sizes.ts";
+import { atTemplateSize, restoredSizes } from "../../../src/platform/kubernetes/workload/resize/template-size.ts";
 
 const SINCE = "2027-01-05T15:30:00.000Z";
 const sized = (cpu, memory = "64Mi") => ({ requests: { cpu, memory }, limits: { cpu, memory } });
@@ -74,6 +75,7 @@ test.each([
   marker("constructor"),
   marker("standby", "null"),
   marker("standby", "{"),
+  marker("boost", patch({ limits: { cpu: "0" } })),
   marker("standby", patch({ requests: { cpu: "lots" } })),
   marker("standby", patch({ requests: { cpu: "1" } }, "another")),
 ])("the marker %j is not believed", (annotations) => {
@@ -103,3 +105,21 @@ test.each([
 ])("%s", (_, pod, template, expected) => {
   expect(atTemplateSize(pod, template, true)).toEqual(expected);
 });
+
+test.each([
+  ["10m", "8", "500m", "500m"],
+  ["10m", "1m", "500m", "500m"],
+  ["10m", "8", undefined, "10m"],
+  ["2", "500m", "500m", "500m"],
+  ["2", "250m", undefined, "250m"],
+])(
+  "a pod of %s that is marked as %s, with %s in its template, is restored to %s",
+  (now, marked, template, expected) => {
+    const restored = restoredSizes(
+      spec(requests(now), PROXY),
+      sizesOf(spec(requests(marked))),
+      spec(requests(template)),
+    );
+    expect(restored).toEqual(sizesOf(spec(requests(expected))));
+  },
+);

@@ -37,7 +37,7 @@ function servingRules(values: Values): Rule[] {
     allow("", ["pods/log"], ["get"]),
     allow("", ["events"], ["list", "create", "patch"]),
     allow("apps", workloads, WATCH),
-    allow("apps", ["replicasets"], ["get"]),
+    allow("apps", ["replicasets", "controllerrevisions"], ["get"]),
     allow("apps", subresource("scale", workloads), ["get", "patch"]),
     allow("autoscaling", ["horizontalpodautoscalers"], WATCH),
     allow("discovery.k8s.io", ["endpointslices"], [...WATCH, ...MANAGE]),

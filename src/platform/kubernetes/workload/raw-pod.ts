@@ -28,6 +28,7 @@ export interface ContainerStatus {
 
 export interface RawPod {
   metadata: ObjectMeta & {
+    generateName?: string;
     deletionGracePeriodSeconds?: number;
     managedFields?: { manager?: string; subresource?: string }[];
   };

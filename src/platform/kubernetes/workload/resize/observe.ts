@@ -4,7 +4,7 @@ import { FIELD_MANAGER } from "../../../../model/object.ts";
 import { reservationOf } from "../../../../model/resources.ts";
 import type { ContainerStatus, RawPod } from "../raw-pod.ts";
 import { isMarked, readMarker } from "./marker.ts";
-import { amountOf, filterSizes, parseSizeKey, type Sizes, sizesOf, withSizes } from "./sizes.ts";
+import { exceeding, raisesLimit, type Sizes, sizesOf, withSizes } from "./sizes.ts";
 
 /** The state of a marked pod. */
 export interface ResizeState {
@@ -30,25 +30,22 @@ export function observeResize(raw: RawPod, statuses: readonly ContainerStatus[])
   const allocated = reportedSizes(raw, statuses, (status) => ({
     requests: status.allocatedResources ?? status.resources?.requests,
   }));
-  const exceeds = (sizes: Sizes, other: Sizes): Sizes =>
-    filterSizes(sizes, (key, amount) => other.has(key) && amount > amountOf(other, key));
 
   // The condition stays for a moment after the resize that it was about has been replaced, so the amounts are compared.
   const ours = raw.metadata.managedFields?.some((by) => by.manager === FIELD_MANAGER && by.subresource === "resize");
-  const waitsToGrow = why && ours && marker?.kind !== "boost" && exceeds(desired, allocated).size > 0;
+  const waitsToGrow = why && ours && marker?.kind !== "boost" && exceeding(desired, allocated).size > 0;
   const message = `The node cannot give pod ${raw.metadata.name} its full size back: ${why}`;
   const observed: Observed = waitsToGrow ? { cannotGrow: { reason: "CannotGrow", message } } : {};
   if (!isMarked(raw)) return observed;
   if (!marker) return { ...observed, resize: { full: undefined, throttled: false, pending: undefined } };
 
   const { kind, sinceMs, full } = marker;
-  const throttled = [...exceeds(full, actual).keys()].some((key) => parseSizeKey(key).side === "limits");
   return {
     ...observed,
     resized: { kind, sinceMs },
     // As for the scheduler, a shrink counts only once the kubelet has accepted it.
-    reserved: reservationOf(withSizes(raw.spec, exceeds(allocated, desired))),
-    resize: { full, throttled, pending: waitsToGrow ? undefined : why },
+    reserved: reservationOf(withSizes(raw.spec, exceeding(allocated, desired))),
+    resize: { full, throttled: raisesLimit(actual, full), pending: waitsToGrow ? undefined : why },
   };
 }
 

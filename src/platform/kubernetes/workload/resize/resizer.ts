@@ -11,9 +11,9 @@ import type { ClusterState } from "../../cluster-state.ts";
 import { classify, type Writer } from "../../writer.ts";
 import type { Pod } from "../pod.ts";
 import { allRunning, type RawPod } from "../raw-pod.ts";
-import { isMarked, type Marker, markerAnnotations, NO_MARKER, readMarker } from "./marker.ts";
-import { amountOf, changesTo, filterSizes, parseSizeKey, patchFor, type Sizes, sizesOf, withSizes } from "./sizes.ts";
-import { atTemplateSize, templateOf } from "./template-size.ts";
+import { FULL_SIZE, isMarked, markerAnnotations, NO_MARKER, readMarker } from "./marker.ts";
+import { changesTo, exceeding, patchFor, raisesLimit, type Sizes, sizesOf, withSizes } from "./sizes.ts";
+import { atTemplateSize, ownerConfirms, restoredSizes, templateOf } from "./template-size.ts";
 
 /** The kubelet writes a pod's status several times around a resize, and each write makes a conditional one fail. */
 const ATTEMPTS = 5;
@@ -21,6 +21,13 @@ const ATTEMPTS = 5;
 const REFUSALS = [400, 403, 404, 405, 422];
 
 type OtherSize = Exclude<InstanceSize, { kind: "full" }>;
+
+interface Plan {
+  /** For the marker. */
+  full: Sizes;
+  changes: Sizes;
+  shortfalls: Shortfall[];
+}
 
 /**
  * Changes the size of running pods. A pod is marked before it leaves its full size and unmarked after it is back. The
@@ -54,17 +61,21 @@ export class Resizer {
       if (!raw || raw.metadata.deletionTimestamp) throw new WriteError("stale", "the pod is gone");
       if (marked && !isMarked(raw)) throw new WriteError("stale", "the pod has been asked for at its full size");
       if (size.kind === "boost") requireRunning(raw, "stale");
-      const { marker, changes, shortfalls } = await this.#plan(raw, size);
-      const current = await this.#annotate(raw, markerAnnotations(marker), guard);
-      marked = true;
+      const before = readMarker(raw);
+      const sinceMs = before?.kind === size.kind ? before.sinceMs : this.#api.clock.wallMs();
+      const mark = (on: RawPod, full: Sizes): Promise<RawPod> =>
+        this.#annotate(on, markerAnnotations({ kind: size.kind, sinceMs, full }), guard);
+      let current = raw;
       try {
+        const { full, changes, shortfalls } = await this.#plan(pod.owner, raw, size);
+        current = await mark(raw, full);
+        marked = true;
         if (changes.size > 0) await this.#resize(current, changes, current.metadata.resourceVersion, guard);
         return problemOf(shortfalls);
       } catch (error) {
         if (!hasStatus(error, ...REFUSALS)) throw error;
         // Record that nothing has changed, so that waking the pod does not need the call that was refused.
-        const full = changesTo(sizesOf(current.spec), marker.full);
-        await this.#annotate(current, markerAnnotations({ ...marker, full }), guard);
+        await mark(current, changesTo(sizesOf(current.spec), readMarker(current)?.full ?? new Map()));
         return refusalOf(size, error);
       }
     });
@@ -78,52 +89,66 @@ export class Resizer {
     if (!pod.resize) return undefined;
     let first = true;
     return retrying(async () => {
-      const quick = first && pod.facts.running && pod.resize?.full?.size;
+      const quick = first;
       first = false;
       // After a refusal, the pod is read to see whether it is gone or has its full size anyway.
-      const grown = quick && (await this.grow(pod).catch((error) => unless(REFUSALS, error)));
+      const grown = quick && (await this.#growAtOnce(pod).catch((error) => unless(REFUSALS, error)));
       let raw = grown || (await this.#read(pod));
       if (!raw || !isMarked(raw)) return undefined;
-      const changes = changesTo(sizesOf(raw.spec), await this.#fullSizes(raw));
-      if (changes.size > 0) {
-        if (raisesLimit(raw, changes)) requireRunning(raw, "unavailable");
-        try {
-          raw = await this.#resize(raw, changes, raw.metadata.resourceVersion);
-        } catch (error) {
-          if (!hasStatus(error, ...REFUSALS)) throw error;
-          const message = `Pod ${raw.metadata.name} cannot get its full size back: ${causeOf(error)}`;
-          return { reason: "CannotGrow", message };
-        }
+      const cannotGrow = (why: string): Problem => ({
+        reason: "CannotGrow",
+        message: `Pod ${pod.metadata.name} cannot get its full size back: ${why}`,
+      });
+      try {
+        raw = await this.#growAsRead(pod.owner, raw);
+      } catch (error) {
+        if (!hasStatus(error, ...REFUSALS)) throw error;
+        return cannotGrow(causeOf(error));
       }
       await this.#annotate(raw, NO_MARKER).catch((error) => unless([404], error));
-      return undefined;
+      const unconfirmed = exceeding(readMarker(raw)?.full ?? new Map(), sizesOf(raw.spec)).size > 0;
+      return unconfirmed ? cannotGrow(`no template of the pod has the size in its annotation ${FULL_SIZE}`) : undefined;
     });
   }
 
-  /** One call, which gives the pod the size in its marker and leaves it marked. */
-  async grow(pod: Pod): Promise<RawPod | undefined> {
-    return pod.facts.running && pod.resize?.full ? this.#resize(pod, pod.resize.full) : undefined;
+  /** Gives the pod its full size, and leaves it marked. */
+  async grow(pod: Pod): Promise<void> {
+    const raw = (await this.#growAtOnce(pod)) ? undefined : await this.#read(pod);
+    if (raw) await this.#growAsRead(pod.owner, raw);
   }
 
-  async #plan(raw: RawPod, size: OtherSize): Promise<{ marker: Marker; changes: Sizes; shortfalls: Shortfall[] }> {
-    const before = readMarker(raw);
-    const own = withSizes(raw.spec, await this.#fullSizes(raw));
+  /** One call, or none if the full size is not known without a read. */
+  async #growAtOnce(pod: Pod): Promise<RawPod | undefined> {
+    const full = pod.resize?.full;
+    const known = full?.size && ownerConfirms(this.#cluster, pod.owner, full);
+    return known && pod.facts.running ? this.#resize(pod, full) : undefined;
+  }
+
+  async #growAsRead(owner: string, raw: RawPod): Promise<RawPod> {
+    const present = sizesOf(raw.spec);
+    const changes = changesTo(present, await this.#fullSizes(owner, raw));
+    if (raisesLimit(present, changes)) requireRunning(raw, "unavailable");
+    return changes.size > 0 ? this.#resize(raw, changes, raw.metadata.resourceVersion) : raw;
+  }
+
+  async #plan(owner: string, raw: RawPod, size: OtherSize): Promise<Plan> {
+    const own = withSizes(raw.spec, await this.#fullSizes(owner, raw));
     // A pod that is boosted is new, so it has its template's size, and its start should not wait for another read.
-    const fullSpec =
-      size.kind === "boost" ? own : atTemplateSize(own, await templateOf(this.#api, this.#cluster, raw), true);
-    const { spec, shortfalls } = sizePod(fullSpec, size);
+    const template = size.kind === "boost" ? own : await templateOf(this.#api, raw);
+    const fullSpec = atTemplateSize(own, template, true);
+    const { spec, shortfalls } = sizePod(fullSpec, size, template);
     const [present, wanted, whole] = [sizesOf(raw.spec), sizesOf(spec), sizesOf(fullSpec)];
-    const differing = new Map([...changesTo(present, whole), ...changesTo(wanted, whole)]);
-    const sinceMs = before?.kind === size.kind ? before.sinceMs : this.#api.clock.wallMs();
-    const marker = { kind: size.kind, sinceMs, full: filterSizes(whole, (key) => differing.has(key)) };
-    return { marker, changes: changesTo(present, wanted), shortfalls };
+    const full = new Map([...changesTo(present, whole), ...changesTo(wanted, whole)]);
+    return { full, changes: changesTo(present, wanted), shortfalls };
   }
 
-  /** What the marker says to restore. If it cannot be read, the template says. */
-  async #fullSizes(raw: RawPod): Promise<Sizes> {
+  /** The full value of each amount that the marker lists, or of every amount if it cannot be read. */
+  async #fullSizes(owner: string, raw: RawPod): Promise<Sizes> {
     if (!isMarked(raw)) return new Map();
-    const marker = readMarker(raw);
-    return marker?.full ?? sizesOf(atTemplateSize(raw.spec, await templateOf(this.#api, this.#cluster, raw), false));
+    const marked = readMarker(raw)?.full;
+    if (marked && ownerConfirms(this.#cluster, owner, marked)) return marked;
+    const template = await templateOf(this.#api, raw);
+    return marked ? restoredSizes(raw.spec, marked, template) : sizesOf(atTemplateSize(raw.spec, template, false));
   }
 
   /** The pod is listed by name, as the gateway's role has no `get`. Absent if it is gone, or another has its name. */
@@ -169,14 +194,6 @@ function unless(statuses: number[], error: unknown): undefined {
   if (!hasStatus(error, ...statuses)) throw error;
 }
 
-function raisesLimit(raw: RawPod, changes: Sizes): boolean {
-  const present = sizesOf(raw.spec);
-  return (
-    filterSizes(changes, (key, amount) => parseSizeKey(key).side === "limits" && amount > amountOf(present, key)).size >
-    0
-  );
-}
-
 /**
  * The kubelet raises the limit of a pod's cgroup only along with that of a running container. A container that starts
  * later with a higher limit than its pod's is held to the old one, and under cgroup v1 it fails to start for good.
@@ -198,5 +215,5 @@ function refusalOf({ kind }: OtherSize, error: unknown): Problem {
 function causeOf(error: unknown): string {
   return hasStatus(error, 404, 405)
     ? "this cluster has no pods/resize, which needs Kubernetes 1.33 or later"
-    : `the API server refuses to resize it: ${messageOf(error)}`;
+    : `the API server refuses: ${messageOf(error)}`;
 }

@@ -17,7 +17,7 @@ const AMOUNTS: [Side, Resource][] = [
   ["requests", "memory"],
 ];
 
-export function parseSizeKey(key: string): { list: List; name: string; side: Side; resource: Resource } {
+function parseSizeKey(key: string): { list: List; name: string; side: Side; resource: Resource } {
   const [list, name, side, resource] = key.split("/") as [List, string, Side, Resource];
   return { list, name, side, resource };
 }
@@ -49,6 +49,15 @@ export function amountOf(sizes: Sizes, key: string): number {
 /** Those of `wanted` that are different in `present`. */
 export function changesTo(present: Sizes, wanted: Sizes): Sizes {
   return filterSizes(wanted, (key, amount) => amount !== amountOf(present, key));
+}
+
+/** Those of `sizes` that are smaller in `other`. */
+export function exceeding(sizes: Sizes, other: Sizes): Sizes {
+  return filterSizes(sizes, (key, amount) => other.has(key) && amount > amountOf(other, key));
+}
+
+export function raisesLimit(present: Sizes, wanted: Sizes): boolean {
+  return [...exceeding(wanted, present).keys()].some((key) => parseSizeKey(key).side === "limits");
 }
 
 /** A copy of `spec` with these sizes. A container that it lacks is added, so an empty spec gives a patch. */
