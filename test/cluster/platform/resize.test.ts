@@ -187,7 +187,7 @@ test.concurrent("a StatefulSet's old pod gets its own template's size back, not 
   await has(undefined, BURSTABLE);
 });
 
-test.concurrent("a marker that was spoilt or removed leaves the pod small no longer than the next wake-up", async () => {
+test.concurrent("a pod whose marker is spoilt is restored, and one whose marker is removed gets it back", async () => {
   const { namespace, platform, pod, resize, has } = await stage();
   const annotate = (value) => {
     const annotations = { "rouse.dev/resized": value, "rouse.dev/full-size": value };
@@ -200,7 +200,7 @@ test.concurrent("a marker that was spoilt or removed leaves the pod small no lon
 
   await resize(STANDBY);
   await annotate(null);
-  await resize(STANDBY);
+  await has("standby", SMALL);
   await resize(FULL);
   await has(undefined, BURSTABLE);
 });

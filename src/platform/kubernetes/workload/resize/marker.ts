@@ -36,7 +36,9 @@ export function readMarker({ metadata: { annotations = {} }, spec }: RawPod): Ma
     const full = sizesOf(patch.parse(JSON.parse(annotations[FULL_SIZE] ?? "")).spec ?? {});
     const own = sizesOf(spec);
     // Rouse never writes a zero, which as a limit means none.
-    return filterSizes(full, (key, amount) => !own.has(key) || amount === 0).size === 0 ? { kind, sinceMs, full } : undefined;
+    return filterSizes(full, (key, amount) => !own.has(key) || amount === 0).size === 0
+      ? { kind, sinceMs, full }
+      : undefined;
   } catch {
     return undefined;
   }

@@ -4,12 +4,14 @@ import { FIELD_MANAGER } from "../../../../model/object.ts";
 import { reservationOf } from "../../../../model/resources.ts";
 import type { ContainerStatus, RawPod } from "../raw-pod.ts";
 import { isMarked, readMarker } from "./marker.ts";
-import { exceeding, raisesLimit, type Sizes, sizesOf, withSizes } from "./sizes.ts";
+import { changesTo, exceeding, raisesLimit, type Sizes, sizesOf, withSizes } from "./sizes.ts";
 
 /** The state of a marked pod. */
 export interface ResizeState {
   /** Absent if the marker cannot be read. */
   full: Sizes | undefined;
+  /** The spec has another size than the full one. */
+  changed: boolean;
   /** A container runs under a lower CPU limit than its full one. */
   throttled: boolean;
   /** Why the kubelet has not given the pod the size that it is marked for. */
@@ -37,7 +39,8 @@ export function observeResize(raw: RawPod, statuses: readonly ContainerStatus[])
   const message = `The node cannot give pod ${raw.metadata.name} its full size back: ${why}`;
   const observed: Observed = waitsToGrow ? { cannotGrow: { reason: "CannotGrow", message } } : {};
   if (!isMarked(raw)) return observed;
-  if (!marker) return { ...observed, resize: { full: undefined, throttled: false, pending: undefined } };
+  if (!marker)
+    return { ...observed, resize: { full: undefined, changed: false, throttled: false, pending: undefined } };
 
   const { kind, sinceMs, full } = marker;
   return {
@@ -45,7 +48,12 @@ export function observeResize(raw: RawPod, statuses: readonly ContainerStatus[])
     resized: { kind, sinceMs },
     // As for the scheduler, a shrink counts only once the kubelet has accepted it.
     reserved: reservationOf(withSizes(raw.spec, exceeding(allocated, desired))),
-    resize: { full, throttled: raisesLimit(actual, full), pending: waitsToGrow ? undefined : why },
+    resize: {
+      full,
+      changed: changesTo(desired, full).size > 0,
+      throttled: raisesLimit(actual, full),
+      pending: waitsToGrow ? undefined : why,
+    },
   };
 }
 

@@ -111,6 +111,19 @@ export class Resizer {
     });
   }
 
+  /** Puts back the marker that `before` had, if someone has removed it from a pod that is still resized. */
+  async markAgain(before: Pod): Promise<void> {
+    const [resized, marked] = [before.facts.resized, before.resize?.full];
+    if (!resized || !marked) return;
+    await retrying(async () => {
+      const raw = await this.#read(before);
+      if (!raw || isMarked(raw)) return;
+      const full = restoredSizes(raw.spec, marked, await templateOf(this.#api, raw));
+      if (changesTo(sizesOf(raw.spec), full).size > 0)
+        await this.#annotate(raw, markerAnnotations({ ...resized, full }));
+    });
+  }
+
   /** Gives the pod its full size, and leaves it marked. */
   async grow(pod: Pod): Promise<void> {
     const raw = (await this.#growAtOnce(pod)) ? undefined : await this.#read(pod);

@@ -91,6 +91,9 @@ export class Restorer {
 
   #podChanged(before: Pod | undefined, after: Pod | undefined): void {
     if (before) this.#marked.delete(before.facts.id);
+    // Without its marker, the pod would be taken for one of full size, and would keep the size that it has.
+    if (before?.resize?.changed && after && !after.resize)
+      this.#context.resizer.markAgain(before).catch((error) => this.#failed(before, error));
     if (!after?.resize || after.facts.terminating) return;
     this.#marked.set(after.facts.id, after);
     if (after.resize.pending && !before?.resize?.pending && this.#context.writer.mayWrite()) {
@@ -134,16 +137,22 @@ export class Restorer {
   async #restoreAll(pods: Pod[]): Promise<void> {
     const { api, resizer } = this.#context;
     const restore = async (pod: Pod): Promise<void> => {
-      const name = `${pod.metadata.namespace}/${pod.metadata.name}`;
       try {
         const refusal = await resizer.restore(pod);
         if (refusal) this.#warn(pod, refusal);
-        else api.logger.info("gave a pod its full size back", { pod: name });
+        else api.logger.info("gave a pod its full size back", { pod: nameOf(pod) });
       } catch (error) {
-        api.logger.warn("cannot finish restoring a resized pod", { pod: name, error: messageOf(error) });
+        this.#failed(pod, error);
       }
     };
     while (pods.length > 0) await Promise.all(pods.splice(0, PODS_AT_ONCE).map(restore));
+  }
+
+  #failed(pod: Pod, error: unknown): void {
+    this.#context.api.logger.warn("cannot finish restoring a resized pod", {
+      pod: nameOf(pod),
+      error: messageOf(error),
+    });
   }
 
   /** The Event goes on what the user knows: the Knative Revision, or else the pod's owner. */
@@ -163,4 +172,8 @@ export class Restorer {
     api.logger.warn(problem.message, { pod: `${namespace}/${name}`, reason: problem.reason });
     events.record({ ...subject, type: "Warning", ...problem });
   }
+}
+
+function nameOf({ metadata }: Pod): string {
+  return `${metadata.namespace}/${metadata.name}`;
 }
