@@ -112,7 +112,7 @@ function boost(spec: PodSpec, cpuCores: number): Shortfall[] {
   const limit = (container: Container): number => toUnits("cpu", limitOf(container, "cpu"));
   const limited = longRunning(spec).filter((container) => limit(container) > 0);
   if (limited.length === 0) {
-    const message = "is not needed: no container has a CPU limit, so each may already use its node's spare CPU";
+    const message = "is not needed: the pod may already use its node's spare CPU, as no container has a CPU limit";
     return [{ annotation, reason: BOOST_NOT_NEEDED, message }];
   }
   const [own, wanted] = [sum(limited.map(limit)), toUnits("cpu", cpuCores)];

@@ -1,5 +1,5 @@
 import type { PodSpec } from "../model/pod.ts";
-import type { StandbySettings } from "../model/resize.ts";
+import { BOOST_NOT_NEEDED, type StandbySettings } from "../model/resize.ts";
 import { parseQuantity } from "../model/resources.ts";
 import type { RevisionSettings } from "../model/revision.ts";
 import type { AnnotationReader } from "./annotation-reader.ts";
@@ -28,13 +28,17 @@ export function readStartupCpu(reader: AnnotationReader): Pick<RevisionSettings,
 }
 
 /** Reports sizes that a pod of this template cannot be given. The spec must be valid. */
-export function checkSizes(spec: PodSpec, { standby, startupCpuCores }: RevisionSettings, annotations: Field): void {
+export function checkSizes(spec: PodSpec, settings: RevisionSettings, annotations: Field): void {
+  const { standby, startupCpuCores, scaling } = settings;
+  if (standby && scaling.minScale > 0)
+    annotations.at(ANNOTATIONS.standby).warn("has no effect: min-scale keeps an instance at its full size");
   const shortfalls = [
     ...(standby ? sizePod(spec, { kind: "standby", size: standby.size }).shortfalls : []),
     ...(startupCpuCores ? sizePod(spec, { kind: "boost", cpuCores: startupCpuCores }).shortfalls : []),
   ];
   for (const { annotation, reason, message } of shortfalls) {
     if (reason === "InvalidValue") annotations.at(annotation).invalidValue(message);
+    else if (reason === BOOST_NOT_NEEDED) annotations.at(annotation).warn(`${message}, unless a LimitRange adds one`);
     else annotations.at(annotation).warn(message);
   }
 }

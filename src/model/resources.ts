@@ -18,10 +18,12 @@ export function formatCpu(cores: number): string {
   return Number.isInteger(cores) ? String(cores) : `${Math.round(cores * 1_000)}m`;
 }
 
-/** In the largest binary unit that is exact. */
+const MEMORY_UNITS = ["Gi", "G", "Mi", "M", "Ki", "k"].map((unit) => ({ unit, size: parseQuantity(`1${unit}`) ?? 1 }));
+
+/** In the largest unit that is exact, which is nearly always the one that the user wrote. */
 export function formatMemory(bytes: number): string {
-  const power = [3, 2, 1].find((each) => bytes > 0 && bytes % 1_024 ** each === 0);
-  return power ? `${bytes / 1_024 ** power}${"KMG"[power - 1]}i` : String(bytes);
+  const exact = MEMORY_UNITS.find(({ size }) => bytes > 0 && bytes % size === 0);
+  return exact ? `${bytes / exact.size}${exact.unit}` : String(bytes);
 }
 
 export type Resource = "cpu" | "memory";

@@ -159,10 +159,25 @@ test("impossible sizes are found in a Deployment's or a Knative Service's templa
   );
 });
 
+test("standby is named if min-scale leaves it nothing to do", () => {
+  const annotations = {
+    "rouse.dev/scale": "true",
+    "rouse.dev/standby": "1h",
+    "autoscaling.knative.dev/min-scale": "1",
+  };
+  const { warnings } = workloadSettings({ ...workload(burstable()), metadata: { annotations } }, CONTEXT);
+  expect(warnings).toEqual([
+    { path: ["metadata", "annotations", "rouse.dev/standby"], message: expect.stringContaining("min-scale") },
+  ]);
+});
+
 test.each([null, "big", { requests: { cpu: { toString: 1 } }, limits: [] }])("resources: %j count as none", (junk) => {
   const { errors, warnings } = workloadSettings(workload({ resources: junk, resizePolicy: junk }), CONTEXT);
   expect([errors, warnings.map(({ message }) => message)]).toEqual([
     [],
-    [expect.stringContaining("request no CPU"), expect.stringContaining("no container has a CPU limit")],
+    [
+      expect.stringContaining("request no CPU"),
+      expect.stringContaining("no container has a CPU limit, unless a LimitRange"),
+    ],
   ]);
 });

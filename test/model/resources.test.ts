@@ -23,7 +23,7 @@ test.each([
 
 test("amounts are written as Kubernetes writes them", () => {
   expect([0.01, 1.5, 2].map(formatCpu)).toEqual(["10m", "1500m", "2"]);
-  expect([96 * 2 ** 20, 2 ** 31, 1e6].map(formatMemory)).toEqual(["96Mi", "2Gi", "1000000"]);
+  expect([96 * 2 ** 20, 2 ** 31, 96e6, 1_001].map(formatMemory)).toEqual(["96Mi", "2Gi", "96M", "1001"]);
 });
 
 test("a pod reserves its containers' and sidecars' requests, and a limit stands for a missing request", () => {
