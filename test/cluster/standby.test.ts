@@ -79,6 +79,7 @@ describe.concurrent("with two replicas", () => {
     expect(pod.metadata.uid).not.toBe(old.metadata.uid);
     await untilSize(namespace, pod, "standby", SMALL);
     await wakes(gateway, "rolled.test", pod, requesting({ cpu: "60m" }));
+    expect((await namespace.events("rolled")).map(({ reason }) => reason)).not.toContain("RolloutUnfinished");
     await namespace.delete("Deployment", "rolled");
   });
 
