@@ -28,7 +28,7 @@ export interface Summary {
   namespace?: string;
   name: string;
   revisionName?: string;
-  settings?: RevisionSettings;
+  settings?: RevisionSettings & { standby?: { always?: true } };
   /** From the own metadata of a Service, Configuration or Route. A template's times are in `settings`. */
   awakeTimes?: AwakeTimes;
   route?: RouteSettings & { traffic: TrafficTarget[] };
@@ -50,7 +50,7 @@ export function summarize(object: ApiObject, context: SettingsContext): Summary 
   }
   if (kind === "DomainMapping") return { ...identity, spec: sorted(spec) };
   if (kind === "Deployment" || kind === "StatefulSet") {
-    const { settings } = workloadSettings({ metadata }, context);
+    const settings = namingAlways(workloadSettings({ metadata }, context).settings);
     if (!isOptedIn(object)) return { ...identity, scaled: false, whyNotScaled: NOT_OPTED_IN, settings };
     if (deletesVolumesWhenScaled(object)) return { ...identity, scaled: false, whyNotScaled: LOSES_VOLUMES, settings };
     return { ...identity, scaled: true, settings };
@@ -62,13 +62,20 @@ export function summarize(object: ApiObject, context: SettingsContext): Summary 
   return {
     ...identity,
     revisionName: template?.metadata?.name,
-    settings: template && revisionSettings(template, context).settings,
+    settings: template && namingAlways(revisionSettings(template, context).settings),
     ...(Object.keys(awakeTimes).length > 0 && { awakeTimes }),
     route: routed
       ? { ...routeSettings(object).settings, traffic: sorted(trafficWithDefaults((spec as RouteSpec).traffic)) }
       : undefined,
     revisionSpec: template && sorted(revisionSpecWithDefaults(template.spec)),
   };
+}
+
+/** JSON writes an endless duration as null, which a script could not tell from having no standby. */
+function namingAlways(settings: RevisionSettings): Summary["settings"] {
+  const { standby } = settings;
+  if (standby?.durationMs !== Number.POSITIVE_INFINITY) return settings;
+  return { ...settings, standby: { always: true, ...standby } };
 }
 
 /** A copy in which the keys of every mapping are sorted. */

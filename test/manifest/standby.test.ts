@@ -66,3 +66,14 @@ test.each([
   const metadata = { name: "web", annotations: annotationsOf({ scale: "true", ...values }) };
   expect(formatSummary(summarize({ kind: "Deployment", metadata }, CONTEXT))).toContain(line);
 });
+
+test.each([
+  ["30m", { durationMs: 1_800_000, size: {} }],
+  ["always", { always: true, durationMs: null, size: {} }],
+])("as JSON, the summary of standby %j is %j", (standby, expected) => {
+  const metadata = { name: "web", annotations: annotationsOf({ scale: "true", standby }) };
+  for (const kind of ["Deployment", "Revision"]) {
+    const summary = summarize({ kind, metadata, spec: { containers: [{ image: "web" }] } }, CONTEXT);
+    expect(JSON.parse(JSON.stringify(summary)).settings.standby).toEqual(expected);
+  }
+});
