@@ -39,8 +39,10 @@ function periodStartMs(
   { nowMs, role, workload, standbySinceMs }: Snapshot,
   before: StandbyPeriod | undefined,
 ): number | undefined {
-  // The instance records the leader's decision, which a follower must go on from if it comes to lead.
-  if (role !== "leader" && standbySinceMs !== undefined) return standbySinceMs;
+  const ownMs = before === "in-use" ? nowMs : before?.sinceMs;
+  // The instance records the leader's decision, which a follower must go on from if it comes to lead. An instance that
+  // could not grow still has the record from before its latest request.
+  if (role !== "leader" && standbySinceMs !== undefined) return Math.max(standbySinceMs, ownMs ?? standbySinceMs);
   if (workload.replicas === 0) return role === "observer" ? undefined : Number.NEGATIVE_INFINITY;
-  return before === "in-use" ? nowMs : (before?.sinceMs ?? standbySinceMs);
+  return ownMs ?? standbySinceMs;
 }

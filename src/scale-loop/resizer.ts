@@ -61,8 +61,12 @@ export class Resizer {
     const same = call !== undefined && Bun.deepEquals(call.size, size);
     // An instance shows only the kind of its size, so a changed amount is known from the latest call alone.
     const owed = call && (call.state !== "done" || (!same && call.size.kind === size.kind));
-    if (shows(instance, size) && !owed) return;
-    if (!same || time.reached(call.retryAtMs)) this.ask(instance, size, workload);
+    if (owed || !shows(instance, size)) {
+      if (!same || time.reached(call.retryAtMs)) this.ask(instance, size, workload);
+    } else if (!same && size.kind === "standby") {
+      // An earlier leader made this call. It is noted, so that a later change of the amount is noticed.
+      this.#calls.set(instance.id, { size, state: "done", tries: 0, retryAtMs: 0 });
+    }
   }
 
   /** Calls the platform before it returns, unless a call for the instance is still open. Growing waits for no other size. */

@@ -213,6 +213,8 @@ export class ScaleLoop implements TrafficObserver {
     if (this.#writer.observe(state.replicas, time.nowMs) === "wake") this.#wokenAtMs = time.nowMs;
     // A follower wrote this one for a dependent, which alone says for how long.
     if (seen.neededBy && time.nowMs < this.#wokenAtMs + PEER_LAG_MS) this.#wokenAtMs = Number.NEGATIVE_INFINITY;
+    // The leader wrote this one for standby alone, or it would not have shrunk the instance yet.
+    if (this.#phase === "standby" && !this.#leading) this.#wokenAtMs = Number.NEGATIVE_INFINITY;
     const wasInControl = this.#inControl;
     this.#inControl = this.#leading && this.#owner.peers.allHeard();
     if (wasInControl) return;

@@ -12,13 +12,14 @@ const SAME_TROUBLE_MS = 86_400_000;
 interface Known {
   problem: Problem;
   about: string;
+  instanceId: string;
 }
 
 /** What has gone wrong with the sizes of a revision's instances. Each problem is reported once. */
 export class SizeProblems {
   readonly #log: RevisionLog;
   readonly #known = new Map<InstanceSize["kind"] | "cannot-grow", Known>();
-  #unready: (Known & { atMs: number; whole: boolean }) | undefined;
+  #unready: (Omit<Known, "instanceId"> & { atMs: number; whole: boolean }) | undefined;
   /** An instance on standby was unready at the previous step. */
   #wasUnready = false;
 
@@ -38,17 +39,24 @@ export class SizeProblems {
     return this.#unready?.whole ? undefined : spec.standby?.size;
   }
 
-  answered({ template }: Instance, size: InstanceSize, problem: Problem | undefined): void {
+  answered({ id, template }: Instance, size: InstanceSize, problem: Problem | undefined): void {
     // The instance shows this one itself.
     if (problem?.reason === "CannotGrow") return;
-    this.#note(size.kind, problem && { problem, about: JSON.stringify([template, size]) });
+    this.#note(size.kind, problem && { problem, about: JSON.stringify([template, size]), instanceId: id });
+  }
+
+  /** Forgets the failed calls that will not be repeated. `sizes` are those that this replica wants, by instance. */
+  wanted(sizes: ReadonlyMap<string, InstanceSize>): void {
+    for (const [kind, { problem, instanceId }] of this.#known)
+      if (problem.reason === "ResizeFailed" && sizes.get(instanceId)?.kind !== kind) this.#known.delete(kind);
   }
 
   observe(seen: Observation, live: readonly InstanceView[]): void {
     if (!seen.spec.standby) this.#known.delete("standby");
     if (!seen.spec.startupCpuCores) this.#known.delete("boost");
     const small = live.find(({ instance }) => instance.cannotGrow)?.instance;
-    this.#note("cannot-grow", small?.cannotGrow && { problem: withRemedy(small.cannotGrow, seen), about: small.id });
+    const problem = small?.cannotGrow && withRemedy(small.cannotGrow, seen);
+    this.#note("cannot-grow", small && problem && { problem, about: small.id, instanceId: small.id });
     this.#followReadiness(seen, live);
   }
 
@@ -59,7 +67,8 @@ export class SizeProblems {
     const view = live.find((each) => each.instance.resized?.kind === "standby" && !standsBy(each));
     const isNews = view && !this.#wasUnready;
     this.#wasUnready = view !== undefined;
-    if (!isNews || !spec.standby?.size || this.#unready?.whole) return;
+    // The size is not to blame if there was no CPU to give up, as in a stopped process.
+    if (!isNews || view.instance.reserved?.cpuCores === 0 || !spec.standby?.size || this.#unready?.whole) return;
 
     const whole = this.#unready !== undefined && time.nowMs - this.#unready.atMs < SAME_TROUBLE_MS;
     const outcome = whole

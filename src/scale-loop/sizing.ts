@@ -5,6 +5,7 @@ import type { InstanceView, Observation } from "../backend/step.ts";
 import type { Problem } from "../model/condition.ts";
 import type { Instance } from "../model/instance.ts";
 import type { Workload } from "../model/platform.ts";
+import type { InstanceSize } from "../model/resize.ts";
 import { Resizer, type ResizerOwner } from "./resizer.ts";
 import { SizeProblems } from "./size-problems.ts";
 
@@ -77,8 +78,10 @@ export class Sizing {
       standby: outcome.standby ? { kind: "standby", size: this.#problems.standbySize(seen) } : undefined,
     };
     const quiet = this.#isQuiet(seen, leading && outcome.standby) && now.workload.replicas === 1;
+    const wasGrowing = this.#growing;
     this.#growing = false;
     this.#rescuing = false;
+    const sizes = new Map<string, InstanceSize>();
     for (const view of seen.instances.values()) {
       const { instance, ready, wasReady } = view;
       if (instance.resized?.kind === "boost") this.#boosted.add(view);
@@ -87,11 +90,15 @@ export class Sizing {
       const mayShrink = quiet && !drains.has(instance.id);
       const size = sizeFor({ instance, ready, wasReady, isNew, boostedHere, mayShrink }, situation);
       if (!size) continue;
+      sizes.set(instance.id, size);
       if (size.kind === "boost") time.stepAgainAt(now.nowMs + boostEndMs(instance, situation) - now.wallMs);
       if (size === FULL && standsBy(view)) this.#growing = true;
       else if (size === FULL && instance.resized?.kind === "standby") this.#rescuing = true;
       this.#resizer.ensure(instance, size, seen);
     }
+    this.#problems.wanted(sizes);
+    // An instance that could not grow is on standby again with no change, so nothing else would bring the next step.
+    if (wasGrowing && !this.#growing) time.stepAgainAt(now.nowMs);
   }
 
   /** This replica has asked for the end of a boost, and the instance has yet to show it. */

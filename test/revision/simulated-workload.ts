@@ -42,7 +42,10 @@ export class SimulatedWorkload {
   open(onChange) {
     const watch = { onChange, instances: this.#instances(), replicas: this.replicas, dueAtMs: {}, version: 0 };
     this.#watches.add(watch);
+    /** The kind of size that this gateway last asked for, by pod. */
+    const asked = new Map();
     return {
+      asked,
       state: () => ({
         replicas: watch.replicas,
         instances: watch.instances,
@@ -55,7 +58,10 @@ export class SimulatedWorkload {
         return [...new Set([...preferred, ...others.map(({ id }) => id)])].slice(0, count);
       },
       scale: (replicas, leaving, signal) => this.#write(watch, replicas, leaving, signal),
-      resize: (id, size) => this.#resize(watch, id, size),
+      resize: (id, size) => {
+        asked.set(id, size.kind);
+        return this.#resize(watch, id, size);
+      },
       keeps: async (ids) => {
         await sleep(this.clock, 15);
         const settled = this.observed && !this.live.some(({ doomed }) => doomed);
@@ -224,6 +230,8 @@ export class SimulatedWorkload {
     const problem = this.answerResize(size);
     const pod = this.pods.find((each) => each.id === id);
     if (!pod) throw new WriteError("stale", "the pod is gone");
+    // The API server has refused, so the pod stays as it is.
+    if (problem?.reason === "CannotGrow") return problem;
     if (kind !== (pod.resized?.kind ?? "full")) {
       const stuck = this.nodeFull && pod.resized?.kind === "standby";
       pod.cannotGrow = stuck ? { reason: "CannotGrow", message: "Its node is full" } : undefined;

@@ -97,6 +97,25 @@ describe("two replicas", () => {
     expect(sizesOf(workload)).toEqual(["full"]);
   });
 
+  test("a follower does not take the start of an instance for standby as a request", async () => {
+    const { clock, gateways } = pair({ standby: ALWAYS });
+    await clock.advance(5_000);
+    const [one, other] = gateways.map(({ revision }) => revision.report());
+    expect([other.state, other.standby, other.scale]).toEqual(["standby", one.standby, one.scale]);
+    expect(clock.pendingTimers).toBe(0);
+  });
+
+  test("a new leader counts the time on standby from the latest request, also if the instance could not grow", async () => {
+    const { clock, workload, leader, change } = await standingBy();
+    await clock.advance(25 * MINUTE_MS);
+    workload.answerResize = ({ kind }) => (kind === "full" ? { reason: "CannotGrow", message: "quota" } : undefined);
+    leader.send();
+    await clock.advance(2 * MINUTE_MS);
+    await change({ leader: 1 });
+    await clock.advance(20 * MINUTE_MS);
+    expect(workload.replicas).toBe(1);
+  });
+
   test("nothing is shrunk while a replica is silent", async () => {
     const { clock, workload, leader, change } = pair({ standby: HALF_HOUR });
     leader.send();

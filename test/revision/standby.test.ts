@@ -67,6 +67,15 @@ describe("the time on standby", () => {
     expect([workload.replicas, ...sizesAsked(workload)]).toEqual([0, "standby"]);
   });
 
+  test("a size that is changed after a restart of the gateway is given", async () => {
+    const { clock, workload, gateway } = await standingBy({ standby: ALWAYS });
+    gateway.restart();
+    await clock.advance(1_000);
+    update(gateway, { standby: { ...ALWAYS, size: { cpuCores: 0.05 } } });
+    await clock.advance(1_000);
+    expect(workload.resizes.map(({ size }) => size)).toEqual([{}, { cpuCores: 0.05 }]);
+  });
+
   test("`always` starts an instance from zero, and has no end", async () => {
     const { clock, workload, gateway } = simulate({ memory: WAS_READY, standby: ALWAYS });
     await clock.advance(48 * 60 * MINUTE_MS);
@@ -194,6 +203,42 @@ describe("a size that cannot be given", () => {
     workload.answerResize = () => undefined;
     await clock.advance(2_100);
     expect([sizesOf(workload), conditionOf(gateway, "Resized")]).toEqual([["full"], undefined]);
+  });
+
+  test.each([
+    ["the instance is gone", ({ clock }) => clock.advance(31 * MINUTE_MS)],
+    ["that size is no longer wanted", ({ gateway }) => gateway.send()],
+  ])("a call that failed is no longer reported once %s", async (_, happen) => {
+    const rig = await standingBy({}, (workload) => {
+      workload.answerResize = ({ kind }) => {
+        if (kind === "standby") throw new WriteError("unavailable", "no answer");
+      };
+    });
+    expect(conditionOf(rig.gateway, "Resized").reason).toBe("ResizeFailed");
+    await happen(rig);
+    await rig.clock.advance(1_000);
+    expect([conditionOf(rig.gateway, "Resized"), ...reasonsOf(rig.gateway)]).toEqual([undefined, "ResizeFailed"]);
+  });
+
+  test("an instance that was refused its full size stands by again when it is idle", async () => {
+    const { clock, workload, gateway } = await standingBy();
+    workload.answerResize = ({ kind }) => (kind === "full" ? { reason: "CannotGrow", message: "quota" } : undefined);
+    gateway.send();
+    await clock.advance(30_000);
+    expect(stateOf(gateway)).toBe("serving");
+    await clock.advance(5 * MINUTE_MS);
+    expect(stateOf(gateway)).toBe("standby");
+  });
+
+  test("an instance that reserves no CPU, as a stopped process, does not have its crashes blamed on its size", async () => {
+    const { clock, workload, gateway } = await standingBy({ standby: ALWAYS });
+    workload.live[0].reserved = { cpuCores: 0, memoryBytes: 0 };
+    for (let count = 0; count < 2; count++) {
+      workload.crash(workload.live[0]);
+      await clock.advance(2 * MINUTE_MS);
+    }
+    expect(reasonsOf(gateway)).not.toContain("UnreadyOnStandby");
+    expect([stateOf(gateway), conditionOf(gateway, "Resized")]).toEqual(["standby", undefined]);
   });
 
   test("an instance that keeps becoming unready is grown back, and then stands by whole", async () => {
