@@ -1,8 +1,10 @@
 import { expect, test } from "bun:test";
 import { seeds } from "../support/fuzz.ts";
 import { seededRandom } from "../support/seeded-random.ts";
+import { conditionOf } from "./simulated-application.ts";
 import { simulate, WAS_READY } from "./simulated-gateway.ts";
 import { pair } from "./simulated-replicas.ts";
+import { ALWAYS, sizesOf, stateOf } from "./standby-support.ts";
 
 test.each(seeds(25))(
   "two replicas keep every promise through crashes, restarts and a slow platform (seed %d)",
@@ -16,6 +18,7 @@ test.each(seeds(25))(
     const needsOwnerReady = random() < 0.3;
     const initialScale = Math.min(maxScale, oneOf(1, 1, 3));
     const minScale = oneOf(0, 0, 1);
+    const standby = oneOf(undefined, undefined, { durationMs: 1_000 + below(30_000), size: {} }, ALWAYS);
     const troubles = [
       { crashAfterMs: 100 },
       { crashAfterMs: 2_000 },
@@ -30,6 +33,8 @@ test.each(seeds(25))(
       containerConcurrency: limit,
       queueLimit,
       progressDeadlineMs: 15_000,
+      standby,
+      startupCpuCores: oneOf(undefined, 2),
       scaling: { target: limit || 4, initialScale, minScale, maxScale, windowMs: 6_000, panicWindowMs: 1_000 },
       behave: () => ({ ...start(), ...(random() < 0.3 ? oneOf(...troubles) : {}) }),
     });
@@ -38,6 +43,9 @@ test.each(seeds(25))(
       workload[lag] = () => below(longestMs);
     }
     workload.failWrite = () => random() < 0.2;
+    workload.answerResize = () => {
+      if (random() < 0.2) throw new Error("no answer");
+    };
 
     const violations = [];
     const check = (holds, promise) => holds || violations.push(`${promise} at ${clock.nowMs()}`);
@@ -53,6 +61,8 @@ test.each(seeds(25))(
         check(known?.ownerReady || !needsOwnerReady, "the owner's word is waited for");
         check(known?.ownerReady || !gateway.calledReady.has(runOf(known)), "the owner's later no is heeded");
         check(!limit || (pod?.requests.size ?? 0) < limit, "the concurrency limit holds");
+        const standsBy = known?.resized?.kind === "standby" && known.ownerReady;
+        check(!standsBy || gateway.watch.asked.get(slot.id) === "full", "a request grows an instance on standby");
         check(!pod?.doomed || !pod.listening, "an instance that a scale-down removes gets no request");
       };
     }
@@ -69,6 +79,7 @@ test.each(seeds(25))(
         workload.publish();
       }),
       () => oneOf(...oneOf(...gateways).requests.slice(-10))?.abandon(),
+      () => Object.assign(workload, { nodeFull: random() < 0.3 }),
       () => random() < 0.3 && change({ leader: 1 - link.leader }),
       () => {
         if (random() >= 0.3) return;
@@ -91,7 +102,9 @@ test.each(seeds(25))(
 
     // Once the trouble ends, it must find its own way back to Ready and to its minimum.
     workload.behave = start;
+    workload.nodeFull = false;
     for (const pod of workload.live) {
+      pod.cannotGrow = undefined;
       if (pod.blocked) workload.start(pod);
       else pod.ownerReady ||= pod.listening;
     }
@@ -102,12 +115,17 @@ test.each(seeds(25))(
     expect(requests.filter((request) => request.outcomes.length !== 1)).toEqual([]);
     expect(requests.some((request) => request.outcomes[0] === 200)).toBe(true);
     expect(workload.writes.filter((write) => write.replicas > maxScale || write.busyRemoved > 0)).toEqual([]);
+    const kept = standby === ALWAYS ? 1 : minScale;
     const { status } = gateways[link.leader];
-    expect(status).toMatchObject({ wasReady: true, failure: undefined, desired: minScale, ready: minScale });
+    expect(status).toMatchObject({ wasReady: true, failure: undefined, desired: kept, ready: kept });
     for (const { revision, notices } of gateways) {
       expect([revision.queue.load.active, notices.filter(({ reason }) => reason === "InternalError")]).toEqual([0, []]);
     }
-    expect([workload.pods.length, clock.pendingTimers]).toEqual([minScale, 0]);
+    expect([workload.pods.length, clock.pendingTimers]).toEqual([kept, 0]);
+    const [size, state] = minScale ? ["full", "serving"] : ["standby", "standby"];
+    const expected = kept ? [size, state, state] : ["asleep", "asleep"];
+    expect([...sizesOf(workload), ...gateways.map(stateOf)]).toEqual(expected);
+    expect(gateways.map((gateway) => conditionOf(gateway, "Resized")?.reason)).not.toContain("ResizeFailed");
   },
 );
 
