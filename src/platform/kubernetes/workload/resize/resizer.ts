@@ -222,7 +222,7 @@ function problemOf(shortfalls: Shortfall[]): Problem | undefined {
 
 function refusalOf({ kind }: OtherSize, error: unknown): Problem {
   const annotation = kind === "boost" ? ANNOTATIONS.startupCpu : ANNOTATIONS.standby;
-  return { reason: "CannotResize", message: `${annotation}: the pod keeps its full size, because ${causeOf(error)}` };
+  return { reason: "CannotResize", message: `${annotation}: the pod keeps its own size, because ${causeOf(error)}` };
 }
 
 function causeOf(error: unknown): string {

@@ -98,7 +98,7 @@ export class Restorer {
     this.#marked.set(after.facts.id, after);
     if (after.resize.pending && !before?.resize?.pending && this.#context.writer.mayWrite()) {
       const annotation = after.facts.resized?.kind === "boost" ? ANNOTATIONS.startupCpu : ANNOTATIONS.standby;
-      const why = `the pod keeps its full size, because its node does not resize it: ${after.resize.pending}`;
+      const why = `the pod keeps its own size, because its node does not resize it: ${after.resize.pending}`;
       this.#warn(after, { reason: "CannotResize", message: `${annotation}: ${why}` });
     }
     if (this.#isLast || this.#isAbandoned(after)) this.#schedule();
