@@ -1,4 +1,5 @@
-export const chromiumPath = ["chromium", "chromium-browser", "google-chrome"]
+// The headless shell comes first: the full browser also starts processes for each window's toolbar, which doubles the time.
+export const chromiumPath = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
   .map((name) => Bun.which(name))
   .find(Boolean);
 
