@@ -62,9 +62,9 @@ test.concurrent("when its time is up, the process is continued and gets SIGTERM"
   await using gateway = await serve([standingBy("app", localApp(), "1s", { "rouse.dev/startup-cpu": "2" })]);
   await gateway.request("app");
   await becomes(() => gateway.revision("app-00001"), ASLEEP);
+  await eventually(() => expect(gateway.lines.filter((line) => line.endsWith("got SIGTERM"))).toHaveLength(1));
   const sizes = gateway.logs.filter(({ msg }) => msg === "resized").map(({ size }) => size);
   expect(sizes.at(-1)).toBe("standby");
-  expect(gateway.lines.filter((line) => line.endsWith("got SIGTERM"))).toHaveLength(1);
 
   await gateway.request("app");
   expect(gateway.logs.filter(({ msg }) => msg === "no start-up boost is needed")).toHaveLength(1);
