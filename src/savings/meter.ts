@@ -8,7 +8,6 @@ import { type Usage, usageOf } from "./rate.ts";
 export class Meter {
   readonly #ledger: Ledger;
   #workload: ObjectKey = "";
-  #configuration: string | undefined;
   #usage: Usage | undefined;
 
   constructor(ledger: Ledger) {
@@ -17,15 +16,15 @@ export class Meter {
 
   /** Call at each step. */
   observe(spec: RevisionSpec, state: WorkloadState | undefined, failed: boolean): void {
+    const workload = workloadKeyOf(spec);
     // A Revision may be seen before its Configuration is, and outlives it.
-    if (spec.configuration !== this.#configuration) this.stop();
+    if (workload !== this.#workload) this.stop();
     const before = this.#usage;
     const usage = usageOf(state, spec.routed, failed);
     if (Bun.deepEquals(usage, before)) return;
-    if (!before) this.#workload = workloadKeyOf(spec);
-    this.#configuration = spec.configuration;
+    this.#workload = workload;
     this.#usage = usage;
-    this.#ledger.replace(this.#workload, before, usage);
+    this.#ledger.replace(workload, before, usage);
   }
 
   stop(): void {
