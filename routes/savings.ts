@@ -3,7 +3,7 @@ import type { Faults } from "../src/model/faults.ts";
 import type { Inspector } from "../src/model/report.ts";
 import { type SavingsReport, type SavingsTotal, totalOf } from "../src/model/savings.ts";
 import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./collection.ts";
-import { json } from "./schemas.ts";
+import { json, ReservationSchema } from "./schemas.ts";
 
 const FIGURES = {
   asleepSeconds: z.number().describe("Time with no instance"),
@@ -18,10 +18,7 @@ const SavingsSchema = z
     namespace: z.string(),
     name: z.string(),
     ...FIGURES,
-    fullSize: z
-      .object({ cpuCores: z.number(), memoryBytes: z.number() })
-      .optional()
-      .describe("What one instance reserves; 0 where its template has no request"),
+    fullSize: ReservationSchema.optional().describe("What one instance reserves; 0 where its template has no request"),
   })
   .openapi("Savings") satisfies z.ZodType<SavingsReport>;
 

@@ -12,6 +12,8 @@ import type { RouteReport } from "../src/reports/route-report.ts";
 export const TRUTHS = ["True", "False", "Unknown"] as const;
 export const REVISION_STATES = ["asleep", "standby", "waking", "serving", "failing"] as const;
 
+export const ReservationSchema = z.object({ cpuCores: z.number(), memoryBytes: z.number() });
+
 export const ErrorSchema = z.object({ error: z.string() }).openapi("Error");
 
 const ObjectSchema = z.object({ kind: z.string(), namespace: z.string(), name: z.string() });
@@ -73,7 +75,7 @@ export const RevisionSchema = SummarySchema.extend({
     .object({
       sinceMs: z.number(),
       untilMs: z.number().optional().describe("Absent for `always`, and while a dependent keeps it on standby"),
-      reserved: z.object({ cpuCores: z.number(), memoryBytes: z.number() }).optional(),
+      reserved: ReservationSchema.optional(),
     })
     .optional()
     .describe("Present while the state is `standby`"),
