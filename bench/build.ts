@@ -1,7 +1,6 @@
-import { mkdtempSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { run } from "./process.ts";
+import { run, temporaryFolder } from "./process.ts";
 
 const ROOT = resolve(import.meta.dir, "..");
 
@@ -20,8 +19,7 @@ export async function executableOf(pathOrCommit: string): Promise<string> {
       throw new Error(`${pathOrCommit} is neither a file nor a commit of this repository`);
     },
   );
-  const folder = mkdtempSync(join(tmpdir(), "rouse-baseline-"));
-  process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
+  const folder = temporaryFolder("rouse-baseline-");
   const archive = join(folder, "source.tar");
   await run([...git, "archive", "--output", archive, commit.trim()]);
   await run(["tar", "-xf", archive, "-C", folder]);

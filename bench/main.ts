@@ -1,6 +1,6 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { cpus, loadavg, tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { writeFileSync } from "node:fs";
+import { cpus, loadavg } from "node:os";
+import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../src/model/errors.ts";
 import { build, executableOf } from "./build.ts";
@@ -9,7 +9,7 @@ import { CLUSTER_ROWS } from "./cluster/rows.ts";
 import { CPU_ROWS } from "./cpu.ts";
 import { MEMORY_ROWS } from "./memory.ts";
 import { PEERS } from "./peers.ts";
-import { locate } from "./process.ts";
+import { locate, temporaryFolder } from "./process.ts";
 import { REPLAY } from "./replay.ts";
 import { type Line, markdownTable, type Row } from "./report.ts";
 import { SLEEPER_ROWS } from "./sleepers.ts";
@@ -71,9 +71,7 @@ if (lacking.length > 0) program.error(`error: install ${lacking.join(", ")} firs
 // Servers are stopped by `exit` handlers, which would not run if a signal killed this process.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 // Each standalone gateway would otherwise leave a state file in the user's home folder.
-const stateHome = mkdtempSync(join(tmpdir(), "rouse-bench-"));
-process.env.XDG_STATE_HOME = stateHome;
-process.once("exit", () => rmSync(stateHome, { recursive: true, force: true }));
+process.env.XDG_STATE_HOME = temporaryFolder("rouse-bench-");
 
 const peers = options.peers.filter((name) => locate(name));
 const baseline =

@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
-import { availableParallelism } from "node:os";
+import { availableParallelism, tmpdir } from "node:os";
+import { join } from "node:path";
 import { type Subprocess, sleep, spawn, which } from "bun";
 
 const TICKS_PER_SECOND = 100;
@@ -90,6 +91,13 @@ export async function run(command: string[], env?: Record<string, string>): Prom
   process.off("exit", stop);
   if (code !== 0) throw new Error(`${command.join(" ")} failed:\n${output}${errors}`);
   return output;
+}
+
+/** A new folder, which is removed when this process exits. */
+export function temporaryFolder(prefix: string): string {
+  const folder = mkdtempSync(join(tmpdir(), prefix));
+  process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
 }
 
 export function freePort(): Promise<number> {
