@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { eventually } from "../support/eventually.ts";
-import { chromiumPath, launchChromium } from "./support/chromium.ts";
+import { chromiumPath, launchChromium, openPage } from "./support/chromium.ts";
 import { serveState } from "./support/state.ts";
 
 if (!chromiumPath) console.warn("Skipping the dashboard's tests: there is no chromium on PATH.");
@@ -13,7 +13,7 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
   afterAll(() => browser?.close());
 
   async function open(admin, { hash = "", ...options } = {}) {
-    const page = await browser.newPage(options);
+    const page = await openPage(browser, options);
     page.problems = [];
     page.on("pageerror", (error) => page.problems.push(error.message));
     page.on("console", (message) => message.type() === "error" && page.problems.push(message.text()));
@@ -136,7 +136,7 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
 
   test("stops saying live when the gateway falls silent without closing anything", async () => {
     await using admin = serveState({ clock: { after: () => () => {} } });
-    await using page = await browser.newPage();
+    await using page = await openPage(browser);
     await page.clock.install();
     await page.goto(`http://${admin.address}/`);
     await shows(page, "output", "live");

@@ -49,7 +49,7 @@ export async function clusterStage({ gunicorn = false } = {}) {
     namespace,
     gateway,
     startsAtOnce: 7,
-    patienceMs: 90_000,
+    startSeconds: 45,
     bun: "/bun",
     app: (env, fields) => ({ image, env: envOf(env), resources, ...fields }),
     hasGunicorn: gunicorn,

@@ -49,7 +49,7 @@ test.concurrent.each([
   await gateway.routes(`${name}.test`);
   const answer = gateway.request(`${name}.test`);
   const failing = { state: "failing", reason, message: expect.stringContaining(text) };
-  await becomes(() => gateway.revision(namespace, name), failing, stage.patienceMs);
+  await becomes(() => gateway.revision(namespace, name), failing);
   await namespace.apply(service(name));
   expect((await answer).status).toBe(200);
 });

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { chromiumPath, launchChromium } from "../admin/support/chromium.ts";
+import { chromiumPath, launchChromium, openPage } from "../admin/support/chromium.ts";
 import { serveState } from "../admin/support/state.ts";
 import { cli } from "../cli/support.ts";
 import { eventually } from "../support/eventually.ts";
@@ -82,7 +82,7 @@ test("rouse get savings has readable units and a total, and says where no reques
 
 test.skipIf(!chromiumPath)("with chromium on the PATH, a phone shows the total and the selected one", async () => {
   await using browser = await launchChromium();
-  const page = await browser.newPage({ viewport: { width: 375, height: 700 } });
+  const page = await openPage(browser, { viewport: { width: 375, height: 700 } });
   await page.goto(`http://${admin.address}/`);
   await eventually(async () =>
     expect(await page.locator(".savings tr").allInnerTexts()).toEqual([

@@ -46,7 +46,7 @@ export function crashLoops(stage) {
         await eventually(async () => {
           const [hostname, port] = (await stage.revision(revision)).instances[0].address.split(":");
           (await Bun.connect({ hostname, port: Number(port), socket: { data() {} } })).end();
-        }, stage.patienceMs);
+        });
         // Longer than `min-ready`, after which an open port would have been taken for readiness.
         await Bun.sleep(4_000);
         expect(await stage.revision(revision)).toMatchObject({ ready: "Unknown", instances: [{ state: "probing" }] });

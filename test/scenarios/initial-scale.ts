@@ -43,7 +43,7 @@ export function initialScale(stage) {
     test.concurrent("if only 2 of 5 get ready, the traffic stays where it is and the deadline ends it", async () => {
       await release(quick("partial", stage.app({ NAME: "v1" })));
       await using load = steadyLoad(() => stage.request("partial"), 1);
-      const settings = { scaling: { "initial-scale": 5 }, annotations: deadline(stage.patienceMs / 2_000) };
+      const settings = { scaling: { "initial-scale": 5 }, annotations: deadline(stage.startSeconds) };
       await stage.apply(quick("partial", waitingApp({ NAME: "v2" }), settings));
       await revisionIs("partial-00002", { instances: [{}, {}, {}, {}, {}] });
       for (const index of [0, 1]) await setHealth("partial-00002", "ready", true, index);

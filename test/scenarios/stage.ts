@@ -12,7 +12,7 @@
  *   events(name)           [{ reason, message }] about a Service or Revision
  *   crashLines(revision)   the gateway's log lines for its crashes
  *   startsAtOnce           how many instances a suite may start together
- *   patienceMs             how long a wait may last before it counts as a hang
+ *   startSeconds           a progress deadline that a healthy start meets
  */
 import { expect } from "bun:test";
 import { eventually } from "../support/eventually.ts";
@@ -41,10 +41,8 @@ export function healthProbe(check, fields) {
 
 /** The steps that suites share, on one stage. */
 export function stepsOn(stage) {
-  const limitMs = stage.patienceMs;
-  const until = (read, expected) => becomes(read, expected, limitMs);
-  const revisionIs = (name, expected) => until(() => stage.revision(name), expected);
-  const serviceIs = (name, expected) => until(() => stage.service(name), expected);
+  const revisionIs = (name, expected) => becomes(() => stage.revision(name), expected);
+  const serviceIs = (name, expected) => becomes(() => stage.service(name), expected);
 
   /** Calls an instance past the gateway, once it listens. */
   function callInstance(revision, path, index = 0) {
@@ -52,18 +50,18 @@ export function stepsOn(stage) {
       const { address } = (await stage.revision(revision)).instances[index];
       expect(address).not.toBe("");
       return (await request(address, address, path)).json;
-    }, limitMs);
+    });
   }
 
   return {
-    until,
+    until: becomes,
     revisionIs,
     serviceIs,
     callInstance,
     counters: (revision, index) => callInstance(revision, "/counters", index),
     setHealth: (revision, check, healthy, index) => callInstance(revision, `/health/${check}?set=${healthy}`, index),
     hasEvent: (name, event) =>
-      until(() => stage.events(name), expect.arrayContaining([expect.objectContaining(event)])),
+      becomes(() => stage.events(name), expect.arrayContaining([expect.objectContaining(event)])),
     /** Applies a Service, and waits until it sends its traffic to this revision. */
     async release(service, revision = `${service.metadata.name}-00001`) {
       await stage.apply(service);

@@ -38,7 +38,7 @@ test.concurrent("a request wakes a chain of Services, waits for all of it, and d
   };
   expect(await describe("web")).toContain("a request for web.default.localhost/cart from 127.0.0.1 (shopper/1)");
   expect(await describe("store")).toContain("its dependent revision/web-00001");
-  for (const name of ["web", "api", "store"]) await becomes(() => gateway.revision(`${name}-00001`), ASLEEP, 30_000);
+  for (const name of ["web", "api", "store"]) await becomes(() => gateway.revision(`${name}-00001`), ASLEEP);
   expect(await describe("web")).toMatch(/DependenciesReady +False +DependencyNotFound +.* names typo/);
 });
 

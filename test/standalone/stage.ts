@@ -15,7 +15,7 @@ export async function standaloneStage() {
   return {
     ...gateway,
     startsAtOnce: 20,
-    patienceMs: 30_000,
+    startSeconds: 15,
     bun: process.execPath,
     app: localApp,
     hasGunicorn: Bun.which("gunicorn") !== null,

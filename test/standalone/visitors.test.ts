@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { chromiumPath, launchChromium } from "../admin/support/chromium.ts";
+import { chromiumPath, launchChromium, openPage } from "../admin/support/chromium.ts";
 import { eventually } from "../support/eventually.ts";
 import { manifestFolder, serve } from "../support/standalone.ts";
 import { APP, knativeService, localApp } from "../support/workload.ts";
@@ -16,7 +16,7 @@ const letStart = (name, script = "") => writeFileSync(join(gates.path, name), sc
 
 /** A sleeper whose start lasts until the test calls `letStart`. */
 function gated(name, { window = "60s", ...fields } = {}) {
-  const script = 'until [ -e "$0" ]; do sleep 0.05; done; sleep 0.05; . "$0"; exec "$@"';
+  const script = 'until [ -e "$0" ]; do sleep 0.25; done; sleep 0.05; . "$0"; exec "$@"';
   return knativeService(name, {
     scaling: { "initial-scale": 0, window },
     annotations: { "rouse.dev/waiting-page": "0", "rouse.dev/min-ready": "0s" },
@@ -76,7 +76,7 @@ test.concurrent("a crawler does not wake it, is served while it is awake, and do
 describe.skipIf(!chromiumPath)("the waiting page in Chromium", () => {
   /** A tab that notes each request that it makes, and whatever breaks the page's CSP or script. */
   async function newTab(options) {
-    const tab = await browser.newPage(options);
+    const tab = await openPage(browser, options);
     tab.sent = [];
     tab.problems = [];
     tab.on("request", (request) => tab.sent.push(`${request.method()} ${request.url()}`));
@@ -90,7 +90,7 @@ describe.skipIf(!chromiumPath)("the waiting page in Chromium", () => {
   const shows = (tab, title) =>
     eventually(async () => expect(await tab.locator("h1").allInnerTexts()).toEqual([title]));
   /** What the workload says of the request that it has answered. */
-  const reportIn = (tab) => eventually(async () => JSON.parse(await tab.innerText("pre", { timeout: 1_000 })));
+  const reportIn = (tab) => eventually(async () => JSON.parse(await tab.innerText("pre")));
 
   test.concurrent("on plain HTTP it appears, asks only its own URL, and opens a one-time link once", async () => {
     await using plain = await serve([gated("plain")], { flags: ["--domain", "example.test"] });

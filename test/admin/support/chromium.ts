@@ -1,3 +1,5 @@
+import { HANG_MS } from "../../support/eventually.ts";
+
 // The headless shell comes first: the full browser also starts processes for each window's toolbar, which doubles the time.
 export const chromiumPath = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
   .map((name) => Bun.which(name))
@@ -6,4 +8,10 @@ export const chromiumPath = ["chromium-headless-shell", "chromium", "chromium-br
 export async function launchChromium(...flags) {
   const { chromium } = await import("playwright-core");
   return chromium.launch({ executablePath: chromiumPath, args: ["--disable-gpu", "--disable-quic", ...flags] });
+}
+
+export async function openPage(browser, options) {
+  const page = await browser.newPage(options);
+  page.setDefaultTimeout(HANG_MS);
+  return page;
 }
