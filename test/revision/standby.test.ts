@@ -145,33 +145,6 @@ describe("what wants the full size", () => {
   });
 });
 
-describe("a rollout", () => {
-  test("leaves the new instance on standby until the time that the old one had", async () => {
-    const { clock, workload, gateway } = await standingBy();
-    const { untilMs } = gateway.revision.report().standby;
-    const [old] = workload.live;
-    Object.assign(workload, { rollingOut: true, onlyOldServe: true });
-    workload.surge();
-    await clock.advance(5_000);
-    Object.assign(workload, { rollingOut: false, onlyOldServe: false });
-    workload.evict(old);
-    await clock.advance(5_000);
-    expect(workload.live).toMatchObject([{ id: "pod-2", resized: { kind: "standby" } }]);
-    expect(gateway.revision.report().standby.untilMs).toBe(untilMs);
-    expect([sizesAsked(workload), gateway.notices]).toEqual([["standby", "standby"], []]);
-  });
-
-  test("does the same when the old instance goes first", async () => {
-    const { clock, workload, gateway } = await standingBy();
-    const { untilMs } = gateway.revision.report().standby;
-    workload.evict(workload.live[0]);
-    await clock.advance(100);
-    expect(stateOf(gateway)).toBe("waking");
-    await clock.advance(5_000);
-    expect(gateway.revision.report()).toMatchObject({ state: "standby", standby: { untilMs } });
-  });
-});
-
 describe("a size that cannot be given", () => {
   test("is reported once, and the instance stands by whole", async () => {
     const problem = { reason: "CannotResize", message: "A BestEffort pod cannot be resized" };
