@@ -26,7 +26,7 @@ const ROWS: Record<string, Row> = {
   soak: SOAK,
 };
 /** These take minutes each, so they run only when they are named. */
-const LONG_ROWS = ["cluster-sleepers", "soak"];
+const LONG_ROWS = ["sleepers-50k", "cluster-sleepers", "soak"];
 const USUAL_ROWS = Object.keys(ROWS).filter((name) => !LONG_ROWS.includes(name));
 const ALWAYS_NEEDED = ["nginx", "h2load", "openssl"];
 
@@ -43,6 +43,10 @@ function count(text: string): number {
   throw new InvalidArgumentError("Give a whole number above 0.");
 }
 
+function counts(text: string): number[] {
+  return [...new Set(text.split(",").map(count))].sort((one, other) => one - other);
+}
+
 const program = new Command("npm run bench --")
   .description("Measures the compiled executable beside the proxies that are installed.")
   .option("--rows <names>", `what to measure; also ${LONG_ROWS.join(", ")}`, namesFrom(ROWS), USUAL_ROWS)
@@ -51,6 +55,7 @@ const program = new Command("npm run bench --")
   .option("--rounds <count>", "runs of each proxy", count, 5)
   .option("--seconds <count>", "the length of a run", count, 3)
   .option("--minutes <count>", "the length of the soak", count, 10)
+  .option("--sleepers <counts>", "how many sleeping Services", counts, [2_000, 20_000])
   .option("--chart <path>", "draw the rows that compare proxies, as SVG")
   .option("--executable <path>", "measure this one instead of building dist/rouse")
   .parse();
@@ -61,6 +66,7 @@ const options = program.opts<{
   rounds: number;
   seconds: number;
   minutes: number;
+  sleepers: number[];
   chart?: string;
   executable?: string;
 }>();

@@ -52,7 +52,11 @@ export class Server implements AsyncDisposable {
   }
 
   residentBytes(): number {
-    return Number(/^VmRSS:\s*(\d+)/m.exec(readFileSync(`/proc/${this.#child.pid}/status`, "utf8"))?.[1]) * 1024;
+    return this.#statusBytes("VmRSS");
+  }
+
+  peakResidentBytes(): number {
+    return this.#statusBytes("VmHWM");
   }
 
   descriptors(): number {
@@ -76,6 +80,11 @@ export class Server implements AsyncDisposable {
   }
 
   readonly #kill = (): void => this.#child.kill("SIGKILL");
+
+  #statusBytes(field: string): number {
+    const status = readFileSync(`/proc/${this.#child.pid}/status`, "utf8");
+    return Number(new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(status)?.[1]) * 1024;
+  }
 
   async #gather(stream: ReadableStream<Uint8Array>): Promise<void> {
     for await (const bytes of stream) this.output = (this.output + Buffer.from(bytes)).slice(-4000);

@@ -1,16 +1,20 @@
 // What sleeping Services cost, on either platform.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { sleep } from "bun";
-import { knativeService, localApp } from "../test/support/workload.ts";
+import { knativeService, localApp, toYaml } from "../test/support/workload.ts";
 import { HTTP1, warmUp } from "./cpu.ts";
 import { Gateway, type Manifest, Manifests } from "./gateway.ts";
 import { drive } from "./load.ts";
 import { pinned } from "./process.ts";
-import { type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
+import { KIB, type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
 import type { Settings } from "./stage.ts";
 import { StallMeter } from "./stalls.ts";
 import { HOST } from "./workload.ts";
 
-const COUNTS = [0, 500, 5_000];
+const MOST_KIB_EACH = 40;
+const LEAST_LOADED_A_SECOND = 1_000;
+const SCRAPED = 5_000;
 /** The garbage that the gateway makes while it starts is collected about 10 s later. */
 const SETTLE_MS = 15_000;
 /** Idle CPU is measured for this long, so that it includes one renewal of every watch. */
@@ -72,7 +76,13 @@ async function relativeCosts(gateway: Gateway, { executable, rounds, seconds }: 
   return costs;
 }
 
-async function sample(site: Site, count: number, settings: Settings): Promise<Line> {
+interface Sample {
+  residentBytes: number;
+  line: Line;
+}
+
+/** `emptyBytes` is the memory of the same gateway with no sleepers. It is absent while that one is measured. */
+async function sample(site: Site, count: number, settings: Settings, emptyBytes?: number): Promise<Sample> {
   const { rounds } = settings;
   const startedAtMs = performance.now();
   await using gateway = await site.start();
@@ -80,7 +90,9 @@ async function sample(site: Site, count: number, settings: Settings): Promise<Li
   await gateway.untilReady("bench");
   await sleep(SETTLE_MS);
   const idlePercent = (100 * (await gateway.cpuSecondsOf(() => sleep(IDLE_SECONDS * 1000)))) / IDLE_SECONDS;
-  const residentMib = gateway.residentBytes() / MIB;
+  const residentBytes = gateway.residentBytes();
+  const kibEach = emptyBytes === undefined ? undefined : (residentBytes - emptyBytes) / count / KIB;
+  const peakBytes = gateway.peakResidentBytes();
 
   const costs = await relativeCosts(gateway, settings);
   const changesMs: number[] = [];
@@ -89,23 +101,29 @@ async function sample(site: Site, count: number, settings: Settings): Promise<Li
     await sleep((1000 * round) / rounds);
     changesMs.push(await changeMs(site, gateway, `tag${count}x${round}`));
   }
-  return {
+  const targets = [verdict("1 s", median(changesMs) <= 1000), verdict("2%", idlePercent < 2)];
+  if (kibEach !== undefined) targets.push(verdict(`${MOST_KIB_EACH} KiB`, kibEach <= MOST_KIB_EACH));
+  const line = {
     Sleepers: String(count),
     "A request's CPU, over an empty gateway's": spread(costs, 2),
     "Load s": loadSeconds.toFixed(1),
-    "Memory MiB": residentMib.toFixed(0),
+    "Memory MiB": (residentBytes / MIB).toFixed(0),
+    "Peak MiB": (peakBytes / MIB).toFixed(0),
+    "KiB each": kibEach?.toFixed(1) ?? "",
     "Change live ms": spread(changesMs, 0),
     "Idle CPU %": idlePercent.toFixed(1),
-    Targets: `${verdict("1 s", median(changesMs) <= 1000)}; ${verdict("2%", idlePercent < 2)}`,
+    Targets: targets.join("; "),
   };
+  return { residentBytes, line };
 }
 
 export async function measureSleepers(site: Site, settings: Settings): Promise<Line[]> {
-  const lines: Line[] = [];
   await site.add([awake(site.container)]);
-  for (const [index, count] of COUNTS.entries()) {
-    await site.add(sleepers(site.container, COUNTS[index - 1] ?? 0, count));
-    lines.push(await sample(site, count, settings));
+  const empty = await sample(site, 0, settings);
+  const lines = [empty.line];
+  for (const [index, count] of settings.sleepers.entries()) {
+    await site.add(sleepers(site.container, settings.sleepers[index - 1] ?? 0, count));
+    lines.push((await sample(site, count, settings, empty.residentBytes)).line);
   }
   return lines;
 }
@@ -117,17 +135,52 @@ async function standalone(settings: Settings): Promise<Line[]> {
   return await measureSleepers({ container: APP, add, change: (service) => add([service]), start }, settings);
 }
 
+async function loadOnce({ executable }: Settings, count: number, layout: "a file each" | "one file"): Promise<Line> {
+  const services = sleepers(APP, 0, count);
+  using manifests = new Manifests(layout === "a file each" ? services : []);
+  if (layout === "one file") writeFileSync(join(manifests.path, "all.yaml"), toYaml(...services));
+  const meter = await StallMeter.create();
+  const startedAtMs = performance.now();
+  await using gateway = await Gateway.start(executable, ["-f", manifests.path], meter.env);
+  const seconds = (performance.now() - startedAtMs) / 1000;
+  const cpuSeconds = gateway.cpuSeconds();
+  const stall = await meter.take();
+  await gateway.untilReady(`sleeper-${count - 1}`);
+  return {
+    Sleepers: String(count),
+    From: layout,
+    "Start to ready, s": seconds.toFixed(1),
+    "CPU s": cpuSeconds.toFixed(1),
+    "Loaded a second": (count / seconds).toFixed(0),
+    "Longest stall, ms of CPU": stall.cpuMs.toFixed(0),
+    "Peak MiB": (gateway.peakResidentBytes() / MIB).toFixed(0),
+    Target: verdict(`${LEAST_LOADED_A_SECOND} a second`, count / seconds >= LEAST_LOADED_A_SECOND),
+  };
+}
+
+async function loading(settings: Settings): Promise<Line[]> {
+  const lines: Line[] = [];
+  for (const count of settings.sleepers)
+    for (const layout of ["a file each", "one file"] as const) lines.push(await loadOnce(settings, count, layout));
+  return lines;
+}
+
 async function scrapes(settings: Settings): Promise<Line[]> {
-  const count = COUNTS.at(-1) as number;
-  using manifests = new Manifests([awake(APP), ...sleepers(APP, 0, count)]);
+  using manifests = new Manifests([awake(APP), ...sleepers(APP, 0, SCRAPED)]);
   const meter = await StallMeter.create();
   await using gateway = await Gateway.start(settings.executable, ["-f", manifests.path], meter.env);
   await gateway.untilReady("bench");
   const scrape = async (): Promise<unknown> => (await gateway.admin("/metrics")).arrayBuffer();
-  return await meter.compare(gateway, settings, `scraping ${count} revisions`, scrape);
+  return await meter.compare(gateway, settings, `scraping ${SCRAPED} revisions`, scrape);
 }
 
 export const SLEEPER_ROWS: Record<string, Row> = {
   sleepers: { title: "Sleeping Services, standalone, a file for each", needs: ["wrk"], measure: standalone },
+  "sleepers-50k": {
+    title: "50,000 sleeping Services, standalone, a file for each",
+    needs: ["wrk"],
+    measure: (settings) => standalone({ ...settings, sleepers: [50_000] }),
+  },
+  loading: { title: "Loading sleeping Services, standalone", needs: [], measure: loading },
   scrape: { title: "Event-loop stalls while metrics are scraped under load", needs: [], measure: scrapes },
 };

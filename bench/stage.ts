@@ -15,6 +15,8 @@ export interface Settings {
   seconds: number;
   /** The length of the soak. */
   minutes: number;
+  /** How many sleeping Services to measure with, in rising order. */
+  sleepers: number[];
 }
 
 export interface Contender {

@@ -44,12 +44,16 @@ export class StallMeter {
     return [lineOf("the load alone", without), lineOf(what, during)];
   }
 
+  /** The longest stall since the last call, or since the gateway started. */
+  async take(): Promise<Stall> {
+    return (await fetch(`http://127.0.0.1:${this.port}`)).json() as Promise<Stall>;
+  }
+
   async #longest(work: () => Promise<unknown>): Promise<Stall> {
-    const ask = async (): Promise<Stall> => (await fetch(`http://127.0.0.1:${this.port}`)).json() as Promise<Stall>;
-    await ask();
+    await this.take();
     await work();
     await sleep(10);
-    return ask();
+    return this.take();
   }
 }
 
