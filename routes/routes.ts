@@ -24,7 +24,8 @@ export function addRoutes(app: OpenAPIHono, inspector: Inspector, faults: Faults
   app.openapi(listRoutes, async (c) => {
     const { host, revision, ...query } = c.req.valid("query");
     const routes = inspector
-      .routes()
+      .routesByObject()
+      .flat()
       .filter((route) => host === undefined || route.host === host.toLowerCase())
       .filter((route) => !revision || route.targets.some(({ backend }) => backend?.revision === revision));
     const page = await pageOf(routes, query, (route) => route.source);

@@ -79,6 +79,14 @@ export const RevisionSchema = SummarySchema.extend({
     })
     .optional()
     .describe("Present while the state is `standby`"),
+  standbyForMs: z
+    .union([z.number(), z.literal("always")])
+    .optional()
+    .describe("How long its last instance stands by once it is idle. Absent while rouse.dev/standby is off"),
+  schedule: z.array(z.string()).optional().describe("The entries of rouse.dev/schedule"),
+  awakeUntilMs: z.number().optional(),
+  dependencies: z.array(ObjectSchema).optional().describe("The revisions that rouse.dev/depends-on stands for"),
+  configuration: z.string().optional().describe("A Knative Revision's Configuration, which has its Service's name"),
   prediction: z
     .object({
       summary: z.string().describe("All the rest in one sentence, with times in UTC"),
@@ -270,6 +278,9 @@ export const HistorySchema = z
         desired: z.number(),
       }),
     ),
+    scaleChanges: z
+      .array(z.object({ atMs: z.number(), ready: z.number(), desired: z.number() }))
+      .describe("Each change in the number of ready or desired instances"),
   })
   .openapi("History") satisfies z.ZodType<RevisionHistory>;
 

@@ -16,7 +16,7 @@ const LIVE_MS = 1_000;
 const ROUTES_MS = 10_000;
 const CHART_SECONDS = 120;
 const RECENT = 5;
-const NO_HISTORY: RevisionHistory = { decisions: [], wakeUps: [], coldStarts: [], samples: [] };
+const NO_HISTORY: RevisionHistory = { decisions: [], wakeUps: [], coldStarts: [], samples: [], scaleChanges: [] };
 
 export function Revision({ listed }: { listed: RevisionReport }): JSX.Element {
   const path = `v1/revisions/${listed.namespace}/${listed.name}`;

@@ -20,7 +20,7 @@ import { fields, type Row, section } from "./table.ts";
 
 const RECENT = 5;
 
-export interface DescribedRevision extends RevisionReport, Omit<RevisionHistory, "samples"> {
+export interface DescribedRevision extends RevisionReport, Omit<RevisionHistory, "samples" | "scaleChanges"> {
   nextStep?: string;
 }
 

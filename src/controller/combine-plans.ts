@@ -14,6 +14,8 @@ export function combinePlans(parts: Plan[]): Plan {
     repairs: parts.flatMap((part) => part.repairs ?? []),
     notices: parts.flatMap((part) => part.notices ?? []),
     refusals: parts.flatMap((part) => part.refusals ?? []),
+    unserved: parts.flatMap((part) => part.unserved ?? []),
+    listeners: parts.flatMap((part) => part.listeners ?? []),
     againAtMs: times.length > 0 ? Math.min(...times) : undefined,
   };
 }

@@ -22,6 +22,7 @@ import type { Effects } from "./effects.ts";
 import { FollowedObjects, PATIENCE_MS } from "./followed-objects.ts";
 import { LiveState } from "./live-state.ts";
 import { ObjectIndex, specTopic } from "./object-index.ts";
+import { ObjectReports } from "./object-reports.ts";
 import { PlanQueue } from "./plan-queue.ts";
 import { recordingView, TOPICS, type ViewSources } from "./recording-view.ts";
 import { WriteQueue } from "./write-queue.ts";
@@ -61,6 +62,7 @@ interface Planned {
 
 /** Keeps one plan for each object, and plans the object again when something that its plan read changes. */
 export class Controller implements ObjectObserver {
+  readonly reports = new ObjectReports();
   readonly #options: ControllerOptions;
   readonly #planners: Map<Kind, Planner[]>;
   readonly #cache = new ObjectIndex();
@@ -155,6 +157,10 @@ export class Controller implements ObjectObserver {
 
   services(): ServiceReport[] {
     return this.#live.services();
+  }
+
+  service(key: ObjectKey): ServiceReport | undefined {
+    return this.#live.service(key);
   }
 
   has(ref: ObjectRef): boolean {
@@ -285,6 +291,7 @@ export class Controller implements ObjectObserver {
 
   #putIntoEffect(key: ObjectKey, planned: Planned): void {
     const { writes, repairs } = planned.plan;
+    this.reports.set(key, planned.plan);
     this.#live.apply(key, this.#opensPorts ? planned.plan : { ...planned.plan, ports: [] });
     planned.inEffect = true;
     if (!writes?.length && !repairs?.length) this.#writes.settle(key);

@@ -48,6 +48,10 @@ export class LiveState {
     return [...this.#services.values()];
   }
 
+  service(key: ObjectKey): ServiceReport | undefined {
+    return this.#services.get(key);
+  }
+
   /** If an effect throws, calling this again does what is left. */
   apply(source: ObjectKey, { revisions = [], routes = [], certificates = [], ports = [], service }: Plan): void {
     const applied = this.#applied.get(source) ?? { revisions: new Set(), certificates: [], routes: [], ports: [] };

@@ -29,6 +29,11 @@ export function waiting(reason?: string, message?: string): Verdict {
   return { status: "Unknown", reason, message };
 }
 
+/** What each of the False ones says. */
+export function failuresOf(verdicts: readonly Verdict[]): Problem[] {
+  return verdicts.flatMap(({ status, reason = "", message = "" }) => (status === "False" ? { reason, message } : []));
+}
+
 /** The first False verdict, else the first Unknown one, else True. */
 export function worstOf(verdicts: readonly Verdict[]): Verdict {
   return (

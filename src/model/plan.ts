@@ -6,7 +6,7 @@ import type { ListenerPort, PortEntrance } from "./listener.ts";
 import type { ApiObject, Kind, ObjectRef } from "./object.ts";
 import type { PortServers } from "./opened-port.ts";
 import type { Notice, Repair, Write } from "./platform.ts";
-import type { ServiceReport } from "./report.ts";
+import type { ListenerReport, ServiceReport } from "./report.ts";
 import type { RevisionKey, RevisionSpec, RevisionStatus } from "./revision.ts";
 import type { Certificate, Conflict, Route } from "./route.ts";
 
@@ -107,6 +107,9 @@ export interface Plan {
   notices?: (Notice & { round?: number })[];
   /** Each reason for which some of the routes answer 500, for `rouse check`. Notices and status may join several. */
   refusals?: Problem[];
+  /** What the object's status gives as reasons that it is not served, in whole or in part. For the admin API. */
+  unserved?: Problem[];
+  listeners?: ListenerReport[];
   /** When to plan again even if nothing changes. */
   againAtMs?: number;
 }

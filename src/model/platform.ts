@@ -40,6 +40,13 @@ export interface Notice extends Problem {
   type: "Normal" | "Warning";
 }
 
+/** A mistake that keeps an edit of a manifest from being applied. */
+export interface FileMistake {
+  file: string;
+  /** It begins with the place: `FILE:LINE:COLUMN`. */
+  message: string;
+}
+
 export interface ObjectObserver {
   changed(kind: Kind, object: ApiObject): void;
   removed(ref: ObjectRef): void;
@@ -108,5 +115,7 @@ export interface Platform {
   follow(ref: ObjectRef): () => void;
   /** `onChange` runs whenever `state()` may have changed, never from inside this call. */
   open(workload: WorkloadRef, ports: readonly RevisionPort[], onChange: () => void): Workload;
+  /** Absent where the configuration is not in files. */
+  fileMistakes?(): FileMistake[];
   stop(): Promise<void>;
 }

@@ -1,10 +1,10 @@
-import type { Condition, Truth } from "./condition.ts";
+import type { Condition, Problem, Truth } from "./condition.ts";
 import type { Blame, FailureKind } from "./failure.ts";
 import type { FrontCounters } from "./front.ts";
 import type { ListenerPort } from "./listener.ts";
-import type { ObjectRef } from "./object.ts";
+import type { ObjectKey, ObjectRef } from "./object.ts";
 import type { PeerCounters } from "./peers.ts";
-import type { Notice } from "./platform.ts";
+import type { FileMistake, Notice } from "./platform.ts";
 import type { PredictionReport } from "./prediction.ts";
 import type { Reservation } from "./resize.ts";
 import type { Protocol } from "./revision.ts";
@@ -13,11 +13,14 @@ import type { SavingsReport, WorkloadFilter } from "./savings.ts";
 import type { FailureCount, RevisionStats } from "./stats.ts";
 import type { WakeUp } from "./wake-up.ts";
 
-/** What the admin API shows. None of it may hold an environment value or a Secret. */
-interface Summary {
+export interface ObjectName {
   kind: string;
   namespace: string;
   name: string;
+}
+
+/** What the admin API shows. None of it may hold an environment value or a Secret. */
+interface Summary extends ObjectName {
   ready: Truth;
   reason: string;
   message: string;
@@ -79,6 +82,15 @@ export interface RevisionReport extends Summary {
   state: "asleep" | "standby" | "waking" | "serving" | "failing";
   /** Present while the state is `standby`. */
   standby?: StandbyReport;
+  /** How long its last instance stands by once it is idle. Absent while `rouse.dev/standby` is off. */
+  standbyForMs?: number | "always";
+  /** The entries of `rouse.dev/schedule`. */
+  schedule?: string[];
+  awakeUntilMs?: number;
+  /** The revisions that `rouse.dev/depends-on` stands for. */
+  dependencies?: ObjectName[];
+  /** For a Knative Revision, the name of its Configuration, which is also that of its Service. */
+  configuration?: string;
   /** Present while `rouse.dev/predict` applies. */
   prediction?: PredictionReport;
   /**
@@ -124,6 +136,8 @@ export interface LoadSample {
   desired: number;
 }
 
+export type ScaleChange = Pick<LoadSample, "atMs" | "ready" | "desired">;
+
 /** The recent past of a revision, oldest first and bounded. Samples come each second while it is awake. */
 export interface RevisionHistory {
   decisions: ScaleRecord[];
@@ -131,6 +145,30 @@ export interface RevisionHistory {
   wakeUps: WakeUp[];
   coldStarts: ColdStart[];
   samples: LoadSample[];
+  /** Each change in the number of ready or desired instances. Unlike samples, these are kept while it is idle too. */
+  scaleChanges: ScaleChange[];
+}
+
+export interface ObjectProblem extends Problem {
+  /** With an `error`, requests fail or something is not served. With a `warning`, something is not done as asked. */
+  severity: "error" | "warning";
+}
+
+/** One listener of a Gateway or ListenerSet. */
+export interface ListenerReport {
+  name: string;
+  protocol: string;
+  port: number;
+  hostname?: string;
+  attachedRoutes: number;
+  /** Why it does not serve, or not all that it was asked to. */
+  problem?: Problem;
+}
+
+/** What the plan of one object has to say of it. */
+export interface ObjectReport extends ObjectName {
+  problems: ObjectProblem[];
+  listeners: ListenerReport[];
 }
 
 export interface RevisionInspector {
@@ -166,12 +204,19 @@ export interface Inspector {
   /** It is shutting down, but still accepts connections because of `--shutdown-delay`. */
   inShutdownDelay(): boolean;
   leader(): boolean;
-  routes(): Route[];
+  /** The routing table, with a list for each object that has routes. */
+  routesByObject(): (readonly Route[])[];
   /** The ports that Gateways' listeners name. */
   ports(): ListenerPort[];
   explain(question: RouteQuestion): Route | Unrouted;
   services(): ServiceReport[];
+  service(key: ObjectKey): ServiceReport | undefined;
   revisions(): RevisionInspector[];
+  revision(key: ObjectKey): RevisionInspector | undefined;
+  /** Only the objects that have problems or listeners. */
+  objects(): ObjectReport[];
+  object(key: ObjectKey): ObjectReport | undefined;
+  fileMistakes(): FileMistake[];
   savings(wanted?: WorkloadFilter): Promise<SavingsReport[]>;
   counters(): GatewayCounters;
   /** Returns a function that unsubscribes. */

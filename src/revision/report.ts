@@ -1,5 +1,6 @@
 import { acceptedNames } from "../model/backend-tls.ts";
 import type { Condition, Problem } from "../model/condition.ts";
+import { parseKey } from "../model/object.ts";
 import { traitsOf } from "../model/reasons.ts";
 import type { RevisionReport, TlsReport } from "../model/report.ts";
 import { BOOST_NOT_NEEDED } from "../model/resize.ts";
@@ -10,7 +11,7 @@ type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances
 
 /** A revision as the admin API shows it. */
 export function buildReport(spec: RevisionSpec, seen: RevisionStatus, figures: Figures): RevisionReport {
-  const { ref, superseded = false } = spec;
+  const { ref, standby, superseded = false } = spec;
   // Nothing will wake a backend that Rouse only routes to, so having no ready instance is a failure.
   const down = !isScaled(spec) && seen.ready === 0;
   const status = withMemory(down ? { ...seen, failure: backendFailure(seen, figures) } : seen, spec.memory);
@@ -27,6 +28,11 @@ export function buildReport(spec: RevisionSpec, seen: RevisionStatus, figures: F
     superseded,
     ...figures,
     tls: tlsReports(spec),
+    standbyForMs: standby?.durationMs === Number.POSITIVE_INFINITY ? "always" : standby?.durationMs,
+    schedule: spec.schedule?.map(({ text }) => text),
+    awakeUntilMs: spec.awakeUntilMs,
+    dependencies: spec.dependencies?.map(parseKey),
+    configuration: spec.configuration,
   };
 }
 

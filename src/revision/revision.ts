@@ -10,7 +10,14 @@ import type { OtherInstallations } from "../model/installations.ts";
 import { keepLatest } from "../model/keep-latest.ts";
 import { keyOf, type ObjectRef } from "../model/object.ts";
 import type { Records } from "../model/records.ts";
-import type { LoadSample, RevisionHistory, RevisionInspector, RevisionReport, StandbyReport } from "../model/report.ts";
+import type {
+  LoadSample,
+  RevisionHistory,
+  RevisionInspector,
+  RevisionReport,
+  ScaleChange,
+  StandbyReport,
+} from "../model/report.ts";
 import {
   isScaled,
   type RevisionKey,
@@ -32,6 +39,7 @@ import { routeOnly } from "./route-only.ts";
 import type { Job, WorkQueue } from "./work-queue.ts";
 
 const KEPT_SAMPLES = 300;
+const KEPT_SCALE_CHANGES = 100;
 const UNDECIDED: ScaleDecision = { desired: 0, reason: "no request yet", panic: false };
 
 /** What all the revisions of one gateway process share. */
@@ -59,6 +67,7 @@ export class Revision implements RevisionInspector, Job {
   readonly #predictions: Predictions<Revision> | undefined;
   #dependencies: Dependencies | undefined;
   readonly #samples: LoadSample[] = [];
+  #scaleChanges: ScaleChange[] | undefined;
   #status: RevisionStatus;
   #scale = UNDECIDED;
   #standby: StandbyReport | undefined;
@@ -215,7 +224,8 @@ export class Revision implements RevisionInspector, Job {
 
   history(): RevisionHistory {
     const { decisions = [], coldStarts = [] } = this.#loop?.history ?? {};
-    return { decisions, wakeUps: this.#loop?.wakeUps.recent ?? [], coldStarts, samples: this.#samples };
+    const wakeUps = this.#loop?.wakeUps.recent ?? [];
+    return { decisions, wakeUps, coldStarts, samples: this.#samples, scaleChanges: this.#scaleChanges ?? [] };
   }
 
   #withForecast(seen: Observation): Observation {
@@ -245,6 +255,10 @@ export class Revision implements RevisionInspector, Job {
         { atMs: time.nowMs, ...load.sample, queued: load.queued, ready, desired },
         KEPT_SAMPLES,
       );
+    if (ready !== this.#status.ready || desired !== this.#status.desired) {
+      this.#scaleChanges ??= [];
+      keepLatest(this.#scaleChanges, { atMs: time.nowMs, ready, desired }, KEPT_SCALE_CHANGES);
+    }
 
     const withDigests = [...instances.values()].find(({ instance }) => !instance.terminating && instance.imageDigests);
     const imageDigests = { ...withDigests?.instance.imageDigests, ...this.#status.imageDigests };

@@ -94,7 +94,11 @@ export class Router {
   }
 
   routes(): Route[] {
-    return [...this.#bySource.values()].flat();
+    return this.routesByObject().flat();
+  }
+
+  routesByObject(): (readonly Route[])[] {
+    return [...this.#bySource.values()];
   }
 
   #matchOnPort(listeners: Listeners, request: RouteRequest): Route | Unrouted {

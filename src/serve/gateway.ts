@@ -11,9 +11,16 @@ import { keyOf, type ObjectKey, type ObjectRef, parseKey } from "../model/object
 import type { PortServers } from "../model/opened-port.ts";
 import { NO_PEERS, type Peers } from "../model/peers.ts";
 import type { Planner, PlanSettings } from "../model/plan.ts";
-import type { Platform } from "../model/platform.ts";
+import type { FileMistake, Platform } from "../model/platform.ts";
 import type { RecordStorage } from "../model/records.ts";
-import type { GatewayCounters, GatewayEvent, Inspector, RouteQuestion, ServiceReport } from "../model/report.ts";
+import type {
+  GatewayCounters,
+  GatewayEvent,
+  Inspector,
+  ObjectReport,
+  RouteQuestion,
+  ServiceReport,
+} from "../model/report.ts";
 import type { RequestObserver } from "../model/request-record.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { Certificate, Route, Unrouted } from "../model/route.ts";
@@ -236,8 +243,8 @@ export class Gateway implements Inspector {
     return this.#parts.replicas.peers.leading();
   }
 
-  routes(): Route[] {
-    return this.router.routes();
+  routesByObject(): (readonly Route[])[] {
+    return this.router.routesByObject();
   }
 
   ports(): ListenerPort[] {
@@ -255,6 +262,26 @@ export class Gateway implements Inspector {
 
   revisions(): Revision[] {
     return this.#revisions.list();
+  }
+
+  service(key: ObjectKey): ServiceReport | undefined {
+    return this.controller.service(key);
+  }
+
+  revision(key: RevisionKey): Revision | undefined {
+    return this.#revisions.get(key);
+  }
+
+  objects(): ObjectReport[] {
+    return this.controller.reports.list();
+  }
+
+  object(key: ObjectKey): ObjectReport | undefined {
+    return this.controller.reports.get(key);
+  }
+
+  fileMistakes(): FileMistake[] {
+    return this.#parts.platform.fileMistakes?.() ?? [];
   }
 
   savings(wanted?: WorkloadFilter): Promise<SavingsReport[]> {

@@ -77,12 +77,12 @@ test.each(seeds(8))("no object that the API server accepts disturbs the gateway:
     changeObjects(random, 12, context);
     const hosts = ["bystander.example", `round-${round}.example`];
     routeBystander(server, hosts);
-    await eventually(() => expect(gateway.routes().map(({ host }) => host)).toContain(hosts[1]));
+    await eventually(() => expect(gateway.router.routes().map(({ host }) => host)).toContain(hosts[1]));
     await gateway.controller.settled();
 
     const choices = new Random(random.below(2 ** 32));
     // Routes on the ports that listeners open are planned like any other, but are not visited.
-    const routes = gateway
+    const routes = gateway.router
       .routes()
       .filter(({ front, entrances }) => front || entrances.every((it) => it in running.ports));
     for (let count = 0; count < 16; count++) {

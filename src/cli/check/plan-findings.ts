@@ -2,14 +2,12 @@
 
 import type { GatewayRoute } from "../../controller/gateway-api/objects.ts";
 import { isParentKind } from "../../controller/gateway-api/objects.ts";
+import { planProblems } from "../../controller/object-reports.ts";
 import type { Problem } from "../../model/condition.ts";
 import { KINDS, type Kind, type ObjectRef } from "../../model/object.ts";
 import type { Plan } from "../../model/plan.ts";
 import type { Outcome } from "./dry-run.ts";
 import { type Finding, notChecked } from "./verdict.ts";
-
-/** The Events that tell of requests which reach no backend, besides those that repeat the plan's `refusals`. */
-const REFUSALS = new Set(["UnsupportedAnnotation", "UnsupportedPath", "InvalidGuard", "HostReserved", "PlanFailed"]);
 
 /** What to do, for the problems whose message does not say. */
 const ADVICE: Record<string, string> = {
@@ -43,22 +41,18 @@ export function planFindings({ plan, missing }: Outcome, coverage: Coverage): Fi
 }
 
 /** The plan's Warning Events, and for the Gateway API what its status would say. */
-function reported({ notices = [], writes = [], refusals = [] }: Plan): Finding[] {
+function reported(plan: Plan): Finding[] {
   const finding = ({ reason, message }: Problem, refused: boolean): Finding => ({
     effect: refused ? "will be refused" : "differs",
     reason,
     message,
   });
-  const events = notices.filter(
-    ({ type, message }) => type === "Warning" && !refusals.some((refusal) => message.includes(refusal.message)),
-  );
-  const unaccepted = writes
+  const unaccepted = (plan.writes ?? [])
     .flatMap((write) => (write.op === "status" && (write.status as GatewayRoute["status"])?.parents) || [])
     .flatMap(({ conditions }) => conditions)
     .filter(({ type, status }) => type === (status === "True" ? "PartiallyInvalid" : "Accepted"));
   return [
-    ...events.map((it) => finding(it, REFUSALS.has(it.reason))),
-    ...refusals.map((it) => finding(it, true)),
+    ...planProblems(plan).map((it) => finding(it, it.severity === "error")),
     ...unaccepted.map(({ reason = "", message = "" }) => finding({ reason, message }, true)),
   ];
 }

@@ -1,5 +1,5 @@
 import type { Problem } from "../../model/condition.ts";
-import { failed, TRUE, type Verdict, waiting, withReady } from "../../model/condition.ts";
+import { failed, failuresOf, TRUE, type Verdict, waiting, withReady } from "../../model/condition.ts";
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Target } from "../../model/route.ts";
@@ -70,6 +70,7 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
     certificates,
     againAtMs: secret?.againAtMs,
     writes: ownWrites("DomainMapping", mapping, status, stampAuthors("DomainMapping", mapping)),
+    unserved: failuresOf([verdicts.Ready]),
     notices: [
       ...warningNotices("DomainMapping", mapping, findings, view),
       ...warnings("DomainMapping", mapping, problems),

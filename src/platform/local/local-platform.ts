@@ -3,7 +3,7 @@ import type { Clock } from "../../model/clock.ts";
 import type { Faults } from "../../model/faults.ts";
 import type { Logger } from "../../model/logger.ts";
 import { type ObjectRef, refOf } from "../../model/object.ts";
-import type { Notice, ObjectObserver, Platform, Workload, Write } from "../../model/platform.ts";
+import type { FileMistake, Notice, ObjectObserver, Platform, Workload, Write } from "../../model/platform.ts";
 import type { RevisionPort, WorkloadRef } from "../../model/revision.ts";
 import type { Deployment } from "./deployment.ts";
 import { inheritable } from "./environment.ts";
@@ -75,6 +75,10 @@ export class LocalPlatform implements Platform {
 
   open(ref: WorkloadRef, ports: readonly RevisionPort[], onChange: () => void): Workload {
     return this.#kubelet.open(ref, ports, onChange, (replicas) => this.#store.write({ op: "scale", ref, replicas }));
+  }
+
+  fileMistakes(): FileMistake[] {
+    return this.#source.mistakes;
   }
 
   /** Resolves when the last process is gone. */

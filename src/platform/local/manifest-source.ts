@@ -12,6 +12,7 @@ import type { Faults } from "../../model/faults.ts";
 import type { Logger } from "../../model/logger.ts";
 import type { Secret } from "../../model/object.ts";
 import type { PlanSettings } from "../../model/plan.ts";
+import type { FileMistake } from "../../model/platform.ts";
 import { FileWatcher } from "./file-watcher.ts";
 import { ServedObjects } from "./served-objects.ts";
 
@@ -26,6 +27,8 @@ type OnObjects = (services: KnativeService[], secrets: Secret[]) => void;
 
 /** The Services and Secrets in some files and folders, now and after each edit. A file with a mistake keeps what it last held. */
 export class ManifestSource {
+  /** Those that the latest reading found. */
+  mistakes: FileMistake[] = [];
   readonly #paths: readonly string[];
   /** Standard input and pipes can be read only once. */
   readonly #streams: readonly string[];
@@ -115,7 +118,8 @@ export class ManifestSource {
 
   async #reload(): Promise<void> {
     const errors = await this.#load(this.#watched, this.#streams);
-    for (const error of errors) this.#refuse(formatDiagnostic(error));
+    this.mistakes = errors.map((error) => ({ file: error.file, message: formatDiagnostic(error) }));
+    for (const { message } of this.mistakes) this.#refuse(message);
     const texts = await Promise.all([...new Set(errors.map(({ file }) => file))].map((file) => this.#textOf(file)));
     this.#wordsInInvalidFiles = new Set(texts.flatMap((text) => text?.match(/[\w-]+/g) ?? []));
   }

@@ -10,16 +10,22 @@ export class State {
   listeners = new Set();
   routeList = [];
   savingsList = [];
+  objectList = [];
   #services = new Map();
   #revisions = new Map();
 
   ready = () => this.isReady;
   leader = () => true;
-  routes = () => this.routeList;
+  routesByObject = () => [...Map.groupBy(this.routeList, ({ source }) => keyOf(source)).values()];
   ports = () => [];
   explain = () => "no-route";
   services = () => [...this.#services.values()];
   revisions = () => [...this.#revisions.values()];
+  service = (key) => this.#services.get(key);
+  revision = (key) => this.#revisions.get(key);
+  objects = () => this.objectList;
+  object = (key) => this.objectList.find((object) => keyOf(object) === key);
+  fileMistakes = () => [];
   savings = async (wanted = () => true) => this.savingsList.filter(wanted);
   counters = () => ({
     openConnections: 3,
@@ -80,7 +86,7 @@ export class State {
       ref: { kind, namespace, name },
       stats: new RevisionStats(),
       report: () => report,
-      history: () => ({ decisions: [], wakeUps: [], coldStarts: [], samples: [], ...history }),
+      history: () => ({ decisions: [], wakeUps: [], coldStarts: [], samples: [], scaleChanges: [], ...history }),
     };
     this.#revisions.set(keyOf(report), revision);
     this.emit({ type: "revision", revision: report });

@@ -75,6 +75,8 @@ export function planGateway(gateway: Gateway, view: View): Plan {
     independentWrites: true,
     repairs: service.repairs,
     notices: warnings("Gateway", gateway, problems),
+    unserved: refusal ? [refusal] : listeners.unserved,
+    listeners: listeners.reports,
     againAtMs: listeners.againAtMs,
   };
 }

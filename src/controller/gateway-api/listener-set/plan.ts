@@ -32,7 +32,8 @@ export function planListenerSet(set: ListenerSet, view: View): Plan {
       listeners,
     });
   const refusal = refusalOf(set, served, view);
-  if (refusal) return { writes: publish([verdict("Accepted", refusal), verdict("Programmed", refusal)]) };
+  if (refusal)
+    return { writes: publish([verdict("Accepted", refusal), verdict("Programmed", refusal)]), unserved: [refusal] };
 
   const pending = served.ownService ? pendingPorts(served.gateway, set.spec?.listeners ?? [], view) : undefined;
   const listeners = planListeners("ListenerSet", set, served, view, pending);
@@ -48,6 +49,8 @@ export function planListenerSet(set: ListenerSet, view: View): Plan {
     certificates: listeners.certificates,
     writes: publish(conditions, listeners.statuses),
     notices: warnings("ListenerSet", set, [...guards, ...unreadAnnotations(set), ...listeners.problems]),
+    unserved: listeners.unserved,
+    listeners: listeners.reports,
     againAtMs: listeners.againAtMs,
   };
 }

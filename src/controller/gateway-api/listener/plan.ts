@@ -1,8 +1,9 @@
 // The part of a plan that a Gateway and a ListenerSet have in common: their listeners' certificates and status.
-import type { Condition, Problem } from "../../../model/condition.ts";
+import { type Condition, failuresOf, type Problem } from "../../../model/condition.ts";
 import { refOf } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
 import type { Write } from "../../../model/platform.ts";
+import type { ListenerReport } from "../../../model/report.ts";
 import type { Certificate } from "../../../model/route.ts";
 import { statusIsOurs } from "../../backends/objects.ts";
 import { firstAgainAtMs, type TlsSecret } from "../../backends/secrets.ts";
@@ -27,6 +28,9 @@ import { entrancesOf } from "./entrances.ts";
 
 interface ListenerPlans {
   statuses: ListenerStatus[];
+  reports: ListenerReport[];
+  /** The problems of `reports`, each with its listener's name. */
+  unserved: Problem[];
   /** Whether any of the listeners is valid. */
   serves: boolean;
   /** Names the listeners that are not valid. */
@@ -50,11 +54,12 @@ export function planListeners(
   const certificates: Certificate[] = [];
   const secrets: TlsSecret[] = [];
   const problems: Problem[] = [];
+  const reports: ListenerReport[] = [];
   const invalid: string[] = [];
   const unreached: Problem[] = [];
   const listeners = listenersOf(refOf(kind, object), object.spec?.listeners ?? [], served, view);
   const statuses = listeners.map((listener): ListenerStatus => {
-    const { name, refusal, conflict } = listener;
+    const { name, protocol, port, refusal, conflict } = listener;
     const tls = !refusal && listener.protocol === "HTTPS" ? listenerTls(listener, object, served, view) : undefined;
     const closed = tls && entrancesOf(listener, served, view).at(-1) === "https" ? missingListener(view) : undefined;
     const fault = refusal ?? closed ?? tls?.problem;
@@ -73,9 +78,12 @@ export function planListeners(
       ...(tls && listener.overlaps ? [OVERLAPPING] : []),
     ];
     const before = object.status?.listeners?.find((status) => status.name === name)?.conditions;
+    const attached = attachedRoutes(listener, view);
+    const problem = fault ?? failuresOf(conditions.filter(({ type }) => type !== "Conflicted"))[0];
+    reports.push({ name, protocol, port, hostname: listener.hostname || undefined, attachedRoutes: attached, problem });
     return {
       name,
-      attachedRoutes: attachedRoutes(listener, view),
+      attachedRoutes: attached,
       supportedKinds: supportedKinds(listener).map((kind) => ({ group: GROUP, kind })),
       conditions: stamped(conditions, before, object, view.nowMs),
     };
@@ -83,6 +91,10 @@ export function planListeners(
   const message = `These listeners are not valid: ${invalid.join(", ")}.`;
   return {
     statuses,
+    reports,
+    unserved: reports.flatMap(({ name, problem }) =>
+      problem ? { reason: problem.reason, message: `Listener ${name}: ${problem.message}` } : [],
+    ),
     serves: invalid.length < listeners.length,
     invalid: invalid.length > 0 ? { reason: "ListenersNotValid", message } : undefined,
     unreachable: unreached[0],

@@ -79,6 +79,10 @@ export function planGatewayRoute(kind: RouteKind, route: GatewayRoute, view: Vie
       groups.flatMap(({ backends }) => backends.unresolved),
       own,
     ),
+    unserved: statuses
+      .flatMap(({ conditions }) => conditions)
+      .filter(({ type, status }) => (type === "Accepted" && status === "False") || type === "PartiallyInvalid")
+      .map(({ reason = "", message = "" }) => ({ reason, message })),
     notices: warnings(source.kind, route, ignored ? [...problems, ignored] : problems),
   };
 }
