@@ -1,4 +1,5 @@
-// Replays a trace of requests under each policy, and prints its cold starts and instance-minutes. See docs/prediction.md.
+// Replays a trace of requests under each policy, and prints its cold starts and instance-minutes.
+// See docs/reference/cold-starts.md.
 import { Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../src/model/errors.ts";
 import { arrivalsOf, parseTrace, type Trace } from "./trace-file.ts";

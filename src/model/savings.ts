@@ -1,7 +1,7 @@
 import type { ObjectRef } from "./object.ts";
 import type { Reservation } from "./resize.ts";
 
-/** What has been saved against keeping one instance running. docs/savings.md has the arithmetic. */
+/** What has been saved against keeping one instance running. docs/reference/savings.md has the arithmetic. */
 export interface Savings {
   asleepSeconds: number;
   standbySeconds: number;

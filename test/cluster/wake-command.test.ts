@@ -37,7 +37,7 @@ async function userWith(name, role) {
   return file;
 }
 
-const manual = await Bun.file(join(ROOT, "docs/schedules.md")).text();
+const manual = await Bun.file(join(ROOT, "docs/reference/schedules.md")).text();
 const ROLE = Bun.YAML.parse(/```yaml\n(apiVersion: rbac[^`]+)```/.exec(manual)[1]);
 const pipeline = await userWith("pipeline", ROLE);
 

@@ -156,7 +156,7 @@ test.each([
 });
 
 test("the manual lists every annotation that configures something", async () => {
-  const manual = await Bun.file(new URL("../../docs/annotations.md", import.meta.url)).text();
+  const manual = await Bun.file(new URL("../../docs/reference/annotations.md", import.meta.url)).text();
   const names = Object.values(ANNOTATIONS).filter(
     (name) => name.startsWith(ROUSE_PREFIX) || name.startsWith(AUTOSCALING_PREFIX),
   );

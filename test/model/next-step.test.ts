@@ -15,7 +15,7 @@ test("every reason in the troubleshooting table has a next step of its own", asy
 });
 
 test("every reason that has a next step is explained in the manual", async () => {
-  const text = (await manual("troubleshooting")) + (await manual("knative"));
+  const text = (await manual("troubleshooting")) + (await manual("reference/knative"));
   const withSteps = Object.keys(REASONS).filter((reason) => REASONS[reason].step);
   expect(withSteps.filter((reason) => !text.includes(`\`${reason}\``))).toEqual([]);
 });

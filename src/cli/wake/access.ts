@@ -29,6 +29,6 @@ export class Access {
   get warning(): string | undefined {
     if (this.#refused.size === 0) return undefined;
     const unconfirmed = ANY_OF.format([...this.#refused].map((what) => OPTIONAL_READS[what]));
-    return `you may not ${ANY_OF.format(this.#refused)}, so this cannot confirm ${unconfirmed}. docs/schedules.md has the full Role`;
+    return `you may not ${ANY_OF.format(this.#refused)}, so this cannot confirm ${unconfirmed}. docs/reference/schedules.md has the full Role`;
   }
 }

@@ -48,7 +48,7 @@ export async function wake(name: DependencyName, options: WakeOptions): Promise<
 function explain({ status, message }: ApiError, server: string): string {
   if (status === 0) return `cannot reach the Kubernetes API at ${server}: ${message}`;
   if (status === 401) return `the Kubernetes API at ${server} did not accept your credentials; log in again`;
-  return status === 403 ? `${message}. docs/schedules.md has the Role that rouse wake needs` : message;
+  return status === 403 ? `${message}. docs/reference/schedules.md has the Role that rouse wake needs` : message;
 }
 
 /** Sets `awake-until`, and waits for a gateway to answer and, with `--wait`, for the start to end. */
