@@ -4,28 +4,22 @@ import type { RevisionSettings, RevisionSpec } from "../model/revision.ts";
 import { RevisionStats } from "../model/stats.ts";
 import type { StartProgress, Waker } from "../model/wake-up.ts";
 import { LoadMeter } from "./load-meter.ts";
+import { OpenSlots, type SlotTaker } from "./open-slots.ts";
 import type { Slot, SlotChooser } from "./slot.ts";
 import { WaitingRequests, type WaitingRoom } from "./waiting-requests.ts";
 
 /** A request. After `enter` it gets one of these calls, at once or later, unless it leaves first. */
-export interface QueuedRequest extends Waker {
+export interface QueuedRequest extends Waker, SlotTaker {
   readonly arrivedAtMs: number;
-  /** A `RevisionPort.name`. The request is admitted only to a slot that has an endpoint for this port. */
-  readonly port: string;
   /** Another replica handed the request over, and that replica counts its response. */
   readonly fromPeer?: boolean;
-  /** It waits behind ordinary requests and holds a slot, but neither wakes the revision nor keeps it awake. */
-  readonly noWake?: boolean;
-  readonly affinity?: SlotChooser;
-  /** If this returns false, the request stays first in line and is asked again at the next `dispatch`. */
-  canStart?(slot: Slot): boolean;
   admitted(slot: Slot): void;
   /** A refused request must still call `leave`. */
   refused(kind: FailureKind, cause: Cause): void;
 }
 
 /** A mirror's copy. It never waits, and has a slot only for as long as no request does. */
-export interface SlotBorrower extends Pick<QueuedRequest, "port"> {
+export interface SlotBorrower extends Pick<SlotTaker, "port"> {
   readonly noWake: true;
   /** It must end, and call `takeBack`, before this returns. */
   preempt(): void;
@@ -52,13 +46,15 @@ type QueueSettings = Pick<
   "containerConcurrency" | "queueLimit" | "timeouts" | "noWakePaths" | "noWakeAgents" | "waitingPageMs"
 > & { uid?: string };
 
+const NOTHING_COUNTED = new RevisionStats();
+const NO_PORTS: readonly string[] = [];
+
 /**
  * Gives one revision's requests to its instances, in order of arrival and within the concurrency limit.
  * A request calls `enter`, then `leave` exactly once, whatever happened in between.
  */
 export class RevisionQueue {
   readonly load = new LoadMeter();
-  readonly stats = new RevisionStats();
   /** The connections that are open for this revision, which the proxy counts and limits. */
   readonly sockets = { clients: 0, upstream: 0 };
   /** The open requests that `load` leaves out, which the proxy counts and limits too. */
@@ -77,11 +73,11 @@ export class RevisionQueue {
   readonly #borrowers = new Set<SlotBorrower>();
   readonly #room: WaitingRoom;
   readonly #watcher: QueueWatcher;
-  #open: Slot[] = [];
+  readonly #open = new OpenSlots();
+  #stats: RevisionStats | undefined;
   #hasNewSlots = false;
-  #nextIndex = 0;
   #refusing = false;
-  #invalidPorts: readonly string[] = [];
+  #invalidPorts = NO_PORTS;
   #dispatching = false;
   #watchNextRequest = true;
   #watchResponses = false;
@@ -97,6 +93,17 @@ export class RevisionQueue {
     this.#watcher = watcher;
   }
 
+  /** The counters, to add to. They are made at first use, since most revisions sleep and count nothing. */
+  get stats(): RevisionStats {
+    this.#stats ??= new RevisionStats();
+    return this.#stats;
+  }
+
+  /** The counters, to read. */
+  get counted(): RevisionStats {
+    return this.#stats ?? NOTHING_COUNTED;
+  }
+
   /** The waiting requests that are load. */
   get queued(): number {
     return this.#waiting.size;
@@ -105,7 +112,7 @@ export class RevisionQueue {
   /** The slots that no-wake requests hold while an ordinary one waits. They are load, so that an instance is added. */
   get noWakeLoad(): number {
     if (this.queued === 0 || !this.settings.containerConcurrency) return 0;
-    return this.#open.reduce((sum, slot) => sum + slot.noWake, 0);
+    return this.#open.noWake;
   }
 
   /** The waiting requests that more instances would not help: those pinned to theirs, and all but one for each key. */
@@ -120,7 +127,7 @@ export class RevisionQueue {
 
   /** Whether any instance takes requests. A request that waits while none does is waiting for a cold start. */
   get awake(): boolean {
-    return this.#open.length > 0;
+    return this.#open.any;
   }
 
   /** Once no route names the revision, its open requests have one request timeout left. */
@@ -141,7 +148,7 @@ export class RevisionQueue {
   }
 
   serves(port: string): boolean {
-    return this.#open.some((slot) => slot.endpoints[port] !== undefined);
+    return this.#open.serves(port);
   }
 
   /** `nowMs` is for a request that has waited elsewhere first. */
@@ -160,7 +167,7 @@ export class RevisionQueue {
     else if (this.#refusing && !this.awake) this.#refuse(request, "revision-failing");
     else if (ahead >= this.settings.queueLimit) this.#refuse(request, "queue-limit");
     else if (!this.#room.admits(ahead)) this.#refuse(request, "waiting-room");
-    else this.#lineOf(request).append(request, request.affinity?.choose(this.#open, port)?.id);
+    else this.#lineOf(request).append(request, this.#open.chosenBy(request)?.id);
     if (!noWake && (!slot || this.#watchNextRequest)) this.#watcher.demand(request);
   }
 
@@ -201,8 +208,7 @@ export class RevisionQueue {
 
   /** An instance for a request that is neither counted nor limited, if one serves the port. */
   peek(port: string, affinity?: SlotChooser): Slot | undefined {
-    const serving = this.#open.filter((slot) => slot.endpoints[port] !== undefined);
-    return affinity?.choose(serving, port) ?? serving[this.#nextIndex++ % serving.length];
+    return this.#open.peek(port, affinity);
   }
 
   /** A slot that is free and that no request waits for, if there is one. */
@@ -221,16 +227,13 @@ export class RevisionQueue {
   /** Starts sending requests to an instance. Call `dispatch` once all are open, so that they share the queue. */
   open(slot: Slot): void {
     if (slot.open) return;
-    slot.open = true;
-    this.#open = [...this.#open, slot];
+    this.#open.add(slot);
     this.#hasNewSlots = true;
   }
 
   /** Stops sending requests to an instance. The requests that it already has continue. */
   close(slot: Slot): void {
-    if (!slot.open) return;
-    slot.open = false;
-    this.#open = this.#open.filter((other) => other !== slot);
+    if (slot.open) this.#open.delete(slot);
   }
 
   /** While this is set, a request that finds no instance is refused at once instead of held. */
@@ -241,7 +244,7 @@ export class RevisionQueue {
 
   /** No instance can ever be reached on these ports, so requests for them are refused while the other ports serve. */
   setInvalidPorts(ports: readonly string[]): void {
-    this.#invalidPorts = ports;
+    this.#invalidPorts = ports.length > 0 ? ports : NO_PORTS;
     if (ports.length > 0) this.#refuseAll("invalid-port", ({ port }) => ports.includes(port));
   }
 
@@ -267,7 +270,7 @@ export class RevisionQueue {
 
   /** Moves a request to the list of the instance that it now waits for. Returns whether it moved. */
   #regroup(request: QueuedRequest): boolean {
-    const chosen = request.affinity?.choose(this.#open, request.port);
+    const chosen = this.#open.chosenBy(request);
     return chosen !== undefined && this.#lineOf(request).move(request, chosen.id);
   }
 
@@ -291,27 +294,8 @@ export class RevisionQueue {
     return this.#waitingNoWake.size > 0 ? firsts.concat(this.#waitingNoWake.firsts()) : firsts;
   }
 
-  /** Takes a place on the least loaded instance. Ties go round, so that idle instances share the work. */
-  #take(request: Pick<QueuedRequest, "port" | "noWake" | "affinity" | "canStart">): Slot | undefined {
-    const { port } = request;
-    const chosen = request.affinity?.choose(this.#open, port);
-    const open = chosen === undefined ? this.#open : [chosen];
-    let best: Slot | undefined;
-    let fewest = this.settings.containerConcurrency || Number.POSITIVE_INFINITY;
-    const start = this.#nextIndex;
-    for (let step = 0; step < open.length && fewest > 0; step++) {
-      const index = (start + step) % open.length;
-      const slot = open[index] as Slot;
-      const load = slot.limited ? slot.load : 0;
-      if (load >= fewest || slot.endpoints[port] === undefined) continue;
-      best = slot;
-      fewest = load;
-      if (chosen === undefined) this.#nextIndex = index + 1;
-    }
-    if (!best || request.canStart?.(best) === false) return undefined;
-    best.inFlight++;
-    if (request.noWake) best.noWake++;
-    return best;
+  #take(request: SlotTaker): Slot | undefined {
+    return this.#open.take(request, this.settings.containerConcurrency);
   }
 
   /** Ends borrowers, the oldest first, until the request has a slot. */

@@ -1,4 +1,5 @@
-import { RevisionQueue } from "../activator/revision-queue.ts";
+import { type QueuedRequest, type QueueWatcher, RevisionQueue } from "../activator/revision-queue.ts";
+import type { Slot } from "../activator/slot.ts";
 import { keyOf } from "../model/object.ts";
 import { type Admission, NO_PEERS, type RevisionShare } from "../model/peers.ts";
 import type { Workload } from "../model/platform.ts";
@@ -9,7 +10,7 @@ import type { ReadinessContext } from "../probe/readiness-context.ts";
 import { Admitter } from "./admitter.ts";
 import type { BackendContext } from "./context.ts";
 import { InstanceMonitor } from "./instance-monitor.ts";
-import { InstanceSet } from "./instance-set.ts";
+import { InstanceSet, type InstanceSetOwner } from "./instance-set.ts";
 import { LoadPublisher } from "./load-publisher.ts";
 import { LoadSampler } from "./load-sampler.ts";
 import type { RevisionLog } from "./revision-log.ts";
@@ -17,11 +18,9 @@ import type { BackendPlan, Observation, TrafficObserver } from "./step.ts";
 import type { StepClock } from "./step-clock.ts";
 
 export interface BackendOwner {
-  log: RevisionLog;
-  /** Absent for a backend that Rouse only routes to. */
-  observer: TrafficObserver | undefined;
+  readonly log: RevisionLog;
   /** Asks for a step now. */
-  changed(): void;
+  readonly changed: () => void;
   /** Asks for a step at that time or before. */
   stepBy(atMs: number): void;
 }
@@ -30,11 +29,12 @@ export interface BackendOwner {
  * Serves one revision on this replica: follows and probes its instances, gives their slots to its queue, and measures
  * its load. A backend decides nothing about the scale. It reports in `observe`, and is told what to do in `apply`.
  */
-export class Backend {
+export class Backend implements QueueWatcher, InstanceSetOwner {
   readonly queue: RevisionQueue;
 
   readonly #context: BackendContext;
   readonly #owner: BackendOwner;
+  readonly #observer: TrafficObserver | undefined;
   readonly #instances: InstanceSet;
   readonly #monitor: InstanceMonitor;
   readonly #admitter: Admitter;
@@ -49,18 +49,16 @@ export class Backend {
   #shares: readonly RevisionShare[] = [];
   #drains: BackendPlan["drains"] | undefined;
 
-  constructor(spec: RevisionSpec, context: BackendContext, owner: BackendOwner) {
+  /** `observer` is absent for a backend that Rouse only routes to. */
+  constructor(spec: RevisionSpec, context: BackendContext, owner: BackendOwner, observer: TrafficObserver | undefined) {
     const key = keyOf(spec.ref);
     this.#spec = spec;
     this.#context = context;
     this.#owner = owner;
-    this.queue = this.#makeQueue();
-    const probing = this.#makeReadinessContext();
-    this.#instances = new InstanceSet(probing, (slot) => {
-      this.queue.close(slot);
-      context.leftovers.delete(slot);
-    });
-    this.#monitor = new InstanceMonitor(probing, owner.log);
+    this.#observer = observer;
+    this.queue = new RevisionQueue(spec, context.room, this);
+    this.#instances = new InstanceSet(this);
+    this.#monitor = new InstanceMonitor(owner.log);
     this.#admitter = new Admitter(key, this.queue);
     this.#sampler = new LoadSampler(this.queue.load);
     this.#publisher = new LoadPublisher(key, context.peers);
@@ -114,11 +112,12 @@ export class Backend {
     const state = workload.state();
     const shares = this.#context.peers.shares(keyOf(spec.ref));
     this.#stale = state?.stale ?? false;
-    this.#unproven = this.#owner.observer?.unproven ?? false;
+    this.#unproven = this.#observer?.unproven ?? false;
     this.#shares = shares;
 
-    const summary = this.#monitor.inspect(this.#instances, { state, spec, time, dependenciesReady });
-    this.queue.stats.crashes += summary.crashes.length;
+    const circumstances = { state, spec, time, dependenciesReady, unproven: this.#unproven };
+    const summary = this.#monitor.inspect(this.#instances, circumstances);
+    if (summary.crashes.length > 0) this.queue.stats.crashes += summary.crashes.length;
     const unmetered = this.#countOtherRequests(shares) + this.queue.noWakeLoad;
     const load = { ...this.#sampler.read(shares, this.queue, unmetered, time), noWakeHere: this.queue.noWakeRequests };
     return { time, spec, workload, state, instances: this.instances, summary, load, shares };
@@ -128,9 +127,9 @@ export class Backend {
   apply(seen: Observation, plan: BackendPlan): void {
     const { queue } = this;
     const admission = this.#admission();
-    this.#drains = plan.drains;
+    this.#drains = plan.drains.size > 0 ? plan.drains : undefined;
     // A revision that has just failed is probed more strictly, so refresh each instance's probe settings.
-    if (this.#owner.observer?.unproven && !this.#unproven) this.#instances.refreshProbes(seen.spec.ports);
+    if (this.#observer?.unproven && !this.#unproven) this.#instances.refreshProbes(seen.spec.ports);
     this.#sampler.setSampling(plan.sampling, seen.time);
     this.#admitter.arrange(admission, this.#instances.byId.values(), seen, plan);
     queue.watch({ nextRequest: !plan.sampling, responses: plan.watchResponses });
@@ -157,6 +156,54 @@ export class Backend {
     };
   }
 
+  demand(request: QueuedRequest): void {
+    this.#observer?.requestArrived(this.queue.awake ? undefined : request);
+    this.#owner.stepBy(this.#sampler.readEarly());
+  }
+
+  unreachable(slot: Slot, port: string): void {
+    if (slot.limited) this.#instances.byId.get(slot.id)?.unreachable(port);
+    else this.#admitter.leaderUnreachable(this.#context.clock.nowMs());
+    this.#owner.changed();
+  }
+
+  leavesStandby(): void {
+    this.#observer?.leavesStandby();
+    this.#owner.changed();
+  }
+
+  released(): void {
+    this.#owner.changed();
+  }
+
+  refused(): void {
+    this.#observer?.refused();
+  }
+
+  responded(status: number): void {
+    this.#observer?.responded(status);
+  }
+
+  instanceRemoved(slot: Slot): void {
+    this.queue.close(slot);
+    this.#context.leftovers.delete(slot);
+  }
+
+  makeReadinessContext(): ReadinessContext {
+    const { clock, prober, faults } = this.#context;
+    return {
+      checks: new ReadinessChecks(prober, clock, () => this.#spec.probe),
+      unmanaged: !isScaled(this.#spec),
+      hasConcurrencyLimit: () => this.#spec.containerConcurrency > 0,
+      requestsWaiting: () => this.queue.queued > 0,
+      unproven: () => this.#observer?.unproven ?? false,
+      stale: () => this.#stale,
+      probeFailed: () => this.queue.stats.probeFailures++,
+      fault: (error) => faults.report("probe", error, this.#spec.ref),
+      changed: this.#owner.changed,
+    };
+  }
+
   /** Only a hard concurrency limit needs one replica to admit for all. */
   #admission(): Admission {
     return (this.#spec.containerConcurrency > 0 ? this.#context.peers : NO_PEERS).admission();
@@ -177,44 +224,5 @@ export class Backend {
       total += left;
     }
     return total;
-  }
-
-  #makeQueue(): RevisionQueue {
-    const { clock, room } = this.#context;
-    const { observer, changed, stepBy } = this.#owner;
-    return new RevisionQueue(this.#spec, room, {
-      demand: (request) => {
-        observer?.requestArrived(this.queue.awake ? undefined : request);
-        stepBy(this.#sampler.readEarly());
-      },
-      unreachable: (slot, port) => {
-        if (slot.limited) this.#instances.byId.get(slot.id)?.unreachable(port);
-        else this.#admitter.leaderUnreachable(clock.nowMs());
-        changed();
-      },
-      leavesStandby: () => {
-        observer?.leavesStandby();
-        changed();
-      },
-      released: changed,
-      refused: () => observer?.refused(),
-      responded: (status) => observer?.responded(status),
-    });
-  }
-
-  #makeReadinessContext(): ReadinessContext {
-    const { clock, prober, faults } = this.#context;
-    const { observer, changed } = this.#owner;
-    return {
-      checks: new ReadinessChecks(prober, clock, () => this.#spec.probe),
-      unmanaged: !isScaled(this.#spec),
-      hasConcurrencyLimit: () => this.#spec.containerConcurrency > 0,
-      requestsWaiting: () => this.queue.queued > 0,
-      unproven: () => observer?.unproven ?? false,
-      stale: () => this.#stale,
-      probeFailed: () => this.queue.stats.probeFailures++,
-      fault: (error) => faults.report("probe", error, this.#spec.ref),
-      changed,
-    };
   }
 }

@@ -2,8 +2,7 @@ import type { Problem } from "../model/condition.ts";
 import type { Crash, Instance } from "../model/instance.ts";
 import type { WorkloadState } from "../model/platform.ts";
 import { probeTiming } from "../model/probe-timing.ts";
-import type { RevisionSpec } from "../model/revision.ts";
-import type { ReadinessContext } from "../probe/readiness-context.ts";
+import { isScaled, type RevisionSpec } from "../model/revision.ts";
 import { type BlockedStart, givenUpAtMs, nextBlockedStart } from "./blocked-start.ts";
 import { EarlyExits } from "./early-exit.ts";
 import type { InstanceSet } from "./instance-set.ts";
@@ -35,11 +34,16 @@ interface Past {
   excused?: "restarting" | "backing-off";
 }
 
+/** One map serves all revisions, because even an empty one takes memory and time in each garbage collection. */
+const pasts = new WeakMap<TrackedInstance, Past>();
+
 interface Circumstances {
   state: WorkloadState | undefined;
   spec: RevisionSpec;
   time: StepClock;
   dependenciesReady: boolean;
+  /** The revision has never been Ready, or has failed and not yet recovered. */
+  unproven: boolean;
 }
 
 /** The state of one call of `inspect`. */
@@ -49,16 +53,13 @@ interface Inspection extends Circumstances {
 
 /** Sums up what a revision's instances say about its health, and warns once of each crash or obstacle. */
 export class InstanceMonitor {
-  readonly #probing: ReadinessContext;
   readonly #log: RevisionLog;
-  readonly #pasts = new WeakMap<TrackedInstance, Past>();
   /** For what keeps all instances from being created, such as a quota. */
   readonly #creation: Past = {};
   #sawWorkload = false;
   #unreachable: { sinceMs: number; warnedOf?: string } | undefined;
 
-  constructor(probing: ReadinessContext, log: RevisionLog) {
-    this.#probing = probing;
+  constructor(log: RevisionLog) {
     this.#log = log;
   }
 
@@ -91,22 +92,16 @@ export class InstanceMonitor {
     summary.invalidPorts = spec.ports
       .filter((port) => live.length > 0 && live.every(({ instance }) => invalidAddress(instance, port)))
       .map(({ name }) => name);
-    const unreachable = unreachablePort(live, spec.ports, this.#probing.unmanaged, time);
+    const unreachable = unreachablePort(live, spec.ports, !isScaled(spec), time);
     this.#noteUnreachable(unreachable, time);
     summary.waitingFor = unreachable ?? summary.waitingFor;
     return summary;
   }
 
-  #pastOf(tracked: TrackedInstance): Past {
-    const past = this.#pasts.get(tracked) ?? {};
-    this.#pasts.set(tracked, past);
-    return past;
-  }
-
   /** Returns whether the instance has crashed since the last step. */
   #noteCrash(tracked: TrackedInstance, latest: Instance, { summary, time, dependenciesReady }: Inspection): boolean {
     const { name, lastCrash: crash, running, terminating } = latest;
-    const past = this.#pastOf(tracked);
+    const past = pastOf(tracked);
     const known = past.crash;
     past.crash = crash ?? known;
     if (!dependenciesReady) past.early ??= new EarlyExits();
@@ -136,8 +131,8 @@ export class InstanceMonitor {
   }
 
   #count(tracked: TrackedInstance, inspection: Inspection): void {
-    const { spec, time, summary } = inspection;
-    const past = this.#pastOf(tracked);
+    const { spec, time, summary, unproven } = inspection;
+    const past = pastOf(tracked);
     const { state, instance } = tracked;
     const { lostAtMs, failure } = tracked.readiness ?? {};
     const unprobed = failure?.local === true && state.kind !== "pending";
@@ -154,8 +149,7 @@ export class InstanceMonitor {
     if (state.kind === "ready") {
       const stableAtMs = state.sinceMs + spec.minReadyMs;
       // An unproven revision must pass a probe after `min-ready`. For any other, it is enough that the time has passed.
-      const stable =
-        this.#probing.unproven() && tracked.readiness ? state.confirmedAtMs >= stableAtMs : time.reached(stableAtMs);
+      const stable = unproven && tracked.readiness ? state.confirmedAtMs >= stableAtMs : time.reached(stableAtMs);
       past.wasStable ||= stable;
       summary.ready++;
       if (stable) summary.stable++;
@@ -192,6 +186,12 @@ export class InstanceMonitor {
     known.warnedOf = problem.reason;
     this.#log.warn("port cannot be reached", problem);
   }
+}
+
+function pastOf(tracked: TrackedInstance): Past {
+  const past = pasts.get(tracked) ?? {};
+  pasts.set(tracked, past);
+  return past;
 }
 
 /**

@@ -4,18 +4,20 @@ import type { RevisionPort } from "../model/revision.ts";
 import type { InstanceContext, ReadinessContext } from "../probe/readiness-context.ts";
 import { TrackedInstance } from "./tracked-instance.ts";
 
+export interface InstanceSetOwner {
+  makeReadinessContext(): ReadinessContext;
+  instanceRemoved(slot: Slot): void;
+}
+
 /** The instances that the platform lists for one revision, each with its probes. */
 export class InstanceSet {
   readonly #byId = new Map<string, TrackedInstance>();
-  readonly #context: InstanceContext;
-  readonly #removed: (slot: Slot) => void;
+  readonly #owner: InstanceSetOwner;
+  /** Made for the first instance, since a sleeper may never have one. */
+  #context: InstanceContext | undefined;
 
-  constructor(context: ReadinessContext, removed: (slot: Slot) => void) {
-    this.#context = {
-      ...context,
-      anotherAnswers: (portName) => this.live().some((tracked) => tracked.readinessOf(portName)?.answers),
-    };
-    this.#removed = removed;
+  constructor(owner: InstanceSetOwner) {
+    this.#owner = owner;
   }
 
   get byId(): ReadonlyMap<string, TrackedInstance> {
@@ -33,6 +35,11 @@ export class InstanceSet {
     ports: readonly RevisionPort[],
     crashed: (tracked: TrackedInstance, latest: Instance) => boolean,
   ): void {
+    if (!this.#context && instances.length === 0) return;
+    this.#context ??= {
+      ...this.#owner.makeReadinessContext(),
+      anotherAnswers: (portName) => this.live().some((tracked) => tracked.readinessOf(portName)?.answers),
+    };
     const { checks } = this.#context;
     checks.keepOnly(ports);
     for (const instance of instances) {
@@ -66,6 +73,6 @@ export class InstanceSet {
   #remove(tracked: TrackedInstance): void {
     this.#byId.delete(tracked.instance.id);
     tracked.forget();
-    this.#removed(tracked.slot);
+    this.#owner.instanceRemoved(tracked.slot);
   }
 }

@@ -3,26 +3,30 @@ import type { LogFields } from "../model/logger.ts";
 import type { RevisionSpec } from "../model/revision.ts";
 import type { BackendContext } from "./context.ts";
 
-type Subject = Pick<RevisionSpec, "ref" | "uid">;
-
 /** Writes the log lines and Events of one revision. Every replica logs, but only the leader records an Event. */
 export class RevisionLog {
-  readonly subject: Subject;
+  readonly ref: RevisionSpec["ref"];
+  readonly #uid: RevisionSpec["uid"];
   readonly #context: BackendContext;
 
-  constructor(context: BackendContext, { ref, uid }: Subject) {
+  constructor(context: BackendContext, { ref, uid }: RevisionSpec) {
     this.#context = context;
-    this.subject = { ref, uid };
+    this.ref = ref;
+    this.#uid = uid;
   }
 
   line(level: "debug" | "info" | "warn", summary: string, fields?: LogFields): void {
-    const { namespace, name } = this.subject.ref;
+    const { namespace, name } = this.ref;
     this.#context.logger[level](summary, { revision: `${namespace}/${name}`, ...fields });
   }
 
   event(type: "Normal" | "Warning", { reason, message }: Problem): void {
-    const { ref, uid } = this.subject;
-    if (this.#context.peers.leading()) this.#context.record({ about: ref, uid, type, reason, message });
+    if (this.#context.peers.leading()) this.#context.record({ about: this.ref, uid: this.#uid, type, reason, message });
+  }
+
+  /** For an exception in work that a step began. */
+  fault(error: unknown): void {
+    this.#context.faults.report("step", error, this.ref);
   }
 
   /** For what the revision's owner should see: both a line and an Event. */

@@ -114,7 +114,7 @@ export class ServiceCheck {
         round.refused = refused;
         changed();
       },
-      (error) => faults.report("probe", error, log.subject.ref),
+      (error) => faults.report("probe", error, log.ref),
     );
     return round;
   }

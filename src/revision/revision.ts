@@ -1,14 +1,16 @@
 import type { RevisionQueue } from "../activator/revision-queue.ts";
 import { activityOf } from "../autoscaler/phase.ts";
-import { Backend } from "../backend/backend.ts";
+import { Backend, type BackendOwner } from "../backend/backend.ts";
 import type { BackendContext } from "../backend/context.ts";
 import { RevisionLog } from "../backend/revision-log.ts";
 import type { Observation } from "../backend/step.ts";
 import { StepClock } from "../backend/step-clock.ts";
+import type { Clock } from "../model/clock.ts";
 import type { Problem } from "../model/condition.ts";
 import type { OtherInstallations } from "../model/installations.ts";
 import { keepLatest } from "../model/keep-latest.ts";
 import { keyOf, type ObjectRef } from "../model/object.ts";
+import type { Peers } from "../model/peers.ts";
 import type { Records } from "../model/records.ts";
 import type {
   LoadSample,
@@ -28,6 +30,7 @@ import {
 import type { RevisionStats } from "../model/stats.ts";
 import type { Ledger } from "../savings/ledger.ts";
 import { Meter } from "../savings/meter.ts";
+import type { ScaleLoopOwner } from "../scale-loop/owner.ts";
 import type { StepPlan } from "../scale-loop/plan.ts";
 import { ScaleLoop } from "../scale-loop/scale-loop.ts";
 import { Alarm } from "./alarm.ts";
@@ -57,13 +60,14 @@ export interface RevisionContext extends BackendContext {
  * One revision on this replica: a backend and, if Rouse scales it, a scale loop. Whatever happens only asks for a
  * `step`, which reads the present state of everything. So a lost or repeated event does no harm.
  */
-export class Revision implements RevisionInspector, Job {
+export class Revision implements RevisionInspector, Job, BackendOwner, ScaleLoopOwner {
+  readonly log: RevisionLog;
+
   readonly #context: RevisionContext;
   readonly #backend: Backend;
   readonly #loop: ScaleLoop | undefined;
   readonly #meter: Meter | undefined;
   readonly #alarm: Alarm;
-  readonly #log: RevisionLog;
   readonly #predictions: Predictions<Revision> | undefined;
   #dependencies: Dependencies | undefined;
   readonly #samples: LoadSample[] = [];
@@ -75,23 +79,25 @@ export class Revision implements RevisionInspector, Job {
   #life: "new" | "running" | "retired" | "stopped" = "new";
 
   constructor(spec: RevisionSpec, context: RevisionContext, predictions?: Predictions<Revision>) {
-    const { clock, peers, faults } = context;
-    const { changed } = this;
-    const log = new RevisionLog(context, spec);
-    const fault = (error: unknown): void => faults.report("step", error, spec.ref);
-    const coldStartEnded = (durationMs: number): void => this.stats.coldStart.observe(durationMs);
-    const stepBy = (atMs: number): void => (atMs <= clock.nowMs() ? changed() : this.#alarm.bringForward(atMs));
     this.#context = context;
-    this.#log = log;
+    this.log = new RevisionLog(context, spec);
     this.#predictions = predictions;
-    this.#alarm = new Alarm(clock, changed);
-    if (isScaled(spec)) this.#loop = new ScaleLoop(spec, { clock, peers, log, coldStartEnded, fault, changed });
+    this.#alarm = new Alarm(context.clock, this.changed);
+    if (isScaled(spec)) this.#loop = new ScaleLoop(spec, this);
     if (isScaled(spec) && context.ledger) this.#meter = new Meter(context.ledger);
-    this.#backend = new Backend(spec, context, { log, observer: this.#loop, changed, stepBy });
+    this.#backend = new Backend(spec, context, this, this.#loop);
     this.#status = { ...spec.memory, activity: "inactive", desired: 0, ready: 0, imageDigests: {} };
     context.dependencies.setDependencies(keyOf(spec.ref), spec.dependencies);
     context.work.run(this);
     this.#life = "running";
+  }
+
+  get clock(): Clock {
+    return this.#context.clock;
+  }
+
+  get peers(): Peers {
+    return this.#context.peers;
   }
 
   get spec(): RevisionSpec {
@@ -107,7 +113,7 @@ export class Revision implements RevisionInspector, Job {
   }
 
   get stats(): RevisionStats {
-    return this.queue.stats;
+    return this.queue.counted;
   }
 
   get status(): RevisionStatus {
@@ -136,11 +142,20 @@ export class Revision implements RevisionInspector, Job {
   /** Asks for a step. */
   readonly changed = (): void => this.#context.work.add(this);
 
+  stepBy(atMs: number): void {
+    if (atMs <= this.clock.nowMs()) this.changed();
+    else this.#alarm.bringForward(atMs);
+  }
+
+  coldStartEnded(durationMs: number): void {
+    this.queue.stats.coldStart.observe(durationMs);
+  }
+
   /** Only the work queue calls this, so that an exception stays with this revision. */
   step(): void {
     if (this.#life === "retired" && !this.urgent) this.stop();
     if (this.#life === "stopped") return;
-    const time = new StepClock(this.#context.clock.nowMs());
+    const time = new StepClock(this.clock.nowMs());
     const dependencies = this.#followDependencies();
     const seen = dependencies?.observe(this.#backend, time) ?? this.#backend.observe(time);
     if (this.#life === "retired" && !seen.state) {
@@ -165,7 +180,7 @@ export class Revision implements RevisionInspector, Job {
     if (!this.#loop) return;
     this.#loop.wake(reason);
     // The other replicas are told of this as they are of a request, so the leader keeps what a follower has woken.
-    this.queue.load.markActive(this.#context.clock.nowMs());
+    this.queue.load.markActive(this.clock.nowMs());
     this.changed();
   }
 
@@ -197,7 +212,7 @@ export class Revision implements RevisionInspector, Job {
     this.#loop?.retire();
     this.#backend.retire();
     this.#context.dependencies.remove(keyOf(this.ref));
-    this.#context.peers.publishWakeUp(keyOf(this.ref), undefined);
+    this.peers.publishWakeUp(keyOf(this.ref), undefined);
     this.update({ ...this.spec, routed: false });
   }
 
@@ -214,7 +229,7 @@ export class Revision implements RevisionInspector, Job {
     const { inFlight, queued, instances } = this.#backend.report();
     const scale = { ...this.#scale, ready: this.#status.ready };
     const report = buildReport(this.spec, this.#status, { inFlight, queued, scale, instances, standby: this.#standby });
-    report.conditions.push(...resizedCondition(this.#loop?.sizing.problems ?? []));
+    report.conditions.push(...resizedCondition(this.#loop?.sizeProblems ?? []));
     const prediction = this.#predictions?.report(this, this.#status.failure !== undefined);
     if (prediction) report.prediction = prediction;
     const fault = this.#context.work.problemOf(this);
@@ -236,7 +251,7 @@ export class Revision implements RevisionInspector, Job {
     const key = keyOf(this.ref);
     const { spec, changed } = this;
     if (this.#life !== "retired" && (spec.dependsOn || this.#context.dependencies.includes(key))) {
-      this.#dependencies ??= new Dependencies(key, { ...this.#context, log: this.#log, changed });
+      this.#dependencies ??= new Dependencies(key, { ...this.#context, log: this.log, changed });
     } else {
       this.#dependencies?.stop();
       this.#dependencies = undefined;

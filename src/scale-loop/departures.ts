@@ -1,22 +1,14 @@
-import type { RevisionLog } from "../backend/revision-log.ts";
 import type { Observation } from "../backend/step.ts";
-import { backoffMs, type Clock } from "../model/clock.ts";
+import { backoffMs } from "../model/clock.ts";
 import { messageOf } from "../model/errors.ts";
 import type { RevisionShare } from "../model/peers.ts";
 import { SetMap } from "../model/set-map.ts";
+import type { ScaleLoopOwner } from "./owner.ts";
 
 /** The API server ends every call within this time, so a deletion that has not shown by then is not on its way. */
 const LONGEST_DELETION_MS = 60_000;
 const FIRST_PAUSE_MS = 25;
 const LONGEST_PAUSE_MS = 1_000;
-
-export interface DeparturesOwner {
-  clock: Clock;
-  log: RevisionLog;
-  /** The instance is not going to be deleted after all, and may serve again. */
-  stays(instanceId: string): void;
-  changed(): void;
-}
 
 interface Departure {
   /** The token of the drain that emptied the instance. A peer's late report of an earlier departure has another token. */
@@ -32,7 +24,8 @@ interface Departure {
  * not call the deletion back. So each gets no request until it is gone, or until there is evidence that it stays.
  */
 export class Departures {
-  readonly #owner: DeparturesOwner;
+  readonly #owner: ScaleLoopOwner;
+  readonly #stays: (instanceId: string) => void;
   readonly #byId = new Map<string, Departure>();
   /** By instance, the tokens of departures that ended with it staying. A slower replica may still report those. */
   readonly #settled = new SetMap<string, string>();
@@ -41,8 +34,10 @@ export class Departures {
   #refusals = 0;
   #askAtMs = 0;
 
-  constructor(owner: DeparturesOwner) {
+  /** `stays` is called for an instance that is not going to be deleted after all, and may serve again. */
+  constructor(owner: ScaleLoopOwner, stays: (instanceId: string) => void) {
     this.#owner = owner;
+    this.#stays = stays;
   }
 
   /** For the other replicas. Terminating instances are included, because a peer's watch may be behind this one's. */
@@ -118,6 +113,6 @@ export class Departures {
   #settle(instanceId: string): void {
     this.#settled.add(instanceId, this.tokenOf(instanceId) ?? "");
     this.#byId.delete(instanceId);
-    this.#owner.stays(instanceId);
+    this.#stays(instanceId);
   }
 }

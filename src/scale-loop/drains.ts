@@ -2,7 +2,8 @@ import type { Phase } from "../autoscaler/phase.ts";
 import type { InstanceSnapshot } from "../autoscaler/snapshot.ts";
 import type { InstanceView, Observation } from "../backend/step.ts";
 import type { RevisionShare } from "../model/peers.ts";
-import { Departures, type DeparturesOwner } from "./departures.ts";
+import { Departures } from "./departures.ts";
+import type { ScaleLoopOwner } from "./owner.ts";
 
 /** A former leader's write may still be on its way, so the platform is not asked about its drains for this long. */
 const FOREIGN_WRITE_MS = 1_000;
@@ -13,14 +14,14 @@ const FOREIGN_WRITE_MS = 1_000;
  * token, so that a late acknowledgement of an earlier one does not count.
  */
 export class Drains {
-  readonly #owner: Omit<DeparturesOwner, "stays">;
+  readonly #owner: ScaleLoopOwner;
   readonly #departures: Departures;
   #tokens = new Map<string, string>();
   #replicas = Number.POSITIVE_INFINITY;
 
-  constructor(owner: Omit<DeparturesOwner, "stays">) {
+  constructor(owner: ScaleLoopOwner) {
     this.#owner = owner;
-    this.#departures = new Departures({ ...owner, stays: (id) => this.#tokens.delete(id) });
+    this.#departures = new Departures(owner, (id) => this.#tokens.delete(id));
   }
 
   /** The instances that have been given up, for the other replicas. */
@@ -32,6 +33,7 @@ export class Drains {
     return this.#departures.pending(seen).length > 0;
   }
 
+  /** A lower scale has been written, or may have been, so the platform may delete these instances at any time. */
   gaveUp(instanceIds: readonly string[], askFromMs = this.#owner.clock.nowMs()): void {
     for (const id of instanceIds) this.#departures.add(id, this.#tokenFor(id), askFromMs);
   }

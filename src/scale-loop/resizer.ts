@@ -1,11 +1,12 @@
-import type { RevisionLog } from "../backend/revision-log.ts";
 import type { Observation } from "../backend/step.ts";
-import { backoffMs, type Clock } from "../model/clock.ts";
+import { backoffMs } from "../model/clock.ts";
 import type { Problem } from "../model/condition.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Instance } from "../model/instance.ts";
 import type { Workload } from "../model/platform.ts";
 import type { InstanceSize } from "../model/resize.ts";
+import type { ScaleLoopOwner } from "./owner.ts";
+import type { SizeProblems } from "./size-problems.ts";
 
 /** A call that fails once or twice is routine. */
 const FAILURES_TO_REPORT = 3;
@@ -13,15 +14,6 @@ const FIRST_RETRY_MS = 25;
 const LONGEST_RETRY_MS = 30_000;
 /** Requests run slowly until an instance has its full size, so a call for that is repeated sooner if it failed. */
 const LONGEST_GROW_RETRY_MS = 2_000;
-
-export interface ResizerOwner {
-  clock: Clock;
-  log: RevisionLog;
-  /** A call has ended. There is a `problem` if the size could not be changed as asked. */
-  answered(instance: Instance, size: InstanceSize, problem: Problem | undefined): void;
-  fault(error: unknown): void;
-  changed(): void;
-}
 
 interface Call {
   size: InstanceSize;
@@ -34,12 +26,14 @@ interface Call {
 
 /** Gives instances the sizes that they should have, and tries again with backoff until they show them. */
 export class Resizer {
-  readonly #owner: ResizerOwner;
+  readonly #owner: ScaleLoopOwner;
+  readonly #problems: SizeProblems;
   /** The latest call for each instance. */
   readonly #calls = new Map<string, Call>();
 
-  constructor(owner: ResizerOwner) {
+  constructor(owner: ScaleLoopOwner, problems: SizeProblems) {
     this.#owner = owner;
+    this.#problems = problems;
   }
 
   lastAsked(instanceId: string): InstanceSize["kind"] | undefined {
@@ -76,11 +70,14 @@ export class Resizer {
     const tries = before?.size.kind === size.kind ? before.tries : 0;
     const call: Call = { size, state: "open", tries, retryAtMs: 0 };
     this.#calls.set(instance.id, call);
-    void this.#send(instance, call, workload).catch(this.#owner.fault).then(this.#owner.changed);
+    const { log, changed } = this.#owner;
+    void this.#send(instance, call, workload)
+      .catch((error) => log.fault(error))
+      .then(changed);
   }
 
   async #send(instance: Instance, call: Call, workload: Workload): Promise<void> {
-    const { clock, log, answered } = this.#owner;
+    const { clock, log } = this.#owner;
     const fields = { instance: instance.name, size: call.size.kind };
     let problem: Problem | undefined;
     try {
@@ -94,7 +91,8 @@ export class Resizer {
     call.retryAtMs = clock.nowMs() + backoffMs(call.tries++, FIRST_RETRY_MS, longestMs);
     if (problem) log.line("debug", "not resized", { ...fields, detail: problem.message });
     else log.line("info", "resized", fields);
-    if (call.state === "done" || call.tries >= FAILURES_TO_REPORT) answered(instance, call.size, problem);
+    if (call.state === "done" || call.tries >= FAILURES_TO_REPORT)
+      this.#problems.answered(instance, call.size, problem);
   }
 }
 

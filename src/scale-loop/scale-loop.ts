@@ -1,18 +1,16 @@
 import { decide, type Memory } from "../autoscaler/decide.ts";
-import { type Floor, keeping } from "../autoscaler/floor.ts";
 import { floorsOf } from "../autoscaler/floors/registry.ts";
-import { LoadWindows, NO_AVERAGES } from "../autoscaler/load-windows.ts";
 import { nextPhase, type Phase } from "../autoscaler/phase.ts";
-import type { LoadSnapshot, Snapshot } from "../autoscaler/snapshot.ts";
-import type { RevisionLog } from "../backend/revision-log.ts";
+import type { Snapshot } from "../autoscaler/snapshot.ts";
 import type { Observation, TrafficObserver } from "../backend/step.ts";
-import type { Clock } from "../model/clock.ts";
+import type { Problem } from "../model/condition.ts";
 import type { Instance } from "../model/instance.ts";
-import type { Peers } from "../model/peers.ts";
-import { idleLimitMs, type RevisionSpec, type ScaleDecision } from "../model/revision.ts";
+import type { RevisionSpec, ScaleDecision } from "../model/revision.ts";
 import type { Waker } from "../model/wake-up.ts";
+import { Demand } from "./demand.ts";
 import { Drains } from "./drains.ts";
 import { HealthTracker } from "./health-tracker.ts";
+import type { ScaleLoopOwner } from "./owner.ts";
 import type { StepPlan } from "./plan.ts";
 import { ScaleHistory } from "./scale-history.ts";
 import { ScaleWriter } from "./scale-writer.ts";
@@ -20,20 +18,8 @@ import { Sizing } from "./sizing.ts";
 import { standbyPlan } from "./standby-plan.ts";
 import { WakeUps } from "./wake-ups.ts";
 
-/** The longest between seeing a follower's wake-up and hearing of the request that it was for. */
-const PEER_LAG_MS = 3_000;
 const RELOAD_MS = 5_000;
 const NO_WORKLOAD: Snapshot["workload"] = { replicas: 0, rollingOut: false, stale: false };
-
-export interface ScaleLoopOwner {
-  clock: Clock;
-  peers: Peers;
-  log: RevisionLog;
-  coldStartEnded(durationMs: number): void;
-  fault(error: unknown): void;
-  /** Asks for a step. */
-  changed(): void;
-}
 
 /**
  * Scales one revision. At each step it turns the backend's observation into a snapshot, asks the pure `decide`, and
@@ -42,13 +28,14 @@ export interface ScaleLoopOwner {
 export class ScaleLoop implements TrafficObserver {
   readonly history = new ScaleHistory();
   readonly wakeUps: WakeUps;
-  readonly sizing: Sizing;
 
   readonly #owner: ScaleLoopOwner;
   readonly #health: HealthTracker;
   readonly #drains: Drains;
   readonly #writer: ScaleWriter;
-  #windows: LoadWindows | undefined;
+  readonly #demand = new Demand();
+  /** Made for the first instance, since a sleeper may never have one. */
+  #sizing: Sizing | undefined;
   #memory: Memory = {};
   #phase: Phase = "asleep";
   #workloadExists = false;
@@ -58,28 +45,23 @@ export class ScaleLoop implements TrafficObserver {
   #retired = false;
   /** This replica led, and heard all the others, at the latest step that found the workload. */
   #inControl = false;
-  /** When something other than a request last counted as activity, on this replica alone. */
-  #activeAtMs = Number.NEGATIVE_INFINITY;
-  /** When someone else last wrote a wake-up. */
-  #wokenAtMs = Number.NEGATIVE_INFINITY;
-  /** Keeps the instances of a new revision, or of a new leader, until the windows have filled. */
-  #unmeasured: Floor | undefined;
-  /** The latest call of `wake`, until the revision has woken or has been idle since. */
-  #wake: { reason: string; atMs: number } | undefined;
 
   constructor(spec: RevisionSpec, owner: ScaleLoopOwner) {
     const { clock, log } = owner;
     this.#owner = owner;
     this.#health = new HealthTracker(spec.memory, log, clock.nowMs());
     this.wakeUps = new WakeUps(owner.peers);
-    this.sizing = new Sizing(owner);
     this.#drains = new Drains(owner);
-    this.#writer = new ScaleWriter({ ...owner, history: this.history, gaveUp: (ids) => this.#drains.gaveUp(ids) });
+    this.#writer = new ScaleWriter(owner, this.history, this.#drains);
   }
 
   get unproven(): boolean {
     const { wasReady, failure } = this.#health.health;
     return !wasReady || failure !== undefined;
+  }
+
+  get sizeProblems(): Problem[] {
+    return this.#sizing?.problems ?? [];
   }
 
   requestArrived(unserved: Waker | undefined): void {
@@ -88,7 +70,7 @@ export class ScaleLoop implements TrafficObserver {
   }
 
   leavesStandby(): void {
-    this.sizing.grow();
+    this.#sizing?.grow();
   }
 
   responded(status: number): void {
@@ -104,9 +86,8 @@ export class ScaleLoop implements TrafficObserver {
     this.#owner.changed();
   }
 
-  /** The call is remembered even if the revision seems awake, since this replica may have yet to see a scale-down. */
   wake(reason: string): void {
-    this.#wake = { reason, atMs: this.#owner.clock.nowMs() };
+    this.#demand.wake(reason, this.#owner.clock.nowMs());
   }
 
   specChanged(spec: RevisionSpec): void {
@@ -127,16 +108,18 @@ export class ScaleLoop implements TrafficObserver {
   }
 
   plan(seen: Observation): StepPlan {
-    const { standing, interrupted } = this.sizing.observe(seen);
+    if (seen.instances.size > 0) this.#sizing ??= new Sizing(this.#owner);
+    const { standing, interrupted } = this.#sizing?.observe(seen) ?? {};
     // Another replica grew the instance for a request that this one may not have heard of, or the setting is gone.
-    if (interrupted && this.#leading) this.#markActive(seen);
+    if (interrupted && this.#leading) this.#demand.markActive(seen);
     const phase = this.#advancePhase(seen, standing !== undefined);
     this.#judgeHealth(seen, phase);
     this.#observeScale(seen);
     this.#drains.observe(seen, phase, this.#writer.leaving.length > 0);
 
     const now = this.#snapshot(seen, phase, standing);
-    const outcome = decide(now, this.#memory, this.#unmeasured ? [...floorsOf(now), this.#unmeasured] : floorsOf(now));
+    const { unmeasured } = this.#demand;
+    const outcome = decide(now, this.#memory, unmeasured ? [...floorsOf(now), unmeasured] : floorsOf(now));
     const { memory, target, floors, drains, write, notices, nextAtMs } = outcome;
     this.#memory = memory;
     this.#decideNow = false;
@@ -148,8 +131,8 @@ export class ScaleLoop implements TrafficObserver {
     // With a replica silent, the leader cannot finish a drain, so its instances are better used.
     const leadersDrains = leading || !now.allHeard ? undefined : seen.shares.find((share) => share.draining)?.draining;
     const tokens = this.#drains.assign(seen, drains, leadersDrains);
-    this.sizing.apply(seen, now, outcome, tokens);
-    const standby = standbyPlan(now, outcome, standing, this.sizing.growing);
+    this.#sizing?.apply(seen, now, outcome, tokens);
+    const standby = standbyPlan(now, outcome, standing, this.#sizing?.growing ?? false);
     this.#followColdStart(seen, tokens);
     this.wakeUps.step(now, floors, write);
     // The leader shares no decision while the revision is idle.
@@ -181,12 +164,12 @@ export class ScaleLoop implements TrafficObserver {
     return !this.#retired && this.#owner.peers.leading();
   }
 
-  #advancePhase({ spec, state, summary: { replicas, ready }, time }: Observation, standby: boolean): Phase {
+  #advancePhase(seen: Observation, standby: boolean): Phase {
+    const { replicas, ready } = seen.summary;
     const phase = nextPhase(this.#phase, { replicas, ready, target: this.#target, standby });
-    const woke = this.#phase === "asleep" && phase !== "asleep";
-    if (this.#wake && (woke || time.nowMs >= this.#wake.atMs + idleLimitMs(spec))) this.#wake = undefined;
+    this.#demand.expireWake(seen, this.#phase === "asleep" && phase !== "asleep");
     this.#phase = phase;
-    this.#workloadExists = state !== undefined;
+    this.#workloadExists = seen.state !== undefined;
     return phase;
   }
 
@@ -199,43 +182,32 @@ export class ScaleLoop implements TrafficObserver {
     if (phase === "standby") return;
     const { wasReady, failure } = this.#health.health;
     if (wasReady && !before.wasReady)
-      this.#keepForAWindow(seen.summary.ready, "it is new, and its traffic is yet to come", seen);
+      this.#demand.keepForAWindow(seen.summary.ready, "it is new, and its traffic is yet to come", seen);
     // The other replicas must see a recovered revision stay up too, and the clients that were refused will be back.
-    else if (before.failure && !failure && !asleep) this.#markActive(seen);
+    else if (before.failure && !failure && !asleep) this.#demand.markActive(seen);
     // A visitor who got the waiting page has no request open, but will be back, however long the start took.
-    else if (seen.spec.waitingPageMs !== undefined && before.attempt && seen.summary.ready > 0) this.#markActive(seen);
+    else if (seen.spec.waitingPageMs !== undefined && before.attempt && seen.summary.ready > 0)
+      this.#demand.markActive(seen);
   }
 
   #observeScale(seen: Observation): void {
     const { state, time } = seen;
     if (!state) return;
-    // A wake-up counts as activity whoever wrote it, or this replica would put the revision straight back to sleep.
-    if (this.#writer.observe(state.replicas, time.nowMs) === "wake") this.#wokenAtMs = time.nowMs;
+    if (this.#writer.observe(state.replicas, time.nowMs) === "wake") this.#demand.wokenElsewhere(seen);
     // A follower wrote this one for a dependent, so it is no conflict, and the dependent alone says for how long.
-    if (seen.neededBy && time.nowMs < this.#wokenAtMs + PEER_LAG_MS) {
-      this.#wokenAtMs = Number.NEGATIVE_INFINITY;
+    if (seen.neededBy && this.#demand.justWokenElsewhere(seen)) {
+      this.#demand.forgetWokenElsewhere();
       this.#writer.resetConflicts();
     }
     // The leader wrote this one for standby alone, or it would not have shrunk the instance yet.
-    if (this.#phase === "standby" && !this.#leading) this.#wokenAtMs = Number.NEGATIVE_INFINITY;
+    if (this.#phase === "standby" && !this.#leading) this.#demand.forgetWokenElsewhere();
     const wasInControl = this.#inControl;
     this.#inControl = this.#leading && this.#owner.peers.allHeard();
     if (wasInControl) return;
     this.#writer.resetConflicts();
     // An instance on standby shows that there has been no load, or some replica would have grown it.
     if (this.#inControl && this.#health.health.wasReady && this.#phase !== "standby")
-      this.#keepForAWindow(state.replicas, "this gateway has not measured a whole window yet", seen);
-  }
-
-  /** For times when the windows do not show the load that is to come. */
-  #keepForAWindow(instances: number, why: string, seen: Observation): void {
-    this.#unmeasured = keeping(instances, why, seen.time.nowMs + seen.spec.scaling.windowMs);
-    if (instances > 0) this.#markActive(seen);
-  }
-
-  /** Keeps an instance for as long as a request that ended now would. */
-  #markActive({ time }: Observation): void {
-    this.#activeAtMs = time.nowMs;
+      this.#demand.keepForAWindow(state.replicas, "this gateway has not measured a whole window yet", seen);
   }
 
   #snapshot(seen: Observation, phase: Phase, standing: Instance | undefined): Snapshot {
@@ -244,7 +216,7 @@ export class ScaleLoop implements TrafficObserver {
     const { wasReady, failure, attempt } = this.#health.health;
     const role = this.#retired || !state ? "observer" : this.#leading ? "leader" : "follower";
     // The leader counts a waiting request as load. A follower does not act on the load, so it needs this reason.
-    const wakeReason = this.#wake?.reason ?? (role === "follower" ? waitingRequest(seen) : undefined);
+    const wakeReason = this.#demand.wakeReason ?? (role === "follower" ? waitingRequest(seen) : undefined);
     const wallMs = this.#owner.clock.wallMs();
     return {
       nowMs: time.nowMs,
@@ -262,21 +234,9 @@ export class ScaleLoop implements TrafficObserver {
       ready: summary.ready,
       instances: role === "leader" ? this.#drains.removalOrder(seen, peers.count()) : [],
       health: { wasReady, failure, starting: attempt !== undefined, backingOff: summary.backingOff },
-      load: this.#measure(seen),
+      load: this.#demand.measure(seen, this.#decideNow),
       writes: { ...this.#writer.snapshot(), deletionsPending: this.#drains.deletionsPending(seen) },
     };
-  }
-
-  #measure({ time, spec, load }: Observation): LoadSnapshot {
-    const { scaling } = spec;
-    const { sample, early, active, rate } = load;
-    const idleAtMs = Math.max(load.activeUntilMs, this.#activeAtMs, this.#wokenAtMs) + idleLimitMs(spec);
-    // An idle revision forgets its load, so that the next request starts fresh windows and a sleeper holds none.
-    this.#windows = time.nowMs < idleAtMs ? (this.#windows ?? new LoadWindows()) : undefined;
-    const byRate = scaling.metric === "rps";
-    if (sample) this.#windows?.sample(byRate ? sample.requests : sample.concurrency, scaling);
-    if (early) this.#windows?.estimate(byRate ? rate : active, scaling);
-    return { ...(this.#windows?.averages ?? NO_AVERAGES), active, rate, idleAtMs, decideNow: early || this.#decideNow };
   }
 
   #followColdStart({ spec, instances, summary, load, time }: Observation, drains: ReadonlyMap<string, string>): void {

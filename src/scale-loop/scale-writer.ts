@@ -1,12 +1,12 @@
 import type { ScaleWrite } from "../autoscaler/next-move.ts";
 import type { ScaleChange } from "../autoscaler/phase.ts";
 import type { WritesSnapshot } from "../autoscaler/snapshot.ts";
-import type { RevisionLog } from "../backend/revision-log.ts";
 import type { Observation } from "../backend/step.ts";
-import type { Clock } from "../model/clock.ts";
 import { messageOf } from "../model/errors.ts";
 import { GITOPS_REMEDIES } from "../model/gitops-tools.ts";
 import { type Workload, WriteError } from "../model/platform.ts";
+import type { Drains } from "./drains.ts";
+import type { ScaleLoopOwner } from "./owner.ts";
 import type { ScaleHistory } from "./scale-history.ts";
 import { type ScaleConflict, WritePacing } from "./write-pacing.ts";
 
@@ -15,25 +15,19 @@ const FAILED_WRITES_TO_WARN = 3;
 /** A write is stale for as long as a watch is behind. This many take about 7 s. */
 const STALE_WRITES_TO_WARN = 10;
 
-export interface ScaleWriterOwner {
-  clock: Clock;
-  log: RevisionLog;
-  history: ScaleHistory;
-  /** A lower scale has been written, or may have been, so the platform may delete these instances at any time. */
-  gaveUp(instanceIds: readonly string[]): void;
-  fault(error: unknown): void;
-  changed(): void;
-}
-
 /** Writes a revision's scale, one write at a time, and reports how each one ends. */
 export class ScaleWriter {
-  readonly #owner: ScaleWriterOwner;
+  readonly #owner: ScaleLoopOwner;
+  readonly #history: ScaleHistory;
+  readonly #drains: Drains;
   readonly #pacing = new WritePacing();
   #unanswered: (ScaleWrite & { callOff: AbortController }) | undefined;
   #warnedOfFailures = false;
 
-  constructor(owner: ScaleWriterOwner) {
+  constructor(owner: ScaleLoopOwner, history: ScaleHistory, drains: Drains) {
     this.#owner = owner;
+    this.#history = history;
+    this.#drains = drains;
   }
 
   /** The instances that the unanswered write gives up. */
@@ -52,7 +46,7 @@ export class ScaleWriter {
 
   /** Takes the platform's scale, and returns how someone else has changed it, if anyone has. */
   observe(replicas: number, nowMs: number): ScaleChange | undefined {
-    if (!this.#unanswered) this.#owner.history.observed(replicas, nowMs);
+    if (!this.#unanswered) this.#history.observed(replicas, nowMs);
     return this.#pacing.observe(replicas, nowMs);
   }
 
@@ -70,32 +64,34 @@ export class ScaleWriter {
   }
 
   write(write: ScaleWrite, { workload, state, load, time }: Observation): void {
-    const { history, fault, changed } = this.#owner;
+    const { clock, log, changed } = this.#owner;
     const conflict = this.#pacing.begin(write.from, write.to, load.peerActiveAtMs, time.nowMs);
     const callOff = new AbortController();
     this.#unanswered = { ...write, callOff };
-    void this.#send(workload, write, callOff.signal).catch(fault).then(changed);
-    history.reached("scaleCallAtMs", this.#owner.clock.nowMs());
+    void this.#send(workload, write, callOff.signal)
+      .catch((error) => log.fault(error))
+      .then(changed);
+    this.#history.reached("scaleCallAtMs", clock.nowMs());
     if (conflict) this.#warnOfConflict(conflict, state?.deployedBy);
   }
 
   async #send(workload: Workload, { from, to, reason, leaving }: ScaleWrite, signal: AbortSignal): Promise<void> {
-    const { clock, log, history, gaveUp } = this.#owner;
+    const { clock, log } = this.#owner;
     try {
       await workload.scale(to, leaving, signal);
     } catch (error) {
       // A write that timed out may have happened all the same.
       const doubtful = !(error instanceof WriteError) || error.kind === "unavailable";
-      if (doubtful) gaveUp(leaving);
+      if (doubtful) this.#drains.gaveUp(leaving);
       if (signal.aborted && !doubtful) this.#pacing.calledOff();
       else this.#reportFailure(error, this.#pacing.failed(clock.nowMs()));
       return;
     } finally {
       this.#unanswered = undefined;
     }
-    gaveUp(leaving);
+    this.#drains.gaveUp(leaving);
     this.#pacing.succeeded();
-    history.scaled({ atMs: clock.nowMs(), from, to, reason });
+    this.#history.scaled({ atMs: clock.nowMs(), from, to, reason });
     log.line("info", "scaled", { from, to, reason });
   }
 
@@ -114,7 +110,7 @@ export class ScaleWriter {
   #warnOfConflict({ theirs, ours }: ScaleConflict, manager: string | undefined): void {
     const { log } = this.#owner;
     const advice =
-      log.subject.ref.kind === "Revision"
+      log.ref.kind === "Revision"
         ? "To choose the scale, set the Revision's min-scale and max-scale annotations"
         : `Remove replicas from the manifest, or ${GITOPS_REMEDIES.get(manager) ?? "the HorizontalPodAutoscaler, or rouse.dev/scale"}`;
     const message = `${manager || "Something else"} set replicas to ${theirs}; Rouse is setting ${ours}. ${advice}`;

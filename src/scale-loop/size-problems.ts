@@ -39,6 +39,7 @@ export class SizeProblems {
     return this.#unready?.whole ? undefined : spec.standby?.size;
   }
 
+  /** A call has ended. There is a `problem` if the size could not be changed as asked. */
   answered({ id, template }: Instance, size: InstanceSize, problem: Problem | undefined): void {
     // The instance shows this one itself.
     if (problem?.reason === "CannotGrow") return;

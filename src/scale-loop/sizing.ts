@@ -6,7 +6,8 @@ import type { Problem } from "../model/condition.ts";
 import type { Instance } from "../model/instance.ts";
 import type { Workload } from "../model/platform.ts";
 import type { InstanceSize } from "../model/resize.ts";
-import { Resizer, type ResizerOwner } from "./resizer.ts";
+import type { ScaleLoopOwner } from "./owner.ts";
+import { Resizer } from "./resizer.ts";
 import { SizeProblems } from "./size-problems.ts";
 
 /** How long open no-wake requests put off standby. The proxy ends those that hold a slot a little sooner. */
@@ -28,9 +29,9 @@ export class Sizing {
   #rescuing = false;
   #enoughSinceMs = Number.POSITIVE_INFINITY;
 
-  constructor(owner: Omit<ResizerOwner, "answered">) {
+  constructor(owner: ScaleLoopOwner) {
     this.#problems = new SizeProblems(owner.log);
-    this.#resizer = new Resizer({ ...owner, answered: (...answer) => this.#problems.answered(...answer) });
+    this.#resizer = new Resizer(owner, this.#problems);
   }
 
   get problems(): Problem[] {
