@@ -1,4 +1,4 @@
-# The first must have Bun and a shell, and the second glibc. See docs/image.md.
+# The first must have Bun and a shell, and the second glibc. See docs/reference/installation.md.
 ARG BUILD_IMAGE=docker.io/oven/bun:1.5.0
 ARG RUNTIME_IMAGE=gcr.io/distroless/base-debian12:nonroot
 

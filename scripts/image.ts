@@ -1,4 +1,5 @@
-// Writes the gateway's image with no Docker: `npm run image -- [--tag NAME:TAG] [FILE]`. See docs/image.md.
+// Writes the gateway's image with no Docker: `npm run image -- [--tag NAME:TAG] [FILE]`.
+// See docs/reference/installation.md.
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

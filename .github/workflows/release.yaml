@@ -1,4 +1,4 @@
-# Publishes a release when a tag such as v0.2.0 is pushed. See docs/image.md.
+# Publishes a release when a tag such as v0.2.0 is pushed. See CONTRIBUTING.md.
 name: Release
 
 on:

@@ -4,7 +4,7 @@ import { scrape } from "../../src/telemetry/metrics.ts";
 import { State, serveState } from "./support/state.ts";
 
 const LABELS = 'kind="Revision",namespace="default",revision="hello-00001"';
-const manual = () => Bun.file(`${import.meta.dir}/../../docs/observability.md`).text();
+const manual = () => Bun.file(`${import.meta.dir}/../../docs/reference/observability.md`).text();
 
 function addBusy(state, name) {
   const scale = { desired: 3, ready: 2, reason: "", panic: true };

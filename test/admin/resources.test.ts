@@ -59,7 +59,7 @@ describe("the server", () => {
     expect(openapi).toBe("3.1.0");
     expect(components.schemas.Revision.required).toContain("instances");
     expect(paths["/v1/revisions"].get.parameters.map(({ name }) => name)).toContain("state");
-    const manual = await Bun.file(`${import.meta.dir}/../../docs/admin-api.md`).text();
+    const manual = await Bun.file(`${import.meta.dir}/../../docs/reference/admin-api.md`).text();
     const documented = [...manual.matchAll(/^\| `(\/[^`]*)`/gm)].map(([, path]) => path);
     expect(documented.sort()).toEqual([...Object.keys(paths), "/openapi.json"].sort());
   });

@@ -5,7 +5,7 @@ import { VERSION } from "../../src/version.ts";
 import { cli } from "./support.ts";
 
 const { commands } = createProgram();
-const page = (name) => Bun.file(`${import.meta.dir}/../../docs/${name}.md`).text();
+const page = (name) => Bun.file(`${import.meta.dir}/../../docs/reference/${name}.md`).text();
 
 test("--version and --help succeed", async () => {
   expect(await cli(["--version"])).toEqual({ stdout: `${VERSION}\n`, stderr: "", code: 0 });
@@ -109,7 +109,7 @@ const SHARED_SECTIONS = {
 test.each(commands.map((command) => [command.name(), command]))(
   "the manual has every flag of %s",
   async (name, command) => {
-    const sections = (await page("cli")).split(/^#+ /m);
+    const sections = (await page("commands")).split(/^#+ /m);
     const wanted = sections.filter(
       (text) => text.startsWith(`rouse ${name}\n`) || text.startsWith(SHARED_SECTIONS[name]),
     );
@@ -123,6 +123,6 @@ test.each(commands.map((command) => [command.name(), command]))(
 
 test("the manual's tables have no flag that does not exist", async () => {
   const flags = commands.flatMap(({ options }) => options.map(({ long }) => long));
-  const documented = [...(await page("cli")).matchAll(/^\| `(?:-\w, )?(--[\w-]+)/gm)].map(([, flag]) => flag);
+  const documented = [...(await page("commands")).matchAll(/^\| `(?:-\w, )?(--[\w-]+)/gm)].map(([, flag]) => flag);
   expect(flags).toEqual(expect.arrayContaining(documented));
 });

@@ -19,7 +19,7 @@ const team = await createNamespace("asking");
 await team.apply(service("web"), ingress("web", "web.test"));
 const gateway = await installGateway({ namespaces: [team], flags: [`--admin-token=${TOKEN}`] });
 const { home } = gateway;
-const manual = await Bun.file(join(ROOT, "docs/cli.md")).text();
+const manual = await Bun.file(join(ROOT, "docs/reference/commands.md")).text();
 const ROLE = Bun.YAML.parse(/```yaml\n(apiVersion: rbac[^`]+)```/.exec(manual)[1]);
 const admin = JSON.parse(await kubectl(["config", "view", "--flatten", "--minify", "-o", "json"]));
 

@@ -1,4 +1,4 @@
-// What docs/gitops.md says of an app that Rouse scales, with real Helm and kubectl.
+// What docs/reference/gitops.md says of an app that Rouse scales, with real Helm and kubectl.
 import { afterAll, describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { stringify } from "yaml";

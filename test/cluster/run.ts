@@ -1,4 +1,4 @@
-// Runs the cluster tests: `npm run test:cluster -- [FILE ...] [-t PATTERN]`. See docs/cluster-tests.md.
+// Runs the cluster tests: `npm run test:cluster -- [FILE ...] [-t PATTERN]`. See CONTRIBUTING.md.
 import { existsSync } from "node:fs";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";

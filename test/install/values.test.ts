@@ -148,7 +148,7 @@ test("a missing file and a flag's mistake are named", async () => {
 });
 
 test("every value is in the reference", async () => {
-  const reference = await Bun.file(join(import.meta.dir, "../../docs/values.md")).text();
+  const reference = await Bun.file(join(import.meta.dir, "../../docs/reference/values.md")).text();
   const names = Object.entries(DEFAULT_VALUES).flatMap(([name, value]) => {
     const keys = value?.constructor === Object ? Object.keys(value) : [];
     return keys.length > 0 ? keys.map((key) => `${name}.${key}`) : [name];

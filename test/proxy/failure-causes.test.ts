@@ -160,7 +160,7 @@ test("a failure that repeats is counted each time, and logged once in 10 s for e
 });
 
 test("the manual names every cause", async () => {
-  const manual = await Bun.file(`${import.meta.dir}/../../docs/observability.md`).text();
+  const manual = await Bun.file(`${import.meta.dir}/../../docs/reference/observability.md`).text();
   const missing = Object.entries(CAUSES).filter(
     ([cause, { kind }]) => cause !== kind && !manual.includes(`\`${cause}\``),
   );

@@ -14,7 +14,7 @@ const TAKEOVER_MS = 20_000;
 /** A Lease that has not been renewed for this long has no replica to take it over. */
 const ABANDONED_MS = 60_000;
 const RETRY_MS = 500;
-const ROLE_HINT = "docs/cli.md has the Role that this command needs";
+const ROLE_HINT = "docs/reference/commands.md has the Role that this command needs";
 
 export interface ClusterChoice {
   installation?: string;

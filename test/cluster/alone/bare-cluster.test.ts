@@ -59,8 +59,8 @@ test.skipIf(!Bun.which("helm"))("with helm on the PATH, a second release leaves 
   expect([await hasCrds(system), await hasCrds(internal)]).toEqual([true, false]);
 
   await system.helm("uninstall", "rouse", "--no-hooks");
-  const manual = await Bun.file(`${ROOT}/docs/several-installations.md`).text();
-  const [, handOver] = /^## Knative's CRDs.*?^```sh\n(.*?)^```/ms.exec(manual);
+  const manual = await Bun.file(`${ROOT}/docs/reference/installation.md`).text();
+  const [, handOver] = /^### Knative's CRDs.*?^```sh\n(.*?)^```/ms.exec(manual);
   await run(["sh", "-ec", handOver], { env: { KUBECONFIG } });
   await second();
   expect(await hasCrds(internal)).toBe(true);

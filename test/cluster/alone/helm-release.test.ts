@@ -1,4 +1,5 @@
-// The ways in docs/gitops.md by which an existing installation comes to today's chart. Both own the CRDs, so they run in turn.
+// The ways in docs/reference/gitops.md by which an existing installation comes to today's chart.
+// Both own the CRDs, so they run in turn.
 import { afterAll, afterEach, describe, expect, test } from "bun:test";
 import { mkdtemp } from "node:fs/promises";
 import { join } from "node:path";

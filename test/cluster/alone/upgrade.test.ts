@@ -1,5 +1,6 @@
-// Installs the latest release with its own `rouse install`, and upgrades it to this tree under load, as docs/install.md
-// says. The tests are steps, and run in order. After each, no request has failed and no workload has changed.
+// Installs the latest release with its own `rouse install`, and upgrades it to this tree under load, as
+// docs/guides/installing.md says. The tests are steps, and run in order. After each, no request has failed and no
+// workload has changed.
 import { afterAll, expect, test } from "bun:test";
 import { eventually } from "../../support/eventually.ts";
 import { ASLEEP, becomes } from "../../support/reports.ts";
