@@ -14,6 +14,7 @@ import { isScaleWrite, serveNamespace } from "./gateway.ts";
 const COUNT = 100;
 /** Less than the time after which the gateway gives up on a call. */
 const LIMIT_MS = 2_000;
+const MEDIAN_LIMIT_MS = 30;
 
 async function connected(port: number): Promise<Socket> {
   const socket = connect(port, "127.0.0.1").on("error", () => {});
@@ -30,12 +31,14 @@ export async function crowd(settings: Settings): Promise<Line[]> {
   }
 
   const rounds: number[][] = [];
+  const connections: number[] = [];
   while (rounds.length < settings.rounds) {
     await using gateway = await serveNamespace(settings, namespace, relay.kubeconfig);
     for (const name of names) await gateway.untilReady(name, namespace.name);
     const sockets = await times(COUNT, () => connected(gateway.port));
     await sleep(1000);
     const callsMs = new Map<string, number>();
+    const connectionsBefore = relay.connections;
     const startedAtMs = performance.now();
     relay.fault = (call: { method: string; path: string }) => {
       if (!isScaleWrite(call)) return undefined;
@@ -47,11 +50,14 @@ export async function crowd(settings: Settings): Promise<Line[]> {
     }
     await sleep(LIMIT_MS);
     rounds.push([...callsMs.values()]);
+    connections.push(relay.connections - connectionsBefore);
   }
   const fewest = Math.min(...rounds.map(({ length }) => length));
+  const quick = median(rounds.map(median)) <= MEDIAN_LIMIT_MS;
   return [
     {
       "Scale calls open at once": String(fewest),
+      "New connections": spread(connections, 0),
       "First one left after, ms": spread(
         rounds.map((calls) => Math.min(...calls)),
         0,
@@ -61,7 +67,7 @@ export async function crowd(settings: Settings): Promise<Line[]> {
         rounds.map((calls) => Math.max(...calls)),
         0,
       ),
-      Target: verdict(`all ${COUNT}`, fewest === COUNT),
+      Targets: `${verdict(`all ${COUNT}`, fewest === COUNT)}; ${verdict(`middle ${MEDIAN_LIMIT_MS}`, quick)}`,
     },
   ];
 }

@@ -1,15 +1,21 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
-import { createServer } from "node:http";
+import { createSecureServer } from "node:http2";
 import { request as httpsRequest } from "node:https";
 import { join } from "node:path";
 import { Credentials } from "../../../src/platform/kubernetes/api/credentials.ts";
+import { makeCertificate } from "../../support/certificate.ts";
 import { onCleanUp } from "./clean-up.ts";
 import { KUBECONFIG } from "./cluster.ts";
 
+const CERTIFICATE = makeCertificate("relay");
+/** The API server's default. */
+const MAX_STREAMS = 100;
+
 /**
- * Stands between a gateway and the real API server: give the gateway its `kubeconfig`.
+ * Stands between a gateway and the real API server: give the gateway its `kubeconfig`. Like that server, it speaks TLS,
+ * with HTTP/2 or HTTP/1.1 as the client chooses.
  *
  * `calls` lists what came, as `{ method, path, query, body, watch, atMs }`. `fault` is asked about each call, may be
  * async, and returns nothing to pass it on, `{ status, headers }` to answer in the server's place, `{ lagMs }` to delay
@@ -17,9 +23,14 @@ import { KUBECONFIG } from "./cluster.ts";
  */
 class Relay {
   calls = [];
+  /** How many connections have been made to it. */
+  connections = 0;
   fault = () => undefined;
   #credentials = new Credentials(KUBECONFIG);
-  #server = createServer((request, response) => this.#relay(request, response).catch(() => response.destroy()));
+  #server = createSecureServer(
+    { ...CERTIFICATE, allowHTTP1: true, settings: { maxConcurrentStreams: MAX_STREAMS } },
+    (request, response) => this.#relay(request, response).catch(() => response.destroy()),
+  );
   #sockets = new Set();
   #away = false;
 
@@ -28,18 +39,23 @@ class Relay {
   }
 
   async start() {
-    this.#server.on("connection", (socket) => {
+    this.#server.on("secureConnection", (socket) => {
+      if (this.#away) return socket.destroy();
+      this.connections++;
       this.#sockets.add(socket);
       socket.on("close", () => this.#sockets.delete(socket));
     });
     await once(this.#server.listen(0, "127.0.0.1"), "listening");
-    this.url = `http://127.0.0.1:${this.#server.address().port}`;
+    const cluster = {
+      server: `https://127.0.0.1:${this.#server.address().port}`,
+      "tls-server-name": "relay",
+      "certificate-authority-data": btoa(CERTIFICATE.cert),
+    };
     this.kubeconfig = join(process.env.TEST_SCRATCH, `${randomUUID()}.kubeconfig`);
     const config = {
       "current-context": "relay",
       contexts: [{ name: "relay", context: { cluster: "relay", user: "relay" } }],
-      // The client library takes plain HTTP only with this set.
-      clusters: [{ name: "relay", cluster: { server: this.url, "insecure-skip-tls-verify": true } }],
+      clusters: [{ name: "relay", cluster }],
       users: [{ name: "relay", user: {} }],
     };
     await writeFile(this.kubeconfig, JSON.stringify(config));
@@ -61,7 +77,6 @@ class Relay {
   }
 
   async #relay(request, response) {
-    if (this.#away) return request.socket.destroy();
     const { method } = request;
     const url = new URL(request.url, this.#credentials.server);
     const query = Object.fromEntries(url.searchParams);
@@ -76,7 +91,7 @@ class Relay {
     }
 
     const options = await this.#credentials.options();
-    const { host: _, ...headers } = request.headers;
+    const headers = Object.fromEntries(Object.entries(request.headers).filter(([name]) => !/^(:|host$)/.test(name)));
     const upstream = httpsRequest(url, { ...options, method, headers: { ...headers, ...options.headers } });
     const later = (action) => (fault.lagMs ? setTimeout(action, fault.lagMs) : action());
     response.on("close", () => upstream.destroy());

@@ -1,10 +1,13 @@
-import http, { type IncomingMessage } from "node:http";
-import https from "node:https";
+import type { RequestOptions } from "node:https";
+import { StringDecoder } from "node:string_decoder";
 import { type Clock, sleep } from "../../../model/clock.ts";
 import { messageOf } from "../../../model/errors.ts";
 import type { Logger } from "../../../model/logger.ts";
 import { FIELD_MANAGER } from "../../../model/object.ts";
 import type { Credentials } from "./credentials.ts";
+import { Http1Transport } from "./http1-transport.ts";
+import { Http2Transport } from "./http2-transport.ts";
+import { type Answer, StaleConnection, type Transport } from "./transport.ts";
 
 const CALL_TIMEOUT_MS = 10_000;
 const THROTTLED_RETRIES = 3;
@@ -59,8 +62,13 @@ export class ApiClient {
   /** Counts failed calls. The answers "not found", "conflict" and "gone" are part of normal work, and do not count. */
   errors = 0;
   readonly #credentials: Credentials;
-  readonly #agent: http.Agent;
-  readonly #transport: typeof http | typeof https;
+  /**
+   * For watches. Each has a connection to itself, so that they use up none of the streams that wake-ups need, and one
+   * connection that dies does not silence them all.
+   */
+  readonly #http1: Http1Transport;
+  /** For all other calls. */
+  readonly #calls: Transport;
   #reachable = true;
 
   constructor(
@@ -70,8 +78,9 @@ export class ApiClient {
     readonly fieldManager = FIELD_MANAGER,
   ) {
     this.#credentials = credentials;
-    this.#transport = credentials.server.protocol === "https:" ? https : http;
-    this.#agent = new this.#transport.Agent({ keepAlive: true, maxFreeSockets: 16 });
+    const { server, proxied } = credentials;
+    this.#http1 = new Http1Transport(server);
+    this.#calls = server.protocol === "https:" && !proxied ? new Http2Transport(clock, this.#http1) : this.#http1;
   }
 
   async json<T>(call: Call): Promise<T> {
@@ -81,7 +90,7 @@ export class ApiClient {
   async text(call: Call): Promise<string> {
     for (let attempt = 0; ; attempt++) {
       try {
-        return await this.#exchange(call, readText);
+        return await this.#exchange(this.#calls, call, readText);
       } catch (error) {
         if (!(error instanceof ApiError) || error.retryAfterMs === undefined || attempt === THROTTLED_RETRIES)
           throw error;
@@ -92,11 +101,12 @@ export class ApiClient {
 
   /** Reads a streamed response that has one JSON value on each line, such as a watch, until the stream ends. */
   lines<T>(call: Call, opened: () => void, each: (value: T) => void): Promise<void> {
-    return this.#exchange(call, async (response) => {
+    return this.#exchange(this.#http1, call, async ({ body }) => {
       opened();
+      const decoder = new StringDecoder();
       let rest = "";
-      for await (const chunk of response.setEncoding("utf8")) {
-        const lines = (rest + chunk).split("\n");
+      for await (const chunk of body) {
+        const lines = (rest + decoder.write(chunk)).split("\n");
         rest = lines.pop() ?? "";
         for (const line of lines) if (line) each(JSON.parse(line));
       }
@@ -104,41 +114,46 @@ export class ApiClient {
   }
 
   close(): void {
-    this.#agent.destroy();
+    this.#http1.close();
+    this.#calls.close();
   }
 
-  async #exchange<T>(call: Call, read: (response: IncomingMessage) => Promise<T>): Promise<T> {
+  async #exchange<T>(transport: Transport, call: Call, read: (answer: Answer) => Promise<T>): Promise<T> {
     const { url, options } = await this.prepare(call);
     call.signal?.throwIfAborted();
-    call.guard?.();
     const body = call.body === undefined ? undefined : JSON.stringify(call.body);
-    const request = this.#transport.request(url, options);
     const timeoutMs = call.timeoutMs ?? CALL_TIMEOUT_MS;
     const outcome = Promise.withResolvers<T>();
-    let answered = false;
     const cancelDeadline = this.clock.after(timeoutMs, () =>
       outcome.reject(new Error(`timed out after ${timeoutMs} ms`)),
     );
     const abort = (): void => outcome.reject(call.signal?.reason);
     call.signal?.addEventListener("abort", abort);
-    request.on("error", outcome.reject).on("response", (response) => {
-      answered = true;
-      this.#noteReachable();
-      const result = (response.statusCode ?? 0) < 300 ? read(response) : this.throwStatus(response);
-      result.then(outcome.resolve, outcome.reject);
-    });
+    const attempt = new AbortController();
+    let stoppedByGuard = false;
+    const beforeSend = (): void => {
+      attempt.signal.throwIfAborted();
+      stoppedByGuard = true;
+      call.guard?.();
+      stoppedByGuard = false;
+    };
+    transport
+      .send({ url, options, body, signal: attempt.signal, beforeSend })
+      .then((answer) => {
+        this.#noteReachable();
+        return answer.status < 300 ? read(answer) : this.throwStatus(answer);
+      })
+      .then(outcome.resolve, outcome.reject);
     try {
-      // Without this header, `node:http` sends the body of a DELETE with neither a length nor chunks.
-      if (body) request.setHeader("content-length", Buffer.byteLength(body));
-      request.end(body);
       return await outcome.promise;
     } catch (error) {
-      request.destroy();
-      if (error instanceof ApiError || call.signal?.aborted || call.optional) throw error;
-      // Whatever silenced or cut this connection has probably done the same to the idle ones.
-      for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
-      const closedWhileIdle = request.reusedSocket && !answered && (error as { code?: string }).code === "ECONNRESET";
-      throw closedWhileIdle ? new ApiError(0, messageOf(error), 0) : this.#noteUnreachable(messageOf(error));
+      attempt.abort();
+      if (error instanceof ApiError || stoppedByGuard || call.signal?.aborted || call.optional) throw error;
+      // Whatever silenced or cut this connection has probably done the same to the others.
+      this.#http1.renewConnections();
+      if (error instanceof StaleConnection) throw new ApiError(0, error.message, 0);
+      this.#calls.renewConnections();
+      throw this.#noteUnreachable(messageOf(error));
     } finally {
       cancelDeadline();
       call.signal?.removeEventListener("abort", abort);
@@ -146,7 +161,7 @@ export class ApiClient {
   }
 
   /** Where to send a call, and with what credentials. A WebSocket's handshake takes the same. */
-  async prepare(call: Call): Promise<{ url: URL; options: https.RequestOptions }> {
+  async prepare(call: Call): Promise<{ url: URL; options: RequestOptions }> {
     const { method = "GET", path, query, body, contentType } = call;
     const options = await this.#credentials.options().catch((error) => {
       throw this.#noteUnreachable(`cannot get credentials: ${messageOf(error)}`);
@@ -163,20 +178,16 @@ export class ApiClient {
       accept: "application/json, */*",
       ...(body !== undefined && { "content-type": contentType ?? "application/json" }),
     };
-    return { url, options: { ...options, method, headers, agent: proxied ? options.agent : this.#agent } };
+    return { url, options: { ...options, method, headers, agent: proxied ? options.agent : this.#http1.agent } };
   }
 
   /** Turns a refusal into an `ApiError`. */
-  async throwStatus(response: IncomingMessage): Promise<never> {
-    const status = response.statusCode ?? 0;
+  async throwStatus(answer: Answer): Promise<never> {
+    const { status, headers } = answer;
     if (![404, 409, 410].includes(status)) this.errors++;
     if (status === 401) this.#credentials.forget();
-    const retryAfterMs = Math.min(LONGEST_RETRY_AFTER_MS, 1_000 * (Number(response.headers["retry-after"]) || 1));
-    throw new ApiError(
-      status,
-      explanation(status, await readText(response)),
-      status === 429 ? retryAfterMs : undefined,
-    );
+    const retryAfterMs = Math.min(LONGEST_RETRY_AFTER_MS, 1_000 * (Number(headers["retry-after"]) || 1));
+    throw new ApiError(status, explanation(status, await readText(answer)), status === 429 ? retryAfterMs : undefined);
   }
 
   #noteUnreachable(message: string): ApiError {
@@ -193,9 +204,9 @@ export class ApiClient {
   }
 }
 
-async function readText(response: IncomingMessage): Promise<string> {
+async function readText({ body }: Answer): Promise<string> {
   const chunks: Buffer[] = [];
-  for await (const chunk of response) chunks.push(chunk);
+  for await (const chunk of body) chunks.push(chunk);
   return Buffer.concat(chunks).toString();
 }
 

@@ -58,6 +58,8 @@ export class Credentials {
     await this.#config.applyToHTTPSOptions(options);
     // Token files often end in a newline.
     if (headers.Authorization) headers.Authorization = headers.Authorization.trim();
+    // `node:http2` has no `auth` option.
+    else if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString("base64")}`;
     return options;
   }
 }

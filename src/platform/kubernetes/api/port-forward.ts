@@ -1,6 +1,7 @@
 import { Duplex } from "node:stream";
 import { WebSocket } from "ws";
 import type { ApiClient } from "./client.ts";
+import { answerOf } from "./http1-transport.ts";
 import { PODS, resourcePath } from "./paths.ts";
 
 const PROTOCOL = "v4.channel.k8s.io";
@@ -29,7 +30,7 @@ export async function forwardPort(api: ApiClient, { namespace, pod, port }: PodP
     socket.on("error", reject).on("open", () => resolve(streamOf(socket)));
     socket.on("unexpected-response", (request, response) => {
       api
-        .throwStatus(response.setTimeout(HANDSHAKE_TIMEOUT_MS, () => request.destroy()))
+        .throwStatus(answerOf(response.setTimeout(HANDSHAKE_TIMEOUT_MS, () => request.destroy())))
         .catch(reject)
         .finally(() => request.destroy());
     });

@@ -1,0 +1,62 @@
+import type { RequestOptions } from "node:https";
+import type { ConnectionOptions } from "node:tls";
+import type { Clock } from "../../../model/clock.ts";
+import { Http2Connection } from "./http2-connection.ts";
+import { type Answer, type Attempt, StaleConnection, type Transport } from "./transport.ts";
+
+/**
+ * Sends many calls on one connection, so that a crowd of wake-ups does not wait for a TLS handshake each. When the
+ * server's limit of streams is reached it opens another connection, since a call must never wait for another's answer.
+ */
+export class Http2Transport implements Transport {
+  readonly #clock: Clock;
+  readonly #fallback: Transport;
+  #connections: Http2Connection[] = [];
+  /** What the usable connections were made with. */
+  #tls: ConnectionOptions = {};
+  /** The server, or a load balancer in front of it, chose HTTP/1.1 in the latest handshake. */
+  #declined = false;
+
+  constructor(clock: Clock, fallback: Transport) {
+    this.#clock = clock;
+    this.#fallback = fallback;
+  }
+
+  async send(attempt: Attempt): Promise<Answer> {
+    while (!this.#declined) {
+      attempt.signal.throwIfAborted();
+      const connection = this.#connectionFor(attempt);
+      if (connection.open) return connection.send(attempt);
+      if ((await connection.negotiated) !== "h2") this.#declined = true;
+      else if (!connection.open) throw new StaleConnection("the server closed a new connection at once");
+    }
+    return this.#fallback.send(attempt);
+  }
+
+  renewConnections(): void {
+    for (const connection of this.#connections) connection.retire();
+    // The next connection may reach another server.
+    this.#declined = false;
+  }
+
+  close(): void {
+    for (const connection of this.#connections) connection.destroy();
+  }
+
+  #connectionFor({ url, options }: Attempt): Http2Connection {
+    const tls = tlsOptionsOf(options);
+    // A client certificate belongs to the connection, so a renewed one needs a new connection.
+    if (!Bun.deepEquals(tls, this.#tls)) this.renewConnections();
+    this.#tls = tls;
+    const known = this.#connections.find(({ hasRoom }) => hasRoom);
+    if (known) return known;
+    const connection = new Http2Connection(url, tls, this.#clock);
+    this.#connections = [...this.#connections.filter(({ closed }) => !closed), connection];
+    return connection;
+  }
+}
+
+function tlsOptionsOf({ ca, cert, key, servername, rejectUnauthorized }: RequestOptions): ConnectionOptions {
+  const options = Object.entries({ ca, cert, key, servername, rejectUnauthorized });
+  return Object.fromEntries(options.filter(([, value]) => value !== undefined));
+}
