@@ -26,7 +26,7 @@ const ROWS: Record<string, Row> = {
   soak: SOAK,
 };
 /** These take minutes each, so they run only when they are named. */
-const LONG_ROWS = ["sleepers-50k", "cluster-sleepers", "soak"];
+const LONG_ROWS = ["sleepers-50k", "cluster-sleepers", "leader-change", "soak"];
 const USUAL_ROWS = Object.keys(ROWS).filter((name) => !LONG_ROWS.includes(name));
 const ALWAYS_NEEDED = ["nginx", "h2load", "openssl"];
 

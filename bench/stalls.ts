@@ -1,16 +1,18 @@
 import { join } from "node:path";
 import { sleep } from "bun";
+import { request } from "../test/support/request.ts";
 import type { Gateway } from "./gateway.ts";
 import { freePort, pinned, Server } from "./process.ts";
 import { type Line, spread, verdict } from "./report.ts";
 import { h2loadTarget, type Settings } from "./stage.ts";
 
+export const METER_PROGRAM = join(import.meta.dir, "programs/stall-meter.ts");
 const LIMIT_MS = 20;
 const WARM_UP_MS = 5_000;
 /** 2,000 requests a second. */
 const STEADY_LOAD = ["h2load", "-c8", "--rps=250", "-D600"];
 
-interface Stall {
+export interface Stall {
   wallMs: number;
   /** The gateway's CPU time during the stall. For the rest of `wallMs` the machine was running something else. */
   cpuMs: number;
@@ -25,8 +27,7 @@ export class StallMeter {
   }
 
   get env(): Record<string, string> {
-    const program = join(import.meta.dir, "programs/stall-meter.ts");
-    return { BUN_OPTIONS: `--preload ${program.replaceAll(" ", "\\ ")}`, STALL_METER_PORT: String(this.port) };
+    return { BUN_OPTIONS: `--preload ${METER_PROGRAM.replaceAll(" ", "\\ ")}`, STALL_METER_PORT: String(this.port) };
   }
 
   /** The longest stall of each round under a steady load, without the work and with it. */
@@ -45,8 +46,8 @@ export class StallMeter {
   }
 
   /** The longest stall since the last call, or since the gateway started. */
-  async take(): Promise<Stall> {
-    return (await fetch(`http://127.0.0.1:${this.port}`)).json() as Promise<Stall>;
+  take(): Promise<Stall> {
+    return readStall(`127.0.0.1:${this.port}`);
   }
 
   async #longest(work: () => Promise<unknown>): Promise<Stall> {
@@ -57,7 +58,12 @@ export class StallMeter {
   }
 }
 
-function lineOf(what: string, stalls: Stall[]): Line {
+/** The longest stall since the meter at `HOST:PORT` was last read. */
+export async function readStall(address: string, signal?: AbortSignal): Promise<Stall> {
+  return (await request(address, address, "/", { signal })).json;
+}
+
+export function lineOf(what: string, stalls: Stall[]): Line {
   const all = (key: keyof Stall): number[] => stalls.map((stall) => stall[key]);
   return {
     During: what,

@@ -5,6 +5,7 @@ import type { Settings } from "../stage.ts";
 import { boost } from "./boost.ts";
 import { coldStart } from "./cold-start.ts";
 import { crowd } from "./crowd.ts";
+import { leaderChange } from "./leader-change.ts";
 import { rewrite } from "./rewrite.ts";
 import { footprint, relist, sleepers } from "./size.ts";
 import { standby } from "./standby.ts";
@@ -18,6 +19,7 @@ const ROWS: Record<string, (settings: Settings) => Promise<Line[]>> = {
   relist,
   rewrite,
   "cluster-sleepers": sleepers,
+  "leader-change": leaderChange,
 };
 
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));

@@ -15,6 +15,7 @@ const TITLES = {
   relist: "Event-loop stalls while 5,000 pods are listed again under load",
   rewrite: "HTTP/1.1 on an Ingress with an allow list, a regular expression and a rewrite",
   "cluster-sleepers": "Sleeping Services on a cluster",
+  "leader-change": "Event-loop stalls while the leader changes, with 5,000 sleeping Services",
 };
 
 let started: Promise<Record<string, string>> | undefined;

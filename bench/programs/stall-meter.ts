@@ -19,7 +19,7 @@ setInterval(() => {
 }, 1);
 
 serve({
-  hostname: "127.0.0.1",
+  hostname: process.env.STALL_METER_HOST ?? "127.0.0.1",
   port: Number(process.env.STALL_METER_PORT),
   fetch(): Response {
     const answer = Response.json(longest);
