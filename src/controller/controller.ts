@@ -13,7 +13,7 @@ import {
   refOf,
 } from "../model/object.ts";
 import type { Index, Plan, Planner, PlanSettings } from "../model/plan.ts";
-import type { Notice, ObjectObserver, Platform, Write } from "../model/platform.ts";
+import type { Notice, ObjectObserver, Platform } from "../model/platform.ts";
 import type { ServiceReport } from "../model/report.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import { combinePlans } from "./combine-plans.ts";
@@ -24,14 +24,12 @@ import { LiveState } from "./live-state.ts";
 import { ObjectIndex, specTopic } from "./object-index.ts";
 import { ObjectReports } from "./object-reports.ts";
 import { PlanQueue } from "./plan-queue.ts";
+import { PlanWriter } from "./plan-writer.ts";
 import { recordingView, TOPICS, type ViewSources } from "./recording-view.ts";
-import { WriteQueue } from "./write-queue.ts";
 
-/** Writes wait until every plan is up to date, because one plan's effects can change another. This limits that wait. */
-const LONGEST_WRITE_DELAY_MS = 250;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 60_000;
-const NO_WRITES: readonly Write[] = [];
+const FOLLOWED_PREFIXES = FOLLOWED_KINDS.map((kind) => `${kind}/`);
 
 export interface ControllerOptions {
   planners: readonly Planner[];
@@ -39,7 +37,7 @@ export interface ControllerOptions {
   clock: Clock;
   logger: Logger;
   faults: Faults;
-  platform: Pick<Platform, "write" | "record" | "follow">;
+  platform: Pick<Platform, "write" | "record" | "follow" | "writesAtOnce">;
   effects: Effects;
   /** Only the leader makes `writes` and records notices. Call `roleChanged` when the answer may have changed. */
   leading(): boolean;
@@ -49,8 +47,6 @@ interface Planned {
   /** One plan from each planner of the object's kind. */
   parts: Plan[];
   plan: Plan;
-  /** The notices of `plan` that have been recorded. */
-  recorded?: Set<string>;
   /** False if applying the plan threw or was put off. Its writes then wait, or status would describe unserved routes. */
   inEffect: boolean;
   /** Present while it is put off: when it takes effect at the latest, however many more objects it names meanwhile. */
@@ -70,7 +66,7 @@ export class Controller implements ObjectObserver {
   readonly #followed: FollowedObjects;
   readonly #sources: ViewSources;
   readonly #live: LiveState;
-  readonly #writes: WriteQueue;
+  readonly #writer: PlanWriter;
   readonly #planned = new Map<ObjectKey, Planned>();
   readonly #outdated: PlanQueue;
   readonly #loaded = Promise.withResolvers<void>();
@@ -80,33 +76,30 @@ export class Controller implements ObjectObserver {
   #phase: "new" | "loading" | "running" | "stopped" = "new";
   /** Ports stay closed until every route is in effect, or an early client would get a 404. */
   #opensPorts = false;
-  /** Writes or notices may have been held back since the last `#catchUp`. */
-  #heldBack = true;
-  #flushByMs: number | undefined;
 
   constructor(options: ControllerOptions) {
     this.#options = options;
     this.#planners = Map.groupBy(options.planners, (planner) => planner.kind);
     this.#outdated = new PlanQueue(options.clock, {
       plan: (key) => this.#replan(key),
-      afterSlice: () => this.#afterSlice(),
+      writesWait: () => this.#writer.queue.canStart,
+      afterSlice: (writesDue) => this.#afterSlice(writesDue),
     });
     this.#followed = new FollowedObjects(options.platform, options.clock, (key) => this.#followedLoaded(key));
-    this.#sources = { ...options, cache: this.#cache, refusal: (key) => this.#writes.refusal(key) };
+    this.#sources = { ...options, cache: this.#cache, refusal: (key) => this.#writer.queue.refusal(key) };
     this.#live = new LiveState(options.effects, {
       revisionChanged: (key) => this.revisionChanged(key),
       conflictsChanged: (source) => this.#outdateReaders(TOPICS.conflicts(source)),
       certificateChanged: (host) => this.#outdateReaders(TOPICS.certificate(host)),
     });
-    this.#writes = new WriteQueue({
+    this.#writer = new PlanWriter({
       ...options,
-      mayWrite: () => this.#mayWrite(),
-      writesOf: (key) => this.#writesOf(key),
-      independent: (key) => this.#planned.get(key)?.plan.independentWrites ?? false,
+      leading: () => this.#phase === "running" && options.leading(),
+      currentPlan: (key) => this.#currentPlan(key),
       replan: (key) => this.#outdated.add(key),
       finished: () => this.#outdated.scheduleSlice(),
-      refusalChanged: (key, message) => this.#refusalChanged(key, message),
-      keepsFailing: (key, message) => options.platform.record(this.#warning(parseKey(key), "WriteFailed", message)),
+      refusalChanged: (key) => this.#outdateReaders(TOPICS.refusal(key)),
+      warning: (key, reason, message) => this.#warning(parseKey(key), reason, message),
     });
   }
 
@@ -152,7 +145,7 @@ export class Controller implements ObjectObserver {
 
   /** What `leading` answers may have changed. */
   roleChanged(): void {
-    this.#catchUp();
+    this.#writer.catchUp(this.#planned);
   }
 
   services(): ServiceReport[] {
@@ -175,7 +168,7 @@ export class Controller implements ObjectObserver {
   stop(): void {
     this.#phase = "stopped";
     this.#outdated.stop();
-    this.#writes.stop();
+    this.#writer.queue.stop();
     this.#followed.stop();
     for (const planned of this.#planned.values()) planned.cancelTimer?.();
     this.#loaded.resolve();
@@ -186,7 +179,7 @@ export class Controller implements ObjectObserver {
     const key = keyOf(ref);
     const topics = this.#cache.set(ref.kind, key, object);
     if (topics.length > 0 && this.#planners.has(ref.kind)) this.#outdated.add(key);
-    if (topics.includes(specTopic(key))) this.#writes.forgetRefusal(key);
+    if (topics.includes(specTopic(key))) this.#writer.queue.forgetRefusal(key);
     for (const topic of topics) this.#outdateReaders(topic);
     if (FOLLOWED_KINDS.includes(ref.kind)) this.#followed.markLoaded(key);
   }
@@ -200,26 +193,20 @@ export class Controller implements ObjectObserver {
     for (const reader of this.#dependencies.readersOf(topic)) this.#outdated.add(reader);
   }
 
-  #afterSlice(): void {
+  #afterSlice(writesDue: boolean): void {
     if (!this.#opensPorts && this.#allPlanned()) this.#openPorts();
     if (this.#allPlanned()) {
       this.#phase = "running";
-      this.#catchUp();
+      this.#writer.catchUp(this.#planned);
       this.#loaded.resolve();
     }
-    const nowMs = this.#options.clock.nowMs();
-    const upToDate = this.#outdated.size === 0;
-    this.#flushByMs ??= nowMs + LONGEST_WRITE_DELAY_MS;
-    if (upToDate || nowMs >= this.#flushByMs) {
-      this.#flushByMs = undefined;
-      this.#writes.flush();
-    }
-    if (upToDate && !this.#writes.busy && this.#phase === "running")
+    this.#writer.flush(writesDue);
+    if (this.#outdated.size === 0 && !this.#writer.queue.busy && this.#phase === "running")
       for (const resolve of this.#awaitingSettled.splice(0)) resolve();
   }
 
   #allPlanned(): boolean {
-    return this.#phase === "loading" && this.#unplanned.size === 0 && [...this.#followed.loading].length === 0;
+    return this.#phase === "loading" && this.#unplanned.size === 0 && this.#followed.loading.size === 0;
   }
 
   #openPorts(): void {
@@ -236,13 +223,7 @@ export class Controller implements ObjectObserver {
     this.#unplanned.delete(key);
     const last = this.#planned.get(key);
     last?.cancelTimer?.();
-    const planned: Planned = {
-      parts: last?.parts ?? [],
-      plan: {},
-      recorded: last?.recorded,
-      inEffect: false,
-      faults: 0,
-    };
+    const planned: Planned = { parts: last?.parts ?? [], plan: {}, inEffect: false, faults: 0 };
     this.#planned.set(key, planned);
     let succeeded = false;
     try {
@@ -261,7 +242,10 @@ export class Controller implements ObjectObserver {
     if (!succeeded) {
       planned.faults = (last?.faults ?? 0) + 1;
       againAtMs = Math.min(againAtMs, clock.nowMs() + backoffMs(planned.faults - 1, FIRST_RETRY_MS, LONGEST_RETRY_MS));
-    } else if (planned.parts.every((part) => Object.keys(part).length === 0)) this.#planned.delete(key);
+    } else if (planned.parts.every((part) => Object.keys(part).length === 0)) {
+      this.#planned.delete(key);
+      this.#writer.forget(key);
+    }
     if (againAtMs < Number.POSITIVE_INFINITY) {
       planned.cancelTimer = clock.after(Math.max(1, againAtMs - clock.nowMs()), () => this.#outdated.add(key));
     }
@@ -290,13 +274,11 @@ export class Controller implements ObjectObserver {
   }
 
   #putIntoEffect(key: ObjectKey, planned: Planned): void {
-    const { writes, repairs } = planned.plan;
-    this.reports.set(key, planned.plan);
-    this.#live.apply(key, this.#opensPorts ? planned.plan : { ...planned.plan, ports: [] });
+    const { plan } = planned;
+    this.reports.set(key, plan);
+    this.#live.apply(key, this.#opensPorts ? plan : { ...plan, ports: [] });
     planned.inEffect = true;
-    if (!writes?.length && !repairs?.length) this.#writes.settle(key);
-    if (this.#mayWrite() && this.#mayActOn(key)) this.#recordNotices(planned);
-    if (this.#writesOf(key).length > 0) this.#writes.request(key);
+    this.#writer.planned(key, plan);
   }
 
   /** A Secret or ConfigMap is followed, and kept, only while some plan reads it. */
@@ -315,52 +297,21 @@ export class Controller implements ObjectObserver {
     return { ...last, writes: undefined, repairs: undefined, againAtMs: undefined, notices: [notice] };
   }
 
-  #mayWrite(): boolean {
-    const allowed = this.#phase === "running" && this.#options.leading();
-    if (!allowed) this.#heldBack = true;
-    return allowed;
-  }
-
   /**
-   * Whether to make this plan's writes and record its notices. The plan must be up to date and in effect, and must not
+   * The plan whose writes may be made and whose notices recorded. It must be up to date and in effect, and must not
    * have read an object that is still loading, since it took that object to be absent.
    */
-  #mayActOn(key: ObjectKey): boolean {
-    if (this.#phase !== "running" || this.#outdated.has(key) || !this.#planned.get(key)?.inEffect) return false;
-    return !this.#readsLoading(key);
+  #currentPlan(key: ObjectKey): Plan | undefined {
+    if (this.#phase !== "running" || this.#outdated.has(key)) return undefined;
+    const planned = this.#planned.get(key);
+    return planned?.inEffect && !this.#readsLoading(key) ? planned.plan : undefined;
   }
 
   #readsLoading(key: ObjectKey): boolean {
-    return [...this.#followed.loading].some((loading) => this.#dependencies.readersOf(loading).has(key));
-  }
-
-  #writesOf(key: ObjectKey): readonly Write[] {
-    const which = this.#mayWrite() ? "writes" : "repairs";
-    return (this.#mayActOn(key) && this.#planned.get(key)?.plan[which]) || NO_WRITES;
-  }
-
-  /** Takes up the writes and notices that were planned while this replica could not make them. */
-  #catchUp(): void {
-    if (!this.#mayWrite() || !this.#heldBack) return;
-    this.#heldBack = false;
-    for (const [key, { plan }] of this.#planned) {
-      if (plan.writes?.length || plan.notices?.length) this.#outdated.add(key);
-    }
-  }
-
-  #recordNotices(planned: Planned): void {
-    const last = planned.recorded;
-    planned.recorded = undefined;
-    for (const { round, ...notice } of planned.plan.notices ?? []) {
-      const id = [keyOf(notice.about), notice.uid, notice.reason, notice.message, round].join(" ");
-      if (!last?.has(id) && !planned.recorded?.has(id)) this.#options.platform.record(notice);
-      planned.recorded = (planned.recorded ?? new Set<string>()).add(id);
-    }
-  }
-
-  #refusalChanged(key: ObjectKey, message: string | undefined): void {
-    if (message !== undefined) this.#options.platform.record(this.#warning(parseKey(key), "WriteRefused", message));
-    this.#outdateReaders(TOPICS.refusal(key));
+    return (
+      this.#followed.loading.size > 0 &&
+      this.#dependencies.topicsOf(key).some((topic) => this.#followed.loading.has(topic))
+    );
   }
 
   #warning(about: ObjectRef, reason: string, message: string): Notice {
@@ -369,5 +320,5 @@ export class Controller implements ObjectObserver {
 }
 
 function isFollowed(topic: string): boolean {
-  return FOLLOWED_KINDS.some((kind) => topic.startsWith(`${kind}/`));
+  return FOLLOWED_PREFIXES.some((prefix) => topic.startsWith(prefix));
 }

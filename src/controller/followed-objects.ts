@@ -19,8 +19,8 @@ export class FollowedObjects {
     this.#onLoaded = onLoaded;
   }
 
-  get loading(): Iterable<ObjectKey> {
-    return this.#loading.keys();
+  get loading(): ReadonlyMap<ObjectKey, unknown> {
+    return this.#loading;
   }
 
   /** Does nothing if the object is followed already. */

@@ -3,21 +3,23 @@ import type { ObjectKey } from "../model/object.ts";
 import { keyOf } from "../model/object.ts";
 import type { Plan } from "../model/plan.ts";
 import type { ServiceReport } from "../model/report.ts";
-import type { RevisionKey, RevisionPort, RevisionSpec } from "../model/revision.ts";
+import type { RevisionKey, RevisionSpec } from "../model/revision.ts";
 import type { Certificate, Route } from "../model/route.ts";
 import type { Effects } from "./effects.ts";
+import { type Claim, mergeSpecs, RevisionClaims } from "./revision-claims.ts";
 
 /** Marks a value whose setter threw, so that what is in effect is unknown. The next plan then always sets it again. */
 const UNKNOWN = Symbol("unknown");
 
-interface Claims {
-  bySource: Map<ObjectKey, RevisionSpec>;
-  merged: RevisionSpec | undefined | typeof UNKNOWN;
+/** One object's claim on a revision. It has none while the revision's removal is still to be retried. */
+interface Held {
+  key: RevisionKey;
+  claim?: Claim;
 }
 
 /** What one object has in effect. */
 interface Applied {
-  revisions: Set<RevisionKey>;
+  revisions: Held[];
   certificates: Certificate[] | typeof UNKNOWN;
   routes: Route[] | typeof UNKNOWN;
   ports: ListenerPort[] | typeof UNKNOWN;
@@ -36,7 +38,7 @@ export class LiveState {
   readonly #effects: Effects;
   readonly #consequences: Consequences;
   readonly #applied = new Map<ObjectKey, Applied>();
-  readonly #claims = new Map<RevisionKey, Claims>();
+  readonly #claims = new Map<RevisionKey, RevisionClaims>();
   readonly #services = new Map<ObjectKey, ServiceReport>();
 
   constructor(effects: Effects, consequences: Consequences) {
@@ -52,14 +54,23 @@ export class LiveState {
     return this.#services.get(key);
   }
 
-  /** If an effect throws, calling this again does what is left. */
-  apply(source: ObjectKey, { revisions = [], routes = [], certificates = [], ports = [], service }: Plan): void {
-    const applied = this.#applied.get(source) ?? { revisions: new Set(), certificates: [], routes: [], ports: [] };
+  /**
+   * If an effect throws, calling this again does what is left. Routes and revisions that are in effect already replace
+   * their equals in `plan`, so that only one copy is kept.
+   */
+  apply(source: ObjectKey, plan: Plan): void {
+    const { revisions = [], routes = [], certificates = [], ports = [], service } = plan;
+    const applied = this.#applied.get(source) ?? { revisions: [], certificates: [], routes: [], ports: [] };
     this.#applied.set(source, applied);
     const named = Map.groupBy(revisions, ({ ref }) => keyOf(ref));
+    const before = new Map(applied.revisions.map((held) => [held.key, held]));
     for (const [key, specs] of named) {
-      applied.revisions.add(key);
-      this.#claim(key, source, merge(specs));
+      const claims = this.#claims.getOrInsertComputed(key, () => new RevisionClaims(key));
+      const held = before.get(key) ?? { key: claims.key, claim: undefined };
+      if (!before.has(key)) applied.revisions = applied.revisions.concat(held);
+      held.claim = claims.claim(source, mergeSpecs(specs) as RevisionSpec, held.claim);
+      if (revisions.length === 1 && !specs[0]?.keptAwakeBy) plan.revisions = [held.claim.spec];
+      this.#setRevision(claims);
     }
 
     if (!Bun.deepEquals(applied.certificates, certificates)) {
@@ -74,18 +85,21 @@ export class LiveState {
     if (!Bun.deepEquals(applied.routes, routes)) {
       applied.routes = UNKNOWN;
       for (const other of this.#effects.setRoutes(source, routes)) this.#consequences.conflictsChanged(other);
-    }
-    applied.routes = routes;
+      applied.routes = routes;
+    } else if (routes.length > 0) plan.routes = applied.routes as Route[];
     if (!Bun.deepEquals(applied.ports, ports)) {
       applied.ports = UNKNOWN;
       this.#effects.setPorts(source, ports);
     }
     applied.ports = ports;
 
-    for (const key of applied.revisions) {
+    for (const [key, held] of before) {
       if (named.has(key)) continue;
-      this.#claim(key, source, undefined);
-      applied.revisions.delete(key);
+      const claims = this.#claims.get(key);
+      claims?.release(source, held.claim);
+      held.claim = undefined;
+      if (claims) this.#setRevision(claims);
+      applied.revisions = applied.revisions.filter((other) => other !== held);
     }
     if (named.size + certificates.length + routes.length + ports.length === 0) this.#applied.delete(source);
 
@@ -95,40 +109,15 @@ export class LiveState {
     this.#effects.serviceChanged(source, service);
   }
 
-  #claim(key: RevisionKey, source: ObjectKey, spec: RevisionSpec | undefined): void {
-    const claims: Claims = this.#claims.get(key) ?? { bySource: new Map(), merged: undefined };
-    const last = claims.merged;
-    if (spec && last !== UNKNOWN && Bun.deepEquals(claims.bySource.get(source), spec)) return;
-    this.#claims.set(key, claims);
-    // Several objects may name one revision. The newest spec is merged last and wins, as the others may be outdated.
-    claims.bySource.delete(source);
-    if (spec) claims.bySource.set(source, spec);
-    const merged = merge(claims.bySource.values());
+  #setRevision(claims: RevisionClaims): void {
+    const { key, inEffect: last } = claims;
+    const merged = claims.merged();
     if (!Bun.deepEquals(last, merged)) {
-      claims.merged = UNKNOWN;
+      claims.inEffect = "unknown";
       this.#effects.setRevision(key, merged);
+      claims.inEffect = merged;
     }
-    claims.merged = merged;
     if (!merged) this.#claims.delete(key);
-    if (last === UNKNOWN || last?.uid !== merged?.uid) this.#consequences.revisionChanged(key);
+    if (last === "unknown" || last?.uid !== merged?.uid) this.#consequences.revisionChanged(key);
   }
-}
-
-/** Takes the oldest first, and gives nothing for none. A shared dependency may have thousands, so this is one pass. */
-function merge(specs: Iterable<RevisionSpec>): RevisionSpec | undefined {
-  const ports = new Map<string, RevisionPort>();
-  const links: Partial<RevisionSpec> = {};
-  let routed = false;
-  let newest: RevisionSpec | undefined;
-  for (newest of specs) {
-    routed ||= newest.routed;
-    for (const port of newest.ports) ports.set(port.name, port);
-    // Only the plan of a dependent or a front sets these, so other plans must not erase them.
-    if (newest.serviceAddress) links.serviceAddress = newest.serviceAddress;
-    if (newest.keptAwakeBy) links.keptAwakeBy = newest.keptAwakeBy;
-    if (newest.bypassedBy) links.bypassedBy = newest.bypassedBy;
-  }
-  return (
-    newest && { ...newest, ...links, routed, ports: [...ports.values()].sort((a, b) => (a.name < b.name ? -1 : 1)) }
-  );
 }

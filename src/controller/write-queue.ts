@@ -4,7 +4,7 @@ import type { Logger } from "../model/logger.ts";
 import type { ObjectKey } from "../model/object.ts";
 import { type Platform, type Write, WriteError } from "../model/platform.ts";
 
-/** How many objects have writes in flight at once. */
+/** How many objects have writes in flight at once, unless the platform says. */
 const CONCURRENCY = 12;
 const FIRST_RETRY_MS = { stale: 50, unavailable: 250, refused: 1_000 };
 const MAX_RETRY_MS = { stale: 10_000, unavailable: 5_000, refused: 60_000 };
@@ -20,7 +20,7 @@ const FAILING_PATIENCE_MS = 15_000;
 const FAILING_REPEAT_MS = 600_000;
 
 export interface WriteQueueOptions {
-  platform: Pick<Platform, "write">;
+  platform: Pick<Platform, "write" | "writesAtOnce">;
   clock: Clock;
   logger: Logger;
   /** What to write for this object now: nothing if its plan is out of date, and only repairs unless this replica leads. */
@@ -73,6 +73,11 @@ export class WriteQueue {
     return this.#running > 0 || this.#waiting.size > 0;
   }
 
+  /** Whether `flush` would start any writes. */
+  get canStart(): boolean {
+    return this.#waiting.size > 0 && this.#running < (this.#options.platform.writesAtOnce ?? CONCURRENCY);
+  }
+
   /** The object has a new plan, with writes. They start at a later `flush`. */
   request(key: ObjectKey): void {
     const progress = this.#progress.get(key);
@@ -103,7 +108,7 @@ export class WriteQueue {
 
   flush(): void {
     for (const key of this.#waiting) {
-      if (this.#running >= CONCURRENCY) return;
+      if (!this.canStart) return;
       this.#waiting.delete(key);
       const writes = this.#options.writesOf(key);
       if (writes.length > 0) void this.#run(key, writes);

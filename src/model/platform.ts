@@ -109,6 +109,8 @@ export interface Platform {
   start(observer: ObjectObserver): Promise<void>;
   /** Rejects with a `WriteError`. The observer has seen the result by the time it resolves. */
   write(write: Write): Promise<void>;
+  /** How many objects may have writes in flight, where that can be more than an API server should get. */
+  readonly writesAtOnce?: number;
   /** Never fails and never blocks. */
   record(notice: Notice): void;
   /** One of `FOLLOWED_KINDS` reaches the observer only while one caller follows it. Call the result once to stop. */

@@ -7,6 +7,9 @@ import { isInScope } from "./listeners.ts";
 import { comparedPath } from "./path.ts";
 import type { RequestParts } from "./request-parts.ts";
 
+/** Most routes have the root path, and share this. */
+const ROOT_LENGTHS = [0, 0, 0] as const;
+
 /** A route in the table, with what matching needs worked out once. */
 export class Entry {
   readonly path: string;
@@ -19,7 +22,8 @@ export class Entry {
   /** Whether part of the request's path is appended to another prefix, out of which `..` could then lead. */
   readonly movesPrefix: boolean;
   readonly scope: ListenerScope | undefined;
-  readonly #conditions: unknown[];
+  /** Worked out once another route competes for its host and path. */
+  #conditions: unknown[] | undefined;
   /** Most routes ask for nothing but host and path. */
   readonly #isConditional: boolean;
 
@@ -33,10 +37,10 @@ export class Entry {
     this.expression = route.path.type === "regex" ? PathExpression.of(route.path) : undefined;
     this.fullPath = ["full-regex", "grpc"].includes(route.path.type) ? FullPathMatch.of(route.path) : undefined;
     this.isPattern = route.path.type !== "exact" && route.path.type !== "prefix";
-    this.lengths = this.fullPath ? lengthsOf(this.fullPath, route.path) : [this.path.length, 0, 0];
+    if (this.fullPath) this.lengths = lengthsOf(this.fullPath, route.path);
+    else this.lengths = this.path === "" ? ROOT_LENGTHS : [this.path.length, 0, 0];
     this.movesPrefix = withMirrorTargets(route.targets).some((target) => target.rewrite?.path?.type === "prefix");
     this.scope = route.scope;
-    this.#conditions = conditionsOf(route);
     const { scope, method, headers, query, headerExpressions, queryExpressions } = route;
     this.#isConditional = (scope ?? method ?? headers ?? query ?? headerExpressions ?? queryExpressions) !== undefined;
   }
@@ -50,6 +54,10 @@ export class Entry {
 
   /** Whether two entries for one host and path ask for the same requests, at some entrance. */
   overlaps(other: Entry): boolean {
+    if (other !== this) {
+      this.#conditions ??= conditionsOf(this.route);
+      other.#conditions ??= conditionsOf(other.route);
+    }
     return (
       Bun.deepEquals(this.#conditions, other.#conditions) &&
       this.route.entrances.some((entrance) => other.route.entrances.includes(entrance))

@@ -6,8 +6,9 @@ import { expressionSubject } from "./tidy.ts";
 
 /** The entries for one host pattern. Each list shares a path and is in order of precedence. */
 export class HostTable {
-  readonly #exact = new Map<string, Entry[]>();
-  readonly #prefixes = new Map<string, Entry[]>();
+  /** Most hosts have neither, and each Knative Service has four hosts, so these are made when first needed. */
+  #exact: Map<string, Entry[]> | undefined;
+  #prefixes: Map<string, Entry[]> | undefined;
   readonly #root: Entry[] = [];
   readonly #fallbacks: Entry[] = [];
   #patterns: Patterns | undefined;
@@ -55,7 +56,9 @@ export class HostTable {
   }
 
   entries(): Entry[] {
-    const lists = [...this.#exact.values(), ...this.#prefixes.values(), ...(this.#patterns?.lists ?? [])];
+    const lists = [this.#exact?.values(), this.#prefixes?.values(), this.#patterns?.lists].flatMap((each) => [
+      ...(each ?? []),
+    ]);
     return [...lists, this.#root, this.#fallbacks].flat();
   }
 
@@ -69,7 +72,7 @@ export class HostTable {
 
   find(request: RequestParts, path: string, hostMatch: HostMatch): Entry | undefined {
     if (!this.readsPath) return firstAccepting(this.#root, request, hostMatch);
-    const exact = firstAccepting(this.#exact.get(path), request, hostMatch);
+    const exact = firstAccepting(this.#exact?.get(path), request, hostMatch);
     if (exact !== undefined) return exact;
     const prefix = this.#findPrefix(request, path, hostMatch);
     if (this.#patterns === undefined) return prefix;
@@ -92,21 +95,26 @@ export class HostTable {
   #findPrefix(request: RequestParts, path: string, hostMatch: HostMatch): Entry | undefined {
     let end = path.length <= this.#longestPrefix ? path.length : path.lastIndexOf("/", this.#longestPrefix);
     for (; end > 0; end = path.lastIndexOf("/", end - 1)) {
-      const entry = firstAccepting(this.#prefixes.get(path.slice(0, end)), request, hostMatch);
+      const entry = firstAccepting(this.#prefixes?.get(path.slice(0, end)), request, hostMatch);
       if (entry !== undefined) return entry;
     }
     return firstAccepting(this.#root, request, hostMatch);
   }
 
   #changed({ route }: Entry, count: 1 | -1): void {
-    this.readsPath = this.#exact.size > 0 || this.#prefixes.size > 0 || this.#patterns !== undefined;
+    this.readsPath = Boolean(this.#exact?.size || this.#prefixes?.size || this.#patterns);
     if (route.likeNginx) this.nginxRoutes += count;
   }
 
   #mapOf({ route, path }: Entry): Map<string, Entry[]> | undefined {
     if (route.fallback) return undefined;
-    if (route.path.type === "exact") return this.#exact;
-    return path === "" ? undefined : this.#prefixes;
+    if (route.path.type === "exact") {
+      this.#exact ??= new Map();
+      return this.#exact;
+    }
+    if (path === "") return undefined;
+    this.#prefixes ??= new Map();
+    return this.#prefixes;
   }
 }
 

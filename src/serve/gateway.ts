@@ -147,6 +147,7 @@ export class Gateway implements Inspector {
       ...parts,
       platform: {
         write: (write) => platform.write(write),
+        writesAtOnce: platform.writesAtOnce,
         follow: (ref) => platform.follow(ref),
         record: (notice) => this.#events.record(notice),
       },

@@ -13,8 +13,10 @@ export interface Content {
 
 /** The entries of several maps, later ones winning. An entry whose value is undefined is removed. */
 export function union(...maps: (Record<string, string | undefined> | undefined)[]): Labels {
-  const entries = Object.entries<string | undefined>(Object.assign({}, ...maps));
-  return Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
+  const all: Record<string, string | undefined> = Object.assign({}, ...maps);
+  const defined: Labels = {};
+  for (const name in all) if (all[name] !== undefined) defined[name] = all[name];
+  return defined;
 }
 
 /** The annotations that an object hands down to its children. */

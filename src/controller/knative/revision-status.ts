@@ -13,7 +13,9 @@ export function revisionFields(
 ): StoredRevisionStatus {
   const { status } = revision;
   if (!observed) return { ...status };
-  const { containers, initContainers } = revisionSpecWithDefaults(revision.spec);
+  const { spec } = revision;
+  const allNamed = [...spec.containers, ...(spec.initContainers ?? [])].every(({ name }) => name);
+  const { containers, initContainers } = allNamed ? spec : revisionSpecWithDefaults(spec);
   // A revision with an initial scale of 0 counts as ready at once. Do not store that if its Deployment is refused.
   const wasReady = observed.wasReady && (ready.reason !== "WriteRefused" || memoryOf(revision).wasReady);
   return {

@@ -1,6 +1,6 @@
 import { servingPort } from "../../manifest/defaults.ts";
 import { isRouseManager } from "../../manifest/own-class.ts";
-import { revisionSettings, routeSettings } from "../../manifest/settings.ts";
+import { routeSettings } from "../../manifest/settings.ts";
 import type { Verdict } from "../../model/condition.ts";
 import { keyOf, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
@@ -16,7 +16,7 @@ import { withDependencies } from "../depends-on/with-dependencies.ts";
 import { awakeTimesOf } from "./awake-times.ts";
 import { invalid, notOwned, readinessOf, refused } from "./conditions.ts";
 import { createDeployment, type Deployment, deploymentName, pinImages } from "./deployment.ts";
-import { findingsOf } from "./findings.ts";
+import { findingsOf, settingsOf } from "./findings.ts";
 import { memoryOf } from "./memory.ts";
 import { type Configuration, isOwnedBy, namespaceOf, ownerName, type Revision } from "./objects.ts";
 import { USER_PORT } from "./pod-spec.ts";
@@ -45,7 +45,7 @@ export function planRevision(revision: Revision, view: View): Plan {
   const problem = obstacle ?? (exists ? undefined : refused(view.refusedWrite(ref)));
   const { port, protocol } = servingPort(revision.spec);
   const routed = routing.state !== "reserve";
-  const { settings } = revisionSettings(revision, view.settings);
+  const settings = settingsOf(revision, view);
   const spec: RevisionSpec = {
     ...settings,
     ...awakeTimesOf(revision, settings, configuration, view),

@@ -54,6 +54,11 @@ export function planService(service: Service, view: View): Plan {
   // The traffic block may name the revision that the new template makes, so that revision must exist first.
   const routeWrites = configured && !obstacles.route ? syncRoute(service, route, authors) : addGuards(service, route);
 
+  // Otherwise the Route is made at once, so that the first revision is routed from the start and needs no relabelling.
+  const isNew = !found.configuration && !found.route && !obstacles.configuration;
+  const namesRevision = isNew && service.spec.traffic?.some(({ revisionName }) => revisionName);
+  const firstRoute = isNew && !namesRevision ? syncRoute(service, route, authors) : [];
+
   const refusal = refused(view.refusedWrite(refOf("KnativeService", service)));
   const configurationProblem = obstacles.configuration ?? (configurationWrites.length > 0 ? refusal : undefined);
   const routeProblem = obstacles.route ?? (routeWrites.length > 0 ? refusal : undefined);
@@ -77,7 +82,12 @@ export function planService(service: Service, view: View): Plan {
   const logged = !view.settings.capabilities.storesEvents && verdicts.Ready.reason === "RevisionFailed";
   return {
     service: report({ ...service, status }),
-    writes: [...ownWrites("KnativeService", service, status, stamp), ...configurationWrites, ...routeWrites],
+    writes: [
+      ...ownWrites("KnativeService", service, status, stamp),
+      ...configurationWrites,
+      ...routeWrites,
+      ...firstRoute,
+    ],
     notices: [
       ...warningNotices("KnativeService", service, findings, view),
       ...(logged ? [] : readinessNotices("KnativeService", service, verdicts.Ready)),

@@ -28,6 +28,8 @@ export interface LocalPlatformOptions extends ManifestSettings {
 
 /** Files as the configuration, and processes as instances. */
 export class LocalPlatform implements Platform {
+  /** A write waits for nothing here, so this only keeps a batch of them from holding the event loop. */
+  readonly writesAtOnce = 200;
   readonly #options: LocalPlatformOptions;
   readonly #store: ObjectStore;
   readonly #applier: ServiceApplier;
@@ -55,7 +57,7 @@ export class LocalPlatform implements Platform {
     this.#observer = observer;
     await this.#source.start((services, secrets) => {
       this.#secrets.apply(secrets);
-      this.#applier.apply([...(this.#options.services ?? []), ...services]);
+      return this.#applier.apply([...(this.#options.services ?? []), ...services]);
     });
   }
 

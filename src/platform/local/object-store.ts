@@ -38,7 +38,7 @@ export class ObjectStore {
       throw new WriteError("stale", `${keyOf(ref)} has changed`);
     }
     if (write.op === "delete") this.#delete(ref, current);
-    else if (write.op === "status") this.#update(ref, current, { ...current, status: write.status });
+    else if (write.op === "status") this.#update(ref, current, { ...current, status: defined(write.status) });
     else {
       const patch = write.op === "scale" ? { spec: { replicas: write.replicas } } : write.patch;
       this.#update(ref, current, { ...(applyMergePatch(current, patch) as ApiObject), status: current.status });
@@ -70,23 +70,32 @@ export class ObjectStore {
     const creationTimestamp = new Date(this.#clock.nowMs()).toISOString();
     const metadata = { ...object.metadata, uid: crypto.randomUUID(), generation: 1, creationTimestamp };
     this.#uids.add(metadata.uid);
-    this.#store(ref, asJson({ ...object, metadata, status: undefined }));
+    this.#store(ref, { ...defined({ ...object, status: undefined }), metadata: defined(metadata) });
   }
 
   #update(ref: ObjectRef, current: ApiObject, wanted: ApiObject): void {
+    if (Bun.deepEquals(current, wanted)) return;
     // Keep the same object for an unchanged spec, so that planners can skip validating it again.
     const sameSpec = Bun.deepEquals(wanted.spec, current.spec);
-    const next = sameSpec ? { ...asJson({ ...wanted, spec: undefined }), spec: current.spec } : asJson(wanted);
-    if (Bun.deepEquals(current, next)) return;
+    const next = {
+      ...wanted,
+      metadata: { ...defined(wanted.metadata) },
+      spec: sameSpec ? current.spec : defined(wanted.spec),
+    };
     if (!sameSpec) next.metadata.generation = (current.metadata.generation ?? 0) + 1;
     this.#store(ref, next);
   }
 
   #store(ref: ObjectRef, object: ApiObject): void {
     object.metadata.resourceVersion = String(++this.#version);
-    for (const owner of ownersOf(this.get(ref))) this.#dependents.delete(owner, keyOf(ref));
-    for (const owner of ownersOf(object)) this.#dependents.add(owner, keyOf(ref));
-    this.#objects.set(keyOf(ref), { ref, object });
+    const key = keyOf(ref);
+    const stored = this.#objects.get(key);
+    if (stored?.object.metadata.ownerReferences !== object.metadata.ownerReferences) {
+      for (const owner of ownersOf(stored?.object)) this.#dependents.delete(owner, key);
+      for (const owner of ownersOf(object)) this.#dependents.add(owner, key);
+    }
+    if (stored) stored.object = object;
+    else this.#objects.set(key, { ref, object });
     this.#observer.changed(ref.kind, object);
   }
 
@@ -107,9 +116,20 @@ function ownersOf(object: ApiObject | undefined): string[] {
   return object?.metadata.ownerReferences?.map(({ uid }) => uid) ?? [];
 }
 
-/** A copy as it would come back over the wire, without undefined fields. */
-function asJson(object: ApiObject): ApiObject {
-  return JSON.parse(JSON.stringify(object));
+/** The value without undefined fields, as it would come back over the wire. Parts that have none are shared, not copied. */
+function defined<T>(value: T): T {
+  if (!hasUndefined(value)) return value;
+  if (Array.isArray(value)) return value.map(defined) as T;
+  const fields = Object.entries(value as object).filter(([, field]) => field !== undefined);
+  return Object.fromEntries(fields.map(([name, field]) => [name, defined(field)])) as T;
+}
+
+function hasUndefined(value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  for (const field of Array.isArray(value) ? value : Object.values(value)) {
+    if (field === undefined || hasUndefined(field)) return true;
+  }
+  return false;
 }
 
 /** JSON merge patch, RFC 7386. */
