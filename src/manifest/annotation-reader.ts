@@ -20,10 +20,11 @@ export class AnnotationReader {
   }
 
   text(name: string): string | undefined {
-    const spelling = this.#spelling(name);
-    const value = this.#annotations[spelling];
     const legacy = legacySpelling(name);
-    if ((this.#annotations[legacy] ?? value) !== value) {
+    const value = this.#annotations[name];
+    const legacyValue = legacy === name ? undefined : this.#annotations[legacy];
+    if (value === undefined) return legacyValue;
+    if (legacyValue !== undefined && legacyValue !== value) {
       this.#field.at(legacy).warn(`is overridden by ${name}; remove one of the two`);
     }
     return value;

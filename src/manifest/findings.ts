@@ -23,13 +23,25 @@ export type Draft<T> = T extends readonly (infer Item)[]
 
 /** A place in an object, against which findings are recorded. */
 export class Field {
+  readonly #parent: Field | undefined;
+  readonly #steps: FieldPath;
+
   constructor(
     readonly findings: Findings = { errors: [], warnings: [] },
-    readonly path: FieldPath = [],
-  ) {}
+    steps: FieldPath = [],
+    parent?: Field,
+  ) {
+    this.#steps = steps;
+    this.#parent = parent;
+  }
+
+  /** Worked out when it is asked for, since most fields have no finding. */
+  get path(): FieldPath {
+    return this.#parent ? [...this.#parent.path, ...this.#steps] : this.#steps;
+  }
 
   at(...steps: FieldPath): Field {
-    return new Field(this.findings, [...this.path, ...steps]);
+    return new Field(this.findings, steps, this);
   }
 
   /** The items that are present in the list at this field, each with its own field. */
@@ -39,7 +51,9 @@ export class Field {
 
   /** Whether an error has been recorded at this field or inside it. */
   get hasErrors(): boolean {
-    return this.findings.errors.some(({ path }) => this.path.every((step, depth) => path[depth] === step));
+    if (this.findings.errors.length === 0) return false;
+    const own = this.path;
+    return this.findings.errors.some(({ path }) => own.every((step, depth) => path[depth] === step));
   }
 
   error(message: string): void {

@@ -1,25 +1,21 @@
 import { resolve } from "node:path";
-import { setImmediate } from "node:timers/promises";
-import { LineCounter } from "yaml";
-import { type ApiObject, KINDS, type Secret } from "../model/object.ts";
+import type { ApiObject, Secret } from "../model/object.ts";
+import { pacer } from "../model/slices.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import type { AuthCheck } from "./external-auth.ts";
-import { type ClusterObject, readClusterObject } from "./files/cluster-objects.ts";
-import { isForeign, objectsIn, readObject } from "./files/objects.ts";
-import { describeFailure, isTransient, listFiles, MAX_FILE_MIB, readText, stampOf } from "./files/read.ts";
-import { readSecret } from "./files/secret.ts";
-import { nearest, type Tree } from "./files/tree.ts";
-import { parseDocuments } from "./files/yaml.ts";
-import { Field, type Finding, type Findings, formatPath } from "./findings.ts";
+import type { ClusterObject } from "./files/cluster-objects.ts";
+import { type Document, type DocumentOptions, readDocument } from "./files/document.ts";
+import { type Placed, PlacedList, place } from "./files/places.ts";
+import { describeFailure, isTransient, listFiles, readText, stampOf } from "./files/read.ts";
+import { documentsIn, FileParser, MAX_DOCUMENT_MIB } from "./files/yaml.ts";
 import type { KnativeService } from "./knative.ts";
 import type { SettingsContext } from "./settings.ts";
-import { type ValidationContext, validateUpdate } from "./validate.ts";
+import { validateUpdate } from "./validate.ts";
 
-/** The most errors, and the most warnings, that are listed for one file. */
-const MAX_LISTED = 1_000;
-/** How many files to read before yielding to the event loop, which may have requests to serve. */
-const FILES_AT_ONCE = 200;
-/** The size limit for a file that may be an export of a whole cluster. */
+/** Between turns of the event loop, which may have requests to serve, this much is parsed or this many are reused. */
+const CHARACTERS_AT_ONCE = 8_000;
+const REUSED_AT_ONCE = 2_000;
+/** The size limit for a document that may be an export of a whole cluster. */
 const MAX_EXPORT_MIB = 64;
 
 export interface LoadOptions extends SettingsContext {
@@ -31,11 +27,23 @@ export interface LoadOptions extends SettingsContext {
   strict?: boolean;
   /** Also read the kinds that only a gateway on a cluster uses, from files that may be large. */
   cluster?: boolean;
+  /** Completes a Service that has just been read from the file at this absolute path. */
+  prepare?(service: KnativeService, file: string): void;
+  /** Stands in for the file system, when the caller has just looked there. */
+  listing?: { listFiles: typeof listFiles; stampOf: typeof stampOf };
+}
+
+/** A valid Service, with its file's absolute path. */
+export interface FoundService {
+  service: KnativeService;
+  file: string;
+  /** As `nameOf` gives it. */
+  name: string;
 }
 
 export interface Manifests {
-  /** The valid Services in order, each with its file's absolute path. A name that repeats is an update. */
-  services: { service: KnativeService; file: string }[];
+  /** The valid Services in order. A name that repeats is an update. */
+  services: FoundService[];
   /** The valid objects of the other Knative kinds, and workloads and core Services that have our annotations. */
   others: ApiObject[];
   /** Read only for a standalone gateway, whose guards take their passwords from them. */
@@ -46,18 +54,37 @@ export interface Manifests {
   warnings: Diagnostic[];
   /** The absolute path of every file that was found. */
   files: string[];
-  /** Those of `files` that lie in a folder and were taken for something other than manifests. */
+  /** Those of them that have no valid Service. */
+  withoutServices: string[];
+  /** Those of them that lie in a folder and were taken for something other than manifests. */
   foreign: string[];
   clean: CleanFiles;
   /** A file or folder could not be read, for a reason that may clear without an edit. */
   incomplete: boolean;
 }
 
-/** A cache, by absolute path, of the files that hold only Services and have no error or warning. */
-export type CleanFiles = Map<string, { stamp: string; services: KnativeService[] }>;
+/** A cache, by path, of what holds only Services and has no error. */
+export type CleanFiles = Map<string, CleanFile>;
+
+interface CleanFile {
+  absolute: string;
+  /** Absent if the file must be read again, and only its `documents` are of use. */
+  stamp: string | undefined;
+  services: FoundService[];
+  warnings: Diagnostic[] | undefined;
+  /** By a hash of their text, in a file that has several. One edit of a large file then parses one document. */
+  documents: Map<number | bigint, CleanDocument> | undefined;
+}
+
+interface CleanDocument {
+  services: FoundService[];
+  warnings: readonly Placed[];
+}
+
+const NO_WARNINGS: readonly Placed[] = [];
 
 /**
- * Reads files and folders, skipping the files in `last` that are unchanged. Mistakes are in the result, never thrown.
+ * Reads files and folders, skipping what `last` holds and is unchanged. Mistakes are in the result, never thrown.
  */
 export async function loadManifests(
   paths: readonly string[],
@@ -78,63 +105,63 @@ class Loader {
     errors: [],
     warnings: [],
     files: [],
+    withoutServices: [],
     foreign: [],
     clean: new Map(),
     incomplete: false,
   };
-  readonly #context: ValidationContext;
-  readonly #latest = new Map<string, { service: KnativeService; file: string }>();
-  readonly #found = new Set<string>();
+  readonly #options: LoadOptions;
+  readonly #context: DocumentOptions;
+  readonly #latest = new Map<string, FoundService>();
+  /** The path by which each file was found, by its absolute path. */
+  readonly #found = new Map<string, string>();
   readonly #last: CleanFiles | undefined;
-  readonly #strict: boolean;
-  readonly #cluster: boolean;
-  readonly #maxMib: number;
+  readonly #pace = pacer();
 
   constructor(options: LoadOptions, last: CleanFiles | undefined) {
-    const { standalone, allowHostAccess = false, strict = false, cluster = false, ...settings } = options;
+    const { standalone, allowHostAccess = false, strict = false, cluster = false } = options;
+    this.#options = options;
     this.#last = last;
-    this.#strict = strict;
-    this.#cluster = cluster;
-    this.#maxMib = cluster ? MAX_EXPORT_MIB : MAX_FILE_MIB;
-    this.#context = { ...settings, allowHostAccess, runs: standalone ? "command" : "either" };
+    this.#context = { ...options, allowHostAccess, strict, cluster, runs: standalone ? "command" : "either" };
   }
 
   async addPath(path: string): Promise<void> {
-    for (const file of (await listFiles(path).catch((error) => this.#unreadable(path, error))) ?? []) {
-      const absolute = resolve(file);
+    const { listing = { listFiles, stampOf } } = this.#options;
+    for (const file of (await listing.listFiles(path).catch((error) => this.#unreadable(path, error))) ?? []) {
+      const last = this.#last?.get(file);
+      const absolute = last?.absolute ?? resolve(file);
       if (this.#found.has(absolute)) continue;
-      this.#found.add(absolute);
+      this.#found.set(absolute, file);
       this.manifests.files.push(absolute);
-      const stamp = stampOf(file);
-      const services = this.#reuse(file, stamp) ?? (await this.#read(file, file !== path));
-      if (stamp && services) this.manifests.clean.set(absolute, { stamp, services });
-      if (this.#found.size % FILES_AT_ONCE === 0) await setImmediate();
+      const stamp = listing.stampOf(file);
+      const count = this.manifests.services.length;
+      if (last && stamp && last.stamp === stamp && this.#reuse(last)) {
+        this.manifests.clean.set(file, last);
+        if (last.warnings) this.manifests.warnings.push(...last.warnings);
+      } else {
+        const clean = { absolute, stamp, services: [], warnings: undefined, documents: undefined };
+        await readText(file)
+          .then((text) => this.#addFile(file, text, file !== path, clean))
+          .catch((error) => this.#unreadable(file, error));
+      }
+      if (this.manifests.services.length === count) this.manifests.withoutServices.push(absolute);
+      await this.#pace(1 / REUSED_AT_ONCE);
     }
   }
 
   /**
-   * The cached Services of an unchanged file. If an earlier file now defines one of them too, the file must be read
-   * again, because the warning needs a line number.
+   * Adds cached Services. It returns false if something earlier now defines one of them too: they must then be read
+   * again, because a message needs a line number.
    */
-  #reuse(file: string, stamp: string | undefined): KnativeService[] | undefined {
-    const last = this.#last?.get(resolve(file));
-    if (!last || last.stamp !== stamp || last.services.some((each) => this.#latest.has(nameOf(each)))) return undefined;
-    for (const service of last.services) this.#addObject(service, file);
-    return last.services;
+  #reuse({ services }: { services: FoundService[] }): boolean {
+    if (services.some(({ name }) => this.#latest.has(name))) return false;
+    for (const found of services) this.#accept(found);
+    return true;
   }
 
-  /** Returns the file's Services if it can go in `CleanFiles`. */
-  async #read(file: string, inFolder: boolean): Promise<KnativeService[] | undefined> {
-    const { services, others, secrets, errors, warnings, foreign } = this.manifests;
-    const nonServiceResults = (): number =>
-      others.length + secrets.length + errors.length + warnings.length + foreign.length;
-    const before = { services: services.length, nonServiceResults: nonServiceResults() };
-    await readText(file, this.#maxMib)
-      .then((text) => this.#addFile(file, text, inFolder))
-      .catch((error) => this.#unreadable(file, error));
-    return nonServiceResults() === before.nonServiceResults
-      ? services.slice(before.services).map(({ service }) => service)
-      : undefined;
+  #accept(found: FoundService): void {
+    this.#latest.set(found.name, found);
+    this.manifests.services.push(found);
   }
 
   #unreadable(file: string, error: unknown): undefined {
@@ -142,88 +169,79 @@ class Loader {
     this.manifests.incomplete ||= isTransient(error);
   }
 
-  #addFile(file: string, text: string, inFolder: boolean): void {
+  async #addFile(file: string, text: string, inFolder: boolean, clean: CleanFile): Promise<void> {
+    const { manifests } = this;
     // An application's own files, such as package.json and compose.yaml, often lie beside its manifest.
     if (inFolder && /\.json$/i.test(file) && !text.includes('"apiVersion"')) {
-      this.manifests.foreign.push(resolve(file));
+      manifests.foreign.push(clean.absolute);
       return;
     }
-    const errors: Placed[] = [];
-    const warnings: Placed[] = [];
-    const documents = parseDocuments(text, (offset, message) => errors.push({ offset, message }), this.#maxMib);
-    const trees = documents.flatMap(objectsIn);
-    if (inFolder && errors.length === 0 && trees.length > 0 && trees.every(isForeign)) {
-      this.manifests.foreign.push(resolve(file));
-      this.manifests.warnings.push({ file, message: "is skipped: it has no apiVersion, kind, metadata or spec" });
-      return;
-    }
-    for (const tree of trees) {
-      const secret = this.#context.runs === "command" && readSecret(tree);
-      if (secret) this.manifests.secrets.push({ secret, file: resolve(file) });
-      const clusterObject = this.#cluster && readClusterObject(tree, file);
-      if (clusterObject) this.manifests.clusterObjects.push(clusterObject);
-      const { object, ...own } = readObject(tree, this.#context);
-      for (const findings of object ? [own, this.#addObject(object, file)] : [own]) {
-        for (const finding of findings.errors) errors.push(place(finding, tree));
-        for (const finding of findings.warnings)
-          (this.#strict && finding.reason === "InvalidValue" ? errors : warnings).push(place(finding, tree));
+    const [errors, warnings] = [new PlacedList(), new PlacedList()];
+    const parser = new FileParser(this.#context.cluster ? MAX_EXPORT_MIB : MAX_DOCUMENT_MIB);
+    const known = this.#last?.get(file)?.documents;
+    const sorts = new Set<Document["sort"]>();
+    const count = manifests.services.length;
+    for (const { start, text: source } of documentsIn(text)) {
+      const hash = source.length < text.length ? Bun.hash(source) : undefined;
+      let kept = hash === undefined ? undefined : known?.get(hash);
+      if (kept && this.#reuse(kept)) {
+        warnings.add(kept.warnings, start);
+        if (kept.services.length > 0) sorts.add("manifest");
+        await this.#pace(1 / REUSED_AT_ONCE);
+      } else {
+        const document = readDocument(source, file, parser, this.#context);
+        kept = this.#addDocument(document, clean.absolute);
+        errors.add(document.errors, start);
+        warnings.add(document.warnings, start);
+        sorts.add(document.sort);
+        await this.#pace(source.length / CHARACTERS_AT_ONCE);
       }
+      if (!kept) clean.stamp = undefined;
+      else if (hash !== undefined) clean.documents = (clean.documents ?? new Map()).set(hash, kept);
+      if (parser.pastLimit) break;
     }
-    this.manifests.errors.push(...locate(errors, file, text));
-    this.manifests.warnings.push(...locate(warnings, file, text));
+    if (inFolder && sorts.has("foreign") && !sorts.has("manifest")) {
+      manifests.foreign.push(clean.absolute);
+      manifests.warnings.push({ file, message: "is skipped: it has no apiVersion, kind, metadata or spec" });
+      return;
+    }
+    const listed = warnings.diagnostics(file, text);
+    manifests.errors.push(...errors.diagnostics(file, text));
+    manifests.warnings.push(...listed);
+    clean.services = manifests.services.slice(count);
+    if (listed.length > 0) clean.warnings = listed;
+    manifests.clean.set(file, clean);
   }
 
-  /** Adds an object, and returns what is wrong with it given the objects that came before it. */
-  #addObject(object: ApiObject, file: string): Findings {
-    const field = new Field();
-    if (object.kind !== "Service" || object.apiVersion === KINDS.Service.apiVersion) {
-      this.manifests.others.push(object);
-      const why = object.kind === "Service" ? "a front Service needs a cluster" : "standalone, only Services are run";
-      if (this.#context.runs === "command") field.at("kind").warn(`is skipped: ${why}`);
-      return field.findings;
+  /** Adds to the document what is wrong with it given those before it. Returns what can be cached. */
+  #addDocument(document: Document, file: string): CleanDocument | undefined {
+    const { manifests } = this;
+    const { others, secrets, clusterObjects, errors, warnings } = document;
+    const before = { services: manifests.services.length, warnings: warnings.length };
+    for (const object of others) manifests.others.push(object);
+    for (const secret of secrets) manifests.secrets.push({ secret, file });
+    for (const object of clusterObjects) manifests.clusterObjects.push(object);
+    for (const { service, tree } of document.services) {
+      this.#options.prepare?.(service, file);
+      const name = nameOf(service);
+      const earlier = this.#latest.get(name);
+      const mistakes = earlier ? validateUpdate(earlier.service, service).errors : [];
+      for (const finding of mistakes) errors.push(place(finding, tree));
+      if (earlier && earlier.file !== file) {
+        const message = `${this.#found.get(earlier.file)} defines this Service too; this one is applied as its update`;
+        warnings.push(place({ path: ["metadata", "name"], message }, tree));
+      }
+      if (mistakes.length === 0) this.#accept({ service, file, name });
     }
-    const service = object as KnativeService;
-    const key = nameOf(service);
-    const earlier = this.#latest.get(key);
-    const errors = earlier ? validateUpdate(earlier.service, service).errors : [];
-    if (earlier && earlier.file !== file) {
-      field.at("metadata", "name").warn(`${earlier.file} defines this Service too; this one is applied as its update`);
-    }
-    if (errors.length === 0) {
-      this.#latest.set(key, { service, file });
-      this.manifests.services.push({ service, file: resolve(file) });
-    }
-    return { errors, warnings: field.findings.warnings };
+    const onlyServices = others.length + secrets.length + clusterObjects.length + errors.length === 0;
+    if (!onlyServices || warnings.length > before.warnings) return undefined;
+    return {
+      services: manifests.services.slice(before.services),
+      warnings: warnings.length > 0 ? warnings : NO_WARNINGS,
+    };
   }
 }
 
 export function nameOf({ metadata }: ApiObject): string {
   return `${metadata.namespace}/${metadata.name}`;
-}
-
-interface Placed {
-  offset: number;
-  field?: string;
-  message: string;
-}
-
-function place({ path, message }: Finding, tree: Tree): Placed {
-  return { offset: nearest(tree, path).offset, field: formatPath(path) || undefined, message };
-}
-
-/** Turns offsets into lines and columns, in the order of the file. */
-function locate(placed: Placed[], file: string, text: string): Diagnostic[] {
-  const lines = new LineCounter();
-  lines.addNewLine(0);
-  for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1);
-  const listed = placed
-    .sort((a, b) => a.offset - b.offset)
-    .slice(0, MAX_LISTED)
-    .map(({ offset, ...rest }): Diagnostic => {
-      const { line, col } = lines.linePos(offset);
-      return { file, line, column: col, ...rest };
-    });
-  return placed.length > MAX_LISTED
-    ? [...listed, { file, message: `${placed.length - MAX_LISTED} more are not listed` }]
-    : listed;
 }

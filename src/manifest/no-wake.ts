@@ -17,7 +17,9 @@ export function readNoWake(reader: AnnotationReader): Pick<RevisionSettings, "no
 
 /** The good entries of a list. They may also stand one to a line, as in a YAML block. */
 function readList(reader: AnnotationReader, name: string, problemOf: (entry: string) => string | undefined): string[] {
-  const entries = (reader.text(name) ?? "").split(/[,\n]/).map((entry) => entry.trim());
+  const text = reader.text(name);
+  if (text === undefined) return [];
+  const entries = text.split(/[,\n]/).map((entry) => entry.trim());
   return [...new Set(entries.filter(Boolean))].filter((entry) => {
     const problem = problemOf(entry);
     if (problem !== undefined) reader.field(name).invalidValue(`${quote(entry)} ${problem}`);

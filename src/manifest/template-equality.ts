@@ -7,7 +7,7 @@ export function sameTemplate(one: RevisionTemplate, other: RevisionTemplate): bo
 }
 
 export function sameSpec(one: KnativeRevisionSpec, other: KnativeRevisionSpec): boolean {
-  return Bun.deepEquals(revisionSpecWithDefaults(one), revisionSpecWithDefaults(other));
+  return Bun.deepEquals(one, other) || Bun.deepEquals(revisionSpecWithDefaults(one), revisionSpecWithDefaults(other));
 }
 
 function metadataOf({ metadata }: RevisionTemplate): object {

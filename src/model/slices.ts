@@ -14,6 +14,17 @@ export async function mapInSlices<T, U>(items: readonly T[], convert: (item: T) 
   return results;
 }
 
+/** For a loop whose steps differ in cost. Await the result at each step, giving it the step's share of one slice. */
+export function pacer(): (cost: number) => Promise<void> | undefined {
+  let spent = 0;
+  return (cost) => {
+    spent += cost;
+    if (spent < 1) return undefined;
+    spent = 0;
+    return nextTurn();
+  };
+}
+
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }

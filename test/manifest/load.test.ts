@@ -125,7 +125,8 @@ test.each([
   ["deep brackets", "[".repeat(1_000_000), /nested more than 100 levels/],
   ["deep lists", "- ".repeat(1_000_000), /nested more than 100 levels/],
   ["little but blank lines", "\n".repeat(1_000_001), /more than a million YAML tokens/],
-  ["over 4 MiB", "#".repeat(4 * 2 ** 20 + 1), /^a.yaml: is larger than 4 MiB/],
+  ["a document over 4 MiB", `---\n---\n${"#".repeat(4 * 2 ** 20)}`, /^a.yaml:2:1: this document is larger than 4 MiB/],
+  ["over 64 MiB", "#".repeat(64 * 2 ** 20 + 1), /^a.yaml: is larger than 64 MiB/],
 ])("a file with %s is refused by name", async (_, content, message) => {
   expect((await load(content)).errors).toEqual([expect.stringMatching(message)]);
 });

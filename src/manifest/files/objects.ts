@@ -55,8 +55,13 @@ export function readObject(tree: Tree, context: ValidationContext): Findings & {
   const kind = kindOf(tree, field);
   if (kind === undefined) return field.findings;
 
-  const value = valueWithQuotes(tree, SCHEMAS[kind], field) as ApiObject;
-  const { errors, warnings } = VALIDATORS[kind].validate(value, context);
+  let value = plainValue(tree) as ApiObject;
+  let { errors, warnings } = VALIDATORS[kind].validate(value, context);
+  // Missing quotes are among the errors, so an object with none needs no second look.
+  if (errors.length > 0) {
+    value = valueWithQuotes(tree, SCHEMAS[kind], field) as ApiObject;
+    ({ errors, warnings } = VALIDATORS[kind].validate(value, context));
+  }
   return {
     errors,
     warnings: [...field.findings.warnings, ...warnings],
@@ -92,7 +97,8 @@ function validateFront(value: ApiObject): Findings {
 function asWritten({ apiVersion, kind, metadata, spec }: ApiObject): ApiObject {
   const { name, namespace = "default", labels, annotations } = metadata;
   const own: ObjectMeta = { name, namespace, ...(labels && { labels }), ...(annotations && { annotations }) };
-  return { apiVersion, kind, metadata: own, spec };
+  // The parser's strings are slices of the file, and any one of them would keep all of it in memory.
+  return JSON.parse(JSON.stringify({ apiVersion, kind, metadata: own, spec }));
 }
 
 function kindOf(tree: Tree, field: Field): keyof typeof SCHEMAS | undefined {

@@ -1,10 +1,12 @@
-import { createReadStream, statSync } from "node:fs";
+import { createReadStream, readFileSync, statSync } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf, UserError } from "../../model/errors.ts";
 
 export const STANDARD_INPUT = "-";
-export const MAX_FILE_MIB = 4;
+const MAX_FILE_MIB = 64;
+/** A stream costs many times as much to set up as a file of this size does to read. */
+const SMALL_FILE_BYTES = 2 ** 18;
 
 const FAILURES: Record<string, string> = {
   ENOENT: "no such file or folder",
@@ -30,11 +32,13 @@ export async function listFiles(path: string): Promise<string[]> {
   if (path === STANDARD_INPUT || !(await stat(path)).isDirectory()) return [path];
   const entries = await readdir(path, { withFileTypes: true });
   const files: string[] = [];
+  // Joining is slow, so it is done once for the folder.
+  const prefix = join(path, "_").slice(0, -1);
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     // Skip dot names: editors keep their locks there, and a mounted ConfigMap keeps a second copy of each file.
     if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
-    if (entry.isDirectory()) files.push(...(await listFiles(join(path, entry.name))));
-    else if (isManifestName(entry.name)) files.push(join(path, entry.name));
+    if (entry.isDirectory()) for (const file of await listFiles(prefix + entry.name)) files.push(file);
+    else if (isManifestName(entry.name)) files.push(prefix + entry.name);
   }
   return files;
 }
@@ -47,20 +51,23 @@ export function isManifestName(name: string): boolean {
 export function stampOf(file: string): string | undefined {
   try {
     const found = statSync(file);
-    return found.isFile() ? `${found.ino} ${found.size} ${found.mtimeMs} ${found.ctimeMs}` : undefined;
+    return found.isFile() ? [found.ino, found.size, found.mtimeMs, found.ctimeMs].join(" ") : undefined;
   } catch {
     return undefined;
   }
 }
 
 /** Reads no further than the size limit, so that a pipe or a huge file costs nothing. */
-export async function readText(file: string, maxMib = MAX_FILE_MIB): Promise<string> {
+export async function readText(file: string): Promise<string> {
+  const found = file === STANDARD_INPUT ? undefined : statSync(file);
+  if (found?.isFile() && found.size > 0 && found.size <= SMALL_FILE_BYTES) return decode(readFileSync(file));
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of file === STANDARD_INPUT ? process.stdin : createReadStream(file)) {
     chunks.push(chunk);
     size += chunk.length;
-    if (size > maxMib * 2 ** 20) throw new UserError(`is larger than ${maxMib} MiB; split it into several files`);
+    if (size > MAX_FILE_MIB * 2 ** 20)
+      throw new UserError(`is larger than ${MAX_FILE_MIB} MiB; split it into several files`);
   }
   return decode(Buffer.concat(chunks));
 }

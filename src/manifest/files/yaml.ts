@@ -11,13 +11,17 @@ import {
   type Tags,
   type YAMLMap,
 } from "yaml";
+import { UserError } from "../../model/errors.ts";
 import { quote } from "../findings.ts";
-import { MAX_FILE_MIB } from "./read.ts";
 import { explainSyntaxError } from "./syntax-error.ts";
 import type { Tree } from "./tree.ts";
 
+/** The parser holds a whole document at many times its size, and cannot pause within one. */
+export const MAX_DOCUMENT_MIB = 4;
+const MAX_DOCUMENTS = 250_000;
+const MAX_TOKENS_IN_FILE = 16_000_000;
 const MAX_DEPTH = 100;
-/** Bounds the parser's work. A file has about this many for each MiB, unless it is all punctuation. */
+/** Bounds the parser's work. A document has about this many for each MiB, unless it is all punctuation. */
 const TOKENS_PER_MIB = 250_000;
 /** How much YAML aliases may add to one file, counted in characters plus `VALUE_COST` for each value. */
 const MAX_EXPANSION = 16 * 2 ** 20;
@@ -40,6 +44,7 @@ class PastLimit extends Error {
 }
 
 const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep; flatten it`;
+const SPLIT = 'write its objects with "---" between them';
 
 /** Kubernetes reads YAML 1.1 (0644 is octal), but has no dates, and reads 1:30 as text. */
 function kubernetesTags(tags: Tags): Tags {
@@ -48,47 +53,83 @@ function kubernetesTags(tags: Tags): Tags {
   );
 }
 
-/** The documents of a file, without the empty ones and those that cannot be parsed. */
-export function parseDocuments(text: string, report: Report, maxMib = MAX_FILE_MIB): Tree[] {
-  // The library's own check for repeated keys takes quadratic time.
-  const composer = new Composer({ version: "1.1", customTags: kubernetesTags, uniqueKeys: false });
-  const builder = new TreeBuilder(report);
-  const trees: Tree[] = [];
-  try {
-    for (const { contents, errors, warnings, range } of composer.compose(
-      tokens(text, maxMib * TOKENS_PER_MIB),
-      true,
-      text.length,
-    )) {
-      // Report only the first error, since later ones mostly follow from it.
-      const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
-      if (error) report(...explainSyntaxError(error, text.slice(range[0], range[2]), range[0]));
-      else trees.push(builder.document(contents));
-    }
-  } catch (error) {
-    if (!(error instanceof PastLimit)) throw error;
-    report(error.offset, error.message);
-    return [];
+/**
+ * Cuts a file at its `---` lines, which always begin a document, even within a quoted or block scalar (YAML 1.2, section
+ * 9.1.2). A file with directives stays whole, because those come before the line.
+ */
+export function* documentsIn(text: string): Generator<{ start: number; text: string }> {
+  const marker = /\n---(?=[ \t\n]|$)/g;
+  const whole = text.startsWith("%") || text.includes("\n%");
+  let start = 0;
+  for (let count = 1; start < text.length; count++) {
+    if (count > MAX_DOCUMENTS) throw new UserError(`has more than ${MAX_DOCUMENTS} documents; split the file`);
+    const found = whole ? null : marker.exec(text);
+    const end = found ? found.index + 1 : text.length;
+    yield { start, text: text.slice(start, end) };
+    start = end;
   }
-  return trees.filter((tree) => tree.kind !== "scalar" || tree.value !== null);
 }
 
-/** Drives the parser by hand, to stop at a limit before anything recurses. */
-function* tokens(text: string, limit: number): Generator<CST.Token> {
-  const parser = new Parser();
-  const { start, parts } = partsOf(text);
-  parser.offset = start;
-  let count = 0;
-  for (const part of parts) {
-    for (const lexeme of new Lexer().lex(part)) {
-      if (++count > limit) {
-        const millions = limit === 1e6 ? "a" : limit / 1e6;
-        throw new PastLimit(parser.offset, `has more than ${millions} million YAML tokens; split the file`);
+/** The documents of a small file, without the empty ones and those that cannot be parsed. */
+export function parseDocuments(text: string, report: Report): Tree[] {
+  return new FileParser(MAX_DOCUMENT_MIB).parse(text, report);
+}
+
+/** Parses the documents of one file, which share its limits. */
+export class FileParser {
+  /** A limit has been passed, so the rest of the file should not be read. */
+  pastLimit = false;
+  readonly #maxDocumentMib: number;
+  readonly #builder = new TreeBuilder();
+  #tokens = 0;
+
+  constructor(maxDocumentMib: number) {
+    this.#maxDocumentMib = maxDocumentMib;
+  }
+
+  /** Leaves out empty documents, and those that cannot be parsed. */
+  parse(text: string, report: Report): Tree[] {
+    // The library's own check for repeated keys takes quadratic time.
+    const composer = new Composer({ version: "1.1", customTags: kubernetesTags, uniqueKeys: false });
+    const trees: Tree[] = [];
+    try {
+      for (const { contents, errors, warnings, range } of composer.compose(this.#tokensOf(text), true, text.length)) {
+        // Report only the first error, since later ones mostly follow from it.
+        const error = errors[0] ?? warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+        if (error) report(...explainSyntaxError(error, text.slice(range[0], range[2]), range[0]));
+        else trees.push(this.#builder.document(contents, report));
       }
-      yield* parser.next(lexeme);
-      if (parser.stack.length > MAX_DEPTH + 2) throw new PastLimit(parser.offset, TOO_DEEP);
+    } catch (error) {
+      if (!(error instanceof PastLimit)) throw error;
+      this.pastLimit = true;
+      report(error.offset, error.message);
+      return [];
     }
-    yield* parser.end();
+    return trees.filter((tree) => tree.kind !== "scalar" || tree.value !== null);
+  }
+
+  /** Drives the parser by hand, to stop at a limit before anything recurses. */
+  *#tokensOf(text: string): Generator<CST.Token> {
+    const maxMib = this.#maxDocumentMib;
+    if (text.length > maxMib * 2 ** 20) throw new PastLimit(0, `this document is larger than ${maxMib} MiB; ${SPLIT}`);
+    const parser = new Parser();
+    const { start, parts } = partsOf(text);
+    parser.offset = start;
+    const limit = Math.min(MAX_TOKENS_IN_FILE, this.#tokens + maxMib * TOKENS_PER_MIB);
+    for (const part of parts) {
+      for (const lexeme of new Lexer().lex(part)) {
+        if (++this.#tokens > limit) {
+          const message =
+            limit === MAX_TOKENS_IN_FILE
+              ? `has more than ${limit / 1e6} million YAML tokens; split the file`
+              : `this document has more than a million YAML tokens; ${SPLIT}`;
+          throw new PastLimit(parser.offset, message);
+        }
+        yield* parser.next(lexeme);
+        if (parser.stack.length > MAX_DEPTH + 2) throw new PastLimit(parser.offset, TOO_DEEP);
+      }
+      yield* parser.end();
+    }
   }
 }
 
@@ -98,7 +139,8 @@ function* tokens(text: string, limit: number): Generator<CST.Token> {
  */
 function partsOf(text: string): { start: number; parts: string[] } {
   const end = text.search(/^(?!- | {2}|$|apiVersion: v1$|items:$)/m);
-  const isExport = text.length > MAX_FILE_MIB * 2 ** 20 && text.startsWith(LIST_START) && text.slice(end) === LIST_END;
+  const isExport =
+    text.length > MAX_DOCUMENT_MIB * 2 ** 20 && text.startsWith(LIST_START) && text.slice(end) === LIST_END;
   if (!isExport) return { start: 0, parts: [text] };
   return { start: LIST_START.length, parts: text.slice(LIST_START.length, end).split(/^(?=- )/m) };
 }
@@ -110,17 +152,14 @@ interface Anchor {
 }
 
 class TreeBuilder {
-  readonly #report: Report;
+  #report: Report = () => {};
   readonly #anchors = new Map<string, Anchor>();
   #size = 0;
   #expansion = 0;
   #deepest = 0;
 
-  constructor(report: Report) {
+  document(contents: ParsedNode | null, report: Report): Tree {
     this.#report = report;
-  }
-
-  document(contents: ParsedNode | null): Tree {
     this.#anchors.clear();
     return this.#build(contents, 0);
   }

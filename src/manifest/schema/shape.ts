@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { memoized } from "../../model/memoized.ts";
 import { type Field, type FieldPath, type Finding, formatPath, quote } from "../findings.ts";
 import { didYouMean } from "../suggest.ts";
 import { container } from "./container.ts";
@@ -22,6 +23,9 @@ const HOMES: [fields: object, home: string][] = [
   [revisionSpec.shape, "spec.template.spec"],
 ];
 
+/** Zod generates code for a schema, which passes a sound value several times faster. */
+const compiled = memoized((schema: z.ZodType) => z.compile(schema));
+
 /**
  * Records everything in `value` that does not fit the schema. Then runs `checkMeaning` on the parts that have the
  * right type, so that all mistakes are found in one pass.
@@ -33,7 +37,7 @@ export function checkShape<T>(
   checkMeaning: (draft: T) => void,
   homes = HOMES,
 ): void {
-  const issues = schema.safeParse(value, { error: explain, reportInput: true }).error?.issues ?? [];
+  const issues = compiled(schema).safeParse(value, { error: explain, reportInput: true }).error?.issues ?? [];
   const draft = issues.length > 0 ? structuredClone(value) : value;
   const setAside = new Set<string>();
   const { errors } = field.findings;

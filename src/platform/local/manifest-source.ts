@@ -1,10 +1,16 @@
 import { statSync } from "node:fs";
-import { dirname, resolve, sep } from "node:path";
+import { dirname, resolve } from "node:path";
 import { type Diagnostic, formatDiagnostic } from "../../manifest/diagnostic.ts";
 import { isTransient, listFiles, readText, STANDARD_INPUT } from "../../manifest/files/read.ts";
 import { describeFindings } from "../../manifest/findings.ts";
 import type { KnativeService } from "../../manifest/knative.ts";
-import { type CleanFiles, loadManifests, type Manifests, nameOf } from "../../manifest/load.ts";
+import {
+  type CleanFiles,
+  type FoundService,
+  type LoadOptions,
+  loadManifests,
+  type Manifests,
+} from "../../manifest/load.ts";
 import { validateUpdate } from "../../manifest/validate.ts";
 import { backoffMs, type Clock } from "../../model/clock.ts";
 import { UserError } from "../../model/errors.ts";
@@ -13,6 +19,7 @@ import type { Logger } from "../../model/logger.ts";
 import type { Secret } from "../../model/object.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import type { FileMistake } from "../../model/platform.ts";
+import { changedNames, versionsOf } from "./changes.ts";
 import { FileWatcher } from "./file-watcher.ts";
 import { ServedObjects } from "./served-objects.ts";
 
@@ -22,8 +29,7 @@ const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 5_000;
 
 type Options = ManifestSettings & { clock: Clock; logger: Logger; faults: Faults };
-type ServicesByFile = Map<string, KnativeService[]>;
-type OnObjects = (services: KnativeService[], secrets: Secret[]) => void;
+type OnObjects = (services: KnativeService[], secrets: Secret[]) => Promise<void>;
 
 /** The Services and Secrets in some files and folders, now and after each edit. A file with a mistake keeps what it last held. */
 export class ManifestSource {
@@ -37,9 +43,9 @@ export class ManifestSource {
   readonly #watcher: FileWatcher;
   readonly #served: ServedObjects<KnativeService>;
   readonly #servedSecrets: ServedObjects<Secret>;
-  /** Each Service with its working directories resolved. An unchanged one keeps its identity, so comparing is quick. */
-  readonly #runnable = new WeakMap<KnativeService, KnativeService>();
-  #services: ServicesByFile = new Map();
+  /** What the watcher last found at each path. */
+  readonly #listed = new Map<string, Promise<string[]>>();
+  #services: FoundService[] = [];
   #secrets: Manifests["secrets"] = [];
   #clean: CleanFiles | undefined;
   /** Every word in the files that have mistakes. A Service whose name is among them may have been moved there. */
@@ -60,8 +66,10 @@ export class ManifestSource {
     this.#options = options;
     this.#served = new ServedObjects(clock, logger, "service");
     this.#servedSecrets = new ServedObjects(clock, logger, "secret");
-    const list = async (): Promise<string[]> =>
-      (await Promise.all(this.#watched.map((path) => listFiles(path).catch(() => [path])))).flat();
+    const list = async (): Promise<string[]> => {
+      for (const path of this.#watched) this.#listed.set(path, listFiles(path));
+      return (await Promise.all([...this.#listed].map(([path, files]) => files.catch(() => [path])))).flat();
+    };
     this.#watcher = new FileWatcher(list, clock, (error) => faults.report("watch", error));
   }
 
@@ -69,12 +77,12 @@ export class ManifestSource {
   async start(onObjects: OnObjects): Promise<void> {
     if (this.#paths.length === 0) return onObjects([], []);
     await this.#watcher.mark();
-    const errors = await this.#load(this.#paths, []);
+    const errors = await this.#load(this.#paths, [], this.#watchersListing());
     if (errors.length > 0) throw new UserError(errors.map(formatDiagnostic).join("\n"));
-    if (this.#services.size === 0)
+    if (this.#services.length === 0)
       this.#options.logger.warn("no Knative Service found yet", { paths: this.#paths.join(", ") });
     this.#follow();
-    onObjects(this.#served.documents, this.#servedSecrets.documents);
+    await onObjects(this.#served.documents, this.#servedSecrets.documents);
 
     this.#watcher.watch((edited) => this.#update(edited, onObjects));
   }
@@ -86,7 +94,10 @@ export class ManifestSource {
   #follow(): "changed" | "same" {
     const secrets = this.#secrets.map(({ secret }) => secret);
     const results = [
-      this.#served.follow([...this.#services.values()].flat(), this.#wordsInInvalidFiles),
+      this.#served.follow(
+        this.#services.map(({ service }) => service),
+        this.#wordsInInvalidFiles,
+      ),
       this.#servedSecrets.follow(secrets, this.#wordsInInvalidFiles),
     ];
     return results.includes("changed") ? "changed" : "same";
@@ -107,44 +118,51 @@ export class ManifestSource {
       failures: failures + 1,
     };
     const reading = edited || retrying;
-    if (reading) await this.#reload();
+    if (reading) await this.#reload(retrying ? undefined : this.#watchersListing());
     // A Service that seems to be gone may have moved to the file that could not be read.
     if (this.#incomplete) for (const objects of served) objects.restartRemovalDelay();
     const changed = this.#follow() === "changed";
+    // It may also have moved to where no event tells of it, such as a new folder.
+    if (edited && served.some((objects) => objects.removalPending)) this.#watcher.scanSoon();
     if (changed && reading) logger.info("manifests reloaded");
-    if (changed || retrying) onObjects(this.#served.documents, this.#servedSecrets.documents);
+    if (changed || retrying) await onObjects(this.#served.documents, this.#servedSecrets.documents);
     if (!this.#incomplete) this.#retry = undefined;
   }
 
-  async #reload(): Promise<void> {
-    const errors = await this.#load(this.#watched, this.#streams);
+  async #reload(listing: LoadOptions["listing"]): Promise<void> {
+    const errors = await this.#load(this.#watched, this.#streams, listing);
     this.mistakes = errors.map((error) => ({ file: error.file, message: formatDiagnostic(error) }));
     for (const { message } of this.mistakes) this.#refuse(message);
     const texts = await Promise.all([...new Set(errors.map(({ file }) => file))].map((file) => this.#textOf(file)));
     this.#wordsInInvalidFiles = new Set(texts.flatMap((text) => text?.match(/[\w-]+/g) ?? []));
   }
 
-  async #load(paths: readonly string[], skipped: readonly string[]): Promise<Diagnostic[]> {
+  /** The watcher has just looked at the files, and with many thousands a second look would delay the edit. */
+  #watchersListing(): LoadOptions["listing"] {
+    return {
+      listFiles: (path) => this.#listed.get(path) ?? listFiles(path),
+      stampOf: (file) => this.#watcher.stampOf(file),
+    };
+  }
+
+  async #load(
+    paths: readonly string[],
+    skipped: readonly string[],
+    listing: LoadOptions["listing"],
+  ): Promise<Diagnostic[]> {
     const { progressDeadlineMs, probeStrategies } = this.#options;
-    const loaded = await loadManifests(paths, { progressDeadlineMs, probeStrategies, standalone: true }, this.#clean);
+    const prepare: LoadOptions["prepare"] = (service, file) => resolveWorkingDirs(service, this.#folderOf(file));
+    const options = { progressDeadlineMs, probeStrategies, standalone: true, prepare, listing };
+    const loaded = await loadManifests(paths, options, this.#clean);
     this.#clean = loaded.clean;
     this.#incomplete = loaded.incomplete;
-    const found: ServicesByFile = new Map(loaded.files.map((file) => [file, []]));
-    for (const { service, file } of loaded.services) {
-      const runnable = this.#runnable.get(service) ?? withWorkingDirs(service, this.#folderOf(file));
-      this.#runnable.set(service, runnable);
-      found.get(file)?.push(runnable);
-    }
-    const errors = [...loaded.errors, ...(await this.#emptiedFiles(found, loaded)), ...this.#invalidUpdates(found)];
-    const kept = [...skipped, ...errors.map(({ file }) => file)].map((path) => resolve(path) + sep);
-    const isKept = (file: string): boolean => kept.some((path) => (file + sep).startsWith(path));
+    const errors = [...loaded.errors, ...(await this.#emptiedFiles(loaded)), ...this.#invalidUpdates(loaded.services)];
+    const kept = new Set([...skipped, ...errors.map(({ file }) => file)].map((path) => resolve(path)));
+    const isKept = (file: string): boolean => kept.size > 0 && isWithin(kept, file);
 
-    const next: ServicesByFile = new Map();
-    for (const file of new Set([...found.keys(), ...this.#services.keys()])) {
-      const services = (isKept(file) ? this.#services : found).get(file);
-      if (services?.length) next.set(file, services);
-    }
-    this.#services = next;
+    const next = loaded.services.filter(({ file }) => !isKept(file));
+    const old = this.#services.filter(({ file }) => isKept(file));
+    this.#services = old.length === 0 ? next : inOrderOf(loaded.files, [...next, ...old]);
     this.#secrets = [
       ...this.#secrets.filter(({ file }) => isKept(file)),
       ...loaded.secrets.filter(({ file }) => !isKept(file)),
@@ -157,10 +175,10 @@ export class ManifestSource {
    * An error for each file that held Services and now holds no manifest at all, as while `generate > service.yaml`
    * runs. The error keeps those Services from being removed.
    */
-  async #emptiedFiles(found: ServicesByFile, { foreign, errors: known }: Manifests): Promise<Diagnostic[]> {
+  async #emptiedFiles({ withoutServices, foreign, errors: known }: Manifests): Promise<Diagnostic[]> {
     const errors: Diagnostic[] = [];
-    for (const file of this.#services.keys()) {
-      if (found.get(file)?.length !== 0 || known.some((error) => resolve(error.file) === file)) continue;
+    const candidates = new Set(withoutServices).difference(new Set(known.map(({ file }) => resolve(file))));
+    for (const file of new Set(this.#services.map(({ file }) => file).filter((file) => candidates.has(file)))) {
       const text = await this.#textOf(file);
       const empty = text?.trim() === "";
       if (text === undefined) errors.push({ file, message: "the file could not be read again" });
@@ -172,14 +190,20 @@ export class ManifestSource {
     return errors;
   }
 
-  #invalidUpdates(found: ServicesByFile): Diagnostic[] {
-    const earlier = Map.groupBy(this.#served.documents, nameOf);
-    return [...found].flatMap(([file, services]) =>
-      services.flatMap((service) => {
-        const errors = (earlier.get(nameOf(service)) ?? []).flatMap((old) => validateUpdate(old, service).errors);
-        return errors.length > 0 ? [{ file, message: describeFindings(errors.slice(0, 1)) }] : [];
-      }),
+  #invalidUpdates(found: readonly FoundService[]): Diagnostic[] {
+    const { documents } = this.#served;
+    if (documents.length === 0) return [];
+    const names = changedNames(
+      documents,
+      found.map(({ service }) => service),
     );
+    const earlier = versionsOf(documents, names);
+    return found
+      .filter(({ service }) => names.has(service.metadata.name))
+      .flatMap(({ service, file, name }) => {
+        const errors = (earlier.get(name) ?? []).flatMap((old) => validateUpdate(old, service).errors);
+        return errors.length > 0 ? [{ file, message: describeFindings(errors.slice(0, 1)) }] : [];
+      });
   }
 
   /** Returns nothing if the file cannot be read. */
@@ -214,11 +238,21 @@ function isStream(path: string): boolean {
   }
 }
 
-function withWorkingDirs(original: KnativeService, folder: string): KnativeService {
-  const service = structuredClone(original);
+/** Whether the file is one of these absolute paths, or lies below one. */
+function isWithin(paths: ReadonlySet<string>, file: string): boolean {
+  const folder = dirname(file);
+  return paths.has(file) || (folder !== file && isWithin(paths, folder));
+}
+
+/** Services of any other file, such as a pipe that was read at the start, come last. */
+function inOrderOf(files: readonly string[], services: readonly FoundService[]): FoundService[] {
+  const byFile = Map.groupBy(services, ({ file }) => file);
+  return [...new Set([...files, ...byFile.keys()])].flatMap((file) => byFile.get(file) ?? []);
+}
+
+function resolveWorkingDirs(service: KnativeService, folder: string): void {
   const { containers, initContainers = [] } = service.spec.template.spec;
   for (const container of [...containers, ...initContainers]) {
     container.workingDir = resolve(folder, container.workingDir ?? ".");
   }
-  return service;
 }

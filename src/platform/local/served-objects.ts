@@ -1,7 +1,7 @@
-import { nameOf } from "../../manifest/load.ts";
 import type { Clock } from "../../model/clock.ts";
 import type { Logger } from "../../model/logger.ts";
 import type { ApiObject } from "../../model/object.ts";
+import { changedNames, versionsOf } from "./changes.ts";
 
 /** A missing object is removed only after this long, since editors and git delete or truncate a file to rewrite it. */
 export const REMOVAL_DELAY_MS = 2_000;
@@ -34,25 +34,25 @@ export class ServedObjects<T extends ApiObject> {
   /** A missing object stays while its name appears in a file with a mistake, because it may have been moved there. */
   follow(found: readonly T[], wordsInInvalidFiles: ReadonlySet<string>): "changed" | "same" {
     const nowMs = this.#clock.nowMs();
-    const present = new Set(found.map(nameOf));
-    const missing = this.documents.filter((object) => !present.has(nameOf(object)));
+    const names = changedNames(this.documents, found);
+    const [before, present] = [versionsOf(this.documents, names), versionsOf(found, names)];
     const missingSinceMs = new Map<string, number>();
     const next = [...found];
-    for (const [name, versions] of Map.groupBy(missing, nameOf)) {
+    let same = present.keys().every((name) => Bun.deepEquals(before.get(name), present.get(name)));
+    for (const [name, versions] of before) {
+      if (present.has(name)) continue;
       const moved = versions.some(({ metadata }) => wordsInInvalidFiles.has(metadata.name));
       const sinceMs = moved ? nowMs : (this.#missingSinceMs.get(name) ?? nowMs);
       if (nowMs - sinceMs < REMOVAL_DELAY_MS) {
         missingSinceMs.set(name, sinceMs);
         next.push(...versions);
-      } else this.#logger.info(`${this.#noun} removed`, { [this.#noun]: name });
+      } else {
+        same = false;
+        this.#logger.info(`${this.#noun} removed`, { [this.#noun]: name });
+      }
     }
     this.#missingSinceMs = missingSinceMs;
-    const same = Bun.deepEquals(byName(this.documents), byName(next));
     this.documents = next;
     return same ? "same" : "changed";
   }
-}
-
-function byName(documents: readonly ApiObject[]): object {
-  return Object.groupBy(documents, nameOf);
 }

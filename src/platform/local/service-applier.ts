@@ -1,22 +1,25 @@
 import type { KnativeService, RevisionTemplate } from "../../manifest/knative.ts";
 import { sameTemplate } from "../../manifest/template-equality.ts";
 import type { Condition } from "../../model/condition.ts";
-import { type ApiObject, keyOf, type ObjectKey, type ObjectRef, refOf } from "../../model/object.ts";
+import { type ApiObject, type ObjectRef, refOf } from "../../model/object.ts";
+import { pacer } from "../../model/slices.ts";
+import { changedNames, versionsOf } from "./changes.ts";
 import type { ObjectStore } from "./object-store.ts";
 
 /** A Service or its Configuration. */
 type Templated = ApiObject<{ template: RevisionTemplate }, { observedGeneration?: number; conditions?: Condition[] }>;
 
-interface Versions {
-  ref: ObjectRef;
-  all: KnativeService[];
-  pending: KnativeService[];
-}
+/** How many Services to apply between turns of the event loop. */
+const SERVICES_AT_ONCE = 200;
 
 /** Brings the store's Services in line with a list of documents, as `kubectl apply --prune` would. */
 export class ServiceApplier {
   readonly #store: ObjectStore;
-  readonly #services = new Map<ObjectKey, Versions>();
+  #documents: readonly KnativeService[] = [];
+  /** For each Service that is still to be brought in line with `#documents`, the documents that it had before. */
+  readonly #outdated = new Map<string, KnativeService[]>();
+  /** The documents that wait for the revision of an earlier one. */
+  readonly #pending = new Map<string, KnativeService[]>();
 
   constructor(store: ObjectStore) {
     this.#store = store;
@@ -25,31 +28,42 @@ export class ServiceApplier {
   /**
    * Several documents for one Service are applied in order. Any that were applied before are skipped, except the last.
    */
-  apply(documents: readonly KnativeService[]): void {
-    const wanted = Map.groupBy(documents, (service) => keyOf(refOf("KnativeService", service)));
-    for (const [key, { ref }] of this.#services) {
-      if (wanted.has(key)) continue;
-      this.#services.delete(key);
-      this.#store.write({ op: "delete", ref });
+  async apply(documents: readonly KnativeService[]): Promise<void> {
+    const names = changedNames(this.#documents, documents);
+    const before = versionsOf(this.#documents, names);
+    // A call that threw has left some.
+    for (const name of this.#outdated.keys()) names.add(name.slice(name.indexOf("/") + 1));
+    const wanted = versionsOf(documents, names);
+    for (const name of [...before.keys(), ...wanted.keys()]) this.#outdated.getOrInsert(name, before.get(name) ?? []);
+    this.#documents = documents;
+    const pace = pacer();
+    for (const [name, versions] of this.#outdated) {
+      this.#update(name, versions, wanted.get(name) ?? []);
+      this.#outdated.delete(name);
+      await pace(1 / SERVICES_AT_ONCE);
     }
-    for (const [key, all] of wanted) {
-      const before = this.#services.get(key);
-      if (Bun.deepEquals(before?.all, all)) continue;
-      const applied = before?.all.filter((service) => !before.pending.includes(service)) ?? [];
-      const pending = all.filter(
-        (service, index) => index === all.length - 1 || !applied.some((other) => Bun.deepEquals(other, service)),
-      );
-      const first = pending.shift() as KnativeService;
-      this.#store.put("KnativeService", first);
-      this.#services.set(key, { ref: refOf("KnativeService", first), all, pending });
-      this.proceed(refOf("KnativeService", first));
-    }
+  }
+
+  #update(name: string, before: KnativeService[], all: KnativeService[]): void {
+    if (Bun.deepEquals(before, all)) return;
+    const waiting = this.#pending.get(name) ?? [];
+    const applied = before.filter((service) => !waiting.some((other) => Bun.deepEquals(other, service)));
+    const [first, ...pending] = all.filter(
+      (service, index) => index === all.length - 1 || !applied.some((other) => Bun.deepEquals(other, service)),
+    );
+    const ref = refOf("KnativeService", first ?? (before[0] as KnativeService));
+    if (first) this.#store.put("KnativeService", first);
+    else if (this.#store.get(ref)) this.#store.write({ op: "delete", ref });
+    if (pending.length > 0) this.#pending.set(name, pending);
+    else this.#pending.delete(name);
+    this.proceed(ref);
   }
 
   /** Applies a Service's next document, once the controller has made the revision for the previous one. */
   proceed({ namespace, name }: ObjectRef): void {
+    const pending = this.#pending.get(`${namespace}/${name}`);
+    if (!pending) return;
     const ref: ObjectRef = { kind: "KnativeService", namespace, name };
-    const pending = this.#services.get(keyOf(ref))?.pending ?? [];
     while (pending.length > 0 && this.#revisionMade(ref)) {
       this.#store.put("KnativeService", pending.shift() as KnativeService);
     }
