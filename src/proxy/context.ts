@@ -87,9 +87,9 @@ export class ProxyContext implements RouteTables, FilterContext {
     this.faults = options.faults;
     this.observer = options.observer;
     this.trustedProxies = trustedProxies(options.trustedProxies ?? []);
-    if (options.proxyProtocol) this.proxyProtocol = proxyProtocol(this.trustedProxies, this.clock, this.reportDrop);
     this.healthCheck = options.healthCheck;
     this.limits = { ...DEFAULT_LIMITS, ...options.limits };
+    if (options.proxyProtocol) this.proxyProtocol = proxyProtocol(this.trustedProxies, this.clock, this);
     this.descriptors = new DescriptorBudget(this.limits.descriptors);
     this.pools = new Pools(this);
     this.authServers = new AuthServers({ clock: this.clock, pools: this.pools, addressRule: options.addressRule });

@@ -7,6 +7,8 @@ export const ORDINARY_HEAD_BYTES = 8 * 1024;
 export interface Limits {
   /** Client connections, on all listeners together. */
   connections: number;
+  /** Sockets on one port that are still in a TLS handshake, or before the end of a PROXY header. */
+  handshakes: number;
   /** File descriptors for client connections and connections to instances together. */
   descriptors: number;
   /** Requests and tunnels that are open on one revision, waiting or running. Also those that wait in one filter. */
@@ -55,6 +57,8 @@ const DESCRIPTOR_LIMIT = descriptorLimit();
 export const DEFAULT_LIMITS: Limits = {
   // Clients must leave descriptors for connections to instances.
   connections: Math.min(50_000, Math.floor(DESCRIPTOR_LIMIT * 0.75)),
+  // A crowd that arrives at once is accepted faster than its handshakes can be made, so this must have room for one.
+  handshakes: Math.min(16_384, Math.floor(DESCRIPTOR_LIMIT / 2)),
   descriptors: descriptorsForTraffic(DESCRIPTOR_LIMIT),
   revisionRequests: 25_000,
   bufferedBytes: 256 * MIB,

@@ -131,7 +131,7 @@ export class ProxyServer {
             transport,
             new ClientInfo(remoteAddress, entrance, this.#context.trustedOn(unknownClient), verifyHandoff, tls),
           ),
-        this.#context.reportDrop,
+        this.#context,
         verifyHandoff ? undefined : this.#context.proxyProtocol,
       );
       this.#listeners.push(listener);

@@ -5,11 +5,11 @@ import { GET, Peer, until } from "./support/rig.ts";
 import { damagingRelay, startTlsRig } from "./support/tls-rig.ts";
 
 test("a handshake that is dropped because too many are unfinished is counted and logged", async () => {
-  await using rig = await startTlsRig();
+  await using rig = await startTlsRig(undefined, { limits: { handshakes: 16 } });
   using silent = new DisposableStack();
   let closed = 0;
   const socket = { data() {}, close: () => closed++ };
-  for (let count = 0; count <= 4_096; count++) {
+  for (let count = 0; count <= 16; count++) {
     silent.use(await connect({ hostname: "127.0.0.1", port: rig.tlsPort, socket }));
   }
   await until(() => closed === 1);

@@ -6,6 +6,7 @@ import type { Cause } from "../../model/failure.ts";
 import type { ListenerPort, PortEntrance } from "../../model/listener.ts";
 import type { LogFields } from "../../model/logger.ts";
 import type { Transport, Wire } from "../../net/wire.ts";
+import type { Limits } from "../limits.ts";
 
 /** What a connection's TLS handshake has settled. */
 export interface Handshake {
@@ -62,5 +63,16 @@ export type ProxyProtocol = (
   begin: (socket: ClientSocket, remote: Remote, rest: Buffer) => void,
 ) => Listener;
 
-/** Binds a listener, or throws the system's error. `report` hears of connections dropped before `accept`. */
-export type Bind = (address: Address, accept: Accept, report?: ReportDrop, proxyProtocol?: ProxyProtocol) => Listener;
+/** What a listener needs from the proxy for the connections that it has not yet given to `accept`. */
+export interface ListenerContext {
+  readonly limits: Pick<Limits, "handshakes">;
+  readonly reportDrop: ReportDrop;
+}
+
+/** Binds a listener, or throws the system's error. */
+export type Bind = (
+  address: Address,
+  accept: Accept,
+  context: ListenerContext,
+  proxyProtocol?: ProxyProtocol,
+) => Listener;

@@ -104,12 +104,7 @@ export class OpenedPorts {
     // A front's clients are inside the cluster, and its bytes may be of any protocol.
     const proxyProtocol = entrance.startsWith("front:") ? undefined : this.#context.proxyProtocol;
     try {
-      wanted.listener = wanted.bind(
-        { host: this.#options.host, port },
-        wanted.accept,
-        this.#context.reportDrop,
-        proxyProtocol,
-      );
+      wanted.listener = wanted.bind({ host: this.#options.host, port }, wanted.accept, this.#context, proxyProtocol);
     } catch (error) {
       const taken = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
       const problem = { message: `listening on ${port} failed: ${taken ? "it is in use" : messageOf(error)}`, taken };

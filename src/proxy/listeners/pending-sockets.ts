@@ -2,7 +2,6 @@ import type { Cancel, Clock } from "../../model/clock.ts";
 import type { Transport } from "../../net/wire.ts";
 
 const DEADLINE_MS = 10_000;
-const MAX_SOCKETS = 4_096;
 
 /**
  * The sockets of one listener that are still in a TLS handshake, or before the end of a PROXY header. They are not yet
@@ -10,16 +9,18 @@ const MAX_SOCKETS = 4_096;
  */
 export class PendingSockets<State> {
   readonly #clock: Clock;
+  readonly #limit: number;
   readonly #dropped: (why: "limit" | "deadline", state: State) => void;
   readonly #sockets = new Map<Transport, { state: State; cancelDeadline: Cancel }>();
 
-  constructor(clock: Clock, dropped: (why: "limit" | "deadline", state: State) => void) {
+  constructor(clock: Clock, limit: number, dropped: (why: "limit" | "deadline", state: State) => void) {
     this.#clock = clock;
+    this.#limit = limit;
     this.#dropped = dropped;
   }
 
   add(socket: Transport, state: State): void {
-    const oldest = this.#sockets.size >= MAX_SOCKETS && this.#sockets.entries().next().value;
+    const oldest = this.#sockets.size >= this.#limit && this.#sockets.entries().next().value;
     if (oldest) {
       this.drop(oldest[0]);
       this.#dropped("limit", oldest[1].state);

@@ -1,9 +1,9 @@
-import { listen } from "bun";
 import type { Address } from "../../model/address.ts";
 import type { AddressRanges } from "../../model/address-ranges.ts";
 import type { Clock } from "../../model/clock.ts";
+import { listen } from "../../net/listen.ts";
 import { wireHandlers } from "../../net/wire.ts";
-import type { ClientSocket, Listener, ProxyProtocol, Remote, ReportDrop } from "./listener.ts";
+import type { ClientSocket, Listener, ListenerContext, ProxyProtocol, Remote } from "./listener.ts";
 import { PendingSockets } from "./pending-sockets.ts";
 import { readProxyHeader } from "./proxy-header.ts";
 
@@ -15,12 +15,16 @@ interface Start {
   bytes: Buffer;
 }
 
-export function proxyProtocol(trustedProxies: AddressRanges, clock: Clock, report: ReportDrop): ProxyProtocol {
-  const refuse = ({ peer }: Start, detail: string): void => report("proxy-header", { peer, detail });
+export function proxyProtocol(
+  trustedProxies: AddressRanges,
+  clock: Clock,
+  { limits, reportDrop }: ListenerContext,
+): ProxyProtocol {
+  const refuse = ({ peer }: Start, detail: string): void => reportDrop("proxy-header", { peer, detail });
 
-  return ({ host, port }: Address, begin): Listener => {
-    const starts = new PendingSockets<Start>(clock, (why, start) => {
-      if (why === "limit") report("handshake-limit");
+  return (address: Address, begin): Listener => {
+    const starts = new PendingSockets<Start>(clock, limits.handshakes, (why, start) => {
+      if (why === "limit") reportDrop("handshake-limit");
       else if (start.bytes.length > 0) refuse(start, "it did not arrive in time");
     });
 
@@ -70,7 +74,7 @@ export function proxyProtocol(trustedProxies: AddressRanges, clock: Clock, repor
         if (!socket.data) starts.drop(socket);
       },
     };
-    const listener = listen({ hostname: host, port, allowHalfOpen: true, socket: handlers });
+    const listener = listen(address, handlers);
     return {
       port: listener.port,
       stop(): void {

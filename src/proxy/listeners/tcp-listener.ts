@@ -1,23 +1,18 @@
-import { listen } from "bun";
-import { type Wire, wireHandlers } from "../../net/wire.ts";
+import { listen } from "../../net/listen.ts";
+import { wireHandlers } from "../../net/wire.ts";
 import type { Bind } from "./listener.ts";
 
-export const bindTcp: Bind = (address, accept, _report, proxyProtocol) => {
+export const bindTcp: Bind = (address, accept, _context, proxyProtocol) => {
   if (proxyProtocol) {
     return proxyProtocol(address, (socket, remote, rest) => {
       socket.data = accept(socket, remote.address, undefined, remote.unknownClient);
       if (rest.length > 0) wireHandlers.data(socket, rest);
     });
   }
-  const listener = listen<Wire | undefined>({
-    hostname: address.host,
-    port: address.port,
-    allowHalfOpen: true,
-    socket: {
-      ...wireHandlers,
-      open(socket): void {
-        socket.data = accept(socket, socket.remoteAddress ?? "");
-      },
+  const listener = listen(address, {
+    ...wireHandlers,
+    open(socket): void {
+      socket.data = accept(socket, socket.remoteAddress ?? "");
     },
   });
   return { port: listener.port, stop: () => listener.stop() };

@@ -1,9 +1,10 @@
 import { createSecureContext } from "node:tls";
-import { listen, type SocketHandler } from "bun";
+import type { SocketHandler } from "bun";
 import type { Address } from "../../model/address.ts";
 import type { Clock } from "../../model/clock.ts";
 import { ANY_HOST, canonicalHost } from "../../model/hostname.ts";
 import type { PortEntrance } from "../../model/listener.ts";
+import { listen } from "../../net/listen.ts";
 import { type Wire, wireHandlers } from "../../net/wire.ts";
 import type { Bind, ClientSocket, Listener, ProxyProtocol, Remote } from "./listener.ts";
 import { PendingSockets } from "./pending-sockets.ts";
@@ -39,9 +40,9 @@ export function bindTls(
   portEntrance?: PortEntrance,
 ): Bind {
   const entrance = portEntrance ?? "https";
-  return (address, accept, report, proxyProtocol) => {
-    const handshakes = new PendingSockets<Handshaking>(clock, (why) => {
-      if (why === "limit") report?.("handshake-limit");
+  return (address, accept, { limits, reportDrop }, proxyProtocol) => {
+    const handshakes = new PendingSockets<Handshaking>(clock, limits.handshakes, (why) => {
+      if (why === "limit") reportDrop("handshake-limit");
     });
     /** Updates the socket's offer only if it returns a context, so the offer always names the CA that is in use. */
     function contextFor(socket: ClientSocket, serverName: string): unknown {
@@ -61,7 +62,7 @@ export function bindTls(
       if (offer.validation?.optional === false && tls.identity === undefined) {
         // The library accepts a resumed session whose certificate has expired since, and so has no error for it.
         const detail = socket.getAuthorizationError()?.message ?? "certificate has expired";
-        report?.("client-certificate", { host: offer.serverName, client, detail });
+        reportDrop("client-certificate", { host: offer.serverName, client, detail });
         socket.close();
       } else socket.data = accept(socket, client, tls, offer.remote?.unknownClient);
     }
@@ -84,7 +85,7 @@ export function bindTls(
         if (succeeded) finish(socket, offer);
         else {
           // This is not logged: every scanner would cause it, and the client gets an alert.
-          if (error?.message.endsWith("PEER_DID_NOT_RETURN_A_CERTIFICATE")) report?.("client-certificate");
+          if (error?.message.endsWith("PEER_DID_NOT_RETURN_A_CERTIFICATE")) reportDrop("client-certificate");
           socket.close();
         }
       },
@@ -102,13 +103,7 @@ export function bindTls(
           ...handlers,
           open: (socket) => begin(socket, remote),
         }))
-      : listen({
-          hostname: address.host,
-          port: address.port,
-          allowHalfOpen: true,
-          tls: { ALPNProtocols: ALPN_PROTOCOLS, ciphers: CIPHERS },
-          socket: handlers,
-        });
+      : listen(address, handlers, { ALPNProtocols: ALPN_PROTOCOLS, ciphers: CIPHERS });
     return {
       port: listener.port,
       stop(): void {
