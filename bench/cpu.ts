@@ -1,4 +1,4 @@
-import { drive, type Load, type Outcome } from "./load.ts";
+import { drive, generatorOf, type Load, type Outcome } from "./load.ts";
 import { type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
 import { type Contender, type Settings, Stage } from "./stage.ts";
 
@@ -9,6 +9,9 @@ const WARM_UP = { requests: 100_000, seconds: 8 };
 const BASELINE_TARGET = 1.05;
 /** With a policy, Rouse's CPU time should be at most 1.15 times nginx's. */
 export const POLICY_TARGETS = { nginx: 0.87 };
+
+/** For a new connection, at most 1.25 times. */
+const CONNECT_TARGETS = { nginx: 0.8 };
 
 export const BROWSER_HEADERS = [
   "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0.0.0 Safari/537.36",
@@ -30,6 +33,8 @@ export const HTTP1: Load = {
   headers: BROWSER_HEADERS,
 };
 const LARGE: Load = { ...HTTP1, largeBodies: true };
+const CONNECT: Load = { ...HTTP1, headers: [...BROWSER_HEADERS, "Connection: close"] };
+const CONNECT_TLS: Load = { ...CONNECT, client: "http1-tls" };
 const H2C: Load = { ...HTTP1, client: "h2c", upstream: "h2c", connections: 8, streams: 8 };
 const VARIED: Load = {
   ...H2C,
@@ -52,7 +57,7 @@ interface Sample extends Outcome {
 function row(title: string, load: Load, targets: Record<string, number>): Row {
   return {
     title,
-    needs: load.client === "http1" ? ["wrk"] : [],
+    needs: [generatorOf(load)],
     async measure(settings) {
       // Only nginx is configured for a policy, and an earlier build may not have it.
       const peers = settings.peers.filter((name) => name === "nginx");
@@ -74,6 +79,13 @@ export const CPU_ROWS: Record<string, Row> = {
   "h2c-varied": row("h2c to h2c, 1,000 paths, every field a literal", VARIED, { traefik: 8, haproxy: 1 }),
   grpc: row("gRPC-shaped calls: a small body each way, and trailers", GRPC, { traefik: 8, haproxy: 1 }),
   tls: row("HTTP/2 over TLS to HTTP/1.1", { ...H2C, client: "h2-tls", upstream: "http1" }, { traefik: 5, nginx: 1 }),
+  connect: row("A new connection for each request", CONNECT, CONNECT_TARGETS),
+  "connect-tls": row("A new connection for each request, with a full TLS handshake", CONNECT_TLS, CONNECT_TARGETS),
+  "connect-resumed": row(
+    "A new connection for each request, with a resumed TLS session",
+    { ...CONNECT_TLS, resumes: true },
+    CONNECT_TARGETS,
+  ),
   "64k": row("64 KiB responses, 64 connections", { ...LARGE, paths: ["/files/64k"] }, { haproxy: 0.8 }),
   "10m": row("10 MiB responses, 4 connections", { ...LARGE, connections: 4, paths: ["/files/10m"] }, { haproxy: 0.8 }),
 };

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Protocols } from "./peers.ts";
+import { type Protocols, usesTls } from "./peers.ts";
 import { pinned, run } from "./process.ts";
 import { h2loadTarget } from "./stage.ts";
 import { HOST } from "./workload.ts";
@@ -14,6 +14,8 @@ export interface Load extends Protocols {
   body?: Buffer;
   /** The client sends every field as a literal, as if no value ever came twice. */
   literalFields?: boolean;
+  /** Each TLS connection resumes an earlier session. */
+  resumes?: boolean;
 }
 
 export interface Outcome {
@@ -22,21 +24,40 @@ export interface Outcome {
   p99Ms: number;
 }
 
+const GENERATORS = { wrk, ab, h2load };
 const MS_PER_UNIT: Record<string, number> = { us: 0.001, ms: 1, s: 1000 };
 
-export function drive(load: Load, port: number, seconds: number, folder: string): Promise<Outcome> {
-  return load.client === "http1" ? wrk(load, port, seconds) : h2load(load, port, seconds, folder);
+/** Without this, each proxy would settle on a key exchange and a cipher of its own, and their costs differ. */
+const TLS_CLIENT_ENV = { OPENSSL_CONF: join(import.meta.dir, "openssl.cnf") };
+
+/** Reads a time as wrk and h2load print it, such as `1.25s`. */
+export function millisecondsOf(time = ""): number {
+  return Number.parseFloat(time) * (MS_PER_UNIT[time.replace(/^[\d.]+/, "")] ?? Number.NaN);
 }
 
-function headerFlags(headers: string[]): string[] {
+/** wrk always resumes a TLS session, and ab never does. */
+export function generatorOf({ client, resumes }: Load): keyof typeof GENERATORS {
+  if (client === "http1-tls") return resumes ? "wrk" : "ab";
+  return client === "http1" ? "wrk" : "h2load";
+}
+
+export function drive(load: Load, port: number, seconds: number, folder: string): Promise<Outcome> {
+  return GENERATORS[generatorOf(load)](load, port, seconds, folder);
+}
+
+export function headerFlags(headers: string[]): string[] {
   return headers.flatMap((header) => ["-H", header]);
 }
 
 async function wrk(load: Load, port: number, seconds: number): Promise<Outcome> {
   const flags = ["-t1", `-c${load.connections}`, `-d${seconds}`, "--latency", "--timeout=30"];
   const headers = headerFlags([`Host: ${HOST}`, ...load.headers]);
-  const report = await run(pinned("others", ["wrk", ...flags, ...headers, `http://127.0.0.1:${port}${load.paths[0]}`]));
-  const [, p99, unit = ""] = /99%\s+([\d.]+)(\w+)/.exec(report) ?? [];
+  // Clients name a host in their TLS handshake, and wrk takes that from the URL.
+  const origin = usesTls(load.client) ? "https://localhost" : "http://127.0.0.1";
+  const report = await run(
+    pinned("others", ["wrk", ...flags, ...headers, `${origin}:${port}${load.paths[0]}`]),
+    TLS_CLIENT_ENV,
+  );
   const failures =
     report
       .match(/^\s*(?:Socket errors|Non-2xx or 3xx responses):.*/gm)
@@ -45,7 +66,27 @@ async function wrk(load: Load, port: number, seconds: number): Promise<Outcome> 
   return {
     requests: Number(/(\d+) requests in/.exec(report)?.[1]),
     failures: failures.reduce((sum, count) => sum + Number(count), 0),
-    p99Ms: Number(p99) * (MS_PER_UNIT[unit] ?? Number.NaN),
+    p99Ms: millisecondsOf(/99%\s+(\S+)/.exec(report)?.[1]),
+  };
+}
+
+async function ab(load: Load, port: number, seconds: number): Promise<Outcome> {
+  const flags = [
+    "-q",
+    "-r",
+    `-c${load.connections}`,
+    `-t${seconds}`,
+    ...headerFlags([`Host: ${HOST}`, ...load.headers]),
+  ];
+  const report = await run(
+    pinned("others", ["ab", ...flags, `https://127.0.0.1:${port}${load.paths[0]}`]),
+    TLS_CLIENT_ENV,
+  );
+  const figure = (label: string): number => Number(new RegExp(`${label}\\s+(\\d+)`).exec(report)?.[1] ?? 0);
+  return {
+    requests: figure("Complete requests:"),
+    failures: figure("Failed requests:") + figure("Non-2xx responses:"),
+    p99Ms: figure("99%"),
   };
 }
 

@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../src/model/errors.ts";
 import { build, executableOf } from "./build.ts";
+import { BURST } from "./burst.ts";
 import { chart } from "./chart.ts";
 import { CLUSTER_ROWS } from "./cluster/rows.ts";
 import { CPU_ROWS } from "./cpu.ts";
@@ -18,6 +19,7 @@ import { WAKE } from "./wake.ts";
 
 const ROWS: Record<string, Row> = {
   ...CPU_ROWS,
+  burst: BURST,
   ...MEMORY_ROWS,
   wake: WAKE,
   ...SLEEPER_ROWS,

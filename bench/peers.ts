@@ -7,7 +7,7 @@ import { CALL_VARIABLES } from "../src/controller/policy/auth-call.ts";
 import { HOST, nginxConfig } from "./workload.ts";
 
 export interface Protocols {
-  client: "http1" | "h2c" | "h2-tls";
+  client: "http1" | "h2c" | "http1-tls" | "h2-tls";
   upstream: "http1" | "h2c";
   /** Whether responses are large, in which case HAProxy is configured to splice them. */
   largeBodies?: boolean;
@@ -15,15 +15,23 @@ export interface Protocols {
   policy?: "auth" | "auth-scaled" | "rewrite";
 }
 
+export function usesTls(client: Protocols["client"]): boolean {
+  return client.endsWith("-tls");
+}
+
 export interface Setup extends Protocols {
   /** Holds `tls.crt` and `tls.key`. */
   folder: string;
+  /** Where the peer listens. Absent for loopback. */
+  host?: string;
   port: number;
   workloadPort: number;
   /** Absent for loopback. */
   workloadHost?: string;
   authPort?: number;
 }
+
+const LOOPBACK = "127.0.0.1";
 
 export const REWRITE = {
   allowed: ["10.0.0.0/8", "192.168.0.0/16", "127.0.0.0/8"],
@@ -64,11 +72,12 @@ function written(folder: string, name: string, text: string): string {
   return join(folder, name);
 }
 
-function nginxUpstream(name: string, port: number, host = "127.0.0.1"): string {
+function nginxUpstream(name: string, port: number, host = LOOPBACK): string {
   return `upstream ${name} { server ${host}:${port}; keepalive 256; keepalive_requests 1000000000; }`;
 }
 
-const nginx: Configure = ({ folder, port, workloadHost, workloadPort, authPort, client, upstream, policy }) => {
+const nginx: Configure = (setup) => {
+  const { folder, host = LOOPBACK, port, workloadHost, workloadPort, authPort, client, upstream, policy } = setup;
   const [location, directives] = NGINX_POLICIES[policy === "auth-scaled" ? "auth" : (policy ?? "none")];
   const tls = `ssl_certificate ${folder}/tls.crt; ssl_certificate_key ${folder}/tls.key; ssl_protocols TLSv1.3;`;
   const module = upstream === "h2c" ? "grpc" : "proxy";
@@ -80,9 +89,9 @@ const nginx: Configure = ({ folder, port, workloadHost, workloadPort, authPort, 
   const http = `${nginxUpstream("workload", workloadPort, workloadHost)}
   ${authPort ? nginxUpstream("auth", authPort) : ""}
   server {
-    listen 127.0.0.1:${port} ${{ http1: "", h2c: "http2", "h2-tls": "ssl http2" }[client]} backlog=4096;
+    listen ${host}:${port} ${{ http1: "", h2c: "http2", "http1-tls": "ssl", "h2-tls": "ssl http2" }[client]} backlog=4096;
     server_name ${HOST};
-    ${client === "h2-tls" ? tls : ""}
+    ${usesTls(client) ? tls : ""}
     ${authPort ? AUTH_LOCATION : ""}
     location ${location} {
       ${directives}
@@ -96,8 +105,10 @@ const nginx: Configure = ({ folder, port, workloadHost, workloadPort, authPort, 
   return ["-e", "stderr", "-c", written(folder, "nginx.conf", nginxConfig(folder, "nginx", http))];
 };
 
-const haproxy: Configure = ({ folder, port, workloadPort, client, upstream, largeBodies }) => {
-  const bind = { http1: "", h2c: "proto h2", "h2-tls": `ssl crt ${folder}/tls.crt alpn h2,http/1.1` }[client];
+const haproxy: Configure = (setup) => {
+  const { folder, host = LOOPBACK, port, workloadHost = LOOPBACK, workloadPort, client, upstream, largeBodies } = setup;
+  const tls = `ssl crt ${folder}/tls.crt alpn h2,http/1.1`;
+  const bind = { http1: "", h2c: "proto h2", "http1-tls": tls, "h2-tls": tls }[client];
   const config = `global
   nbthread 1
   ssl-load-extra-del-ext
@@ -109,13 +120,13 @@ defaults
   timeout client 75s
   timeout server 300s
 frontend clients
-  bind 127.0.0.1:${port} ${bind}
+  bind ${host}:${port} ${bind}
   option forwardfor
-  http-request set-header X-Forwarded-Proto ${client === "h2-tls" ? "https" : "http"}
+  http-request set-header X-Forwarded-Proto ${usesTls(client) ? "https" : "http"}
   use_backend workload if { req.hdr(host),field(1,:) -i ${HOST} }
 backend workload
   http-reuse always
-  server only 127.0.0.1:${workloadPort} ${upstream === "h2c" ? "proto h2" : ""}
+  server only ${workloadHost}:${workloadPort} ${upstream === "h2c" ? "proto h2" : ""}
 `;
   return ["-db", "-f", written(folder, "haproxy.cfg", config)];
 };
@@ -124,7 +135,7 @@ const traefik: Configure = ({ folder, port, workloadPort, client, upstream }) =>
   const url = `${upstream === "h2c" ? "h2c" : "http"}://127.0.0.1:${workloadPort}`;
   const routes = {
     http: {
-      routers: { bench: { rule: `Host(\`${HOST}\`)`, service: "workload", tls: client === "h2-tls" ? {} : undefined } },
+      routers: { bench: { rule: `Host(\`${HOST}\`)`, service: "workload", tls: usesTls(client) ? {} : undefined } },
       services: { workload: { loadBalancer: { servers: [{ url }] } } },
     },
     tls: { certificates: [{ certFile: `${folder}/tls.crt`, keyFile: `${folder}/tls.key` }] },

@@ -1,9 +1,9 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { PEERS, type Protocols } from "./peers.ts";
+import { PEERS, type Protocols, usesTls } from "./peers.ts";
 import { accepts, freePort, locate, pinned, run, Server } from "./process.ts";
-import { authCommand, guardedWorkload, HOST, sleeper, withScaledAuth, workload } from "./workload.ts";
+import { authCommand, guardedWorkload, HOST, openSleeper, sleeper, withScaledAuth, workload } from "./workload.ts";
 
 export interface Settings {
   executable: string;
@@ -70,6 +70,11 @@ export class Stage implements AsyncDisposable {
     return (await admin(this.#adminPort, `revisions/default/${name}-00001`)) as Revision;
   }
 
+  /** Lets the sleeper's instance start, so that the requests that Rouse holds for it are answered. */
+  openSleeper(): void {
+    openSleeper(join(this.folder, "rouse"));
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     for (const { server } of this.contenders) await server[Symbol.asyncDispose]();
     await this.#auth?.server[Symbol.asyncDispose]();
@@ -93,10 +98,15 @@ export class Stage implements AsyncDisposable {
     return (this.contenders[0] as Contender).server.until(`an instance of ${name}`, port);
   }
 
+  /** As with a public certificate, the file also holds the issuer's. Given a lone one, TLS libraries search for that. */
   async #makeCertificate(): Promise<void> {
     const request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30".split(" ");
-    const files = ["-keyout", join(this.folder, "tls.key"), "-out", join(this.folder, "tls.crt")];
-    await run([...request, ...files, "-subj", `/CN=${HOST}`, "-addext", `subjectAltName=DNS:${HOST}`]);
+    const path = (name: string): string => join(this.folder, name);
+    const files = (name: string): string[] => ["-keyout", path(`${name}.key`), "-out", path(`${name}.crt`)];
+    await run([...request, ...files("ca"), "-subj", "/CN=issuer"]);
+    const names = ["-subj", `/CN=${HOST}`, "-addext", `subjectAltName=DNS:${HOST}`];
+    await run([...request, ...files("tls"), ...names, "-CA", path("ca.crt"), "-CAkey", path("ca.key")]);
+    appendFileSync(path("tls.crt"), readFileSync(path("ca.crt")));
   }
 
   /** Starts a build of Rouse, and returns its admin port once its workload is ready. */
@@ -107,11 +117,11 @@ export class Stage implements AsyncDisposable {
     mkdirSync(ownFolder);
     const manifest = join(ownFolder, "services.yaml");
     const served = this.#services(ownFolder, protocols);
-    writeFileSync(manifest, [...served, sleeper()].map((item) => JSON.stringify(item)).join("\n---\n"));
+    writeFileSync(manifest, [...served, sleeper(ownFolder)].map((item) => JSON.stringify(item)).join("\n---\n"));
     const port = await freePort();
     const adminPort = await freePort();
     const tls = ["--listen", "127.0.0.1:0", "--tls-cert", `${folder}/tls.crt`, "--tls-key", `${folder}/tls.key`];
-    const listen = [...(client === "h2-tls" ? [...tls, "--listen-tls"] : ["--listen"]), `127.0.0.1:${port}`];
+    const listen = [...(usesTls(client) ? [...tls, "--listen-tls"] : ["--listen"]), `127.0.0.1:${port}`];
     const command = [executable, "serve", "-f", manifest, "--admin", `127.0.0.1:${adminPort}`, ...listen];
     const server = await this.#start(name, command, port);
     const isReady = async (): Promise<boolean> =>
@@ -133,9 +143,9 @@ async function admin(port: number, path: string): Promise<unknown> {
 }
 
 /** The arguments with which h2load reaches a contender. */
-export function h2loadTarget(port: number, client: Protocols["client"]): string[] {
-  const base = `--base-uri=${client === "h2-tls" ? "https" : "http"}://${HOST}:${port}`;
-  return [base, `--connect-to=127.0.0.1:${port}`, ...(client === "http1" ? ["--h1"] : [])];
+export function h2loadTarget(port: number, client: Protocols["client"], host = HOST): string[] {
+  const base = `--base-uri=${usesTls(client) ? "https" : "http"}://${host}:${port}`;
+  return [base, `--connect-to=127.0.0.1:${port}`, ...(client.startsWith("http1") ? ["--h1"] : [])];
 }
 
 async function serves(port: number, client: Protocols["client"]): Promise<boolean> {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { locate, pinned } from "./process.ts";
 
 export const HOST = "bench.default.localhost";
+export const SLEEPER_HOST = "sleeper.default.localhost";
 const ALWAYS_ONE = { "min-scale": "1", "max-scale": "1" };
 const FILES = { "64k": 64 * 1024, "10m": 10 * 1024 * 1024, "1g": 1024 ** 3 };
 
@@ -69,9 +70,15 @@ export function withScaledAuth(folder: string): object[] {
   return [guardedWorkload(folder, "auth.default.svc.cluster.local"), auth];
 }
 
-/** A Service that never opens its port, so that its requests are held. */
-export function sleeper(): object {
-  return service("sleeper", { "initial-scale": "0", "max-scale": "1" }, { command: ["sleep", "3600"] });
+/** A Service whose port stays closed until `openSleeper`, so that its requests are held. */
+export function sleeper(folder: string): object {
+  const server = nginxCommand(folder, "sleeper", "server { listen 127.0.0.1:PORT backlog=4096; return 200 awake; }");
+  const command = ["sh", "-c", 'until [ -e "$0" ]; do sleep 0.2; done; exec "$@"', join(folder, "open"), ...server];
+  return service("sleeper", { "initial-scale": "0", "max-scale": "1" }, { command });
+}
+
+export function openSleeper(folder: string): void {
+  writeFileSync(join(folder, "open"), "");
 }
 
 function service(name: string, scaling: Record<string, string>, container: object): object {
