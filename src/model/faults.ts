@@ -3,7 +3,7 @@ import { messageOf } from "./errors.ts";
 import type { Logger } from "./logger.ts";
 import { keyOf, type ObjectRef } from "./object.ts";
 import type { Notice } from "./platform.ts";
-import { RateLimit } from "./rate-limit.ts";
+import { Throttle } from "./throttle.ts";
 
 /** The kinds of work that run behind the fault boundary. Each is a label of `rouse_faults_total`. */
 const FAULT_AREAS = [
@@ -38,7 +38,7 @@ export class Faults {
 
   readonly #clock: Clock;
   readonly #logger: Logger;
-  readonly #limit = new RateLimit(REPORT_INTERVAL_MS);
+  readonly #limit = new Throttle(REPORT_INTERVAL_MS);
 
   constructor(clock: Clock, logger: Logger) {
     this.#clock = clock;

@@ -1,5 +1,4 @@
 import type { Cause } from "./failure.ts";
-import type { CopyOutcome } from "./mirror.ts";
 
 /** Upper bounds of the duration histograms' buckets. */
 export const BUCKET_BOUNDS_MS = [1, 5, 25, 100, 250, 1_000, 2_500, 10_000, 60_000] as const;
@@ -29,6 +28,9 @@ export interface FailureCount {
   /** The request went back to the queue, so its client did not see the failure. */
   retried: boolean;
 }
+
+/** What became of a mirror's copy. It counts as sent once an instance has begun to answer it, with any status. */
+export type CopyOutcome = "sent" | "asleep" | "busy" | "not-leader" | "skipped" | "over-limit" | "failed";
 
 /** One revision's counters on this replica. */
 export class RevisionStats {

@@ -1,5 +1,7 @@
 // How the TLS library is used towards instances. Requests and probes both take their options from here.
+
 import { constants } from "node:crypto";
+import { isIP } from "node:net";
 import { createSecureContext } from "node:tls";
 import type { BackendTls } from "./backend-tls.ts";
 import type { KeyPair } from "./certificate.ts";
@@ -63,4 +65,9 @@ export function offersCiphers(ciphers: string): boolean {
 export function describeTlsError(error: unknown): string | undefined {
   const name = /OPENSSL_internal:(\w+)/.exec(messageOf(error))?.[1];
   return name !== undefined && Object.hasOwn(HINTS, name) ? `${HINTS[name]} (${name})` : name;
+}
+
+/** TLS to the host of an https URL. */
+export function tlsTo(host: string, verify: boolean): BackendTls {
+  return { serverName: isIP(host) ? undefined : host, verify: verify ? { names: [host] } : undefined };
 }

@@ -1,9 +1,8 @@
 import { connect, type Socket } from "node:net";
 import { connect as connectTls, TLSSocket } from "node:tls";
-import { messageOf } from "../model/errors.ts";
+import { LOCAL_SHORTAGES, messageOf } from "../model/errors.ts";
 import { guard } from "../model/faults.ts";
 import type { Protocol } from "../model/revision.ts";
-import { LOCAL_SHORTAGES } from "../model/shortage.ts";
 import { describeTlsError, tlsClientOptions } from "../model/tls-client.ts";
 import type { ProbeFailure, ProbeTarget } from "./strategy.ts";
 

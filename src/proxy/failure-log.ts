@@ -1,8 +1,8 @@
 import type { Cause, Failure } from "../model/failure.ts";
 import type { LogFields, Logger } from "../model/logger.ts";
-import { RateLimit } from "../model/rate-limit.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { RevisionStats } from "../model/stats.ts";
+import { Throttle } from "../model/throttle.ts";
 
 /** A line with the same cause and revision is logged only this often. */
 const INTERVAL_MS = 10_000;
@@ -21,7 +21,7 @@ export interface FailureSite {
 export class FailureLog {
   readonly counts: Partial<Record<Cause, number>> = {};
   readonly #logger: Logger;
-  readonly #limit = new RateLimit(INTERVAL_MS);
+  readonly #limit = new Throttle(INTERVAL_MS);
 
   constructor(logger: Logger) {
     this.#logger = logger;

@@ -4,7 +4,7 @@ import { type ExternalAuth, serverKey } from "../../model/external-auth.ts";
 import type { ApiObject, Kind } from "../../model/object.ts";
 import type { Plan, Planner, View } from "../../model/plan.ts";
 import type { Route, Target } from "../../model/route.ts";
-import { tlsTo } from "../../model/url-tls.ts";
+import { tlsTo } from "../../model/tls-client.ts";
 import { Backends } from "../backends/backends.ts";
 import { UNUSABLE_POLICY } from "../backends/gateway-api-tls.ts";
 import type { BackendTransport } from "../backends/transport.ts";

@@ -5,7 +5,7 @@ import { DEFAULT_PORTS } from "../../model/defaults.ts";
 import type { ExternalAuth } from "../../model/external-auth.ts";
 import type { Guards } from "../../model/guards.ts";
 import type { Header, Route } from "../../model/route.ts";
-import { tlsTo } from "../../model/url-tls.ts";
+import { tlsTo } from "../../model/tls-client.ts";
 import type { Filter, FilteredRequest, Refusal, Verdict, Wait } from "../filters/filter.ts";
 import type { FilterContext } from "../filters/filter-context.ts";
 import { compileUrl } from "../filters/template.ts";

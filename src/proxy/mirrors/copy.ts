@@ -4,7 +4,7 @@ import type { ResponseSink } from "../../http/exchange.ts";
 import type { Field } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
 import type { Endpoint } from "../../model/endpoint.ts";
-import type { CopyOutcome } from "../../model/mirror.ts";
+import type { CopyOutcome } from "../../model/stats.ts";
 import type { PoolSource } from "../../upstream/pools.ts";
 import type { OpenExchange } from "../exchange/open-exchanges.ts";
 import { Attempt } from "../forwarding/attempt.ts";

@@ -1,5 +1,5 @@
 /** Lets each key through once in an interval, so that something which repeats does not flood a log. */
-export class RateLimit {
+export class Throttle {
   /** Oldest first. */
   readonly #passedAtMs = new Map<string, number>();
 
