@@ -9,8 +9,8 @@ import { installParts, toYaml } from "../src/platform/kubernetes/install/install
 import { VALUES_SCHEMA } from "../src/platform/kubernetes/install/schema.ts";
 import { uninstallHook } from "../src/platform/kubernetes/install/uninstall-hook.ts";
 import { DEFAULT_VALUES } from "../src/platform/kubernetes/install/values.ts";
-import { notes } from "./chart-notes.ts";
-import { HELPERS, ifHookRuns, PLACEHOLDERS, template } from "./chart-templates.ts";
+import { notes } from "./chart/notes.ts";
+import { HELPERS, ifHookRuns, PLACEHOLDERS, template } from "./chart/templates.ts";
 
 export const CHART_FOLDER = join(import.meta.dir, "../chart");
 

@@ -5,8 +5,8 @@ import { type Admission, NO_PEERS, type RevisionShare } from "../model/peers.ts"
 import type { Workload } from "../model/platform.ts";
 import type { RevisionReport } from "../model/report.ts";
 import { isScaled, type RevisionSpec } from "../model/revision.ts";
-import { ReadinessChecks } from "../probe/readiness-checks.ts";
-import type { ReadinessContext } from "../probe/readiness-context.ts";
+import { ReadinessChecks } from "../probe/readiness/checks.ts";
+import type { ReadinessContext } from "../probe/readiness/context.ts";
 import { Admitter } from "./admitter.ts";
 import type { BackendContext } from "./context.ts";
 import { InstanceMonitor } from "./instance-monitor.ts";

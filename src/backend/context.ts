@@ -4,7 +4,7 @@ import type { Faults } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
 import type { Peers } from "../model/peers.ts";
 import type { Notice, Platform } from "../model/platform.ts";
-import type { Prober } from "../probe/readiness-checks.ts";
+import type { Prober } from "../probe/readiness/checks.ts";
 import type { LeftoverRequests } from "./leftover-requests.ts";
 
 /** What all the backends of one gateway process share. */

@@ -1,9 +1,9 @@
 import type { Endpoint } from "../model/endpoint.ts";
 import type { Instance } from "../model/instance.ts";
 import type { RevisionPort } from "../model/revision.ts";
-import { grpcProtocolOf } from "../probe/grpc-protocol.ts";
-import type { Readiness } from "../probe/readiness.ts";
-import type { InstanceContext } from "../probe/readiness-context.ts";
+import type { InstanceContext } from "../probe/readiness/context.ts";
+import { grpcProtocolOf } from "../probe/readiness/grpc-protocol.ts";
+import type { Readiness } from "../probe/readiness/readiness.ts";
 
 /** One port of one run of an instance. Each port is ready on its own, so that a route to a wrong one harms no other. */
 export class InstancePort {

@@ -1,7 +1,7 @@
 import type { Slot } from "../activator/slot.ts";
 import type { Instance } from "../model/instance.ts";
 import type { RevisionPort } from "../model/revision.ts";
-import type { InstanceContext, ReadinessContext } from "../probe/readiness-context.ts";
+import type { InstanceContext, ReadinessContext } from "../probe/readiness/context.ts";
 import { TrackedInstance } from "./tracked-instance.ts";
 
 export interface InstanceSetOwner {

@@ -3,7 +3,7 @@ import type { Problem } from "../model/condition.ts";
 import type { ServiceAddress } from "../model/dependency.ts";
 import type { Instance } from "../model/instance.ts";
 import { REFUSED } from "../probe/attempt.ts";
-import { repeatUntilPass } from "../probe/readiness-attempts.ts";
+import { repeatUntilPass } from "../probe/readiness/repeat.ts";
 import type { BackendContext } from "./context.ts";
 import { readyPods } from "./ready-pods.ts";
 import type { RevisionLog } from "./revision-log.ts";

@@ -19,9 +19,12 @@ const CLOSED = "connection closed without an answer";
 const RESET = "connection reset";
 const CUT_IN_HANDSHAKE = "connection closed during the TLS handshake";
 export const REFUSED = "connection refused";
-/** The first words of a failure's `detail` when connecting timed out. */
 export const HANDSHAKE_FAILED = "the TLS handshake failed";
+/** The first words of a failure's `detail` when connecting timed out. */
 export const NO_CONNECTION = "no connection";
+
+/** It begins as the kubelet's does, so that a program which leaves probes out of its log leaves these out too. */
+export const USER_AGENT = "kube-probe/rouse";
 
 export function failure(detail: string): ProbeFailure {
   return { ok: false, detail };

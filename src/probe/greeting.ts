@@ -2,7 +2,7 @@
 import { FRAME_HEADER_BYTES, FrameType, PREFACE } from "../http/http2/frames.ts";
 import { formatAddress } from "../model/address.ts";
 import type { Protocol } from "../model/revision.ts";
-import { attempt, type Converse, failure, onceOpen } from "./attempt.ts";
+import { attempt, type Converse, failure, onceOpen, USER_AGENT } from "./attempt.ts";
 import type { ProbeFailure, ProbeResult, ProbeTarget } from "./strategy.ts";
 
 /**
@@ -26,7 +26,7 @@ const HTTP2_GREETING = Buffer.concat([PREFACE, EMPTY_SETTINGS]);
 
 /** `OPTIONS *` is addressed to the server itself, so most answer it without running the application. */
 export function greetInHttp1(target: ProbeTarget, path = "*"): Promise<Reply> {
-  const fields = `Host: ${formatAddress(target)}\r\nUser-Agent: kube-probe/rouse\r\nConnection: close\r\n`;
+  const fields = `Host: ${formatAddress(target)}\r\nUser-Agent: ${USER_AGENT}\r\nConnection: close\r\n`;
   return greet(target, "http1", Buffer.from(`OPTIONS ${path} HTTP/1.1\r\n${fields}\r\n`));
 }
 

@@ -1,16 +1,16 @@
 import { formatAddress } from "../model/address.ts";
 import type { Probe } from "../model/pod.ts";
-import { attempt, failure, onceOpen } from "./attempt.ts";
-import type { ProbeResult, ProbeTarget } from "./strategy.ts";
+import { attempt, failure, onceOpen, USER_AGENT } from "./attempt.ts";
+import type { ProbeFailure, ProbeResult, ProbeTarget } from "./strategy.ts";
 
 type HttpGet = NonNullable<Probe["httpGet"]>;
-type Answer = { ok: true; status: number; location?: string };
+type ResponseHead = { ok: true; status: number; location?: string };
 
 const MAX_REDIRECTS = 10;
 const MAX_HEAD_BYTES = 65_536;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const DEFAULT_HEADERS = [
-  { name: "User-Agent", value: "kube-probe/rouse" },
+  { name: "User-Agent", value: USER_AGENT },
   { name: "Accept", value: "*/*" },
 ];
 
@@ -58,8 +58,8 @@ function headerLines({ httpHeaders = [] }: HttpGet, target: ProbeTarget): string
   ].map(({ name, value }) => `${name}: ${value}`);
 }
 
-function fetchHead(request: string, target: ProbeTarget): ReturnType<typeof attempt<Answer>> {
-  return attempt<Answer>(
+function fetchHead(request: string, target: ProbeTarget): Promise<ResponseHead | ProbeFailure> {
+  return attempt<ResponseHead>(
     target,
     (socket, settle, guarded) => {
       let received = "";

@@ -1,6 +1,6 @@
 import type { ClientHttp2Stream, OutgoingHttpHeaders } from "node:http2";
 import { formatAddress } from "../model/address.ts";
-import { attempt, type Converse, type Guarded, onceOpen, socketFailure } from "./attempt.ts";
+import { attempt, type Converse, type Guarded, onceOpen, socketFailure, USER_AGENT } from "./attempt.ts";
 import type { ProbeFailure, ProbeTarget } from "./strategy.ts";
 
 /** An `attempt` that makes one HTTP/2 request. `converse` must end the stream. */
@@ -20,7 +20,7 @@ export async function attemptInHttp2<Outcome>(
         "close",
         guarded(() => session.destroy()),
       );
-      converse(session.request({ ...headers, "user-agent": "kube-probe/rouse" }).on("error", fail), settle, guarded);
+      converse(session.request({ ...headers, "user-agent": USER_AGENT }).on("error", fail), settle, guarded);
     };
     onceOpen(socket, guarded(request));
   };

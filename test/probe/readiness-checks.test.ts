@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { ReadinessChecks } from "../../src/probe/readiness-checks.ts";
+import { ReadinessChecks } from "../../src/probe/readiness/checks.ts";
 import { SimulatedClock } from "../support/simulated-clock.ts";
 
 describe("with a gRPC readiness probe", () => {

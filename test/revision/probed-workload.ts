@@ -1,5 +1,5 @@
 import { sleep } from "../../src/model/clock.ts";
-import { ConnectBudget } from "../../src/probe/connect-budget.ts";
+import { ConnectBudget } from "../../src/probe/readiness/connect-budget.ts";
 import { SimulatedClock } from "../support/simulated-clock.ts";
 import { SimulatedGateway, specWith, WAS_READY } from "./simulated-gateway.ts";
 import { SimulatedWorkload } from "./simulated-workload.ts";

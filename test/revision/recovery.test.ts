@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { nextStep } from "../../src/model/next-step.ts";
 import { REASONS } from "../../src/model/reasons.ts";
-import { ReadinessChecks } from "../../src/probe/readiness-checks.ts";
+import { ReadinessChecks } from "../../src/probe/readiness/checks.ts";
 import { simulate, WAS_READY } from "./simulated-gateway.ts";
 
 const UNSCHEDULABLE = { reason: "Unschedulable", message: "0/1 nodes are available" };

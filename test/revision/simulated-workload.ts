@@ -1,6 +1,6 @@
 import { sleep } from "../../src/model/clock.ts";
 import { WriteError } from "../../src/model/platform.ts";
-import { ConnectBudget } from "../../src/probe/connect-budget.ts";
+import { ConnectBudget } from "../../src/probe/readiness/connect-budget.ts";
 
 const SOUND = { startMs: 300, ownerLagMs: 700, exitMs: 500 };
 

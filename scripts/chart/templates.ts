@@ -1,14 +1,14 @@
 // Turns the install objects into Helm templates, by building them from values that are template actions.
-import { controllerNameOf, DEFAULT_CLASS } from "../src/manifest/names.ts";
-import { isMapping } from "../src/model/mapping.ts";
-import { toYaml } from "../src/platform/kubernetes/install/install.ts";
+import { controllerNameOf, DEFAULT_CLASS } from "../../src/manifest/names.ts";
+import { isMapping } from "../../src/model/mapping.ts";
+import { toYaml } from "../../src/platform/kubernetes/install/install.ts";
 import {
   DEFAULT_VALUES,
   type Switch,
   type ValuePath,
   type Values,
   valueAt,
-} from "../src/platform/kubernetes/install/values.ts";
+} from "../../src/platform/kubernetes/install/values.ts";
 
 const END = "{{- end }}";
 

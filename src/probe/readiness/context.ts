@@ -1,4 +1,4 @@
-import type { ReadinessChecks } from "./readiness-checks.ts";
+import type { ReadinessChecks } from "./checks.ts";
 
 /** What probing needs to know about an instance's revision, and how it reports back. */
 export interface ReadinessContext {

@@ -1,14 +1,14 @@
-import type { Cancel } from "../model/clock.ts";
-import type { Instance } from "../model/instance.ts";
-import { probePort } from "../model/pod-readiness.ts";
-import type { RevisionPort } from "../model/revision.ts";
-import { failure } from "./attempt.ts";
-import { type Pace, repeatUntilPass } from "./readiness-attempts.ts";
-import { ANSWER_TIMEOUT_MS } from "./readiness-checks.ts";
-import type { InstanceContext } from "./readiness-context.ts";
-import type { Pass, ProbeFailure, ProbeResult } from "./strategy.ts";
+import type { Cancel } from "../../model/clock.ts";
+import type { Instance } from "../../model/instance.ts";
+import { probePort } from "../../model/pod-readiness.ts";
+import type { RevisionPort } from "../../model/revision.ts";
+import { failure } from "../attempt.ts";
+import type { Pass, ProbeFailure, ProbeResult } from "../strategy.ts";
+import { ANSWER_TIMEOUT_MS } from "./checks.ts";
+import type { InstanceContext } from "./context.ts";
+import { type Pace, repeatUntilPass } from "./repeat.ts";
 
-export interface RoundWatcher {
+interface RoundWatcher {
   /** Says what the round is waiting for, before any attempt has failed. */
   waiting(why: ProbeFailure): void;
   failed(why: ProbeFailure): void;

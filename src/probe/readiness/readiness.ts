@@ -1,15 +1,15 @@
-import { backoffMs, type Cancel, type Clock } from "../model/clock.ts";
-import { faultProblem, guardedClock } from "../model/faults.ts";
-import type { Instance } from "../model/instance.ts";
-import { probePort } from "../model/pod-readiness.ts";
-import { probeTiming } from "../model/probe-timing.ts";
-import type { Protocol, RevisionPort } from "../model/revision.ts";
-import { addressError } from "./address-error.ts";
-import { failure } from "./attempt.ts";
-import { LONGEST_UNAVAILABLE_MS, ProbeRound } from "./probe-round.ts";
-import { ANSWER_TIMEOUT_MS } from "./readiness-checks.ts";
-import type { InstanceContext } from "./readiness-context.ts";
-import type { Pass, ProbeFailure } from "./strategy.ts";
+import { backoffMs, type Cancel, type Clock } from "../../model/clock.ts";
+import { faultProblem, guardedClock } from "../../model/faults.ts";
+import type { Instance } from "../../model/instance.ts";
+import { probePort } from "../../model/pod-readiness.ts";
+import { probeTiming } from "../../model/probe-timing.ts";
+import type { Protocol, RevisionPort } from "../../model/revision.ts";
+import { addressError } from "../address-error.ts";
+import { failure } from "../attempt.ts";
+import type { Pass, ProbeFailure } from "../strategy.ts";
+import { ANSWER_TIMEOUT_MS } from "./checks.ts";
+import type { InstanceContext } from "./context.ts";
+import { LONGEST_UNAVAILABLE_MS, ProbeRound } from "./round.ts";
 
 export type ReadinessState =
   /** The instance has no address or does not run, or the platform says that it is not ready. */
@@ -155,7 +155,7 @@ export class Readiness {
 
   #openPortIsEnough(): boolean {
     const context = this.#context;
-    // A port that cuts off every TLS handshake is open too, and its requests would go round and round.
+    // A port that cuts off every TLS handshake is open too, and its requests would be retried without end.
     if (context.unmanaged) return this.#port.tls === undefined;
     // An instance that was ready and then failed must answer. So must one of an unproven revision, and one that no
     // request depends on because another instance serves.

@@ -1,6 +1,6 @@
-import type { Protocol } from "../model/revision.ts";
-import type { ReadinessContext } from "./readiness-context.ts";
-import type { ProbeTarget } from "./strategy.ts";
+import type { Protocol } from "../../model/revision.ts";
+import type { ProbeTarget } from "../strategy.ts";
+import type { ReadinessContext } from "./context.ts";
 
 /** How soon to ask again after a failure, which may have been temporary. */
 const AFTER_FAILURE_MS = 3_000;

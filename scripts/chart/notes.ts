@@ -1,5 +1,5 @@
-import { BALANCER } from "../src/platform/kubernetes/install/conflicts.ts";
-import type { Values } from "../src/platform/kubernetes/install/values.ts";
+import { BALANCER } from "../../src/platform/kubernetes/install/conflicts.ts";
+import type { Values } from "../../src/platform/kubernetes/install/values.ts";
 
 /** The lines that Helm prints after an installation or an upgrade. A blank line just before a condition would be lost. */
 export function notes(values: Values): string[] {

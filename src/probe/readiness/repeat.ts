@@ -1,6 +1,6 @@
-import type { Cancel, Clock } from "../model/clock.ts";
-import { guard } from "../model/faults.ts";
-import type { ProbeResult } from "./strategy.ts";
+import type { Cancel, Clock } from "../../model/clock.ts";
+import { guard } from "../../model/faults.ts";
+import type { ProbeResult } from "../strategy.ts";
 
 export interface Pace {
   /** The wait after a failed attempt. */

@@ -1,11 +1,11 @@
-import type { Clock } from "../model/clock.ts";
-import type { Instance } from "../model/instance.ts";
-import type { Probe } from "../model/pod.ts";
-import { probePort } from "../model/pod-readiness.ts";
-import type { Protocol, RevisionPort } from "../model/revision.ts";
-import { failure, wasCutOff } from "./attempt.ts";
+import type { Clock } from "../../model/clock.ts";
+import type { Instance } from "../../model/instance.ts";
+import type { Probe } from "../../model/pod.ts";
+import { probePort } from "../../model/pod-readiness.ts";
+import type { Protocol, RevisionPort } from "../../model/revision.ts";
+import { failure, wasCutOff } from "../attempt.ts";
+import type { ProbeFailure, ProbeResult, ProbeStrategy, ProbeTarget } from "../strategy.ts";
 import type { ConnectBudget } from "./connect-budget.ts";
-import type { ProbeFailure, ProbeResult, ProbeStrategy, ProbeTarget } from "./strategy.ts";
 
 /** The ways to probe an instance. Tests on the simulated clock supply their own, which use no sockets. */
 export interface Prober {
