@@ -7,7 +7,7 @@ import { DEFAULT_CLUSTER_DOMAIN, DEFAULT_PROGRESS_DEADLINE_MS } from "../model/d
 import { printable, printableLines } from "../model/printable.ts";
 import { systemClock } from "../system-clock.ts";
 import { formatReport, summaryOf } from "./check/verdict.ts";
-import { classOptions } from "./class-options.ts";
+import { classOptions } from "./options/class.ts";
 
 interface CheckOptions extends ClassOptions {
   file: string[];

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { ask } from "./admin-client.ts";
 import { DirectAdminApi } from "./gateway/admin-api.ts";
 import { addChoiceOptions, choiceOf, chooseGateway, note } from "./gateway/choose.ts";
+import { ask } from "./gateway/client.ts";
 
 interface DashboardOptions {
   port?: number;

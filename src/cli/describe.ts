@@ -4,10 +4,10 @@ import { nextStep } from "../model/next-step.ts";
 import type { RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
 import type { RouteReport } from "../reports/route-report.ts";
 import { FOLLOWER_NOTE, revisionNamesOf } from "../reports/wording.ts";
-import { addClientOptions, ask, type ClientOptions, list, type Query, show } from "./admin-client.ts";
-import { rewritesSection } from "./changes-text.ts";
-import { type DescribedRevision, latestFailure, revisionText, serviceText } from "./describe-text.ts";
-import { guardsSection } from "./guards-text.ts";
+import { addClientOptions, ask, type ClientOptions, list, type Query, show } from "./gateway/client.ts";
+import { rewritesSection } from "./text/changes.ts";
+import { type DescribedRevision, latestFailure, revisionText, serviceText } from "./text/describe.ts";
+import { guardsSection } from "./text/guards.ts";
 
 interface DescribeOptions extends ClientOptions {
   namespace?: string;

@@ -6,10 +6,10 @@ import type { BackendTimeouts } from "../model/policy.ts";
 import type { RevisionReport } from "../model/report.ts";
 import type { RouteReport, TargetReport } from "../reports/route-report.ts";
 import { describeListeners, describeMatch, describeTarget } from "../reports/wording.ts";
-import { addClientOptions, ask, type ClientOptions, list, show } from "./admin-client.ts";
-import { changesOf } from "./changes-text.ts";
-import { guardsSection } from "./guards-text.ts";
-import { fields, type Row, section } from "./table.ts";
+import { addClientOptions, ask, type ClientOptions, list, show } from "./gateway/client.ts";
+import { changesOf } from "./text/changes.ts";
+import { guardsSection } from "./text/guards.ts";
+import { fields, type Row, section } from "./text/table.ts";
 
 interface ExplainOptions extends ClientOptions {
   method: string;

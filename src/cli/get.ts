@@ -5,8 +5,8 @@ import type { SavingsReport, SavingsTotal } from "../model/savings.ts";
 import type { RouteReport } from "../reports/route-report.ts";
 import { missingRequestsNote, totalFigures, workloadFigures } from "../reports/savings-wording.ts";
 import { describeListeners, describeMatch, describeTarget } from "../reports/wording.ts";
-import { addClientOptions, ask, type ClientOptions, list, notAdminApi, show } from "./admin-client.ts";
-import { type Row, table } from "./table.ts";
+import { addClientOptions, ask, type ClientOptions, list, notAdminApi, show } from "./gateway/client.ts";
+import { type Row, table } from "./text/table.ts";
 
 interface GetOptions extends ClientOptions {
   namespace?: string;

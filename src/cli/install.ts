@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { isImageReference } from "../manifest/image.ts";
 import { managedFlag } from "../platform/kubernetes/install/managed-flags.ts";
 import { type ChartValues, INSTALL_DEFAULTS } from "../platform/kubernetes/install/values.ts";
-import { classOptions } from "./class-options.ts";
+import { classOptions } from "./options/class.ts";
 import {
   ingressNginxOptions,
   parseCount,
@@ -11,7 +11,7 @@ import {
   parseNamespaces,
   parseTime,
   servicePerGatewayOption,
-} from "./serve-options.ts";
+} from "./options/serve.ts";
 
 interface InstallFlags extends Partial<Omit<ChartValues, "ingressClass">> {
   values?: string[];

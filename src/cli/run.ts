@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { RunOptions } from "./run-program.ts";
-import { addGatewayOptions, addStandaloneOptions } from "./serve-options.ts";
+import { addGatewayOptions, addStandaloneOptions } from "./options/serve.ts";
+import type { RunOptions } from "./run/run.ts";
 
 const EXAMPLES = `
 The program must listen on the port in $PORT. In its arguments, $(PORT) stands for that port too.
@@ -26,7 +26,7 @@ export function registerRun(program: Command): void {
   addStandaloneOptions(addGatewayOptions(command))
     .addHelpText("after", EXAMPLES)
     .action(async (words: string[], options: RunOptions) => {
-      const { runProgram } = await import("./run-program.ts");
+      const { runProgram } = await import("./run/run.ts");
       await runProgram(words, options, (message) => command.error(`error: ${message}`));
     });
 }

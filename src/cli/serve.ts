@@ -6,7 +6,7 @@ import {
   addOptions,
   addStandaloneOptions,
   checkIngressNginxOptions,
-} from "./serve-options.ts";
+} from "./options/serve.ts";
 
 type ServeOptions = GatewayOptions &
   ClusterOptions &

@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import { DEFAULT_NAMESPACE } from "../platform/kubernetes/names.ts";
-import { classOptions } from "./class-options.ts";
-import { contextOption, kubeconfigOption } from "./connect-options.ts";
-import { parseNamespace, parseTime } from "./serve-options.ts";
+import { contextOption, kubeconfigOption } from "./kubeconfig/options.ts";
+import { classOptions } from "./options/class.ts";
+import { parseNamespace, parseTime } from "./options/serve.ts";
 import type { UninstallOptions } from "./uninstall/run.ts";
 
 const EXAMPLES = `

@@ -2,8 +2,8 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseWorkloadName } from "../manifest/depends-on.ts";
 import { formatDuration } from "../manifest/duration.ts";
 import type { DependencyName } from "../model/dependency.ts";
-import { contextOption, kubeconfigOption } from "./connect-options.ts";
-import { parseNamespace, parseTime } from "./serve-options.ts";
+import { contextOption, kubeconfigOption } from "./kubeconfig/options.ts";
+import { parseNamespace, parseTime } from "./options/serve.ts";
 import type { WakeOptions } from "./wake/run.ts";
 
 const LONGEST_MS = 365 * 24 * 3_600_000;

@@ -1,11 +1,11 @@
 // Which gateway the command line asks, and how it gets there.
 import { expect, test } from "bun:test";
 import { Command } from "commander";
-import { list } from "../../src/cli/admin-client.ts";
-import { connect } from "../../src/cli/connect.ts";
 import { addChoiceOptions, choiceOf, chooseGateway } from "../../src/cli/gateway/choose.ts";
+import { list } from "../../src/cli/gateway/client.ts";
 import { findLeader } from "../../src/cli/gateway/leader.ts";
 import { startRelay } from "../../src/cli/gateway/relay.ts";
+import { connect } from "../../src/cli/kubeconfig/connect.ts";
 import { forwardPort } from "../../src/platform/kubernetes/api/port-forward.ts";
 import { installObjects } from "../../src/platform/kubernetes/install/install.ts";
 import { INSTALL_DEFAULTS } from "../../src/platform/kubernetes/install/values.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { parseAddress } from "../../src/cli/address.ts";
+import { parseAddress } from "../../src/cli/options/parsers.ts";
 import { createProgram } from "../../src/cli/program.ts";
 import { VERSION } from "../../src/version.ts";
 import { cli } from "./support.ts";

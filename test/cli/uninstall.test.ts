@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { findInstallations, readInstallation, Target } from "../../src/cli/uninstall/installation.ts";
-import { removalSteps } from "../../src/cli/uninstall/installed.ts";
 import { knativeSteps, revisionSteps } from "../../src/cli/uninstall/knative.ts";
+import { removalSteps } from "../../src/cli/uninstall/removal.ts";
 import { carryOut } from "../../src/cli/uninstall/run.ts";
 import { ordinarySpec } from "../../src/cli/uninstall/services.ts";
 import { formerSize, isScaledBy } from "../../src/cli/uninstall/workloads.ts";

@@ -3,8 +3,8 @@ import { type Command, Option } from "commander";
 import type { Address } from "../../model/address.ts";
 import { UsageError, UserError } from "../../model/errors.ts";
 import { printable } from "../../model/printable.ts";
-import { parseAddress } from "../address.ts";
-import { addOptions, parseNamespace } from "../serve-options.ts";
+import { parseAddress } from "../options/parsers.ts";
+import { addOptions, parseNamespace } from "../options/serve.ts";
 import { DirectAdminApi } from "./admin-api.ts";
 import type { ClusterChoice, LeaderAdminApi } from "./leader.ts";
 

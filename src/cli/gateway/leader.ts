@@ -4,7 +4,7 @@ import { messageOf, UserError } from "../../model/errors.ts";
 import { type ApiClient, ApiError, hasStatus } from "../../platform/kubernetes/api/client.ts";
 import { PORTS } from "../../platform/kubernetes/install/gateway.ts";
 import { LEASE_NAME } from "../../platform/kubernetes/names.ts";
-import { connect } from "../connect.ts";
+import { connect } from "../kubeconfig/connect.ts";
 import type { AdminApi, AdminRequest } from "./admin-api.ts";
 import { findInstallation, type Lease, readLease } from "./installations.ts";
 import { PodAgent } from "./pod-agent.ts";

@@ -4,8 +4,8 @@ import { keyOf } from "../../model/object.ts";
 import { type ApiClient, hasStatus } from "../../platform/kubernetes/api/client.ts";
 import type { Access } from "./access.ts";
 import type { Question } from "./events.ts";
-import { Follower, type Look, worstProgress } from "./follower.ts";
 import { failed, type Progress, starting } from "./start-judge.ts";
+import { Follower, type Look, worstProgress } from "./start-watcher.ts";
 import { findTarget, type NoTarget, readTarget, type Target } from "./target.ts";
 
 /** How long the gateway's word against a dependency must stand, since a wake-up begins with the failures of the last. */

@@ -6,7 +6,7 @@ import { UserError } from "../../model/errors.ts";
 import { printable } from "../../model/printable.ts";
 import { formatAwakeUntil } from "../../model/schedule.ts";
 import { type ApiClient, ApiError } from "../../platform/kubernetes/api/client.ts";
-import { type ConnectOptions, connect } from "../connect.ts";
+import { type ConnectOptions, connect } from "../kubeconfig/connect.ts";
 import { Access } from "./access.ts";
 import { Application } from "./application.ts";
 import type { Question } from "./events.ts";

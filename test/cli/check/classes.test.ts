@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { classOptions } from "../../../src/cli/class-options.ts";
+import { classOptions } from "../../../src/cli/options/class.ts";
 import { controllerNameOf } from "../../../src/manifest/names.ts";
 import { cli } from "../support.ts";
 import { ingress, object, WEB } from "./support.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { guardsSection } from "../../../src/cli/guards-text.ts";
+import { guardsSection } from "../../../src/cli/text/guards.ts";
 import { fingerprint } from "../../../src/peers/protocol.ts";
 import { reportGuards } from "../../../src/reports/guards-report.ts";
 import { Router } from "../../../src/router/router.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { guardsSection } from "../../../src/cli/guards-text.ts";
+import { guardsSection } from "../../../src/cli/text/guards.ts";
 import { fingerprint } from "../../../src/peers/protocol.ts";
 import { reportRoute } from "../../../src/reports/route-report.ts";
 import { ALICE, BOB } from "../../support/htpasswd.ts";

@@ -1,10 +1,10 @@
 // The admin API's client, for the commands that query a running gateway.
 import { type Command, Option } from "commander";
-import { messageOf, UserError } from "../model/errors.ts";
-import { printable } from "../model/printable.ts";
-import type { AdminApi } from "./gateway/admin-api.ts";
-import { addChoiceOptions, choiceOf, chooseGateway } from "./gateway/choose.ts";
-import { addOptions } from "./serve-options.ts";
+import { messageOf, UserError } from "../../model/errors.ts";
+import { printable } from "../../model/printable.ts";
+import { addOptions } from "../options/serve.ts";
+import type { AdminApi } from "./admin-api.ts";
+import { addChoiceOptions, choiceOf, chooseGateway } from "./choose.ts";
 
 export interface ClientOptions {
   /** The gateway that the flags chose. It is set just before the command's action. */

@@ -5,9 +5,9 @@ import {
   type RevisionHistory,
   type RevisionReport,
   type ServiceReport,
-} from "../model/report.ts";
-import { predictionText } from "../reports/prediction.ts";
-import { describeStandby } from "../reports/standby.ts";
+} from "../../model/report.ts";
+import { predictionText } from "../../reports/prediction.ts";
+import { describeStandby } from "../../reports/standby.ts";
 import {
   COLD_START_STEPS,
   describeTls,
@@ -15,7 +15,7 @@ import {
   formatTime,
   instanceRow,
   wakeUpRow,
-} from "../reports/wording.ts";
+} from "../../reports/wording.ts";
 import { fields, type Row, section } from "./table.ts";
 
 const RECENT = 5;

@@ -1,12 +1,16 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { formatDuration, parseDuration } from "../manifest/duration.ts";
-import { DEFAULT_PROGRESS_DEADLINE_MS, DEFAULT_SHUTDOWN_TIMEOUT_MS, GATEWAY_SERVICE_TYPES } from "../model/defaults.ts";
-import { isDnsLabel } from "../model/dns.ts";
-import { UsageError } from "../model/errors.ts";
-import { DEFAULT_NAMESPACE } from "../platform/kubernetes/names.ts";
-import { LOG_LEVELS } from "../telemetry/log-levels.ts";
-import { parseAddress } from "./address.ts";
-import { classOptions } from "./class-options.ts";
+import { formatDuration, parseDuration } from "../../manifest/duration.ts";
+import {
+  DEFAULT_PROGRESS_DEADLINE_MS,
+  DEFAULT_SHUTDOWN_TIMEOUT_MS,
+  GATEWAY_SERVICE_TYPES,
+} from "../../model/defaults.ts";
+import { isDnsLabel } from "../../model/dns.ts";
+import { UsageError } from "../../model/errors.ts";
+import { DEFAULT_NAMESPACE } from "../../platform/kubernetes/names.ts";
+import { LOG_LEVELS } from "../../telemetry/log-levels.ts";
+import { classOptions } from "./class.ts";
+import { parseAddress } from "./parsers.ts";
 
 export function addGatewayOptions(command: Command): Command {
   return addOptions(command, [

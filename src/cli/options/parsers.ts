@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from "commander";
-import type { Address } from "../model/address.ts";
+import type { Address } from "../../model/address.ts";
 
 const ADDRESS = /^(?:\[(?<ipv6>[0-9a-f:.]+)\]|(?<name>[\w.-]*)):(?<port>\d{1,5})$/i;
 

@@ -1,6 +1,6 @@
-import type { RevisionReport } from "../model/report.ts";
-import type { RouteReport, TargetReport } from "../reports/route-report.ts";
-import { describeMatch } from "../reports/wording.ts";
+import type { RevisionReport } from "../../model/report.ts";
+import type { RouteReport, TargetReport } from "../../reports/route-report.ts";
+import { describeMatch } from "../../reports/wording.ts";
 import { type Row, section } from "./table.ts";
 
 /** What a target's rewrite or redirect changes in a request's URL, or "" if nothing. */

@@ -1,6 +1,6 @@
-import { formatMemory } from "../model/resources.ts";
-import type { GuardsReport } from "../reports/guards-report.ts";
-import type { RouteReport } from "../reports/route-report.ts";
+import { formatMemory } from "../../model/resources.ts";
+import type { GuardsReport } from "../../reports/guards-report.ts";
+import type { RouteReport } from "../../reports/route-report.ts";
 import { type Row, section } from "./table.ts";
 
 const MOST_RANGES_SHOWN = 5;

@@ -1,15 +1,15 @@
-import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
-import type { Finding } from "../manifest/findings.ts";
-import type { KnativeService } from "../manifest/knative.ts";
-import { ANNOTATIONS } from "../manifest/names.ts";
-import { validateService } from "../manifest/validate.ts";
-import { UserError } from "../model/errors.ts";
-import { KINDS } from "../model/object.ts";
-import type { Planner } from "../model/plan.ts";
-import { printable } from "../model/printable.ts";
-import { planSettings } from "../serve/lifecycle.ts";
-import type { GatewayOptions, StandaloneOptions } from "../serve/options.ts";
-import { serveStandalone } from "../serve/standalone.ts";
+import { KNATIVE_PLANNERS } from "../../controller/knative/planners.ts";
+import type { Finding } from "../../manifest/findings.ts";
+import type { KnativeService } from "../../manifest/knative.ts";
+import { ANNOTATIONS } from "../../manifest/names.ts";
+import { validateService } from "../../manifest/validate.ts";
+import { UserError } from "../../model/errors.ts";
+import { KINDS } from "../../model/object.ts";
+import type { Planner } from "../../model/plan.ts";
+import { printable } from "../../model/printable.ts";
+import { planSettings } from "../../serve/lifecycle.ts";
+import type { GatewayOptions, StandaloneOptions } from "../../serve/options.ts";
+import { serveStandalone } from "../../serve/standalone.ts";
 
 export interface RunOptions extends GatewayOptions, StandaloneOptions {
   name: string;

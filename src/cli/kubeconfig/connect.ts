@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { UserError } from "../model/errors.ts";
-import type { Logger } from "../model/logger.ts";
-import { ApiClient } from "../platform/kubernetes/api/client.ts";
-import { Credentials } from "../platform/kubernetes/api/credentials.ts";
-import { systemClock } from "../system-clock.ts";
+import { UserError } from "../../model/errors.ts";
+import type { Logger } from "../../model/logger.ts";
+import { ApiClient } from "../../platform/kubernetes/api/client.ts";
+import { Credentials } from "../../platform/kubernetes/api/credentials.ts";
+import { systemClock } from "../../system-clock.ts";
 
 export interface ConnectOptions {
   kubeconfig?: string;
