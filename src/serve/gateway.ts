@@ -25,6 +25,7 @@ import type { RequestObserver } from "../model/request-record.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { Certificate, Route, Unrouted } from "../model/route.ts";
 import type { SavingsReport, WorkloadFilter } from "../model/savings.ts";
+import { SharedParts } from "../model/shared-parts.ts";
 import { runDeclaredProbe } from "../probe/declared.ts";
 import { probeProtocolForGrpc } from "../probe/greeting.ts";
 import { ConnectBudget } from "../probe/readiness/connect-budget.ts";
@@ -187,8 +188,10 @@ export class Gateway implements Inspector {
   async load(): Promise<void> {
     const records = this.records.load();
     this.#formerReplicas = new FormerReplicas(this.records, this.#parts.clock, records, () => this.leader());
+    const sharedParts = new SharedParts();
     const objects = this.#parts.platform.start({
       changed: (kind, object) => {
+        sharedParts.share(kind, object);
         this.controller.changed(kind, object);
         this.#formerReplicas?.changed(kind, object);
       },

@@ -16,6 +16,7 @@ import { bindTls } from "../proxy/listeners/tls-listener.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createObserver } from "../telemetry/observers.ts";
 import { bindable, isFree } from "./address.ts";
+import { collectGarbageOften } from "./collect-garbage.ts";
 import { Gateway, type GatewayParts } from "./gateway.ts";
 import type { GatewayOptions } from "./options.ts";
 import { ownPorts } from "./own-ports.ts";
@@ -148,9 +149,14 @@ async function startUp(
     () => gateway.ledger.start(),
     () => listen(() => true),
   ];
-  for (const step of steps) {
-    await step();
-    if (stopping.aborted) return;
+  const stopCollecting = collectGarbageOften(clock);
+  try {
+    for (const step of steps) {
+      await step();
+      if (stopping.aborted) return;
+    }
+  } finally {
+    stopCollecting();
   }
 
   gateway.serving = true;
