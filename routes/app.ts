@@ -8,13 +8,18 @@ import type { Inspector } from "../src/model/report.ts";
 import { VERSION } from "../src/version.ts";
 import { addDashboard } from "./dashboard.ts";
 import { addEvents } from "./events.ts";
+import { addGateways } from "./gateways.ts";
 import { isLoopback, loopbackHostsOnly, readOnly, requireToken, sameOriginOnly } from "./guards.ts";
 import { addHealth } from "./health.ts";
 import { addMetrics } from "./metrics.ts";
+import { addOverview } from "./overview.ts";
+import { addProblems } from "./problems.ts";
 import { addRevisions } from "./revisions.ts";
 import { addRoutes } from "./routes.ts";
-import { addSavings } from "./savings.ts";
+import { addSavings, recentSavings } from "./savings.ts";
 import { addServices } from "./services.ts";
+import { indexOnDemand } from "./workload-index.ts";
+import { addWorkloads } from "./workloads.ts";
 
 /** These security headers are off because they need TLS, which the admin port lacks. Browsers would warn of them. */
 const WITHOUT_TLS = { strictTransportSecurity: false, crossOriginOpenerPolicy: false, originAgentCluster: false };
@@ -49,7 +54,13 @@ export function createApp({ address, inspector, clock, logger, faults, token }: 
   // Handlers run in the order of registration, so this guards all that follows.
   app.use(requireToken(token));
   addMetrics(app, inspector, faults);
-  addRoutes(app, inspector, faults);
+  const index = indexOnDemand({ inspector, clock, faults });
+  const context = { inspector, clock, faults, index, savings: recentSavings(inspector, clock) };
+  addOverview(app, context);
+  addWorkloads(app, context);
+  addProblems(app, context);
+  addGateways(app, inspector, faults);
+  addRoutes(app, context);
   addServices(app, inspector, faults);
   addRevisions(app, inspector, clock, faults);
   addSavings(app, inspector, faults);

@@ -3,15 +3,10 @@ import { z } from "@hono/zod-openapi";
 import type { Context, TypedResponse } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { Faults } from "../src/model/faults.ts";
+import type { ObjectName } from "../src/model/report.ts";
 import { inSlices } from "../src/model/slices.ts";
 import { ErrorSchema, json } from "./schemas.ts";
 import { streamOf } from "./stream.ts";
-
-interface Named {
-  kind: string;
-  namespace: string;
-  name: string;
-}
 
 export interface Page<T> {
   items: T[];
@@ -45,8 +40,10 @@ export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<Page<z.inf
   return z.object({ items: z.array(item), continue: z.string().optional().describe("Present if more items follow") });
 }
 
-export function matches(object: Named, filter: Partial<Named>): boolean {
-  return (["namespace", "name", "kind"] as const).every((field) => (filter[field] ?? object[field]) === object[field]);
+export function matches({ kind, namespace, name }: ObjectName, filter: Partial<ObjectName>): boolean {
+  return (
+    name === (filter.name ?? name) && namespace === (filter.namespace ?? namespace) && kind === (filter.kind ?? kind)
+  );
 }
 
 /**
@@ -56,16 +53,26 @@ export function matches(object: Named, filter: Partial<Named>): boolean {
 export async function pageOf<T>(
   items: readonly T[],
   query: z.infer<typeof ListQuery>,
-  named: (item: T) => Named,
+  named: (item: T) => ObjectName,
 ): Promise<Page<T>> {
   const after = Buffer.from(query.continue ?? "", "base64url").toString();
   // One object may have many routes, which keep their order.
   const byObject = new Map<string, T[]>();
+  // The object that the last page ended in may have no item left, and one more shows whether anything follows.
+  const needed = (query.limit ?? Number.POSITIVE_INFINITY) + 2;
+  let beyond: string | undefined;
   for await (const slice of inSlices(items)) {
+    // A page is made without keeping or sorting the objects that come after it.
+    if (byObject.size > 2 * needed) {
+      const dropped = [...byObject.keys()].sort().slice(needed);
+      for (const key of dropped) byObject.delete(key);
+      beyond = dropped[0];
+    }
     for (const item of slice) {
       const object = named(item);
       if (!matches(object, query)) continue;
       const key = `${object.namespace} ${object.name} ${object.kind} `;
+      if ((key < after && !after.startsWith(key)) || (beyond !== undefined && key >= beyond)) continue;
       const group = byObject.get(key);
       if (group) group.push(item);
       else byObject.set(key, [item]);
@@ -74,7 +81,7 @@ export async function pageOf<T>(
 
   const page: T[] = [];
   let last = "";
-  // Only the sort is done in one go. Without a comparator it is native code, and takes about 12 ms for 50,000 objects.
+  // For a whole list, only the sort is done in one go. Without a comparator it is native code, and takes about 12 ms for 50,000 objects.
   for await (const keys of inSlices([...byObject.keys()].sort())) {
     for (const key of keys) {
       for (const [index, item] of (byObject.get(key) ?? []).entries()) {
@@ -111,11 +118,20 @@ export function sendPage<T, Shown, More>(
   return c.body(streamOf(pieces(), faults), 200, { "Content-Type": "application/json" }) as never;
 }
 
-export function findOne<T>(noun: string, items: readonly T[], filter: Partial<Named>, named: (item: T) => Named): T {
-  const found = items.filter((item) => matches(named(item), filter));
-  const path = `${filter.namespace}/${filter.name}`;
+/** Looks the name up under the filter's kind, or else under each of `kinds`. */
+export function findOne<T>(
+  noun: string,
+  { namespace, name, kind }: Omit<ObjectName, "kind"> & { kind?: string },
+  kinds: readonly string[],
+  get: (name: ObjectName) => T | undefined,
+): T {
+  const found = (kind === undefined ? kinds : [kind]).flatMap((kind) => {
+    const item = get({ kind, namespace, name });
+    return item === undefined ? [] : { kind, item };
+  });
+  const path = `${namespace}/${name}`;
   if (found[0] === undefined) throw new HTTPException(404, { message: `there is no ${noun} ${path}` });
-  if (found.length === 1) return found[0];
-  const choices = found.map((item) => `?kind=${named(item).kind}`).join(" or ");
+  if (found.length === 1) return found[0].item;
+  const choices = found.map(({ kind }) => `?kind=${kind}`).join(" or ");
   throw new HTTPException(409, { message: `several ${noun}s are named ${path}: add ${choices}` });
 }

@@ -1,28 +1,14 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Clock } from "../src/model/clock.ts";
-import { CAUSES } from "../src/model/failure.ts";
 import type { Faults } from "../src/model/faults.ts";
-import {
-  type FailureReport,
-  type Inspector,
-  RECENT_FAILURE_MINUTES,
-  type RevisionInspector,
-  type RevisionReport,
-} from "../src/model/report.ts";
-import type { RevisionStats } from "../src/model/stats.ts";
+import type { Inspector, RevisionInspector, RevisionReport } from "../src/model/report.ts";
+import { reportWithFailures } from "../src/reports/failures.ts";
+import { nameKey } from "../src/reports/wording.ts";
 import { readRevisions } from "../src/telemetry/revision-reports.ts";
-import {
-  BAD_QUERY,
-  findOne,
-  ListQuery,
-  listOf,
-  matches,
-  NOT_ONE_OBJECT,
-  ONE_OBJECT,
-  pageOf,
-  sendPage,
-} from "./collection.ts";
+import { BAD_QUERY, findOne, ListQuery, listOf, NOT_ONE_OBJECT, ONE_OBJECT, pageOf, sendPage } from "./collection.ts";
 import { HistorySchema, json, REVISION_STATES, RevisionSchema, TRUTHS } from "./schemas.ts";
+
+const REVISION_KINDS = ["Revision", "Deployment", "StatefulSet", "Service"];
 
 const listRevisions = createRoute({
   method: "get",
@@ -52,34 +38,24 @@ const getHistory = createRoute({
 });
 
 export function addRevisions(app: OpenAPIHono, inspector: Inspector, clock: Clock, faults: Faults): void {
-  function reportOf(revision: RevisionInspector): RevisionReport {
-    const failures = failureReports(revision.stats, clock.nowMs());
-    return failures.length === 0 ? revision.report() : { ...revision.report(), failures };
-  }
+  const reportOf = (revision: RevisionInspector): RevisionReport => reportWithFailures(revision, clock.nowMs());
 
   function find(filter: { namespace: string; name: string; kind?: string }): RevisionInspector {
-    return findOne("revision", inspector.revisions(), filter, (revision) => revision.ref);
+    return findOne("revision", filter, REVISION_KINDS, (name) => inspector.revision(nameKey(name)));
   }
 
   app.openapi(listRevisions, async (c) => {
     const query = c.req.valid("query");
-    const named = inspector.revisions().filter(({ ref }) => matches(ref, query));
-    const all = await readRevisions(named, faults, reportOf);
-    const wanted = all.filter(
-      ({ ready, state }) => ready === (query.ready ?? ready) && state === (query.state ?? state),
-    );
-    const page = await pageOf(wanted, query, (report) => report);
+    const { ready, state } = query;
+    const isWanted = (report: RevisionReport): boolean =>
+      report.ready === (ready ?? report.ready) && report.state === (state ?? report.state);
+    let found = inspector.revisions();
+    if (ready || state) found = await readRevisions(found, faults, (it) => (isWanted(it.report()) ? it : undefined));
+    const { items, ...rest } = await pageOf(found, query, ({ ref }) => ref);
+    const page = { items: await readRevisions(items, faults, reportOf), ...rest };
     return sendPage(c, faults, page, (report) => report);
   });
 
   app.openapi(getRevision, (c) => c.json(reportOf(find({ ...c.req.valid("param"), ...c.req.valid("query") })), 200));
   app.openapi(getHistory, (c) => c.json(find({ ...c.req.valid("param"), ...c.req.valid("query") }).history(), 200));
-}
-
-function failureReports({ failures }: RevisionStats, nowMs: number): FailureReport[] {
-  const reports = Array.from(failures.values(), (failure) => {
-    const { kind, ...about } = CAUSES[failure.cause];
-    return { ...failure, error: kind, ...about, recent: nowMs - failure.lastAtMs < RECENT_FAILURE_MINUTES * 60_000 };
-  });
-  return reports.sort((one, other) => other.lastAtMs - one.lastAtMs);
 }

@@ -1,36 +1,85 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
-import type { Faults } from "../src/model/faults.ts";
-import type { Inspector } from "../src/model/report.ts";
+import { keyOf, parseKey } from "../src/model/object.ts";
+import type { Route } from "../src/model/route.ts";
+import { inSlices } from "../src/model/slices.ts";
 import { reportRoute } from "../src/reports/route-report.ts";
-import { BAD_QUERY, ListQuery, listOf, pageOf, sendPage } from "./collection.ts";
+import type { ProblemReport } from "../src/reports/workload-report.ts";
+import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./collection.ts";
 import { addExplain } from "./explain.ts";
+import { problemsOf } from "./problems.ts";
 import { json, RouteSchema } from "./schemas.ts";
+import { forEachRoute, hostTest, revisionsOf, SearchText } from "./search.ts";
+import { ProblemSchema } from "./workload-schemas.ts";
+import type { WorkloadContext } from "./workloads.ts";
+
+const RoutesQuery = ListQuery.extend({
+  host: z.string().toLowerCase().optional().describe("Only routes for this host, as the route spells it"),
+  revision: z.string().optional().describe("Only routes that lead to this `KIND/NAMESPACE/NAME`"),
+  workload: z.string().optional().describe("Only routes of this `KIND/NAMESPACE/NAME`, or to any of its revisions"),
+  search: SearchText.describe("Part of a host, path, name or reason, or a URL"),
+});
+
+const ProblemsOfPage = z.object({
+  problems: z.array(ProblemSchema).optional().describe("Those of the objects on this page, if they have any"),
+});
 
 const listRoutes = createRoute({
   method: "get",
   path: "/v1/routes",
   operationId: "listRoutes",
   summary: "List the routing table",
-  request: {
-    query: ListQuery.extend({
-      host: z.string().optional().describe("Only routes for this host, as the route spells it"),
-      revision: z.string().optional().describe("Only routes that lead to this `KIND/NAMESPACE/NAME`"),
-    }),
-  },
-  responses: { 200: json("The routes", listOf(RouteSchema)), ...BAD_QUERY },
+  request: { query: RoutesQuery },
+  responses: { 200: json("The routes", listOf(RouteSchema).and(ProblemsOfPage)), ...BAD_QUERY },
 });
 
-export function addRoutes(app: OpenAPIHono, inspector: Inspector, faults: Faults): void {
+export function addRoutes(app: OpenAPIHono, context: WorkloadContext): void {
+  const { inspector, faults } = context;
+
   app.openapi(listRoutes, async (c) => {
-    const { host, revision, ...query } = c.req.valid("query");
-    const routes = inspector
-      .routesByObject()
-      .flat()
-      .filter((route) => host === undefined || route.host === host.toLowerCase())
-      .filter((route) => !revision || route.targets.some(({ backend }) => backend?.revision === revision));
+    const query = c.req.valid("query");
+    const tests = await testsOf(context, query);
+    const routes: Route[] = [];
+    await forEachRoute(inspector, (route) => {
+      if (tests.every((test) => test(route))) routes.push(route);
+    });
     const page = await pageOf(routes, query, (route) => route.source);
-    return sendPage(c, faults, page, reportRoute);
+    const problems: ProblemReport[] = [];
+    let last: string | undefined;
+    for await (const slice of inSlices(page.items)) {
+      for (const key of slice.map(({ source }) => keyOf(source))) {
+        const object = key === last ? undefined : inspector.object(key);
+        if (object) problems.push(...problemsOf(object));
+        last = key;
+      }
+    }
+    return sendPage(c, faults, { ...page, problems: problems.length > 0 ? problems : undefined }, reportRoute);
   });
 
   addExplain(app, inspector);
+}
+
+async function testsOf(
+  { inspector, index }: WorkloadContext,
+  { host, revision, workload, search, ...named }: z.infer<typeof RoutesQuery>,
+): Promise<((route: Route) => boolean)[]> {
+  const tests = [({ source }: Route) => matches(source, named)];
+  if (host !== undefined) tests.push((route) => route.host === host);
+  if (revision) tests.push((route) => revisionsOf(route).includes(revision));
+  if (workload) {
+    const ref = parseKey(workload);
+    const keys = new Set((await index()).get(ref)?.revisions.map(({ key }) => key));
+    tests.push(
+      (route) => matches(route.source, ref) || route.targets.some((it) => keys.has(it.backend?.revision ?? "")),
+    );
+  }
+  if (search) {
+    const hasHost = hostTest(search);
+    const has = (text: string): boolean => text.toLowerCase().includes(search);
+    tests.push((route) => {
+      const key = keyOf(route.source);
+      if (hasHost(route.host) || has(route.path.value) || has(key) || revisionsOf(route).some(has)) return true;
+      return inspector.object(key)?.problems.some(({ reason }) => has(reason)) ?? false;
+    });
+  }
+  return tests;
 }

@@ -1,9 +1,24 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
+import type { Clock } from "../src/model/clock.ts";
 import type { Faults } from "../src/model/faults.ts";
 import type { Inspector } from "../src/model/report.ts";
 import { type SavingsReport, type SavingsTotal, totalOf } from "../src/model/savings.ts";
+import { inSlices } from "../src/model/slices.ts";
+import { nameKey } from "../src/reports/wording.ts";
 import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./collection.ts";
 import { json, ReservationSchema } from "./schemas.ts";
+
+const TOP_SAVERS = 5;
+/** Savings grow slowly, and reading them takes a step for each workload. So the more there are, the longer they are kept. */
+const SHORTEST_KEPT_MS = 2_000;
+const KEPT_MS_PER_WORKLOAD = 1;
+
+export interface RecentSavings {
+  total: SavingsTotal;
+  /** Those that have saved most. */
+  top: SavingsReport[];
+  byKey: Map<string, SavingsReport>;
+}
 
 const FIGURES = {
   asleepSeconds: z.number().describe("Time with no instance"),
@@ -12,7 +27,7 @@ const FIGURES = {
   savedMemoryByteSeconds: z.number().describe("The same for memory"),
 };
 
-const SavingsSchema = z
+export const SavingsSchema = z
   .object({
     kind: z.string(),
     namespace: z.string(),
@@ -22,7 +37,7 @@ const SavingsSchema = z
   })
   .openapi("Savings") satisfies z.ZodType<SavingsReport>;
 
-const TotalSchema = z
+export const TotalSchema = z
   .object({ ...FIGURES, workloads: z.number(), withoutCpuRequest: z.number(), withoutMemoryRequest: z.number() })
   .describe("The sum over all workloads that match, on whichever page") satisfies z.ZodType<SavingsTotal>;
 
@@ -45,4 +60,38 @@ export function addSavings(app: OpenAPIHono, inspector: Inspector, faults: Fault
     const page = await pageOf(reports, query, (report) => report);
     return sendPage(c, faults, { ...page, total: totalOf(reports) }, (report) => report);
   });
+}
+
+/** Gives the savings as of a short while ago, so that all open dashboards share one reading. */
+export function recentSavings(inspector: Inspector, clock: Clock): () => Promise<RecentSavings> {
+  let kept: Promise<RecentSavings> | undefined;
+  const forgetAfter = (workloads: number): void => {
+    clock.after(Math.max(SHORTEST_KEPT_MS, workloads * KEPT_MS_PER_WORKLOAD), () => {
+      kept = undefined;
+    });
+  };
+  return () => {
+    if (kept) return kept;
+    kept = readSavings(inspector);
+    kept.then(
+      ({ total }) => forgetAfter(total.workloads),
+      () => forgetAfter(0),
+    );
+    return kept;
+  };
+}
+
+async function readSavings(inspector: Inspector): Promise<RecentSavings> {
+  const reports = await inspector.savings();
+  const byKey = new Map<string, SavingsReport>();
+  let top: SavingsReport[] = [];
+  for await (const slice of inSlices(reports)) {
+    for (const report of slice) byKey.set(nameKey(report), report);
+    top = [...top, ...slice].sort(mostSavedFirst).slice(0, TOP_SAVERS);
+  }
+  return { total: totalOf(reports), top, byKey };
+}
+
+function mostSavedFirst(one: SavingsReport, other: SavingsReport): number {
+  return other.savedCpuCoreSeconds - one.savedCpuCoreSeconds || other.asleepSeconds - one.asleepSeconds;
 }

@@ -16,7 +16,7 @@ export const ReservationSchema = z.object({ cpuCores: z.number(), memoryBytes: z
 
 export const ErrorSchema = z.object({ error: z.string() }).openapi("Error");
 
-const ObjectSchema = z.object({ kind: z.string(), namespace: z.string(), name: z.string() });
+export const ObjectSchema = z.object({ kind: z.string(), namespace: z.string(), name: z.string() });
 
 const ConditionSchema = z
   .object({

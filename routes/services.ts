@@ -1,6 +1,7 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Faults } from "../src/model/faults.ts";
 import type { Inspector } from "../src/model/report.ts";
+import { nameKey } from "../src/reports/wording.ts";
 import { BAD_QUERY, findOne, ListQuery, listOf, NOT_ONE_OBJECT, ONE_OBJECT, pageOf, sendPage } from "./collection.ts";
 import { json, ServiceSchema, TRUTHS } from "./schemas.ts";
 
@@ -32,7 +33,7 @@ export function addServices(app: OpenAPIHono, inspector: Inspector, faults: Faul
 
   app.openapi(getService, (c) => {
     const filter = { ...c.req.valid("param"), ...c.req.valid("query") };
-    const found = findOne("service", inspector.services(), filter, (service) => service);
+    const found = findOne("service", filter, ["KnativeService"], (name) => inspector.service(nameKey(name)));
     return c.json(found, 200);
   });
 }

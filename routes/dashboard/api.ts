@@ -1,10 +1,16 @@
 const TOKEN_KEY = "rouse-token";
-/**
- * Three heartbeats of the event stream. A frozen gateway or a dead tunnel closes no connection, so a timeout is needed.
- */
+/** A frozen gateway or a dead tunnel closes no connection, so a timeout is needed. */
 const SILENCE_MS = 15_000;
 
-export class Unauthorized extends Error {}
+/** The gateway has answered, but not with 200. */
+export class Refused extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
 
 let answeredAtMs = Date.now();
 
@@ -22,47 +28,31 @@ export function serverNowMs(): number {
   return answeredAtMs;
 }
 
+/** Leaves out the parameters that are empty. */
+export function withQuery(path: string, query: Record<string, string | undefined>): string {
+  const given = Object.entries(query).filter((entry): entry is [string, string] => Boolean(entry[1]));
+  return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path;
+}
+
 /** Paths are relative, so that the page also works behind a prefix such as that of `kubectl proxy`. */
-async function request(path: string, signal: AbortSignal): Promise<Response> {
+export async function getJson<T>(path: string, unwanted: AbortSignal): Promise<T> {
   const token = sessionStorage.getItem(TOKEN_KEY);
   // A gateway's token is printable ASCII, so any other is wrong, and `fetch` may refuse to send it.
-  if (token && /[^ -~]/.test(token)) throw new Unauthorized();
-  const response = await inTime(fetch(path, { signal, headers: token ? { authorization: `Bearer ${token}` } : {} }));
-  if (response.status === 401) throw new Unauthorized();
-  if (!response.ok) throw new Error(`${path} answered ${response.status}`);
-  // The Date header has whole seconds, so only a large difference shows that the two clocks disagree.
-  const aheadMs = Date.parse(response.headers.get("date") ?? "") - Date.now();
-  answeredAtMs = Date.now() + (Math.abs(aheadMs) > 5_000 ? aheadMs : 0);
-  return response;
-}
-
-function inTime<T>(answer: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error("the gateway is silent")), SILENCE_MS);
-    answer.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
-}
-
-export async function getJson<T>(path: string, signal: AbortSignal): Promise<T> {
-  return (await request(path, signal)).json();
-}
-
-/** Resolves once the stream is open. An `EventSource` is not used because it cannot send the token. */
-export async function openEvents<T>(path: string, signal: AbortSignal): Promise<AsyncGenerator<T>> {
-  return eventsOf<T>(await request(path, signal));
-}
-
-async function* eventsOf<T>({ body }: Response): AsyncGenerator<T> {
-  if (!body) return;
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (let chunk = await inTime(reader.read()); !chunk.done; chunk = await inTime(reader.read())) {
-    const lines = (unfinished + chunk.value).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) if (line.startsWith("data: ")) yield JSON.parse(line.slice("data: ".length));
+  if (token && /[^ -~]/.test(token)) throw new Refused(401, "the admin token is wrong");
+  const silence = new AbortController();
+  const timer = setTimeout(() => silence.abort(new Error("the gateway is silent")), SILENCE_MS);
+  try {
+    const signal = AbortSignal.any([unwanted, silence.signal]);
+    const response = await fetch(path, { signal, headers: token ? { authorization: `Bearer ${token}` } : {} });
+    if (!response.ok) {
+      const { error = `status ${response.status}` } = await response.json().catch(() => ({}));
+      throw new Refused(response.status, error);
+    }
+    // The Date header has whole seconds, so only a large difference shows that the two clocks disagree.
+    const aheadMs = Date.parse(response.headers.get("date") ?? "") - Date.now();
+    answeredAtMs = Date.now() + (Math.abs(aheadMs) > 5_000 ? aheadMs : 0);
+    return await response.json();
+  } finally {
+    clearTimeout(timer);
   }
-}
-
-export function pause(durationMs: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, durationMs));
 }

@@ -1,41 +1,56 @@
-import { render, useEffect, useState } from "hono/jsx/dom";
+import { render, useEffect, useLayoutEffect, useState } from "hono/jsx/dom";
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
+import { FOLLOWER_NOTE } from "../../src/reports/wording.ts";
+import type { Overview } from "../../src/reports/workload-report.ts";
+import { type Address, linkTo, parseAddress, TABS } from "./address.ts";
 import { hasToken, setToken } from "./api.ts";
-import { onListKey } from "./list.tsx";
-import { Overview } from "./overview.tsx";
-import { type Connection, Store } from "./store.ts";
+import { GatewaysPage } from "./gateways.tsx";
+import { applyTheme, Header } from "./header.tsx";
+import { keepFocus, onKey } from "./keyboard.ts";
+import { ObjectPage } from "./object.tsx";
+import { OverviewPage } from "./overview.tsx";
+import { whenLoaded } from "./parts.tsx";
+import { ProblemsPage } from "./problems.tsx";
+import { RoutesPage } from "./routes.tsx";
+import { type Poll, statusOf, usePoll } from "./use-poll.ts";
+import { WorkloadsPage } from "./workloads.tsx";
 
-const THEME_KEY = "rouse-theme";
+const OVERVIEW_MS = 1_000;
+const NOT_READY = "The gateway is starting or stopping, so Rouse does not know yet whether this is all there is.";
 
-const CONNECTIONS: Record<Connection, [style: string, text: string]> = {
-  connecting: ["asleep", "connecting"],
-  live: ["serving", "live"],
-  lost: ["failing", "gateway unreachable: this may be out of date"],
-  locked: ["waking", "token needed"],
-};
-
-function App({ store }: { store: Store }): JSX.Element {
-  const [, setVersion] = useState(0);
+function App(): JSX.Element {
+  const [hash, setHash] = useState(location.hash);
+  useLayoutEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);
+  const address = parseAddress(hash);
+  const view = address.object ? linkTo(address.object) : address.tab;
+  const overview = usePoll<Overview>("v1/overview", OVERVIEW_MS);
+  const locked = statusOf(overview) === 401;
   useEffect(() => {
-    store.onChange = () => setVersion((version) => version + 1);
-    addEventListener("hashchange", store.onChange);
-    void store.follow();
-  }, []);
-  const { connection } = store;
-  const [style, text] = CONNECTIONS[connection];
+    const { object, tab } = address;
+    document.title = `${object ? `${object.name} · ${object.namespace || object.kind}` : TABS[tab]} · Rouse`;
+    scrollTo(0, 0);
+    // The link that led here is gone, and without this the next Tab would start from the header.
+    if (document.activeElement === document.body) document.querySelector("main")?.focus({ preventScroll: true });
+  }, [view]);
   return (
-    <div class="app">
-      <header class="top">
-        <h1>Rouse</h1>
-        <output class={`badge ${style}`}>{text}</output>
-        <button type="button" onClick={toggleTheme}>
-          Light / dark
-        </button>
-      </header>
-      {connection === "locked" ? <TokenForm /> : null}
-      {connection === "live" || connection === "lost" ? <Overview store={store} hash={location.hash} /> : null}
+    <div>
+      <Header tab={address.tab} overview={overview} />
+      <main tabindex={-1}>
+        {overview.value?.ready === false ? <p class="note waking">{NOT_READY}</p> : null}
+        {overview.value?.leader === false && overview.value.ready ? <p class="note standby">{FOLLOWER_NOTE}</p> : null}
+        {locked ? <TokenForm /> : <Page key={view} address={address} overview={overview} />}
+      </main>
     </div>
   );
+}
+
+function Page({ address, overview }: { address: Address; overview: Poll<Overview> }): JSX.Element {
+  const { tab, object, filters } = address;
+  const ready = overview.value?.ready ?? false;
+  if (object) return <ObjectPage object={object} ready={ready} />;
+  if (tab === "overview") return whenLoaded(overview, (value) => <OverviewPage overview={value} />);
+  const List = { problems: ProblemsPage, workloads: WorkloadsPage, routes: RoutesPage, gateways: GatewaysPage }[tab];
+  return <List filters={filters} ready={ready} />;
 }
 
 function TokenForm(): JSX.Element {
@@ -54,16 +69,8 @@ function TokenForm(): JSX.Element {
   );
 }
 
-function toggleTheme(): void {
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  localStorage.setItem(THEME_KEY, (localStorage.getItem(THEME_KEY) ?? system) === "dark" ? "light" : "dark");
-  applyTheme();
-}
-
-function applyTheme(): void {
-  document.documentElement.dataset.theme = localStorage.getItem(THEME_KEY) ?? "system";
-}
-
+const root = document.getElementById("app") as HTMLElement;
 applyTheme();
-addEventListener("keydown", onListKey);
-render(<App store={new Store()} />, document.getElementById("app") as HTMLElement);
+addEventListener("keydown", onKey);
+keepFocus(root);
+render(<App />, root);

@@ -1,36 +1,61 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
-import type { SavingsReport, SavingsTotal } from "../../src/model/savings.ts";
+import type { SavingsReport } from "../../src/model/savings.ts";
 import { missingRequestsNote, totalFigures, workloadFigures } from "../../src/reports/savings-wording.ts";
-import { Table } from "./parts.tsx";
-import { usePoll } from "./use-poll.ts";
+import { nameKey } from "../../src/reports/wording.ts";
+import type { Overview } from "../../src/reports/workload-report.ts";
+import { Card, Empty, Title } from "./parts.tsx";
 
-const POLL_MS = 10_000;
-const FIGURES = ["Asleep", "On standby", "CPU saved", "Memory saved"];
+const BASELINE = "against keeping one instance running";
 
-interface Answer {
-  items: SavingsReport[];
-  total: SavingsTotal;
-}
-
-/** What all workloads have saved, and the one that `objectKey` names, if it is a workload. */
-export function Savings({ objectKey = "" }: { objectKey?: string }): JSX.Element | null {
-  const [kind = "", namespace = "", name = ""] = objectKey.split("/");
-  const total = usePoll<Answer>("v1/savings?limit=1", POLL_MS)?.total;
-  const selected = usePoll<Answer>(`v1/savings?${new URLSearchParams({ kind, namespace, name })}`, POLL_MS)?.items[0];
-  if (!total?.workloads) return null;
-  const header = ["", total.workloads === 1 ? "Total" : `All ${total.workloads} workloads`];
-  const columns = [totalFigures(total)];
-  if (selected && total.workloads > 1) {
-    header.push(selected.name);
-    columns.push(workloadFigures(selected));
+export function TotalSavings({ savings, ready }: { savings: Overview["savings"]; ready: boolean }): JSX.Element {
+  const { total, items } = savings;
+  if (total.workloads === 0) {
+    return (
+      <Card title="Saved">
+        <Empty ready={ready}>Nothing has been counted yet.</Empty>
+      </Card>
+    );
   }
-  // A row for each figure keeps the table narrow enough for a phone.
-  const rows = FIGURES.map((figure, row) => [figure, ...columns.map((column) => column[row])]);
   const note = missingRequestsNote(total);
   return (
-    <section class="card savings" aria-label="Savings">
-      <Table title="Savings against keeping one instance running" header={header} rows={rows} />
-      {note ? <p class="muted">{note}</p> : null}
-    </section>
+    <Card title="Saved" aside={BASELINE}>
+      <Figures figures={totalFigures(total)} />
+      <ul class="rows savers">
+        {items.map((report) => {
+          const [asleep, , cpu] = workloadFigures(report);
+          return (
+            <li key={nameKey(report)}>
+              <Title object={report} />
+              <div>
+                {report.savedCpuCoreSeconds > 0 ? cpu : null}
+                <small>{asleep} asleep</small>
+              </div>
+            </li>
+          );
+        })}
+      </ul>
+      {note ? <small>{note}</small> : null}
+    </Card>
+  );
+}
+
+export function WorkloadSavings({ report }: { report: SavingsReport }): JSX.Element {
+  return (
+    <Card title="Saved" aside={BASELINE}>
+      <Figures figures={workloadFigures(report)} />
+    </Card>
+  );
+}
+
+function Figures({ figures: [asleep, standby, cpu, memory] }: { figures: string[] }): JSX.Element {
+  return (
+    <dl class="figures">
+      {Object.entries({ CPU: cpu, Memory: memory, Asleep: asleep, "On standby": standby }).map(([name, figure]) => (
+        <div>
+          <dt>{name}</dt>
+          <dd>{figure}</dd>
+        </div>
+      ))}
+    </dl>
   );
 }

@@ -1,27 +1,23 @@
-import type { LoadSample, RevisionHistory, RevisionReport } from "../../src/model/report.ts";
+import type { LoadSample, RevisionHistory } from "../../src/model/report.ts";
 
 /** Samples come about once a second, so a longer silence means that the revision was idle. */
 const IDLE_AFTER_MS = 2_500;
+const NO_LOAD = { concurrency: 0, requests: 0, queued: 0 };
 
-/** One sample for each of the last `count` seconds. Idle seconds have no sample, so theirs is made from the scale. */
+/**
+ * One sample for each of the last `count` seconds. An idle second has no sample of its own, so its instances are those
+ * of the latest change before it. Nothing is drawn for a time that the gateway has no record of.
+ */
 export function lastSeconds(
   count: number,
-  history: RevisionHistory,
-  scale: RevisionReport["scale"],
+  { samples, scaleChanges }: Pick<RevisionHistory, "samples" | "scaleChanges">,
   nowMs: number,
 ): LoadSample[] {
   return Array.from({ length: count }, (_, index) => {
     const atMs = nowMs - (count - 1 - index) * 1000;
-    const sample = history.samples.findLast((sample) => sample.atMs <= atMs);
-    if (sample && atMs - sample.atMs < IDLE_AFTER_MS) return sample;
-    const next = history.decisions.find((decision) => decision.atMs > atMs);
-    return {
-      atMs,
-      concurrency: 0,
-      requests: 0,
-      queued: 0,
-      desired: next?.from ?? scale.desired,
-      ready: next?.from ?? scale.ready,
-    };
+    const latest = samples.findLast((sample) => sample.atMs <= atMs);
+    const sample = latest && atMs - latest.atMs < IDLE_AFTER_MS ? latest : undefined;
+    const scale = scaleChanges.findLast((change) => change.atMs <= atMs);
+    return { ...NO_LOAD, ready: 0, desired: 0, ...sample, ...scale, atMs };
   });
 }

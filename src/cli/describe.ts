@@ -2,11 +2,12 @@ import type { Command } from "commander";
 import { UserError } from "../model/errors.ts";
 import { nextStep } from "../model/next-step.ts";
 import type { RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
+import { latestFailure } from "../reports/failures.ts";
 import type { RouteReport } from "../reports/route-report.ts";
 import { FOLLOWER_NOTE, revisionNamesOf } from "../reports/wording.ts";
 import { addClientOptions, ask, type ClientOptions, list, type Query, show } from "./gateway/client.ts";
 import { rewritesSection } from "./text/changes.ts";
-import { type DescribedRevision, latestFailure, revisionText, serviceText } from "./text/describe.ts";
+import { type DescribedRevision, revisionText, serviceText } from "./text/describe.ts";
 import { guardsSection } from "./text/guards.ts";
 
 interface DescribeOptions extends ClientOptions {

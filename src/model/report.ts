@@ -13,11 +13,7 @@ import type { SavingsReport, WorkloadFilter } from "./savings.ts";
 import type { FailureCount, RevisionStats } from "./stats.ts";
 import type { WakeUp } from "./wake-up.ts";
 
-export interface ObjectName {
-  kind: string;
-  namespace: string;
-  name: string;
-}
+export type ObjectName = { kind: string; namespace: string; name: string };
 
 /** What the admin API shows. None of it may hold an environment value or a Secret. */
 interface Summary extends ObjectName {

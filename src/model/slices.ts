@@ -25,6 +25,12 @@ export function pacer(): (cost: number) => Promise<void> | undefined {
   };
 }
 
+export async function filterInSlices<T>(items: readonly T[], wanted: (item: T) => boolean): Promise<T[]> {
+  const results: T[] = [];
+  for await (const slice of inSlices(items)) results.push(...slice.filter(wanted));
+  return results;
+}
+
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }

@@ -3,6 +3,7 @@ import type { FrontPort } from "../model/front.ts";
 import { type EntranceParts, type ListenerScope, parseEntrance } from "../model/listener.ts";
 import { parseKey } from "../model/object.ts";
 import type { BackendTimeouts } from "../model/policy.ts";
+import type { ObjectName } from "../model/report.ts";
 import type {
   CaptureTemplate,
   Header,
@@ -14,8 +15,6 @@ import type {
   Target,
 } from "../model/route.ts";
 import { type GuardsReport, reportGuards } from "./guards-report.ts";
-
-type ObjectName = { kind: string; namespace: string; name: string };
 
 /** A route as the admin API shows it, under the name of the object that asked for it. */
 export interface RouteReport extends ObjectName {

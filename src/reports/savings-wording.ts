@@ -39,7 +39,7 @@ function figures(savings: Savings, noCpuRequest: boolean, noMemoryRequest: boole
 }
 
 /** In its two largest units, as in `3d4h`. */
-function formatSpan(totalSeconds: number): string {
+export function formatSpan(totalSeconds: number): string {
   const whole = (unitSeconds: number): number => Math.floor(totalSeconds / unitSeconds);
   const parts = [`${whole(86_400)}d`, `${whole(HOUR_SECONDS) % 24}h`, `${whole(60) % 60}m`, `${whole(1) % 60}s`];
   const first = parts.findIndex((part) => !part.startsWith("0"));

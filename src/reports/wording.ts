@@ -1,5 +1,5 @@
 // How the dashboard and the command line put the API's answers into words. This file also runs in the browser.
-import type { ColdStart, InstanceReport, ServiceReport, TlsReport } from "../model/report.ts";
+import type { ColdStart, InstanceReport, ObjectName, ServiceReport, TlsReport } from "../model/report.ts";
 import type { WakeCause, WakeUp } from "../model/wake-up.ts";
 import type { RouteReport, TargetReport } from "./route-report.ts";
 
@@ -13,6 +13,11 @@ export const COLD_START_STEPS = [
 
 export const FOLLOWER_NOTE =
   "This replica is not the leader. It has only its own scale decisions and cold starts; the leader has the others.";
+
+/** Like `keyOf`, for a report, whose kind is any string. */
+export function nameKey({ kind, namespace, name }: ObjectName): string {
+  return `${kind}/${namespace}/${name}`;
+}
 
 export function formatDuration(durationMs: number): string {
   return durationMs < 999.5 ? `${Math.round(durationMs)} ms` : `${(durationMs / 1000).toFixed(2)} s`;

@@ -6,7 +6,7 @@ import { mapInSlices } from "../model/slices.ts";
 export async function readRevisions<T>(
   revisions: readonly RevisionInspector[],
   faults: Faults,
-  read: (revision: RevisionInspector) => T,
+  read: (revision: RevisionInspector) => T | undefined,
 ): Promise<T[]> {
   const results = await mapInSlices(revisions, (revision) => {
     try {

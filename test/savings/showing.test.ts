@@ -1,8 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { chromiumPath, launchChromium, openPage } from "../admin/support/chromium.ts";
+import { chromiumPath, launchChromium, openPage, shows } from "../admin/support/chromium.ts";
 import { serveState } from "../admin/support/state.ts";
 import { cli } from "../cli/support.ts";
-import { eventually } from "../support/eventually.ts";
 
 const GIB = 2 ** 30;
 const WEB = {
@@ -80,19 +79,14 @@ test("rouse get savings has readable units and a total, and says where no reques
   expect(absent).toMatchObject({ code: 1, stderr: expect.stringContaining("is named absent") });
 });
 
-test.skipIf(!chromiumPath)("with chromium on the PATH, a phone shows the total and the selected one", async () => {
+test.skipIf(!chromiumPath)("with chromium on the PATH, a phone shows the total and a workload's own", async () => {
   await using browser = await launchChromium();
   const page = await openPage(browser, { viewport: { width: 375, height: 700 } });
   await page.goto(`http://${admin.address}/`);
-  await eventually(async () =>
-    expect(await page.locator(".savings tr").allInnerTexts()).toEqual([
-      "\tAll 2 workloads\tweb",
-      "Asleep\t3d4h\t3d4h",
-      "On standby\t2m5s\t2m5s",
-      "CPU saved\t38 core-hours\t38 core-hours",
-      "Memory saved\t100 GiB-seconds\t100 GiB-seconds",
-    ]),
-  );
-  expect(await page.locator(".savings").evaluate((card) => card.scrollWidth - card.clientWidth)).toBe(0);
-  expect(await page.innerText(".savings p")).toContain("requests no CPU");
+  const figures = ["CPU\n38 core-hours", "Memory\n100 GiB-seconds", "Asleep\n3d4h", "On standby\n2m5s"];
+  await shows(page, "[aria-label=Saved]", ...figures, "requests no CPU");
+  expect(await page.locator(".savers a").allInnerTexts()).toEqual(["web", "bare"]);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(375);
+  await page.getByRole("link", { name: "web" }).click();
+  await shows(page, "main", "web-00001", ...figures);
 });

@@ -6,6 +6,7 @@ import {
   type RevisionReport,
   type ServiceReport,
 } from "../../model/report.ts";
+import { latestFailure } from "../../reports/failures.ts";
 import { predictionText } from "../../reports/prediction.ts";
 import { describeStandby } from "../../reports/standby.ts";
 import {
@@ -27,14 +28,6 @@ export interface DescribedRevision extends RevisionReport, Omit<RevisionHistory,
 export interface DescribedService extends ServiceReport {
   nextStep?: string;
   revisions: DescribedRevision[];
-}
-
-/** The latest recent failure that reached a client and was not the client's own fault. */
-export function latestFailure(...revisions: RevisionReport[]): FailureReport | undefined {
-  const failures = revisions
-    .flatMap(({ failures = [] }) => failures)
-    .sort((one, other) => other.lastAtMs - one.lastAtMs);
-  return failures.find(({ recent, retried, blame }) => recent && !retried && blame !== "client");
 }
 
 export function serviceText(service: DescribedService): string[] {

@@ -1,4 +1,5 @@
-import { HANG_MS } from "../../support/eventually.ts";
+import { expect } from "bun:test";
+import { eventually, HANG_MS } from "../../support/eventually.ts";
 
 // The headless shell comes first: the full browser also starts processes for each window's toolbar, which doubles the time.
 export const chromiumPath = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
@@ -14,4 +15,12 @@ export async function openPage(browser, options) {
   const page = await browser.newPage(options);
   page.setDefaultTimeout(HANG_MS);
   return page;
+}
+
+/** Waits until the first element that the selector finds has all of these texts. */
+export function shows(page, selector, ...texts) {
+  return eventually(async () => {
+    const shown = await page.innerText(selector);
+    for (const text of texts) expect(shown).toContain(text);
+  });
 }

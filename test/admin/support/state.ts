@@ -68,7 +68,7 @@ export class State {
     };
     this.#services.set(keyOf(service), service);
     this.emit({ type: "service", service });
-    return this.addRevision(revisionName, { namespace, ...revisionChanges }, history);
+    return this.addRevision(revisionName, { namespace, configuration: name, ...revisionChanges }, history);
   }
 
   addRevision(name, { kind = "Revision", namespace = "default", ...changes } = {}, history = {}) {
@@ -99,6 +99,19 @@ export class State {
     this.#revisions.delete(keyOf(ref));
     this.emit({ type: "removed", ...ref });
   }
+}
+
+/** An Ingress's route. Without a revision, it answers 500. */
+export function routeTo(name, host, revision, guards) {
+  const source = { kind: "Ingress", namespace: "default", name };
+  return {
+    source,
+    entrances: ["http"],
+    host,
+    path: { type: "prefix", value: "/" },
+    targets: [{ weight: 1, backend: revision && { revision, port: "http" } }],
+    policy: guards && { guards: [{ source, ...guards }] },
+  };
 }
 
 function summary(kind, namespace, name) {

@@ -1,0 +1,51 @@
+import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
+import { isAwake, type Overview, type ProblemReport } from "../src/reports/workload-report.ts";
+import { pageOf } from "./collection.ts";
+import { allProblems } from "./problems.ts";
+import { json } from "./schemas.ts";
+import type { IndexedWorkload } from "./workload-index.ts";
+import { OverviewSchema } from "./workload-schemas.ts";
+import { reportWorkloads, type WorkloadContext } from "./workloads.ts";
+
+const MOST_PROBLEMS = 8;
+const MOST_AWAKE = 12;
+
+const getOverview = createRoute({
+  method: "get",
+  path: "/v1/overview",
+  operationId: "getOverview",
+  summary: "What is broken, what is awake and why, and what was saved, in an answer of bounded size",
+  responses: { 200: json("The first few of each, and their counts", OverviewSchema) },
+});
+
+export function addOverview(app: OpenAPIHono, context: WorkloadContext): void {
+  app.openapi(getOverview, async (c) => {
+    const { inspector } = context;
+    const { total, top } = await context.savings();
+    const { error = [], warning = [] } = Object.groupBy(await allProblems(context), ({ severity }) => severity);
+    const index = await context.index();
+    const overview: Overview = {
+      ready: inspector.ready(),
+      leader: inspector.leader(),
+      states: { ...index.counts },
+      errors: await firstProblems(error),
+      warnings: await firstProblems(warning),
+      awake: await firstAwake(context, [...index.active].filter(isAwake)),
+      savings: { total, items: top },
+    };
+    return c.json(overview, 200);
+  });
+}
+
+async function firstProblems(problems: ProblemReport[]): Promise<Overview["errors"]> {
+  const { items } = await pageOf(problems, { limit: MOST_PROBLEMS }, (problem) => problem);
+  return { count: problems.length, items };
+}
+
+/** A plain Service is always awake, so those come last. */
+async function firstAwake(context: WorkloadContext, awake: IndexedWorkload[]): Promise<Overview["awake"]> {
+  const { items } = await pageOf(awake, { limit: MOST_AWAKE }, (it) =>
+    it.kind === "Service" ? { ...it, namespace: `~${it.namespace}` } : it,
+  );
+  return { count: awake.length, items: await reportWorkloads(context, items) };
+}

@@ -1,0 +1,63 @@
+import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
+import { traitsOf } from "../src/model/reasons.ts";
+import type { ObjectName, ObjectReport } from "../src/model/report.ts";
+import { inSlices } from "../src/model/slices.ts";
+import type { Diagnosis, ProblemReport } from "../src/reports/workload-report.ts";
+import { BAD_QUERY, ListQuery, listOf, pageOf, sendPage } from "./collection.ts";
+import { json } from "./schemas.ts";
+import { ProblemSchema, SEVERITIES } from "./workload-schemas.ts";
+import type { WorkloadContext } from "./workloads.ts";
+
+const EDIT_REFUSED = {
+  severity: "error",
+  reason: "EditNotApplied",
+  nextStep: "Correct the file and save it. Until then, what it last held is served.",
+} as const;
+
+const listProblems = createRoute({
+  method: "get",
+  path: "/v1/problems",
+  operationId: "listProblems",
+  summary: "List what is wrong now with workloads, routes, Gateways and manifest files",
+  request: { query: ListQuery.extend({ severity: z.enum(SEVERITIES).optional() }) },
+  responses: { 200: json("The problems", listOf(ProblemSchema)), ...BAD_QUERY },
+});
+
+export function addProblems(app: OpenAPIHono, context: WorkloadContext): void {
+  app.openapi(listProblems, async (c) => {
+    const query = c.req.valid("query");
+    const wanted = (await allProblems(context)).filter(({ severity }) => severity === (query.severity ?? severity));
+    return sendPage(c, context.faults, await pageOf(wanted, query, (problem) => problem), (problem) => problem);
+  });
+}
+
+export async function allProblems({ inspector, index }: WorkloadContext): Promise<ProblemReport[]> {
+  const problems: ProblemReport[] = inspector
+    .fileMistakes()
+    .map(({ file, message }) => ({ kind: "File", namespace: "", name: file, message, ...EDIT_REFUSED }));
+  const workloads = await index();
+  for await (const slice of inSlices([...workloads.active])) {
+    for (const workload of slice) problems.push(...about(workload, workload.problems));
+  }
+  for await (const slice of inSlices(inspector.objects())) {
+    for (const object of slice) {
+      // Users know a Knative Service's Route and revisions by the Service's name.
+      const owner = workloads.get(object.kind === "Route" ? { ...object, kind: "KnativeService" } : object);
+      const known = owner?.problems ?? [];
+      const others = problemsOf(object).filter(({ message }) => !known.some((it) => it.message === message));
+      problems.push(...about(owner ?? object, others));
+    }
+  }
+  return problems;
+}
+
+export function problemsOf(object: ObjectReport): ProblemReport[] {
+  return about(
+    object,
+    object.problems.map((problem) => ({ ...problem, nextStep: traitsOf(problem.reason).step })),
+  );
+}
+
+function about({ kind, namespace, name }: ObjectName, problems: readonly Diagnosis[]): ProblemReport[] {
+  return problems.map((problem) => ({ ...problem, kind, namespace, name }));
+}
