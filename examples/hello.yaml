@@ -1,3 +1,4 @@
+# Serve the examples with `npm start`, which puts `bun` on the PATH for them.
 # No process runs until the first request, and it stops 10 s after the last one.
 #   curl http://hello.default.localhost:8080
 # Change the greeting and save: the next request is answered by a new revision.

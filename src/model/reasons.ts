@@ -71,6 +71,11 @@ const EXIT_CODE: ReasonTraits = {
     },
     { message: /^PostStartHook failed/, step: FIX_HOOK },
     { message: /unable to start container process/, step: FIX_COMMAND },
+    {
+      message: /failed with: command .* (was not found|is not an executable file)/,
+      step: "Correct the container's command, or install that program where the gateway's PATH finds it.",
+    },
+    { message: /failed with: the working directory .* does not exist/, step: "Correct the container's workingDir." },
   ],
 };
 

@@ -25,6 +25,9 @@ test.each([
   ["Startup probe failed: connection refused. Container app exited with code 2", /probe/],
   ["PostStartHook failed. Container app exited with code 2", /postStart hook/],
   ['Container failed with: runc create failed: unable to start container process: exec: "/app"', /command/],
+  ['Container failed with: command "bun" was not found in PATH', /install that program/],
+  ["Container failed with: command /srv/app is not an executable file", /container's command/],
+  ["Container failed with: the working directory /srv does not exist", /workingDir/],
   ["Container failed with: TypeError", /^Read the program's output and fix the crash/],
 ])("the next step after a crash follows its message: %s", (message, step) => {
   expect(nextStep({ ready: "False", reason: "ExitCode2", message, conditions: [] })).toMatch(step);
