@@ -1,4 +1,5 @@
-// Follows docs/ingress-nginx.md, beside a stand-in that writes status as ingress-nginx does. The tests run in order.
+// Follows docs/guides/leaving-ingress-nginx.md, beside a stand-in that writes status as ingress-nginx does.
+// The tests run in order.
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { KINDS } from "../../src/model/object.ts";
 import { resourcePath } from "../../src/platform/kubernetes/api/paths.ts";
