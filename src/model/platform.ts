@@ -57,6 +57,8 @@ export interface WorkloadState {
   replicas: number;
   /** The field manager that set `replicas` with the rest of the object, as a tool that deploys it does. */
   deployedBy?: string;
+  /** Some replica of this installation set `replicas` last. */
+  scaledByRouse?: boolean;
   instances: readonly Instance[];
   /** Old and new templates are both running, so shrinking now would remove the wrong instances. */
   rollingOut: boolean;

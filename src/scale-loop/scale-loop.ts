@@ -18,6 +18,8 @@ import { Sizing } from "./sizing.ts";
 import { standbyPlan } from "./standby-plan.ts";
 import { WakeUps } from "./wake-ups.ts";
 
+/** The longest that a write of the last leader may take to be made, and then to reach a watch that is behind. */
+const HANDOVER_MS = 60_000;
 const RELOAD_MS = 5_000;
 const NO_WORKLOAD: Snapshot["workload"] = { replicas: 0, rollingOut: false, stale: false };
 
@@ -45,6 +47,7 @@ export class ScaleLoop implements TrafficObserver {
   #retired = false;
   /** This replica led, and heard all the others, at the latest step that found the workload. */
   #inControl = false;
+  #tookControlAtMs = 0;
 
   constructor(spec: RevisionSpec, owner: ScaleLoopOwner) {
     const { clock, log } = owner;
@@ -203,7 +206,10 @@ export class ScaleLoop implements TrafficObserver {
     if (this.#phase === "standby" && !this.#leading) this.#demand.forgetWokenElsewhere();
     const wasInControl = this.#inControl;
     this.#inControl = this.#leading && this.#owner.peers.allHeard();
+    // The watch may show a write of the last leader's only now. Later on, such a write is a rival gateway's.
+    if (state.scaledByRouse && time.nowMs < this.#tookControlAtMs + HANDOVER_MS) this.#writer.resetConflicts();
     if (wasInControl) return;
+    this.#tookControlAtMs = time.nowMs;
     this.#writer.resetConflicts();
     // An instance on standby shows that there has been no load, or some replica would have grown it.
     if (this.#inControl && this.#health.health.wasReady && this.#phase !== "standby")

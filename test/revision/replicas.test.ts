@@ -40,6 +40,26 @@ test("a follower's wake-up is no conflict, and zero follows its last request", a
   }
 });
 
+test("the last leader's write is no conflict, though the new leader sees it late", async () => {
+  const { clock, workload, leader, follower, change } = pair({ replicas: 1 });
+  await clock.advance(5_000);
+  workload.scaleLagMs = 500;
+  leader.sendMany(300, { durationMs: 10_000 });
+  while (workload.replicas === 1) await clock.advance(10);
+  await change({ leader: 1 });
+  await clock.advance(300_000);
+  expect([workload.replicas, follower.notices]).toEqual([0, []]);
+});
+
+test("someone else's write just after a change of leader is a conflict", async () => {
+  const { clock, workload, follower, change } = pair();
+  await change({ leader: 1 });
+  await clock.advance(1_000);
+  workload.setReplicas(3);
+  await clock.advance(300_000);
+  expect(follower.notices).toMatchObject([{ reason: "ScaleConflict" }]);
+});
+
 test("a follower's growing queue reaches the leader at once", async () => {
   const { clock, workload, follower } = pair();
   follower.sendMany(500);

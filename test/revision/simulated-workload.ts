@@ -33,6 +33,8 @@ export class SimulatedWorkload {
   #observed = 0;
   #pendingPasses = 0;
   #version = 0;
+  /** The versions of the scale that a gateway wrote. */
+  #ownVersions = new Set();
 
   constructor(
     readonly clock,
@@ -52,6 +54,7 @@ export class SimulatedWorkload {
         rollingOut: this.rollingOut,
         onlyOldServe: this.onlyOldServe,
         stale: this.stale,
+        scaledByRouse: this.#ownVersions.has(watch.version),
       }),
       wouldRemove: (count, preferred) => {
         const others = removalOrder(watch.instances.filter(({ terminating }) => !terminating));
@@ -256,6 +259,7 @@ export class SimulatedWorkload {
     const conflict = this.failWrite() || this.replicas !== seen || unseen;
     if (!conflict) {
       write.busyRemoved = 0;
+      this.#ownVersions.add(this.#version + 1);
       this.setReplicas(replicas, leaving);
     }
     // The answer tells the writer the scale, ahead of its watch.

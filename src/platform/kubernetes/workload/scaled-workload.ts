@@ -151,9 +151,11 @@ export class ScaledWorkload implements Workload {
     const { metadata, spec, status } = object;
     const replicas = spec?.replicas ?? 0;
     const staying = instances.filter(({ terminating }) => !terminating);
+    const owners = metadata.fieldOwners?.filter(({ ownsReplicas }) => ownsReplicas) ?? [];
     return {
       replicas,
-      deployedBy: metadata.fieldOwners?.find((owner) => owner.ownsReplicas && !owner.subresource)?.manager,
+      deployedBy: owners.find(({ subresource }) => !subresource)?.manager,
+      scaledByRouse: owners.some(({ manager }) => manager === this.#context.api.fieldManager),
       instances,
       ...rolloutOf(this.#ref.kind, object, staying),
       blocked: staying.length < replicas ? creationProblem(status?.conditions) : undefined,
