@@ -145,7 +145,7 @@ export class Controller implements ObjectObserver {
 
   /** What `leading` answers may have changed. */
   roleChanged(): void {
-    this.#writer.catchUp(this.#planned);
+    this.#writer.catchUp();
   }
 
   services(): ServiceReport[] {
@@ -197,7 +197,7 @@ export class Controller implements ObjectObserver {
     if (!this.#opensPorts && this.#allPlanned()) this.#openPorts();
     if (this.#allPlanned()) {
       this.#phase = "running";
-      this.#writer.catchUp(this.#planned);
+      this.#writer.catchUp();
       this.#loaded.resolve();
     }
     this.#writer.flush(writesDue);

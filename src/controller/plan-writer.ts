@@ -30,6 +30,8 @@ export class PlanWriter {
   readonly queue: WriteQueue;
   /** For each object, the notices of its plan that have been recorded. */
   readonly #recorded = new Map<ObjectKey, Set<string>>();
+  /** The objects whose plans have writes or notices, so that a new leader need not look through all plans. */
+  readonly #withWork = new Set<ObjectKey>();
   /** Writes or notices may have been held back since the last `catchUp`. */
   #heldBack = true;
   #flushByMs: number | undefined;
@@ -51,7 +53,9 @@ export class PlanWriter {
   }
 
   /** The object has a new plan in effect. */
-  planned(key: ObjectKey, { writes, repairs }: Plan): void {
+  planned(key: ObjectKey, { writes, repairs, notices }: Plan): void {
+    if (writes?.length || notices?.length) this.#withWork.add(key);
+    else this.#withWork.delete(key);
     if (!writes?.length && !repairs?.length) this.queue.settle(key);
     const current = this.#options.currentPlan(key);
     if (this.#mayWrite() && current) this.#recordNotices(key, current);
@@ -61,6 +65,7 @@ export class PlanWriter {
   /** The object is gone, or no longer concerns this gateway. */
   forget(key: ObjectKey): void {
     this.#recorded.delete(key);
+    this.#withWork.delete(key);
   }
 
   /** Starts the writes that wait, if they are due or have waited too long. */
@@ -73,10 +78,10 @@ export class PlanWriter {
   }
 
   /** Takes up the writes and notices that were planned while this replica could not make them. */
-  catchUp(plans: ReadonlyMap<ObjectKey, { plan: Plan }>): void {
+  catchUp(): void {
     if (!this.#mayWrite() || !this.#heldBack) return;
     this.#heldBack = false;
-    for (const [key, { plan }] of plans) if (plan.writes?.length || plan.notices?.length) this.#options.replan(key);
+    for (const key of this.#withWork) this.#options.replan(key);
   }
 
   #mayWrite(): boolean {
@@ -92,7 +97,7 @@ export class PlanWriter {
 
   #recordNotices(key: ObjectKey, { notices }: Plan): void {
     const last = this.#recorded.get(key);
-    if (last) this.forget(key);
+    if (last) this.#recorded.delete(key);
     if (!notices?.length) return;
     const recorded = new Set<string>();
     this.#recorded.set(key, recorded);

@@ -23,10 +23,19 @@ export class DeltaMap<T> {
     return Object.fromEntries(this.#values);
   }
 
-  /** The entries that have changed since the last call, with null for those that were deleted. */
-  takeChanges(): Record<string, T | null> {
-    const changes = [...this.#changed].map((key) => [key, this.#values.get(key) ?? null]);
-    this.#changed.clear();
-    return Object.fromEntries(changes);
+  /** Counts every entry as changed. */
+  resend(): void {
+    for (const key of this.#values.keys()) this.#changed.add(key);
+  }
+
+  get hasChanges(): boolean {
+    return this.#changed.size > 0;
+  }
+
+  /** Takes up to `limit` of the entries that have changed, with null for those that were deleted. */
+  takeChanges(limit = Number.POSITIVE_INFINITY): Record<string, T | null> {
+    const keys = this.#changed.values().take(limit).toArray();
+    for (const key of keys) this.#changed.delete(key);
+    return Object.fromEntries(keys.map((key) => [key, this.#values.get(key) ?? null]));
   }
 }

@@ -168,7 +168,8 @@ export class Peer {
 }
 
 function merge<T>(known: Map<string, T>, changes: Record<string, T | null>): void {
-  for (const [key, value] of Object.entries(changes)) {
+  for (const key of Object.keys(changes)) {
+    const value = changes[key] as T | null;
     if (value === null) known.delete(key);
     else known.set(key, value);
   }

@@ -4,6 +4,7 @@
 import { z } from "zod";
 import { digestOf } from "../model/guards-digest.ts";
 import { parseEntrance } from "../model/listener.ts";
+import { isMapping } from "../model/mapping.ts";
 import type { RevisionShare } from "../model/peers.ts";
 import { expressionsOf, type Route } from "../model/route.ts";
 import { wakeUpSchema } from "../model/wake-up-schema.ts";
@@ -55,13 +56,16 @@ const stateSchema = z.object({
 });
 
 /**
- * The first report on a connection has all shares, routes and wake-ups. Later ones have what changed, with null for what is gone.
- * The keys `standing` and `reign` are part of the released protocol, so they keep those names.
+ * The first report on a connection has all shares and routes. Later ones have what changed, with null for what is gone,
+ * and the wake-ups a few at a time. The keys `standing` and `reign` are part of the released protocol, so they keep those names.
  */
 export const reportSchema = z.object({
   standing: stateSchema,
   shares: z.record(z.string(), shareSchema.nullable()),
-  routes: z.record(z.string(), z.string().nullable()),
+  // There is one for each object with routes, and `z.record` is several times slower because it copies them.
+  routes: z.custom<Record<string, string | null>>(
+    (routes) => isMapping(routes) && Object.values(routes).every((it) => it === null || typeof it === "string"),
+  ),
   // A later release may know of more causes, which is no reason to reject its report.
   wakeUps: z.record(z.string(), wakeUpSchema.nullable().catch(null)).optional(),
 });

@@ -4,8 +4,11 @@ import type { WakeUp } from "../model/wake-up.ts";
 import { DeltaMap } from "./delta-map.ts";
 import { HEARTBEAT_MS, type PeerState, type Report } from "./protocol.ts";
 
-/** A new replica learns the latest wake-up of this many revisions, which keeps its first report to a few megabytes. */
+/** A new replica learns the latest wake-up of this many revisions. */
 const SHARED_WAKE_UPS = 5_000;
+/** Checking thousands at once would stall the peer, and nothing waits for them, so they are spread over reports. */
+const WAKE_UPS_A_REPORT = 100;
+const WAKE_UPS_PAUSE_MS = 20;
 
 interface ReporterOwner {
   clock: Clock;
@@ -27,9 +30,11 @@ export class Reporter {
     this.#owner = owner;
   }
 
-  /** The first report on a new connection. */
+  /** The first report on a new connection. The wake-ups follow it. */
   snapshot(): string {
-    return this.#report("all");
+    this.wakeUps.resend();
+    if (this.wakeUps.hasChanges) this.sendWithin(WAKE_UPS_PAUSE_MS);
+    return this.#report({ shares: this.shares.all(), routes: this.routes.all() });
   }
 
   /** Brings the next report forward if need be. Each report schedules the next, which makes the heartbeat. */
@@ -41,7 +46,8 @@ export class Reporter {
     this.#cancel = clock.after(delayMs, () => {
       this.#dueAtMs = Number.POSITIVE_INFINITY;
       this.sendWithin(HEARTBEAT_MS);
-      this.#owner.send(this.#report("takeChanges"));
+      this.#sendChanges();
+      if (this.wakeUps.hasChanges) this.sendWithin(WAKE_UPS_PAUSE_MS);
     });
   }
 
@@ -49,12 +55,15 @@ export class Reporter {
   stop(): void {
     this.#stopped = true;
     this.#cancel?.();
-    this.#owner.send(this.#report("takeChanges"));
+    this.#sendChanges();
   }
 
-  #report(entries: "all" | "takeChanges"): string {
-    const [shares, routes, woken] = [this.shares[entries](), this.routes[entries](), this.wakeUps[entries]()];
-    const wakeUps = Object.keys(woken).length > 0 ? woken : undefined;
-    return JSON.stringify({ standing: this.#owner.state(), shares, routes, wakeUps } satisfies Report);
+  #sendChanges(): void {
+    const wakeUps = this.wakeUps.hasChanges ? this.wakeUps.takeChanges(WAKE_UPS_A_REPORT) : undefined;
+    this.#owner.send(this.#report({ shares: this.shares.takeChanges(), routes: this.routes.takeChanges(), wakeUps }));
+  }
+
+  #report(entries: Omit<Report, "standing">): string {
+    return JSON.stringify({ standing: this.#owner.state(), ...entries } satisfies Report);
   }
 }

@@ -129,6 +129,11 @@ export class Revision implements RevisionInspector, Job, BackendOwner, ScaleLoop
     return this.queue.load.active > 0;
   }
 
+  /** It has no instance and no request, and wants none. */
+  get asleep(): boolean {
+    return this.#status.desired === 0 && this.#backend.instances.size === 0 && !this.urgent;
+  }
+
   get stopped(): boolean {
     return this.#life === "stopped";
   }

@@ -1,5 +1,6 @@
 import type { RevisionQueue } from "../activator/revision-queue.ts";
 import { nextChangeMs } from "../autoscaler/spans.ts";
+import type { Cancel } from "../model/clock.ts";
 import { isWorkloadKind, type ObjectRef } from "../model/object.ts";
 import type { PeersObserver } from "../model/peers.ts";
 import { isScaled, type RevisionKey, type RevisionSpec } from "../model/revision.ts";
@@ -7,6 +8,9 @@ import { KeptAwakeEvents } from "./kept-awake-events.ts";
 import { Predictions } from "./predictions.ts";
 import { Revision, type RevisionContext } from "./revision.ts";
 import { WallTimer } from "./wall-timer.ts";
+
+/** After a change of roles, this many sleepers are told of it in each turn of the event loop. */
+const SLEEPERS_A_TURN = 100;
 
 /** Runs each revision that some plan of the controller names. */
 export class Revisions implements PeersObserver {
@@ -19,6 +23,7 @@ export class Revisions implements PeersObserver {
   readonly #timer: WallTimer<Revision>;
   readonly #keptAwake: KeptAwakeEvents;
   readonly #predictions: Predictions<Revision>;
+  #cancelTelling: Cancel | undefined;
 
   constructor(context: RevisionContext) {
     this.#context = context;
@@ -83,15 +88,28 @@ export class Revisions implements PeersObserver {
     this.#all.get(key)?.changed();
   }
 
+  /** A sleeper has no slot to close and no drain to give up, so it can hear of the change later. */
   roleChanged(): void {
-    for (const revision of this.#all.values()) revision.roleChanged();
+    const sleepers: Revision[] = [];
+    for (const revision of this.#all.values()) {
+      if (revision.asleep) sleepers.push(revision);
+      else revision.roleChanged();
+    }
+    this.#cancelTelling?.();
+    this.#tellOfRoles(sleepers);
   }
 
   stop(): void {
+    this.#cancelTelling?.();
     for (const revision of [...this.#all.values(), ...this.#retired]) {
       revision.stop();
       this.#forgetTimes(revision);
     }
+  }
+
+  #tellOfRoles(sleepers: Revision[]): void {
+    for (const revision of sleepers.splice(-SLEEPERS_A_TURN)) revision.roleChanged();
+    if (sleepers.length > 0) this.#cancelTelling = this.#context.clock.after(0, () => this.#tellOfRoles(sleepers));
   }
 
   #withOtherUse(spec: RevisionSpec): RevisionSpec {

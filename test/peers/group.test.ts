@@ -23,11 +23,13 @@ test("a new peer gets every share, then each change: urgent ones at once, others
 });
 
 test("a new peer gets the latest wake-ups, of a bounded number of revisions, and then each change", async () => {
-  const { until, replica, meet } = world();
+  const { clock, until, replica, meet } = world();
   const [a, b] = [await replica("a"), await replica("b")];
   const wakeUp = { atMs: 1, cause: { kind: "dependent", name: "deployment/web" } };
   for (let count = 0; count <= 5_000; count++) a.group.publishWakeUp(`Deployment/default/${count}`, wakeUp);
   await meet(a, b);
+  await clock.advance(1_500);
+  await until(() => expect(b.group.wakeUps("Deployment/default/5000")).toEqual([wakeUp]));
   expect([0, 1].map((count) => b.group.wakeUps(`Deployment/default/${count}`))).toEqual([[], [wakeUp]]);
 
   a.group.publishWakeUp("Deployment/default/1", { atMs: 2, cause: { kind: "of a later release" } });

@@ -96,7 +96,28 @@ test.each([
   revisions.queues.get("app-1999").enter({ arrivedAtMs: costly.nowMs(), port: "http", refused() {} });
   await clock.advance(0);
   expect(Math.max(...turns.map((turn) => turn.length))).toBeLessThanOrEqual(41);
-  expect([turns[1][0], new Set(turns.flat()).size]).toEqual(["app-1999", 2_000]);
+  expect([turns.slice(1).flat()[0], new Set(turns.flat()).size]).toEqual(["app-1999", 2_000]);
+  revisions.stop();
+});
+
+test("a change of roles reaches a revision with a request at once, and each sleeper later and only once", async () => {
+  const { clock, gateway } = simulate({ memory: WAS_READY });
+  const state = () => ({ replicas: 0, instances: [], rollingOut: false, stale: false });
+  const open = () => ({ state, scale: () => new Promise(() => {}), close() {} });
+  const revisions = new Revisions({ ...gateway.context, peers: NO_PEERS, platform: { open } });
+  const told = [];
+  for (let count = 0; count < 500; count++) {
+    const ref = { kind: "Deployment", namespace: "default", name: `app-${count}` };
+    revisions.set(ref.name, specWith({ ref, workload: ref, memory: WAS_READY }));
+    revisions.get(ref.name).roleChanged = () => told.push(ref.name);
+  }
+  revisions.queues.get("app-0").enter({ arrivedAtMs: clock.nowMs(), port: "http", refused() {} });
+
+  revisions.roleChanged();
+  expect([told[0], told.splice(0).length]).toEqual(["app-0", 101]);
+  revisions.roleChanged();
+  await clock.advance(0);
+  expect([told.length, new Set(told).size]).toEqual([500, 500]);
   revisions.stop();
 });
 
