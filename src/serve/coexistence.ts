@@ -49,7 +49,7 @@ export class Coexistence {
   }
 
   annotations(): Labels {
-    return this.#tracker.describe(() => this.#gateway?.usedWorkloads() ?? []);
+    return this.#tracker.describe(() => this.#gateway?.revisions.usedWorkloads() ?? []);
   }
 
   stop(): void {

@@ -5,26 +5,17 @@ import type { Effects } from "../controller/effects.ts";
 import type { AddressRule } from "../model/address-rule.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Faults } from "../model/faults.ts";
-import type { ListenerPort, PortEntrance } from "../model/listener.ts";
+import type { PortEntrance } from "../model/listener.ts";
 import type { Logger } from "../model/logger.ts";
 import { keyOf, type ObjectKey, type ObjectRef, parseKey } from "../model/object.ts";
 import type { PortServers } from "../model/opened-port.ts";
 import { NO_PEERS, type Peers } from "../model/peers.ts";
 import type { Planner, PlanSettings } from "../model/plan.ts";
-import type { FileMistake, Platform } from "../model/platform.ts";
+import type { Platform } from "../model/platform.ts";
 import type { RecordStorage } from "../model/records.ts";
-import type {
-  GatewayCounters,
-  GatewayEvent,
-  Inspector,
-  ObjectReport,
-  RouteQuestion,
-  ServiceReport,
-} from "../model/report.ts";
 import type { RequestObserver } from "../model/request-record.ts";
 import type { RevisionKey } from "../model/revision.ts";
-import type { Certificate, Route, Unrouted } from "../model/route.ts";
-import type { SavingsReport, WorkloadFilter } from "../model/savings.ts";
+import type { Certificate, Route } from "../model/route.ts";
 import { SharedParts } from "../model/shared-parts.ts";
 import { runDeclaredProbe } from "../probe/declared.ts";
 import { probeProtocolForGrpc } from "../probe/greeting.ts";
@@ -36,7 +27,6 @@ import type { PlannedPorts, PlannedPortsOptions } from "../proxy/planned-ports.t
 import { ProxyServer } from "../proxy/proxy.ts";
 import { RecordStore } from "../records/store.ts";
 import { DependencyGraph } from "../revision/dependency-graph.ts";
-import type { Revision } from "../revision/revision.ts";
 import { Revisions } from "../revision/revisions.ts";
 import { WorkQueue } from "../revision/work-queue.ts";
 import { Router } from "../router/router.ts";
@@ -84,16 +74,18 @@ export interface GatewayParts {
   setCertificates(source: ObjectKey, certificates: Certificate[]): void;
   servedCertificate: Effects["servedCertificate"];
   bindTls(entrance: PortEntrance): Bind;
-  apiErrors(): number;
 }
 
 /** Joins the controller, the revisions, the router and the proxy, on whichever platform it is given. */
-export class Gateway implements Inspector {
+export class Gateway {
   readonly controller: Controller;
+  readonly revisions: Revisions;
+  readonly router = new Router();
   readonly proxy: ProxyServer;
   readonly plannedPorts: PlannedPorts;
   readonly records: RecordStore;
   readonly ledger: Ledger;
+  readonly events: GatewayEvents;
   /** What `/readyz` and `--health-path` answer. */
   serving = false;
   /** Called when a plan begins to name a revision. */
@@ -101,17 +93,14 @@ export class Gateway implements Inspector {
 
   readonly #parts: GatewayParts;
   #formerReplicas: FormerReplicas | undefined;
-  readonly #revisions: Revisions;
   readonly #portServers: PortServers;
-  readonly router = new Router();
-  readonly #events: GatewayEvents;
 
   constructor(parts: GatewayParts) {
     const { clock, logger, faults, platform, trustedProxies, observer, maxConnections, healthPath, clientIdleMs } =
       parts;
     this.#parts = parts;
-    this.#events = new GatewayEvents(parts);
-    faults.record = (notice) => this.#events.publish(notice);
+    this.events = new GatewayEvents(parts);
+    faults.record = (notice) => this.events.publish(notice);
     this.records = new RecordStore({
       storage: parts.storage,
       namespaces: parts.namespaces,
@@ -122,7 +111,7 @@ export class Gateway implements Inspector {
       exists: (key) => key === UPTIME_KEY || this.controller.has(parseKey(key)),
     });
     this.ledger = new Ledger({ clock, logger, records: this.records, exists: (ref) => this.controller.has(ref) });
-    this.#revisions = new Revisions({
+    this.revisions = new Revisions({
       clock,
       logger,
       faults,
@@ -135,12 +124,12 @@ export class Gateway implements Inspector {
         budget: new ConnectBudget(),
       },
       work: new WorkQueue(clock, faults),
-      dependencies: new DependencyGraph((key) => this.#revisions.get(key)),
+      dependencies: new DependencyGraph((key) => this.revisions.get(key)),
       records: this.records,
       ledger: this.ledger,
       leftovers: new LeftoverRequests(),
       room: new WaitingRoom(parts.maxWaiting),
-      record: (notice) => this.#events.publish(notice),
+      record: (notice) => this.events.publish(notice),
       statusChanged: (key) => this.#statusChanged(key),
       others: parts.settings.others,
     });
@@ -150,14 +139,14 @@ export class Gateway implements Inspector {
         write: (write) => platform.write(write),
         writesAtOnce: platform.writesAtOnce,
         follow: (ref) => platform.follow(ref),
-        record: (notice) => this.#events.record(notice),
+        record: (notice) => this.events.record(notice),
       },
       effects: this.#effects(),
       leading: () => this.leader(),
     });
     this.proxy = new ProxyServer({
       router: this.router,
-      queues: this.#revisions.queues,
+      queues: this.revisions.queues,
       clock,
       logger,
       faults,
@@ -165,7 +154,7 @@ export class Gateway implements Inspector {
       observer,
       addressRule: parts.addressRule,
       proxyProtocol: parts.proxyProtocol,
-      healthCheck: healthPath === undefined ? undefined : { path: healthPath, ready: () => this.ready() },
+      healthCheck: healthPath === undefined ? undefined : { path: healthPath, ready: () => this.serving },
       limits: {
         connections: maxConnections ?? DEFAULT_LIMITS.connections,
         idleConnectionMs: clientIdleMs ?? DEFAULT_LIMITS.idleConnectionMs,
@@ -209,98 +198,25 @@ export class Gateway implements Inspector {
     this.#formerReplicas?.stop();
     this.records.stop();
     this.ledger.stop();
-    this.#revisions.stop();
+    this.revisions.stop();
     await this.#parts.platform.stop();
-  }
-
-  /** Another replica has sent news of this revision. */
-  shared(revision: RevisionKey): void {
-    this.#revisions.shared(revision);
   }
 
   /** Call when what `Peers` answers about this replica's role may have changed: who leads, who admits, who is heard. */
   roleChanged(): void {
     this.controller.roleChanged();
-    this.#revisions.roleChanged();
+    this.revisions.roleChanged();
     this.#formerReplicas?.roleChanged();
   }
 
   /** What `PlanSettings.others` answers may have changed for the objects that `affects` accepts. */
   othersChanged(affects: (key: ObjectKey) => boolean): void {
-    this.#revisions.othersChanged(affects);
+    this.revisions.othersChanged(affects);
     this.controller.othersChanged(affects);
-  }
-
-  usedWorkloads(): ObjectRef[] {
-    return this.#revisions.usedWorkloads();
-  }
-
-  ready(): boolean {
-    return this.serving;
-  }
-
-  inShutdownDelay(): boolean {
-    return this.proxy.inShutdownDelay;
   }
 
   leader(): boolean {
     return this.#parts.replicas.peers.leading();
-  }
-
-  routesByObject(): (readonly Route[])[] {
-    return this.router.routesByObject();
-  }
-
-  ports(): ListenerPort[] {
-    return this.plannedPorts.listeners.ports();
-  }
-
-  explain({ headers, ...question }: RouteQuestion): Route | Unrouted {
-    const byName = new Map(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
-    return this.router.explain({ ...question, header: (name) => byName.get(name) });
-  }
-
-  services(): ServiceReport[] {
-    return this.controller.services();
-  }
-
-  revisions(): Revision[] {
-    return this.#revisions.list();
-  }
-
-  service(key: ObjectKey): ServiceReport | undefined {
-    return this.controller.service(key);
-  }
-
-  revision(key: RevisionKey): Revision | undefined {
-    return this.#revisions.get(key);
-  }
-
-  objects(): ObjectReport[] {
-    return this.controller.reports.list();
-  }
-
-  object(key: ObjectKey): ObjectReport | undefined {
-    return this.controller.reports.get(key);
-  }
-
-  fileMistakes(): FileMistake[] {
-    return this.#parts.platform.fileMistakes?.() ?? [];
-  }
-
-  savings(wanted?: WorkloadFilter): Promise<SavingsReport[]> {
-    return this.ledger.reports(wanted);
-  }
-
-  counters(): GatewayCounters {
-    const { connections, ...proxy } = this.proxy.counters();
-    const { faults, apiErrors, replicas } = this.#parts;
-    const peers = replicas.peers.counters();
-    return { ...proxy, ...peers, openConnections: connections, faults: faults.counts, apiErrors: apiErrors() };
-  }
-
-  subscribe(listener: (event: GatewayEvent) => void): () => void {
-    return this.#events.subscribe(listener);
   }
 
   #effects(): Effects {
@@ -319,14 +235,14 @@ export class Gateway implements Inspector {
       setCertificates: this.#parts.setCertificates,
       servedCertificate: this.#parts.servedCertificate,
       setRevision: (key, spec) => {
-        if (spec && !this.#revisions.get(key)) this.revisionAdded(spec.ref);
-        this.#revisions.set(key, spec);
+        if (spec && !this.revisions.get(key)) this.revisionAdded(spec.ref);
+        this.revisions.set(key, spec);
       },
       serviceChanged: (key, service) => {
         const atMs = clock.nowMs();
-        this.#events.emit(service ? { atMs, type: "service", service } : { atMs, type: "removed", ...parseKey(key) });
+        this.events.emit(service ? { atMs, type: "service", service } : { atMs, type: "removed", ...parseKey(key) });
       },
-      revisionStatus: (key) => this.#revisions.get(key)?.status,
+      revisionStatus: (key) => this.revisions.get(key)?.status,
       conflicts: (source) => this.router.conflicts(source),
       servedByPeers: (source, routes) => replicas.servedByPeers(source, routes),
       portServers: () => this.#portServers,
@@ -334,14 +250,14 @@ export class Gateway implements Inspector {
   }
 
   #statusChanged(key: RevisionKey): void {
-    const revision = this.#revisions.get(key);
+    const revision = this.revisions.get(key);
     const replan = (): void => this.controller.revisionChanged(key);
     if (revision?.healthyAndBusy) this.#parts.clock.after(ROUTINE_STATUS_DELAY_MS, replan);
     else replan();
-    if (!this.#events.hasListeners) return;
+    if (!this.events.hasListeners) return;
     const atMs = this.#parts.clock.nowMs();
     const report = revision?.report();
-    this.#events.emit(
+    this.events.emit(
       report ? { atMs, type: "revision", revision: report } : { atMs, type: "removed", ...parseKey(key) },
     );
   }

@@ -18,6 +18,7 @@ import { createObserver } from "../telemetry/observers.ts";
 import { bindable, isFree } from "./address.ts";
 import { collectGarbageOften } from "./collect-garbage.ts";
 import { Gateway, type GatewayParts } from "./gateway.ts";
+import { inspectorOf } from "./inspector.ts";
 import type { GatewayOptions } from "./options.ts";
 import { ownPorts } from "./own-ports.ts";
 
@@ -25,17 +26,9 @@ import { ownPorts } from "./own-ports.ts";
 export interface PlatformSetup
   extends Pick<
     GatewayParts,
-    | "logger"
-    | "faults"
-    | "platform"
-    | "planners"
-    | "settings"
-    | "replicas"
-    | "portHost"
-    | "storage"
-    | "namespaces"
-    | "apiErrors"
+    "logger" | "faults" | "platform" | "planners" | "settings" | "replicas" | "portHost" | "storage" | "namespaces"
   > {
+  apiErrors(): number;
   /** Runs once the platform has delivered its objects, and resolves when their routes are in effect. */
   start(gateway: Gateway): Promise<void>;
   /** Runs once every port is open and the gateway is ready. */
@@ -92,7 +85,8 @@ export async function runGateway(options: GatewayOptions, setup: PlatformSetup):
   const signalled = nextSignal(logger).then(() => stopping.abort());
   let admin: AdminServer | undefined;
   try {
-    admin = startAdmin({ ...setup, address: options.admin, inspector: gateway, clock, token: options.adminToken });
+    const inspector = inspectorOf(gateway, setup);
+    admin = startAdmin({ ...setup, address: options.admin, inspector, clock, token: options.adminToken });
     await Promise.race([startUp(gateway, options, setup, admin.address, certificates, stopping.signal), signalled]);
     await signalled;
     logger.info("shutting down", { openRequests: gateway.proxy.counters().openRequests });

@@ -79,7 +79,7 @@ export class Replica {
     });
     await gateway.proxy.listenToPeers({ host, port: HANDOFF_PORT }, (handoff) => this.group.handoff.decode(handoff));
     await this.group.start({ host, port: PEER_PORT }, HANDOFF_PORT, {
-      shared: (revision) => gateway.shared(revision),
+      shared: (revision) => gateway.revisions.shared(revision),
       roleChanged: () => gateway.roleChanged(),
       peerRoutesChanged: () => gateway.controller.peersChanged(),
       peerStatesChanged: () => this.#peerStatesChanged(),

@@ -50,7 +50,7 @@ export async function serveStandalone(
 }
 
 function welcome(gateway: Gateway, listen: Address, admin: Address): string {
-  const services = gateway.services();
+  const services = gateway.controller.services();
   const listed = services.slice(0, MOST_LISTED);
   const width = Math.max(0, ...listed.map(({ name }) => name.length));
   const lines = listed.map(({ name, url }) => `  ${name.padEnd(width)}  ${url}`);

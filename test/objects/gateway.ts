@@ -11,6 +11,7 @@ import { createKubernetesPlatform } from "../../src/platform/kubernetes/platform
 import { CertificateStore } from "../../src/proxy/listeners/tls-certificates.ts";
 import { bindTls } from "../../src/proxy/listeners/tls-listener.ts";
 import { Gateway, NO_REPLICAS } from "../../src/serve/gateway.ts";
+import { inspectorOf } from "../../src/serve/inspector.ts";
 import { planSettings } from "../../src/serve/lifecycle.ts";
 import { singleHost } from "../../src/serve/port-host.ts";
 import { manifestFolder } from "../support/standalone.ts";
@@ -46,14 +47,15 @@ export async function startGateway(server, clock, flags, portHost = singleHost(L
     setCertificates: (source, changed) => certificates.replace(source, changed),
     servedCertificate: (host) => certificates.served(host),
     bindTls: (entrance) => bindTls(certificates, gateway.router, clock, entrance),
-    apiErrors: () => platform.api.errors,
   });
   await platform.start(gateway.controller);
   await gateway.controller.start();
   await gateway.ledger.start();
 
   const address = { host: LOOPBACK, port: 0 };
-  const admin = startAdmin({ ...shared, address, inspector: gateway });
+  const apiErrors = () => platform.api.errors;
+  const inspector = inspectorOf(gateway, { platform, faults, replicas: NO_REPLICAS, apiErrors });
+  const admin = startAdmin({ ...shared, address, inspector });
   const ports = { admin: admin.address.port };
   for (const entrance of ["http", "https", "internal"]) {
     const bind = entrance === "https" ? bindTls(certificates, gateway.router, clock) : undefined;
