@@ -1,7 +1,9 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { DirectAdminApi } from "./gateway/admin-api.ts";
-import { addChoiceOptions, choiceOf, chooseGateway, note } from "./gateway/choose.ts";
+import { addChoiceOptions, choiceOf, chooseGateway } from "./gateway/choose.ts";
 import { ask } from "./gateway/client.ts";
+import { parsePort } from "./options/parsers.ts";
+import { note } from "./text/output.ts";
 
 interface DashboardOptions {
   port?: number;
@@ -47,9 +49,4 @@ function openBrowser(url: string): void {
   } catch {
     note(`Cannot run ${opener}; open the address in a browser.`);
   }
-}
-
-function parsePort(text: string): number {
-  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError("Expected a port up to 65535.");
 }

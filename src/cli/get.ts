@@ -6,6 +6,7 @@ import type { RouteReport } from "../reports/route-report.ts";
 import { missingRequestsNote, totalFigures, workloadFigures } from "../reports/savings-wording.ts";
 import { describeListeners, describeMatch, describeTarget } from "../reports/wording.ts";
 import { addClientOptions, ask, type ClientOptions, list, notAdminApi, show } from "./gateway/client.ts";
+import { note } from "./text/output.ts";
 import { type Row, table } from "./text/table.ts";
 
 interface GetOptions extends ClientOptions {
@@ -79,7 +80,7 @@ function lister<T>(resource: string, header: Row, rowOf: (item: T) => Row): List
     const items = await list<T>(options, resource, { name, namespace: options.namespace });
     if (items.length === 0 && name) throw new UserError(`no ${resource} are named ${name}`);
     if (items.length === 0 && options.output === "text")
-      process.stderr.write(`No ${resource} found.${resource === "services" ? ONLY_KNATIVE : ""}\n`);
+      note(`No ${resource} found.${resource === "services" ? ONLY_KNATIVE : ""}`);
     else show(options, { items }, () => table([header, ...items.map(rowOf)]));
   };
 }
@@ -89,15 +90,12 @@ async function listSavings(name: string | undefined, options: GetOptions): Promi
   const { items, total } = await ask<{ items?: SavingsReport[]; total?: SavingsTotal }>(options, "/v1/savings", query);
   if (!items || !total) throw new UserError(notAdminApi(options.api));
   if (items.length === 0 && name) throw new UserError(`no workload that Rouse scales is named ${name}`);
-  if (items.length === 0 && options.output === "text") {
-    process.stderr.write("No savings found: Rouse scales no workload here.\n");
-    return;
-  }
+  if (items.length === 0 && options.output === "text") return note("No savings found: Rouse scales no workload here.");
   show(options, { items, total }, () => {
     const header = ["NAMESPACE", "NAME", "KIND", "ASLEEP", "STANDBY", "CPU-SAVED", "MEMORY-SAVED"];
     const rows = items.map((it) => [it.namespace, it.name, it.kind, ...workloadFigures(it)]);
     const lines = table([header, ...rows, ["TOTAL", "", "", ...totalFigures(total)]]);
-    const note = missingRequestsNote(total);
-    return note ? [...lines, "", note] : lines;
+    const caveat = missingRequestsNote(total);
+    return caveat ? [...lines, "", caveat] : lines;
   });
 }

@@ -3,15 +3,8 @@ import { isImageReference } from "../manifest/image.ts";
 import { managedFlag } from "../platform/kubernetes/install/managed-flags.ts";
 import { type ChartValues, INSTALL_DEFAULTS } from "../platform/kubernetes/install/values.ts";
 import { classOptions } from "./options/class.ts";
-import {
-  ingressNginxOptions,
-  parseCount,
-  parseDomain,
-  parseNamespace,
-  parseNamespaces,
-  parseTime,
-  servicePerGatewayOption,
-} from "./options/serve.ts";
+import { parseCount, parseDomain, parseNamespace, parseNamespaces, parseTime } from "./options/parsers.ts";
+import { ingressNginxOptions, servicePerGatewayOption } from "./options/serve.ts";
 
 interface InstallFlags extends Partial<Omit<ChartValues, "ingressClass">> {
   values?: string[];

@@ -1,9 +1,9 @@
 import { Command, Option } from "commander";
 import type { ClusterOptions, GatewayOptions, StandaloneOptions } from "../serve/options.ts";
+import { addOptions } from "./options/environment.ts";
 import {
   addClusterOptions,
   addGatewayOptions,
-  addOptions,
   addStandaloneOptions,
   checkIngressNginxOptions,
 } from "./options/serve.ts";

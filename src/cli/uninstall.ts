@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { DEFAULT_NAMESPACE } from "../platform/kubernetes/names.ts";
 import { contextOption, kubeconfigOption } from "./kubeconfig/options.ts";
 import { classOptions } from "./options/class.ts";
-import { parseNamespace, parseTime } from "./options/serve.ts";
+import { parsed, parseNamespace, parseTime } from "./options/parsers.ts";
 import type { UninstallOptions } from "./uninstall/run.ts";
 
 const EXAMPLES = `
@@ -27,11 +27,7 @@ export function registerUninstall(program: Command): void {
         "deleteKnative",
       ),
     )
-    .addOption(
-      new Option("--timeout <duration>", "the longest wait for pods to stop; 0 is no limit")
-        .argParser(parseTime)
-        .default(900_000, "15m"),
-    )
+    .addOption(parsed("--timeout <duration>", "the longest wait for pods to stop; 0 is no limit", parseTime, "15m"))
     .addOption(kubeconfigOption())
     .addOption(contextOption())
     .addHelpText("after", EXAMPLES)

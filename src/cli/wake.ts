@@ -1,9 +1,9 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { parseWorkloadName } from "../manifest/depends-on.ts";
 import { formatDuration } from "../manifest/duration.ts";
 import type { DependencyName } from "../model/dependency.ts";
 import { contextOption, kubeconfigOption } from "./kubeconfig/options.ts";
-import { parseNamespace, parseTime } from "./options/serve.ts";
+import { parsed, parseNamespace, parseTime } from "./options/parsers.ts";
 import type { WakeOptions } from "./wake/run.ts";
 
 const LONGEST_MS = 365 * 24 * 3_600_000;
@@ -21,16 +21,10 @@ export function registerWake(program: Command): void {
     .command("wake")
     .description("wake a workload in a cluster, and keep it awake for a time")
     .argument("<name>", "a Knative Service, Deployment or StatefulSet: NAME or KIND/NAME", parseName)
-    .addOption(
-      new Option("--for <duration>", "how long it stays awake, from now").argParser(parseFor).default(600_000, "10m"),
-    )
+    .addOption(parsed("--for <duration>", "how long it stays awake, from now", parseFor, "10m"))
     .option("--wait", "wait until its current template is ready, and fail if the start does")
-    .addOption(
-      // The default is longer than the default progress deadline, which gives a better reason.
-      new Option("--timeout <duration>", "the longest wait; 0 is no limit")
-        .argParser(parseTime)
-        .default(900_000, "15m"),
-    )
+    // The default is longer than the default progress deadline, which gives a better reason.
+    .addOption(parsed("--timeout <duration>", "the longest wait; 0 is no limit", parseTime, "15m"))
     .option("-n, --namespace <name>", "its namespace (default: the context's)", parseNamespace)
     .addOption(kubeconfigOption())
     .addOption(contextOption())

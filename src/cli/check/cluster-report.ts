@@ -10,7 +10,7 @@ import type { ClusterKind } from "../../manifest/schema/cluster.ts";
 import type { SettingsContext } from "../../manifest/settings.ts";
 import { kubernetesCapabilities } from "../../model/capabilities.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../../model/defaults.ts";
-import { type ApiObject, isWorkloadKind, refOf } from "../../model/object.ts";
+import { type ApiObject, isWorkloadKind, keyOf, type ObjectRef, refOf } from "../../model/object.ts";
 import type { OwnClass, PlanSettings } from "../../model/plan.ts";
 import { INSTALL_DEFAULTS } from "../../platform/kubernetes/install/values.ts";
 import { PEERS_NAME } from "../../platform/kubernetes/names.ts";
@@ -38,7 +38,7 @@ export interface ReportOptions extends SettingsContext {
 
 export function clusterReport(input: readonly ClusterObject[], options: ReportOptions): ClusterReport {
   // As with `kubectl apply`, a later copy of an object replaces an earlier one.
-  const byKey = new Map(input.map((read, index) => [read.name ? keyOf(read) : String(index), read]));
+  const byKey = new Map(input.map((read, index) => [read.name ? keyOfRead(read) : String(index), read]));
   const objects = [...byKey.values()];
   const ofKinds = <T extends ApiObject>(...kinds: ClusterKind[]): T[] =>
     objects.flatMap(({ kind, object }) => (object && kinds.includes(kind) ? [object as T] : []));
@@ -68,7 +68,7 @@ export function clusterReport(input: readonly ClusterObject[], options: ReportOp
   function findingsOf(read: ClusterObject): Finding[] {
     const { kind, object } = read;
     const findings = [...manifestFindings(read), ...guardFindings(read), ...(controller.findings.get(read) ?? [])];
-    const outcome = outcomes.get(keyOf(read));
+    const outcome = outcomes.get(keyOfRead(read));
     if (object && onlyListeners && isParentKind(kind))
       findings.push(...ownerFindings(refOf(kind, object), view, outcome?.missing ?? []));
     if (!object || !outcome) return findings;
@@ -105,8 +105,9 @@ function guardFindings({ kind, object }: ClusterObject): Finding[] {
   return unread && object ? ignoredGuards(kind, object).map((problem) => ({ effect: "differs", ...problem })) : [];
 }
 
-function keyOf({ kind, namespace, name }: ClusterObject): string {
-  return `${kind}/${namespace}/${name}`;
+/** The input may hold a DaemonSet, which is not among the gateway's kinds. */
+function keyOfRead({ kind, namespace, name }: ClusterObject): string {
+  return keyOf({ kind, namespace, name } as ObjectRef);
 }
 
 function planSettings({ nowMs: _, ...options }: ReportOptions, objects: readonly ClusterObject[]): PlanSettings {

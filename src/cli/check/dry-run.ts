@@ -8,6 +8,7 @@ import { INGRESS_PLANNERS } from "../../controller/ingress/planners.ts";
 import { ObjectIndex } from "../../controller/object-index.ts";
 import { warnings } from "../../controller/status.ts";
 import { messageOf } from "../../model/errors.ts";
+import { SILENT_LOGGER } from "../../model/logger.ts";
 import { type ApiObject, type Kind, keyOf, type ObjectKey, type ObjectRef, refOf } from "../../model/object.ts";
 import type { PortServers } from "../../model/opened-port.ts";
 import type { Index, Plan, PlanSettings, View } from "../../model/plan.ts";
@@ -50,7 +51,7 @@ export class DryRun {
   readonly #index = new ObjectIndex();
   readonly #router = new Router();
   // The plans report an unusable certificate, so the store's log is not needed.
-  readonly #certificates = new CertificateStore({ debug() {}, info() {}, warn() {}, error() {} });
+  readonly #certificates = new CertificateStore(SILENT_LOGGER);
   readonly #revisions = new Map<ObjectKey, RevisionSpec>();
   readonly #standIns = new Set<ObjectKey>();
 

@@ -10,7 +10,7 @@ import type { View } from "../../model/plan.ts";
 import { type Finding, notChecked } from "./verdict.ts";
 
 /** No IngressClass can have this name. */
-const DEFAULT_CLASS = "(default)";
+const ASSUMED_DEFAULT = "(default)";
 
 /** Stand-ins for the classes that the input lacks: the default one, and those that seem to be ingress-nginx's. */
 export function assumedClasses(ingresses: readonly Ingress[], view: View): IngressClass[] {
@@ -24,7 +24,7 @@ export function assumedClasses(ingresses: readonly Ingress[], view: View): Ingre
   if (ingresses.every((ingress) => classNames(ingress, view).length > 0)) return named;
   return [
     ...named,
-    assumed(DEFAULT_CLASS, view.settings.ingressNginx ? NGINX_CONTROLLER : ownClass(view).controller, {
+    assumed(ASSUMED_DEFAULT, view.settings.ingressNginx ? NGINX_CONTROLLER : ownClass(view).controller, {
       [IS_DEFAULT_CLASS]: "true",
     }),
   ];
@@ -34,7 +34,7 @@ export function assumedClasses(ingresses: readonly Ingress[], view: View): Ingre
 export function classFindings(ingress: Ingress, view: View, assumed: ReadonlySet<string>): Finding[] {
   const [name] = classNames(ingress, view);
   if (isServed(ingress, view)) {
-    if (name === DEFAULT_CLASS)
+    if (name === ASSUMED_DEFAULT)
       return [notChecked("It has no class, so it needs a default IngressClass that Rouse serves.")];
     if (name === undefined || !assumed.has(name)) return [];
     return [notChecked(`IngressClass ${name} is not in the input. Its controller must be ${NGINX_CONTROLLER}.`)];
@@ -64,7 +64,7 @@ export function classFindings(ingress: Ingress, view: View, assumed: ReadonlySet
 /** A team often keeps a second class for hosts that must not be public. */
 export function sharedAddressNotes(ingresses: readonly Ingress[], view: View): string[] {
   const names = new Set(ingresses.filter((it) => hasNginxClass(it, view)).flatMap((it) => classNames(it, view)));
-  names.delete(DEFAULT_CLASS);
+  names.delete(ASSUMED_DEFAULT);
   if (!view.settings.ingressNginx || names.size < 2) return [];
   return [
     `Rouse serves the classes ${[...names].sort().join(", ")} at one address. If one is for internal hosts, guard its Ingresses with an allow list first.`,

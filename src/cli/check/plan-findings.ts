@@ -1,7 +1,6 @@
 // Sorts what a plan reports into what is refused, what differs, and what only follows from a gap in the input.
 
-import type { GatewayRoute } from "../../controller/gateway-api/objects.ts";
-import { isParentKind } from "../../controller/gateway-api/objects.ts";
+import { type GatewayRoute, isParentKind } from "../../controller/gateway-api/objects.ts";
 import { planProblems } from "../../controller/object-reports.ts";
 import type { Problem } from "../../model/condition.ts";
 import { KINDS, type Kind, type ObjectRef } from "../../model/object.ts";

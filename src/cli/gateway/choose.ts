@@ -1,10 +1,11 @@
 // Decides which gateway a command asks: the one that its flags name, else one on this machine, else a cluster's.
-import { type Command, Option } from "commander";
+
+import type { Command } from "commander";
 import type { Address } from "../../model/address.ts";
 import { UsageError, UserError } from "../../model/errors.ts";
-import { printable } from "../../model/printable.ts";
-import { parseAddress } from "../options/parsers.ts";
-import { addOptions, parseNamespace } from "../options/serve.ts";
+import { addOptions } from "../options/environment.ts";
+import { parseAddress, parsed, parseNamespace } from "../options/parsers.ts";
+import { note } from "../text/output.ts";
 import { DirectAdminApi } from "./admin-api.ts";
 import type { ClusterChoice, LeaderAdminApi } from "./leader.ts";
 
@@ -17,13 +18,12 @@ export interface GatewayChoice extends ClusterChoice {
 
 export function addChoiceOptions(command: Command): Command {
   return addOptions(command, [
-    new Option(
+    parsed(
       "--admin <host:port>",
       `the gateway's admin address (default: ${LOCAL_ADMIN} if a gateway is there, else the cluster's leader)`,
-    ).argParser(parseAddress),
-    new Option("--installation <namespace>", "ask the gateway in this namespace of the cluster").argParser(
-      parseNamespace,
+      parseAddress,
     ),
+    parsed("--installation <namespace>", "ask the gateway in this namespace of the cluster", parseNamespace),
   ])
     .option("--kubeconfig <file>", "ask in this cluster (default: $KUBECONFIG, else ~/.kube/config)")
     .option("--context <name>", "ask in the cluster of this context");
@@ -56,9 +56,4 @@ export async function chooseGateway(
     if (!local || !(error instanceof UserError)) throw error;
     throw new UserError(`no gateway answers at ${local.name} (--admin names another address), and ${error.message}`);
   });
-}
-
-/** Standard output is kept for the answer. */
-export function note(line: string): void {
-  process.stderr.write(`${printable(line)}\n`);
 }

@@ -1,8 +1,10 @@
 // The admin API's client, for the commands that query a running gateway.
+
 import { type Command, Option } from "commander";
 import { messageOf, UserError } from "../../model/errors.ts";
-import { printable } from "../../model/printable.ts";
-import { addOptions } from "../options/serve.ts";
+import { addOptions } from "../options/environment.ts";
+import { outputOption, tokenProblem } from "../options/parsers.ts";
+import { print } from "../text/output.ts";
 import type { AdminApi } from "./admin-api.ts";
 import { addChoiceOptions, choiceOf, chooseGateway } from "./choose.ts";
 
@@ -17,7 +19,7 @@ export type Query = Record<string, string | string[] | undefined>;
 
 export function addClientOptions(command: Command): Command {
   return addOptions(addChoiceOptions(command), [new Option("--admin-token <token>", "the gateway's bearer token")])
-    .addOption(new Option("-o, --output <format>", "how to print the answer").choices(["text", "json"]).default("text"))
+    .addOption(outputOption("how to print the answer"))
     .hook("preAction", async () => void command.setOptionValue("api", await chooseGateway(choiceOf(command))))
     .hook("postAction", () => command.opts<ClientOptions>().api.close());
 }
@@ -34,7 +36,8 @@ export async function ask<T>(
 
   // A token that is read from a Secret may end in a newline.
   const token = adminToken?.trim();
-  if (token && /[^ -~]/.test(token)) throw new UserError("the admin token must be printable ASCII");
+  const problem = token && tokenProblem(token);
+  if (problem) throw new UserError(problem);
   const response = await api.request(`${path}?${search}`, {
     headers: token ? { authorization: `Bearer ${token}` } : {},
     signal: AbortSignal.timeout(api.timeoutMs),
@@ -59,10 +62,9 @@ export async function list<T>(options: ClientOptions, resource: string, query: Q
   return items;
 }
 
-/** Prints `answer` in the format asked for. Control characters from workloads and manifests are escaped here. */
+/** Prints `answer` in the format asked for. */
 export function show({ output }: ClientOptions, answer: object, asText: () => string[]): void {
-  const lines = output === "json" ? JSON.stringify(answer, null, 2).split("\n") : asText();
-  process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(""));
+  print(output === "json" ? JSON.stringify(answer, null, 2).split("\n") : asText());
 }
 
 export function notAdminApi({ name }: AdminApi): string {

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { UserError } from "../../model/errors.ts";
-import type { Logger } from "../../model/logger.ts";
-import { ApiClient } from "../../platform/kubernetes/api/client.ts";
+import { SILENT_LOGGER } from "../../model/logger.ts";
+import { ApiClient, type ApiError } from "../../platform/kubernetes/api/client.ts";
 import { Credentials } from "../../platform/kubernetes/api/credentials.ts";
 import { systemClock } from "../../system-clock.ts";
 
@@ -13,19 +13,22 @@ export interface ConnectOptions {
   namespace?: string;
 }
 
-/** The command reports what goes wrong in its own words. */
-const QUIET: Logger = { debug() {}, info() {}, warn() {}, error() {} };
-
 export function connect(options: ConnectOptions): { api: ApiClient; server: string; namespace: string } {
   const credentials = findCredentials(options);
   return {
-    api: new ApiClient(credentials, systemClock, QUIET),
+    // The command reports what goes wrong in its own words.
+    api: new ApiClient(credentials, systemClock, SILENT_LOGGER),
     server: credentials.server.origin,
     namespace: options.namespace ?? credentials.namespace ?? "default",
   };
 }
 
-/** In kubectl's order. Unlike the gateway, a pipeline that runs in a pod means its kubeconfig if it has one. */
+export function explainApiError({ status, message }: ApiError, server: string): string {
+  if (status === 0) return `cannot reach the Kubernetes API at ${server}: ${message}`;
+  return status === 401 ? `the Kubernetes API at ${server} did not accept your credentials; log in again` : message;
+}
+
+/** In kubectl's order. Unlike in the gateway, a kubeconfig wins over the service account of the pod that this runs in. */
 function findCredentials({ kubeconfig, context }: ConnectOptions): Credentials {
   if (kubeconfig) return new Credentials(kubeconfig, {}, context);
   const listed = (process.env.KUBECONFIG || join(homedir(), ".kube", "config")).split(delimiter).filter(Boolean);

@@ -1,16 +1,16 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { formatDuration, parseDuration } from "../../manifest/duration.ts";
+import { formatDuration } from "../../manifest/duration.ts";
 import {
   DEFAULT_PROGRESS_DEADLINE_MS,
   DEFAULT_SHUTDOWN_TIMEOUT_MS,
   GATEWAY_SERVICE_TYPES,
 } from "../../model/defaults.ts";
-import { isDnsLabel } from "../../model/dns.ts";
 import { UsageError } from "../../model/errors.ts";
 import { DEFAULT_NAMESPACE } from "../../platform/kubernetes/names.ts";
 import { LOG_LEVELS } from "../../telemetry/log-levels.ts";
 import { classOptions } from "./class.ts";
-import { parseAddress } from "./parsers.ts";
+import { addOptions } from "./environment.ts";
+import { parseAddress, parseCount, parseDomain, parsed, parseNamespaces, parseTime, tokenProblem } from "./parsers.ts";
 
 export function addGatewayOptions(command: Command): Command {
   return addOptions(command, [
@@ -110,33 +110,6 @@ export function checkIngressNginxOptions(options: { ingressNginx?: boolean; ingr
     throw new UsageError("--ingress-nginx-status needs --ingress-nginx");
 }
 
-/** Adds the flags to a command, and lets a `ROUSE_*` environment variable set each. */
-export function addOptions(command: Command, options: Option[]): Command {
-  for (const option of options) {
-    const variable = variableOf(option.name());
-    // Commander would use an empty variable as the flag's value, and would turn a switch on even for "false".
-    const value = process.env[variable];
-    const unset = value === "" || (!option.required && meansOff(value ?? ""));
-    command.addOption(unset ? option : option.env(variable));
-  }
-  return command;
-}
-
-/** The environment variable that sets a flag. */
-export function variableOf(flag: string): string {
-  return `ROUSE_${flag.toUpperCase().replaceAll("-", "_")}`;
-}
-
-/** Whether a variable's value leaves its switch off. */
-export function meansOff(value: string): boolean {
-  return /^(0|false|no|off)$/i.test(value);
-}
-
-function parsed<T>(flags: string, description: string, parse: (text: string) => T, fallback?: string): Option {
-  const option = new Option(flags, description).argParser(parse);
-  return fallback === undefined ? option : option.default(parse(fallback), fallback);
-}
-
 function parseList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];
 }
@@ -149,16 +122,10 @@ function parsePath(text: string): string {
 /** An empty token is refused, or `--admin-token "$UNSET"` would leave the admin API open. */
 function parseToken(text: string): string {
   if (text.trim() === "") throw new InvalidArgumentError("Expected a token. To require none, leave the flag out.");
-  // Clients disagree on how to encode other characters. This is a `UsageError` as Commander's error prints the token.
-  if (/[^ -~]/.test(text.trim())) throw new UsageError("the admin token must be printable ASCII");
+  const problem = tokenProblem(text);
+  // Commander's own error would print the token.
+  if (problem) throw new UsageError(problem);
   return text;
-}
-
-export function parseTime(text: string): number {
-  const durationMs = parseDuration(text);
-  if (durationMs === undefined || durationMs < 0)
-    throw new InvalidArgumentError("Expected a duration such as 90s or 5m.");
-  return durationMs;
 }
 
 function parseDeadline(text: string): number {
@@ -176,27 +143,4 @@ function parseIdleTimeout(text: string): number {
 function parseUrlPath(text: string): string {
   if (/^\/[!-~]*$/.test(text) && !/[?#]/.test(text)) return text;
   throw new InvalidArgumentError("Expected a path such as /rouse-health, with no spaces and no query.");
-}
-
-export function parseCount(text: string): number {
-  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Expected a whole number from 1.");
-  return Number(text);
-}
-
-export function parseDomain(text: string): string {
-  const domain = text.toLowerCase().replace(/\.$/, "");
-  if (!domain.split(".").every(isDnsLabel)) {
-    throw new InvalidArgumentError("Expected a DNS name such as example.com, with no scheme or port.");
-  }
-  return domain;
-}
-
-export function parseNamespace(text: string): string {
-  if (isDnsLabel(text)) return text;
-  throw new InvalidArgumentError("A namespace's name has up to 63 lower-case letters, digits and inner dashes.");
-}
-
-/** An empty list is refused: it would mean every namespace. */
-export function parseNamespaces(text: string, earlier: string[] = []): string[] {
-  return [...new Set([...earlier, ...text.split(",").map((name) => parseNamespace(name.trim()))])];
 }

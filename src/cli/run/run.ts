@@ -10,6 +10,7 @@ import { printable } from "../../model/printable.ts";
 import { planSettings } from "../../serve/lifecycle.ts";
 import type { GatewayOptions, StandaloneOptions } from "../../serve/options.ts";
 import { serveStandalone } from "../../serve/standalone.ts";
+import { warn } from "../text/output.ts";
 
 export interface RunOptions extends GatewayOptions, StandaloneOptions {
   name: string;
@@ -43,7 +44,7 @@ export async function runProgram(
   const [program = ""] = words;
   if (!Bun.which(program))
     throw new UserError(`cannot run "${program}": it is not an executable file, nor one on PATH`);
-  for (const warning of warnings) process.stderr.write(`warning: ${printable(inTermsOfFlags(warning))}\n`);
+  for (const warning of warnings) warn(inTermsOfFlags(warning));
 
   // The user's shell has already expanded these words, so escape every `$` from Kubernetes' expansion except `$(PORT)`.
   const command = words.map((word) => word.replace(/\$(?!\(PORT\))/g, () => "$$"));

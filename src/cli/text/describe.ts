@@ -17,6 +17,7 @@ import {
   instanceRow,
   wakeUpRow,
 } from "../../reports/wording.ts";
+import { systemClock } from "../../system-clock.ts";
 import { fields, type Row, section } from "./table.ts";
 
 const RECENT = 5;
@@ -50,8 +51,8 @@ export function revisionText(revision: DescribedRevision): string[] {
     ...fields({
       [revision.kind]: `${revision.namespace}/${revision.name}`,
       State: failure ? `${state}, with failed requests in the last ${RECENT_FAILURE_MINUTES} minutes` : state,
-      Standby: revision.standby && describeStandby(revision.standby, Date.now()),
-      Prediction: revision.prediction && predictionText(revision.prediction, Date.now()),
+      Standby: revision.standby && describeStandby(revision.standby, systemClock.wallMs()),
+      Prediction: revision.prediction && predictionText(revision.prediction, systemClock.wallMs()),
       "Last failure":
         failure &&
         `${failure.cause}: ${failure.message}\n${failure.advice === revision.nextStep ? "" : failure.advice}`,

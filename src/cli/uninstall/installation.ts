@@ -8,7 +8,7 @@ import { type ApiObject, KINDS, type ObjectMeta } from "../../model/object.ts";
 import { CLUSTER_ROLES, LEASES } from "../../platform/kubernetes/api/paths.ts";
 import { readConfirmed } from "../../platform/kubernetes/installations/confirmed.ts";
 import { gatewayRoleName, INSTALLED, LEASE_NAME } from "../../platform/kubernetes/names.ts";
-import { meansOff, variableOf } from "../options/serve.ts";
+import { meansOff, variableOf } from "../options/environment.ts";
 import type { Cluster } from "./cluster.ts";
 import { ROLES } from "./resources.ts";
 

@@ -6,7 +6,7 @@ import { printable } from "../../model/printable.ts";
 import { ApiError } from "../../platform/kubernetes/api/client.ts";
 import { PODS } from "../../platform/kubernetes/api/paths.ts";
 import { INSTALLED } from "../../platform/kubernetes/names.ts";
-import { type ConnectOptions, connect } from "../kubeconfig/connect.ts";
+import { type ConnectOptions, connect, explainApiError } from "../kubeconfig/connect.ts";
 import { Cluster, nameOf, type Step } from "./cluster.ts";
 import { findInstallations, type Target } from "./installation.ts";
 import { keptKnativeNotes, knativeSteps, revisionSteps } from "./knative.ts";
@@ -40,10 +40,7 @@ export async function uninstall(options: UninstallOptions): Promise<void> {
   try {
     await run(new Cluster(api, options.timeout), server, options);
   } catch (error) {
-    if (!(error instanceof ApiError)) throw error;
-    throw new UserError(
-      error.status ? error.message : `cannot reach the Kubernetes API at ${server}: ${error.message}`,
-    );
+    throw error instanceof ApiError ? new UserError(explainApiError(error, server)) : error;
   } finally {
     api.close();
   }

@@ -6,7 +6,8 @@ import { UserError } from "../../model/errors.ts";
 import { printable } from "../../model/printable.ts";
 import { formatAwakeUntil } from "../../model/schedule.ts";
 import { type ApiClient, ApiError } from "../../platform/kubernetes/api/client.ts";
-import { type ConnectOptions, connect } from "../kubeconfig/connect.ts";
+import { type ConnectOptions, connect, explainApiError } from "../kubeconfig/connect.ts";
+import { warn } from "../text/output.ts";
 import { Access } from "./access.ts";
 import { Application } from "./application.ts";
 import type { Question } from "./events.ts";
@@ -39,16 +40,12 @@ export async function wake(name: DependencyName, options: WakeOptions): Promise<
     await new Wait(api, target, beganAtMs, options).run();
     if (options.wait) console.log(`${formatWorkloadName(target.ref)} is ready`);
   } catch (error) {
-    throw error instanceof ApiError ? new UserError(explain(error, server)) : error;
+    if (!(error instanceof ApiError)) throw error;
+    const hint = error.status === 403 ? ". docs/reference/schedules.md has the Role that rouse wake needs" : "";
+    throw new UserError(explainApiError(error, server) + hint);
   } finally {
     api.close();
   }
-}
-
-function explain({ status, message }: ApiError, server: string): string {
-  if (status === 0) return `cannot reach the Kubernetes API at ${server}: ${message}`;
-  if (status === 401) return `the Kubernetes API at ${server} did not accept your credentials; log in again`;
-  return status === 403 ? `${message}. docs/reference/schedules.md has the Role that rouse wake needs` : message;
 }
 
 /** Sets `awake-until`, and waits for a gateway to answer and, with `--wait`, for the start to end. */
@@ -68,8 +65,9 @@ class Wait {
     beganAtMs: number,
     readonly options: WakeOptions,
   ) {
-    const warn = (text: string): void => this.#warn(text);
-    this.#application = options.wait ? new Application(api, this.#access, beganAtMs, warn) : undefined;
+    this.#application = options.wait
+      ? new Application(api, this.#access, beganAtMs, (text) => this.#warn(text))
+      : undefined;
   }
 
   get #name(): string {
@@ -146,7 +144,7 @@ class Wait {
   }
 
   #warn(text: string): void {
-    if (!this.#warned.has(text)) process.stderr.write(`warning: ${printable(text)}\n`);
+    if (!this.#warned.has(text)) warn(text);
     this.#warned.add(text);
   }
 }
