@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { Command } from "commander";
 import { addChoiceOptions, choiceOf, chooseGateway } from "../../src/cli/gateway/choose.ts";
 import { list } from "../../src/cli/gateway/client.ts";
-import { findLeader } from "../../src/cli/gateway/leader.ts";
+import { findLeader, LeaderAdminApi } from "../../src/cli/gateway/leader.ts";
 import { startRelay } from "../../src/cli/gateway/relay.ts";
 import { connect } from "../../src/cli/kubeconfig/connect.ts";
 import { forwardPort } from "../../src/platform/kubernetes/api/port-forward.ts";
@@ -189,6 +189,22 @@ test("a request outlasts a leader that has died, and fails with the runtime's re
   await expect(list({ api: leader }, "services")).rejects.toThrow("pod a: error forwarding port 9090: ECONNREFUSED");
   cluster.leases.edge = ledBy("b");
   expect(await servicesOf(leader)).toEqual(["second"]);
+});
+
+test("an abandoned Lease is told by the wall clock, which goes on while the user's machine sleeps", async () => {
+  const clock = { nowMs: () => 0, wallMs: Date.now, after: () => expect.unreachable("it waited") };
+  const api = { clock, json: async () => ({ spec: ledBy("", HOUR_MS) }) };
+  await expect(new LeaderAdminApi(api, "", "edge", () => {}).request("/", {})).rejects.toThrow("no replica leads");
+});
+
+test("a request waits for a replica to take a Lease that has never been renewed", async () => {
+  await using b = gatewayOf("second");
+  await using cluster = await forwardingCluster({ leases: { edge: {} }, pods: { b }, meddle });
+  let reads = 0;
+  function meddle(path) {
+    if (path.endsWith("/leases/rouse") && ++reads === 3) cluster.leases.edge = ledBy("b");
+  }
+  expect(await servicesOf(await leaderOf(cluster))).toEqual(["second"]);
 });
 
 test("the dashboard's port keeps the checks of a loopback address, and follows the leader", async () => {

@@ -1,8 +1,10 @@
 // The admin API of an installation's leader, reached with the user's kubeconfig.
+
 import { sleep } from "../../model/clock.ts";
 import { messageOf, UserError } from "../../model/errors.ts";
 import { type ApiClient, ApiError, hasStatus } from "../../platform/kubernetes/api/client.ts";
 import { PORTS } from "../../platform/kubernetes/install/gateway.ts";
+import { seemsDown } from "../../platform/kubernetes/installations/lease.ts";
 import { LEASE_NAME } from "../../platform/kubernetes/names.ts";
 import { connect } from "../kubeconfig/connect.ts";
 import type { AdminApi, AdminRequest } from "./admin-api.ts";
@@ -11,8 +13,6 @@ import { PodAgent } from "./pod-agent.ts";
 
 /** When a leader dies, another replica takes over within about 17 s. */
 const TAKEOVER_MS = 20_000;
-/** A Lease that has not been renewed for this long has no replica to take it over. */
-const ABANDONED_MS = 60_000;
 const RETRY_MS = 500;
 const ROLE_HINT = "docs/reference/commands.md has the Role that this command needs";
 
@@ -80,7 +80,8 @@ export class LeaderAdminApi implements AdminApi {
     const { clock } = this.#api;
     const giveUpAtMs = clock.nowMs() + TAKEOVER_MS;
     let first: Lease | undefined;
-    for (let last = false; ; ) {
+    let last = false;
+    for (;;) {
       const agent = this.#agent;
       try {
         if (agent) return await agent.fetch(path, request);
@@ -91,7 +92,8 @@ export class LeaderAdminApi implements AdminApi {
       if (first) await sleep(clock, RETRY_MS);
       const lease = await this.follow();
       first ??= lease;
-      last = clock.nowMs() >= giveUpAtMs || isAbandoned(lease, clock.nowMs()) || hasRenewed(first, lease);
+      // An installation that is down has no replica to take the Lease over.
+      last = clock.nowMs() >= giveUpAtMs || seemsDown(lease, clock.wallMs()) || hasRenewed(first, lease);
     }
   }
 
@@ -111,10 +113,6 @@ export class LeaderAdminApi implements AdminApi {
     const next = hasStatus(error, 404) ? `${look}, or give --admin for a gateway that runs outside the cluster` : look;
     return new UserError(`cannot reach the leader, pod ${agent.target.pod}: ${messageOf(error)}; ${next}`);
   }
-}
-
-function isAbandoned({ spec }: Lease, nowMs: number): boolean {
-  return nowMs - (Date.parse(spec?.renewTime ?? "") || 0) > ABANDONED_MS;
 }
 
 /** A leader that has renewed its Lease is alive, so there is no takeover to wait for. */

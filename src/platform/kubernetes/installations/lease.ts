@@ -46,7 +46,8 @@ export function createdAtMs({ metadata }: InstallationLease): number {
   return Date.parse(metadata.creationTimestamp ?? "") || Number.POSITIVE_INFINITY;
 }
 
-export function seemsDown({ spec }: InstallationLease, wallMs: number): boolean {
+/** A Lease that gives no time of renewal does not count as down. */
+export function seemsDown({ spec }: Pick<InstallationLease, "spec">, wallMs: number): boolean {
   return wallMs - Date.parse(spec?.renewTime ?? "") >= DOWN_AFTER_MS;
 }
 
