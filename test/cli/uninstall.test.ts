@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { findInstallations, readInstallation, Target } from "../../src/cli/uninstall/installation.ts";
+import { findInstallations, readDeployed, Target } from "../../src/cli/uninstall/installation.ts";
 import { knativeSteps, revisionSteps } from "../../src/cli/uninstall/knative.ts";
 import { removalSteps } from "../../src/cli/uninstall/removal.ts";
 import { carryOut } from "../../src/cli/uninstall/run.ts";
@@ -15,11 +15,11 @@ import { SimulatedClock } from "../support/simulated-clock.ts";
 const OPT_IN = { "rouse.dev/scale": "true" };
 const ofClass = (name) => ({ ingressClass: { ...INSTALL_DEFAULTS.ingressClass, name } });
 const objectsOf = (options) => installObjects({ ...INSTALL_DEFAULTS, image: "rouse", ...options });
-const installation = (options) => readInstallation(objectsOf(options).find(({ kind }) => kind === "Deployment"));
+const installation = (options) => readDeployed(objectsOf(options).find(({ kind }) => kind === "Deployment"));
 const targetAmong = (others, options) => new Target(installation(options), others.map(installation));
 
 test.each([
-  [{}, { namespaces: [""], knative: true, className: "rouse", controllerName: "rouse.dev/gateway" }],
+  [{}, { namespaces: ["*"], knative: true, className: "rouse", controllerName: "rouse.dev/gateway" }],
   [
     { namespaces: ["a", "b"], knative: false, ...ofClass("inner") },
     { namespaces: ["a", "b"], knative: false, className: "inner", controllerName: "rouse.dev/gateway-inner" },
@@ -146,7 +146,7 @@ function clusterOf(objects) {
       (object) =>
         object.apiVersion === apiVersion &&
         (kind ? object.kind === kind : pluralOf(object) === plural) &&
-        namespaces.some((namespace) => ["", object.metadata.namespace].includes(namespace)) &&
+        namespaces.some((namespace) => ["*", object.metadata.namespace ?? ""].includes(namespace)) &&
         [undefined, `metadata.name=${object.metadata.name}`].includes(fieldSelector) &&
         keep(object),
     );
@@ -183,7 +183,7 @@ const rolesOf = (ending) =>
 test.each([
   ["nothing", [], undefined],
   ["what Helm keeps", rolesOf("resize"), ["shop"]],
-  ["only the Lease of an earlier release", [lease], [""]],
+  ["only the Lease of an earlier release", [lease], ["*"]],
   ["the Lease and roles of an earlier release", [lease, ...rolesOf("gateway")], ["shop"]],
 ])("where a gateway served that has left %s", async (_, left, namespaces) => {
   const { target } = await findInstallations(clusterOf(left), "edge", {});

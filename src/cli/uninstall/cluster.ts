@@ -3,6 +3,7 @@ import { UserError } from "../../model/errors.ts";
 import type { ApiObject } from "../../model/object.ts";
 import { type ApiClient, MERGE_PATCH, type Query, unlessStatus } from "../../platform/kubernetes/api/client.ts";
 import { type Resource, resourcePath } from "../../platform/kubernetes/api/paths.ts";
+import { ALL_NAMESPACES } from "../../platform/kubernetes/installations/precedence.ts";
 import type { ResourceWithKind } from "./resources.ts";
 
 const PAGE_SIZE = 500;
@@ -31,7 +32,7 @@ export class Cluster {
     readonly timeoutMs: number,
   ) {}
 
-  /** The namespace "" stands for all. `keep` is applied to each page, since a cluster may have very many pods. */
+  /** A cluster-scoped kind has the namespace "". `keep` is applied to each page, since a cluster may have very many pods. */
   async list<T extends Named>(
     resource: Resource,
     namespaces: readonly string[],
@@ -40,7 +41,7 @@ export class Cluster {
   ): Promise<T[]> {
     const found: T[] = [];
     for (const namespace of namespaces) {
-      const path = resourcePath(resource, namespace);
+      const path = resourcePath(resource, namespace === ALL_NAMESPACES ? "" : namespace);
       let page: { items: T[] | null; metadata: { continue?: string } } | undefined;
       do {
         const query: Query = { ...selectors, limit: PAGE_SIZE, continue: page?.metadata.continue };

@@ -7,17 +7,14 @@ import { type ClassOptions, fieldManagerOf } from "../../manifest/own-class.ts";
 import { type ApiObject, KINDS, type ObjectMeta } from "../../model/object.ts";
 import { CLUSTER_ROLES, LEASES } from "../../platform/kubernetes/api/paths.ts";
 import { readConfirmed } from "../../platform/kubernetes/installations/confirmed.ts";
+import { ALL_NAMESPACES, covers, type Installation } from "../../platform/kubernetes/installations/precedence.ts";
 import { gatewayRoleName, INSTALLED, LEASE_NAME } from "../../platform/kubernetes/names.ts";
 import { meansOff, variableOf } from "../options/environment.ts";
 import type { Cluster } from "./cluster.ts";
 import { ROLES } from "./resources.ts";
 
-const ALL_NAMESPACES = [""];
-
-export interface Installation {
-  namespace: string;
-  /** The namespaces that it serves, where "" stands for all. */
-  namespaces: string[];
+/** An installation as its Deployment describes it. Its Lease will not do, since a stopped gateway may have none. */
+interface Deployed extends Pick<Installation, "namespace" | "namespaces"> {
   knative: boolean;
   className: string;
   controllerName: string;
@@ -31,8 +28,8 @@ type Writers = readonly { manager?: string }[];
 /** The installation that is being removed, among the others. */
 export class Target {
   constructor(
-    readonly own: Installation,
-    readonly others: readonly Installation[],
+    readonly own: Deployed,
+    readonly others: readonly Deployed[],
   ) {}
 
   /** The release that owns it, as the arguments `NAME -n NAMESPACE` of `helm`. That need not be the gateway's namespace. */
@@ -43,7 +40,7 @@ export class Target {
   }
 
   /** A stopped installation takes nothing over. It may be being removed too, as when one Helm release holds both. */
-  get #running(): Installation[] {
+  get #running(): Deployed[] {
     return this.others.filter(({ deployment }) => deployment?.spec?.replicas !== 0);
   }
 
@@ -67,12 +64,12 @@ export class Target {
   }
 }
 
-export function serves({ namespaces }: Installation, { namespace = "" }: ObjectMeta): boolean {
-  return namespaces.includes("") || namespaces.includes(namespace);
+export function serves({ namespaces }: Deployed, { namespace = "" }: ObjectMeta): boolean {
+  return covers(namespaces, namespace);
 }
 
 /** Reads the flags that the gateway runs with, in every form that `rouse serve` takes. */
-export function readInstallation(deployment: WorkloadObject): Installation {
+export function readDeployed(deployment: WorkloadObject): Deployed {
   const containers = deployment.spec?.template?.spec?.containers ?? [];
   const { args = [], env = [] } = containers.find(({ name }) => name === "rouse") ?? {};
   const text = { type: "string", multiple: true } as const;
@@ -86,7 +83,7 @@ export function readInstallation(deployment: WorkloadObject): Installation {
   const className = given("ingress-class").at(-1) ?? DEFAULT_CLASS;
   return {
     namespace: deployment.metadata.namespace ?? "",
-    namespaces: namespaces.length > 0 ? [...new Set(namespaces)] : ALL_NAMESPACES,
+    namespaces: namespaces.length > 0 ? [...new Set(namespaces)] : [ALL_NAMESPACES],
     knative: given("no-knative").every(meansOff),
     className,
     controllerName: given("controller-name").at(-1) ?? controllerNameOf(className),
@@ -102,8 +99,10 @@ export async function findInstallations(
   cluster: Cluster,
   namespace: string,
   { ingressClass: className = DEFAULT_CLASS, controllerName = controllerNameOf(className) }: ClassOptions,
-): Promise<{ target?: Target; others: Installation[] }> {
-  const all = (await cluster.named<WorkloadObject>(KINDS.Deployment, "", "rouse", INSTALLED)).map(readInstallation);
+): Promise<{ target?: Target; others: Deployed[] }> {
+  const all = (await cluster.named<WorkloadObject>(KINDS.Deployment, ALL_NAMESPACES, "rouse", INSTALLED)).map(
+    readDeployed,
+  );
   const isConfirmed = await readConfirmed(cluster.api);
   const others = all.filter((each) => each.namespace !== namespace && isConfirmed(each.namespace));
   const own = all.find((each) => each.namespace === namespace);
@@ -117,14 +116,14 @@ export async function findInstallations(
 /** Where a gateway whose Deployment is gone has served, going by what it has left. Absent if it has left nothing. */
 async function formerNamespaces(cluster: Cluster, namespace: string): Promise<string[] | undefined> {
   const withRole = async (name: string): Promise<string[]> =>
-    (await cluster.named<Role>(ROLES, "", name, INSTALLED)).map(({ metadata }) => metadata.namespace ?? "");
-  // Helm keeps the right to resize pods.
+    (await cluster.named<Role>(ROLES, ALL_NAMESPACES, name, INSTALLED)).map(({ metadata }) => metadata.namespace ?? "");
+  // `helm uninstall` leaves the roles for resizing pods behind.
   const [resizing] = await cluster.named<Role>(CLUSTER_ROLES, "", `${namespace}-resize`, INSTALLED);
-  if (resizing) return resizing.rules?.length ? ALL_NAMESPACES : withRole(resizing.metadata.name);
+  if (resizing) return resizing.rules?.length ? [ALL_NAMESPACES] : withRole(resizing.metadata.name);
   // An earlier release had no such role, and its chart leaves the Lease behind.
   if ((await cluster.named(LEASES, namespace, LEASE_NAME)).length > 0) {
     const narrowed = await withRole(gatewayRoleName(namespace));
-    return narrowed.length > 0 ? narrowed : ALL_NAMESPACES;
+    return narrowed.length > 0 ? narrowed : [ALL_NAMESPACES];
   }
   return (await cluster.named(KINDS.Namespace, "", namespace, INSTALLED)).length > 0 ? [] : undefined;
 }

@@ -5,6 +5,7 @@ import { LABELS } from "../../manifest/names.ts";
 import { isRouseManager } from "../../manifest/own-class.ts";
 import { UserError } from "../../model/errors.ts";
 import { type ApiObject, KINDS, type Kind } from "../../model/object.ts";
+import { ALL_NAMESPACES } from "../../platform/kubernetes/installations/precedence.ts";
 import { INSTALLED } from "../../platform/kubernetes/names.ts";
 import type { RawObject } from "../../platform/kubernetes/slim.ts";
 import { type Cluster, nameOf, type Step } from "./cluster.ts";
@@ -63,7 +64,7 @@ export async function knativeSteps(cluster: Cluster, target: Target, notes: stri
   if ((await cluster.named(KINDS.Deployment, KNATIVE_NAMESPACE, KNATIVE_CONTROLLER)).length > 0)
     throw new UserError(`Knative is installed in ${KNATIVE_NAMESPACE}, so leave out --delete-knative`);
   const isOurs = ({ metadata }: Found): boolean => serves(target.own, metadata) && !target.sharesKnativeIn(metadata);
-  const all = await listAll(cluster, [""]);
+  const all = await listAll(cluster, [ALL_NAMESPACES]);
   const ours = all.filter(isOurs);
   const roots = ours.filter(({ metadata }) => !metadata.ownerReferences?.some(isKnativeOwner));
   const deletions = roots.map((object) => ({

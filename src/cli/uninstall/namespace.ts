@@ -45,7 +45,7 @@ async function foreignObject(cluster: Cluster, namespace: string): Promise<strin
   return undefined;
 }
 
-/** Asks the API server, so that custom resources count too. Events are nobody's to keep. */
+/** Asks the API server, so that custom resources count too. Events are left out, since nobody needs them kept. */
 async function deletedWithNamespace(api: ApiClient): Promise<Resource[]> {
   type Groups = { groups: { versions: { groupVersion: string }[] }[] };
   type Resources = { resources: { name: string; namespaced: boolean; verbs: string[] | null }[] };

@@ -1,13 +1,15 @@
 // Finds and deletes the objects that `rouse install` has made, and those that the gateway has made beside them.
+
 import { type ApiObject, KINDS } from "../../model/object.ts";
 import { CLUSTER_ROLES, LEASES } from "../../platform/kubernetes/api/paths.ts";
+import { ALL_NAMESPACES } from "../../platform/kubernetes/installations/precedence.ts";
 import { INSTALLED, LEASE_NAME, PEERS_NAME } from "../../platform/kubernetes/names.ts";
 import type { Cluster, Step } from "./cluster.ts";
 import type { Target } from "./installation.ts";
 import { namespaceSteps } from "./namespace.ts";
 import { ADMISSION, hasInstalledName, RBAC, type ResourceWithKind, ROLES, resource } from "./resources.ts";
 
-const NAMED_AFTER_IT = [
+const KINDS_IN_ANY_NAMESPACE = [
   resource(ADMISSION, "ValidatingAdmissionPolicyBinding"),
   resource(ADMISSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies"),
   resource(RBAC, "ClusterRoleBinding"),
@@ -15,7 +17,7 @@ const NAMED_AFTER_IT = [
   CLUSTER_ROLES,
   ROLES,
 ];
-const IN_ITS_NAMESPACE = [
+const KINDS_IN_OWN_NAMESPACE = [
   KINDS.Service,
   KINDS.ConfigMap,
   resource("policy/v1", "PodDisruptionBudget"),
@@ -25,8 +27,8 @@ const IN_ITS_NAMESPACE = [
   resource("v1", "ServiceAccount"),
 ];
 
-/** Replicas hold the Lease and share a key. Other installations go by the Lease, so it must not outlive this one. */
-export async function replicaSteps(cluster: Cluster, { own: { namespace } }: Target): Promise<Step[]> {
+/** Deletes the Lease and the replicas' key. While the Lease exists, other installations leave this one's work to it. */
+export async function leaseAndKeySteps(cluster: Cluster, { own: { namespace } }: Target): Promise<Step[]> {
   const leases = await cluster.named(LEASES, namespace, LEASE_NAME);
   const secrets = await cluster.named(KINDS.Secret, namespace, PEERS_NAME, INSTALLED);
   return [
@@ -56,8 +58,8 @@ export async function removalSteps(cluster: Cluster, target: Target, notes: stri
 
   const lists = await Promise.all([
     deletions([KINDS.IngressClass, KINDS.GatewayClass], "", isOurClass),
-    deletions(NAMED_AFTER_IT, "", isOurs),
-    deletions(IN_ITS_NAMESPACE, namespace, isOurs),
+    deletions(KINDS_IN_ANY_NAMESPACE, ALL_NAMESPACES, isOurs),
+    deletions(KINDS_IN_OWN_NAMESPACE, namespace, isOurs),
   ]);
   const last = deployment ? [cluster.deletion(KINDS.Deployment, deployment)] : [];
   return [lists.flat(), last, await namespaceSteps(cluster, namespace, notes)];

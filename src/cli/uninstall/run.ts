@@ -10,7 +10,7 @@ import { type ConnectOptions, connect, explainApiError } from "../kubeconfig/con
 import { Cluster, nameOf, type Step } from "./cluster.ts";
 import { findInstallations, type Target } from "./installation.ts";
 import { keptKnativeNotes, knativeSteps, revisionSteps } from "./knative.ts";
-import { removalSteps, replicaSteps } from "./removal.ts";
+import { leaseAndKeySteps, removalSteps } from "./removal.ts";
 import { endpointSteps, frontSteps } from "./services.ts";
 import { statusSteps } from "./statuses.ts";
 import { resizeSteps, scaleSteps } from "./workloads.ts";
@@ -98,7 +98,7 @@ async function plan(cluster: Cluster, target: Target, options: UninstallOptions)
     endpointSteps(cluster, target),
     statusSteps(cluster, target),
   ]);
-  const stages = [restoring.flat(), await replicaSteps(cluster, target)];
+  const stages = [restoring.flat(), await leaseAndKeySteps(cluster, target)];
   if (options.deleteKnative) stages.push(...(await knativeSteps(cluster, target, notes)));
   else notes.push(...(await keptKnativeNotes(cluster, target)));
   if (options.restoreOnly) return { stages, notes };

@@ -44,7 +44,7 @@ export async function scaleSteps(cluster: Cluster, target: Target, notes: string
 export function isScaledBy(target: Target, workload: Workload): boolean {
   const { metadata, spec } = workload;
   if (metadata.deletionTimestamp || isKnativeDeployment(workload)) return false;
-  // `slim` removes an annotation that `formerSize` reads, so it gets none.
+  // `slim` would delete the last-applied annotation, which `formerSize` needs, so it is given a copy with no annotations.
   const owners = slim("Deployment", { ...workload, metadata: { ...metadata, annotations: {} } }).metadata.fieldOwners;
   const setByUs = target.wrote(metadata, owners?.filter(({ ownsReplicas }) => ownsReplicas) ?? []);
   if (spec?.replicas) return setByUs && isOptedIn(workload);
