@@ -1,6 +1,6 @@
 // In a cluster, whoever may write a route could otherwise use the gateway to call what only the gateway's own pod can
 // reach: its admin API, its node's agents, or the cloud's metadata service. Every address that a route names for the
-// gateway to call is put to this rule, after its name has been resolved.
+// gateway to call is checked by this rule, after its name has been resolved.
 
 import type { Address } from "./address.ts";
 import { AddressRanges } from "./address-ranges.ts";

@@ -8,13 +8,13 @@ export interface ClientValidation {
   ca: string;
   /** The objects that `ca` comes from, each as `KIND NAMESPACE/NAME`. */
   references: string[];
-  /** The same for the same `ca`, and short enough to compare for each request. */
+  /** A hash of `ca`, short enough to compare for each request. */
   caDigest: string;
   /** A client without a valid certificate is served too. */
   optional: boolean;
 }
 
-/** A CA that is added to the bundle, which is how one is replaced without a gap, leaves open connections valid. */
+/** Adding a CA to the bundle is the way to replace one without a gap, so that must leave open connections valid. */
 export function trustsAllOf({ ca, caDigest }: ClientValidation, other: ClientValidation | undefined): boolean {
   return other !== undefined && (other.caDigest === caDigest || ca.includes(other.ca));
 }

@@ -2,7 +2,7 @@ import type { Guards } from "./guards.ts";
 import { memoized } from "./memoized.ts";
 
 /**
- * By this, replicas tell whether they have the same guards. An object's routes share its guards, which may hold
- * thousands of users or ranges.
+ * Replicas compare this digest to tell whether they have the same guards. It is worked out once, because an object's
+ * routes share its guards, which may hold thousands of users or ranges.
  */
 export const digestOf = memoized((guards: Guards): string => Bun.hash.xxHash64(JSON.stringify(guards)).toString(36));

@@ -1,6 +1,6 @@
 import type { ObjectRef } from "./object.ts";
 
-// An installation's responsibilities are these, and the controllers of its classes.
+// The responsibilities that only one installation may have in a namespace. Each class's controller name is another.
 export const KNATIVE = "knative";
 export const FRONTS = "fronts";
 /** Workloads that no route leads to, but that have a schedule or dependencies. */

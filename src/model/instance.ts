@@ -17,7 +17,7 @@ export interface Instance {
   /** The pod's UID. Never an address: addresses get reused. */
   id: string;
   name: string;
-  /** Made of the container IDs. When this changes, what we knew of the old containers is forgotten. */
+  /** Made of the container IDs. When this changes, what was known of the old containers is forgotten. */
   incarnation: string;
   /** Changes with the pod template. */
   template: string;

@@ -46,7 +46,7 @@ export interface PlanSettings {
   servicePerGateway?: boolean;
   /** The type of those Services, unless a Gateway chooses another. */
   gatewayServiceType?: string;
-  /** Absent where there can be none. Whoever changes its answers has the objects that they concern planned again. */
+  /** Absent outside a cluster. The code that changes its answers must have the affected objects planned again. */
   others?: OtherInstallations;
   capabilities: Capabilities;
 }

@@ -97,8 +97,8 @@ export interface Workload {
   /**
    * Gives a running instance another size, and never restarts it. On success, `state()` shows it as `resized`, or for
    * `full` no longer does. Resolves with the reason if the size could not be changed as asked: the instance is then still
-   * `resized`, so that it stands by whole and is not asked about again. Any replica may ask for `full`, and only the
-   * leader for `standby`. Rejects with a `WriteError` if it is worth another try. Absent if Rouse does not scale it.
+   * `resized`, so that it stands by at full size and is not asked about again. Any replica may ask for `full`, and only
+   * the leader for `standby`. Rejects with a `WriteError` if it is worth another try. Absent if Rouse does not scale it.
    */
   resize?(instanceId: string, size: InstanceSize): Promise<Problem | undefined>;
   /** Stops following the workload. Its instances keep running, and get their full size back. */

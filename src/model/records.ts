@@ -9,9 +9,9 @@ export type RecordTopic = (typeof RECORD_TOPICS)[number];
  * first revision exists. No call waits for the store, which writes rarely, so a crash loses the latest changes.
  */
 export interface Records {
-  /** What this replica last set, unless another has stored that record since. Else the latest that is stored. */
+  /** The value that this replica last set, or the stored one if it set none or another replica has stored one since. */
   get(topic: RecordTopic, workload: ObjectKey): unknown;
-  /** It is stored only if this replica comes to write. `value` must not change afterwards, and `undefined` removes the record. */
+  /** The value is stored only if this replica writes a batch. It must not change afterwards. `undefined` removes the record. */
   set(topic: RecordTopic, workload: ObjectKey, value: object | undefined): void;
   /** The keys that have a record, in the namespaces that this gateway serves, a few at a time. */
   keys(topic: RecordTopic): AsyncIterable<ObjectKey[]>;

@@ -8,7 +8,7 @@ export interface Reservation {
 export interface StandbySettings {
   /** Infinity for `always`. */
   durationMs: number;
-  /** Absent if a size is not valid. The instance then stands by whole. */
+  /** Absent if a size is not valid. The instance then keeps its full size on standby. */
   size?: StandbySize;
 }
 

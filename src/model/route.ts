@@ -80,7 +80,7 @@ export interface Target {
   tag?: string;
   /** On a route with a canary: the target's side, and its weight among the targets of that side. */
   side?: { name: Side; weight: number };
-  /** Those of a Knative Service that another object routes to, so that no way to it goes round them. */
+  /** A Knative Service's own guards, when another object routes to it. No route can then bypass them. */
   guards?: Guards[];
   /** Warnings of guards on its Service or workload, where they protect nothing. */
   ignoredGuards?: string[];

@@ -2,7 +2,7 @@ import type { ClusterKind } from "../../manifest/schema/cluster.ts";
 import type { Problem } from "../../model/condition.ts";
 
 /** From the least to the most urgent. `not served` is for a route that belongs to another controller. */
-export const VERDICTS = ["works", "not served", "differs", "will be refused"] as const;
+const VERDICTS = ["works", "not served", "differs", "will be refused"] as const;
 
 export interface Finding extends Problem {
   /** `not checked` says what the input lacks, and has no bearing on the verdict. */

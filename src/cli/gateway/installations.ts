@@ -11,7 +11,7 @@ export interface Lease {
   spec?: { holderIdentity?: string; renewTime?: string };
 }
 
-export interface Found {
+interface Found {
   namespace: string;
   /** The namespaces of the cluster's other installations, as far as the user may see them. */
   others: string[];
@@ -22,8 +22,8 @@ export function readLease(api: ApiClient, namespace: string): Promise<Lease> {
 }
 
 /**
- * The installation in the context's namespace, else the one in `rouse-system`, else the only one. Anyone may make a
- * Lease and a pod in a namespace of their own, and so collect admin tokens, but not the ClusterRole that confirms them.
+ * The installation in the context's namespace, else the one in `rouse-system`, else the only one. It counts only if it
+ * has its ClusterRole. Otherwise anyone could collect admin tokens with a Lease and a pod in a namespace of their own.
  */
 export async function findInstallation(api: ApiClient, contextNamespace: string): Promise<Found> {
   const preferred = [...new Set([contextNamespace, DEFAULT_NAMESPACE])];

@@ -5,16 +5,16 @@ import { type ApiClient, hasStatus } from "../../platform/kubernetes/api/client.
 import type { Access } from "./access.ts";
 import type { Question } from "./events.ts";
 import { failed, type Progress, starting } from "./start-judge.ts";
-import { Follower, type Look, worstProgress } from "./start-watcher.ts";
+import { type Look, StartWatcher, worstProgress } from "./start-watcher.ts";
 import { findTarget, type NoTarget, readTarget, type Target } from "./target.ts";
 
-/** How long the gateway's word against a dependency must stand, since a wake-up begins with the failures of the last. */
+/** A wake-up first shows the failures of the one before, so the gateway must report a dependency as failed for this long. */
 const BLAME_STANDS_MS = 15_000;
 
 /** Follows a workload together with all that it depends on, however deep. */
 export class Application {
   readonly #api: ApiClient;
-  readonly #follower: Follower;
+  readonly #watcher: StartWatcher;
   readonly #warn: (text: string) => void;
   /** What each name in a `depends-on` was found to stand for. */
   readonly #found = new Map<string, Target | NoTarget>();
@@ -23,7 +23,7 @@ export class Application {
 
   constructor(api: ApiClient, access: Access, beganAtMs: number, warn: (text: string) => void) {
     this.#api = api;
-    this.#follower = new Follower(api, access, beganAtMs);
+    this.#watcher = new StartWatcher(api, access, beganAtMs);
     this.#warn = warn;
   }
 
@@ -33,13 +33,13 @@ export class Application {
 
   async progress(root: Target, question: Question): Promise<Progress> {
     const { clock } = this.#api;
-    const own = await this.#follower.look(root, { question, dependenciesReadyAtMs: this.#dependenciesReadyAtMs });
+    const own = await this.#watcher.look(root, { question, dependenciesReadyAtMs: this.#dependenciesReadyAtMs });
     const { looks, hidden } = await this.#lookBelow(root, own.dependsOn);
     const below = [...looks].map(([name, { progress }]) => asDependency(name, progress));
     const allReady = below.every(({ kind }) => kind === "ready");
     this.#dependenciesReadyAtMs = allReady && !hidden ? (this.#dependenciesReadyAtMs ?? clock.wallMs()) : undefined;
 
-    // A dependency whose pods are starting is judged by them. For any other, there is only the gateway's word.
+    // A dependency whose pods are starting is judged by them. For any other, only the gateway can say that it has failed.
     const unjudged = hidden || [...looks.values()].some(({ podless }) => podless);
     const { awaited } = own;
     const fromAnswer = awaited?.reason === "DependencyFailed" && (unjudged || allReady) ? awaited : undefined;
@@ -52,7 +52,7 @@ export class Application {
   }
 
   stop(): void {
-    this.#follower.stop();
+    this.#watcher.stop();
   }
 
   /** `hidden` says that the user may not read some dependency. */
@@ -71,7 +71,7 @@ export class Application {
       }
       if (visited.has(keyOf(found.ref))) continue;
       visited.add(keyOf(found.ref));
-      const look = await this.#follower.look(found);
+      const look = await this.#watcher.look(found);
       looks.set(formatWorkloadName(found.ref), look);
       for (const next of look.dependsOn) names.set(formatWorkloadName(next), next);
     }

@@ -25,7 +25,7 @@ export function listEvents(api: ApiClient, access: Access, ref: ObjectRef): Prom
   });
 }
 
-/** The newest that the gateway has said since it learnt of this `awake-until`, or of a later one. */
+/** The newest answer that the gateway has given since it learnt of this `awake-until`, or of a later one. */
 export function answerTo({ untilMs, earlier }: Question, events: readonly PodEvent[]): Answer | undefined {
   const answers = events.flatMap((event) => {
     const said = event.reason === KEPT_AWAKE ? parseKeptAwake(event.message) : undefined;

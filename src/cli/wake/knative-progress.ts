@@ -23,7 +23,7 @@ export function latestRevision(service: Service): string | Progress {
   return service.status?.latestCreatedRevisionName ?? waiting;
 }
 
-/** For a user who may not read Revisions: the newest one as far as the Service describes it, which is not whether it runs. */
+/** Stands in for the newest Revision if the user may not read it. The Service does not say if it runs, so that is assumed. */
 export function revisionFromService(service: Service, name: string): Revision {
   const { metadata, spec } = service.spec.template ?? {};
   const conditions = [

@@ -27,6 +27,7 @@ import {
 import { failed, type Progress, READY, StartJudge, starting } from "./start-judge.ts";
 import { SETTINGS_CONTEXT, type Target } from "./target.ts";
 
+/** What one poll has found out about a workload. */
 export interface Look {
   progress: Progress;
   dependsOn: DependencyName[];
@@ -39,7 +40,7 @@ export interface Look {
 }
 
 /** What is known for the workload that was asked to wake, and not for its dependencies. */
-export interface Asked {
+interface Asked {
   question: Question;
   dependenciesReadyAtMs?: number;
 }
@@ -50,7 +51,7 @@ export function worstProgress(all: readonly Progress[]): Progress {
 }
 
 /** Reads what the API server knows of workloads' starts, and has each one judged. */
-export class Follower {
+export class StartWatcher {
   readonly #api: ApiClient;
   readonly #access: Access;
   readonly #beganAtMs: number;

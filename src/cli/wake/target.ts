@@ -15,7 +15,7 @@ import { objectPath } from "../../platform/kubernetes/api/paths.ts";
 import { STRATEGIES } from "../../probe/registry.ts";
 import { ANY_OF } from "./access.ts";
 
-const KINDS = ["KnativeService", "Deployment", "StatefulSet"] as const;
+const WAKEABLE_KINDS = ["KnativeService", "Deployment", "StatefulSet"] as const;
 const WRITE_ATTEMPTS = 10;
 /** The last second that RFC 3339 can write, which people use for "always". */
 const LATEST_MS = Date.UTC(9999, 11, 31, 23, 59, 59);
@@ -24,7 +24,7 @@ const LATEST_MS = Date.UTC(9999, 11, 31, 23, 59, 59);
 export const SETTINGS_CONTEXT: SettingsContext = { progressDeadlineMs: 0, probeStrategies: Object.keys(STRATEGIES) };
 
 export interface Target {
-  ref: ObjectRef<(typeof KINDS)[number]>;
+  ref: ObjectRef<(typeof WAKEABLE_KINDS)[number]>;
   object: ApiObject;
 }
 
@@ -40,7 +40,7 @@ export async function findTarget(
   namespace: string,
   wanted: DependencyName,
 ): Promise<Target | NoTarget> {
-  const kinds = wanted.kind ? [wanted.kind] : KINDS;
+  const kinds = wanted.kind ? [wanted.kind] : WAKEABLE_KINDS;
   const answers = await Promise.all(
     kinds.map((kind) =>
       readTarget(api, { kind, namespace, name: wanted.name }).catch((error: Error) => {
