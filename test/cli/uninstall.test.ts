@@ -1,11 +1,12 @@
 import { expect, test } from "bun:test";
+import { Cluster } from "../../src/cli/uninstall/cluster.ts";
 import { findInstallations, readDeployed, Target } from "../../src/cli/uninstall/installation.ts";
 import { knativeSteps, revisionSteps } from "../../src/cli/uninstall/knative.ts";
 import { removalSteps } from "../../src/cli/uninstall/removal.ts";
 import { carryOut } from "../../src/cli/uninstall/run.ts";
 import { ordinarySpec } from "../../src/cli/uninstall/services.ts";
 import { formerSize, isScaledBy } from "../../src/cli/uninstall/workloads.ts";
-import { groupPath } from "../../src/platform/kubernetes/api/paths.ts";
+import { groupPath, PODS } from "../../src/platform/kubernetes/api/paths.ts";
 import { installObjects } from "../../src/platform/kubernetes/install/install.ts";
 import { INSTALL_DEFAULTS } from "../../src/platform/kubernetes/install/values.ts";
 import { APP_LABELS } from "../../src/platform/kubernetes/names.ts";
@@ -29,6 +30,11 @@ test.each([
   [{ extraEnv: [{ name: "ROUSE_NO_KNATIVE", value: "false" }] }, { knative: true }],
 ])("an installation is read from its Deployment: %j", (options, expected) => {
   expect(installation(options)).toMatchObject(expected);
+});
+
+test("an installation that serves all namespaces is searched with one list", async () => {
+  const api = { json: async ({ path }) => ({ items: [path], metadata: {} }) };
+  expect(await new Cluster(api, 0).list(PODS, installation().namespaces)).toEqual(["/api/v1/pods"]);
 });
 
 test("Helm's release is named with its own namespace", () => {
