@@ -10,6 +10,7 @@ import { type Claim, mergeSpecs, RevisionClaims } from "./revision-claims.ts";
 
 /** Marks a value whose setter threw, so that what is in effect is unknown. The next plan then always sets it again. */
 const UNKNOWN = Symbol("unknown");
+const NONE: never[] = [];
 
 /** One object's claim on a revision. It has none while the revision's removal is still to be retried. */
 interface Held {
@@ -59,8 +60,20 @@ export class LiveState {
    * their equals in `plan`, so that only one copy is kept.
    */
   apply(source: ObjectKey, plan: Plan): void {
-    const { revisions = [], routes = [], certificates = [], ports = [], service } = plan;
-    const applied = this.#applied.get(source) ?? { revisions: [], certificates: [], routes: [], ports: [] };
+    const { revisions, routes, certificates, ports, service } = plan;
+    const asks = Boolean(revisions?.length || routes?.length || certificates?.length || ports?.length);
+    if (asks || this.#applied.has(source)) this.#change(source, plan);
+    if (!asks) this.#applied.delete(source);
+
+    const last = this.#services.get(source);
+    if (service) this.#services.set(source, service);
+    else this.#services.delete(source);
+    if (!Bun.deepEquals(last, service)) this.#effects.serviceChanged(source, service);
+  }
+
+  #change(source: ObjectKey, plan: Plan): void {
+    const { revisions = NONE, routes = NONE, certificates = NONE, ports = NONE } = plan;
+    const applied = this.#applied.get(source) ?? { revisions: NONE, certificates: NONE, routes: NONE, ports: NONE };
     this.#applied.set(source, applied);
     const named = Map.groupBy(revisions, ({ ref }) => keyOf(ref));
     const before = new Map(applied.revisions.map((held) => [held.key, held]));
@@ -101,12 +114,6 @@ export class LiveState {
       if (claims) this.#setRevision(claims);
       applied.revisions = applied.revisions.filter((other) => other !== held);
     }
-    if (named.size + certificates.length + routes.length + ports.length === 0) this.#applied.delete(source);
-
-    if (Bun.deepEquals(this.#services.get(source), service)) return;
-    if (service) this.#services.set(source, service);
-    else this.#services.delete(source);
-    this.#effects.serviceChanged(source, service);
   }
 
   #setRevision(claims: RevisionClaims): void {

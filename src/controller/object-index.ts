@@ -26,8 +26,8 @@ export class ObjectIndex {
   /** The objects come in order of namespace and name, so that every replica sees the same list. */
   find(index: Index, key: string): { topic: string; objects: ApiObject[] } {
     const state = this.#indexes.get(index) ?? this.#build(index);
-    const members = [...state.members.get(key)].sort();
-    return { topic: topicOf(state, key), objects: members.flatMap((member) => this.get(index.kind, member) ?? []) };
+    const members = [...state.members.values(key)].sort();
+    return { topic: topicOf(state, key), objects: members.map((member) => this.get(index.kind, member) as ApiObject) };
   }
 
   /** Stores or removes an object, and returns the topics that changed. An object's own topic is its key. */
@@ -45,7 +45,10 @@ export class ObjectIndex {
       if (index.kind !== kind) continue;
       const before = keysOf(index, old);
       const after = keysOf(index, object);
-      if (index.specOnly && sameSpec && Bun.deepEquals(before, after)) continue;
+      if (Bun.deepEquals(before, after)) {
+        if (!index.specOnly || !sameSpec) for (const indexKey of after) topics.push(topicOf(state, indexKey));
+        continue;
+      }
       for (const indexKey of before) state.members.delete(indexKey, key);
       for (const indexKey of after) state.members.add(indexKey, key);
       for (const indexKey of [...before, ...after]) topics.push(topicOf(state, indexKey));

@@ -46,7 +46,11 @@ export class Field {
 
   /** The items that are present in the list at this field, each with its own field. */
   items<T>(list: readonly (T | undefined)[] | undefined): [T, Field][] {
-    return (list ?? []).flatMap((item, index): [T, Field][] => (item === undefined ? [] : [[item, this.at(index)]]));
+    const items: [T, Field][] = [];
+    list?.forEach((item, index) => {
+      if (item !== undefined) items.push([item, this.at(index)]);
+    });
+    return items;
   }
 
   /** Whether an error has been recorded at this field or inside it. */

@@ -105,8 +105,25 @@ export interface ObjectRef<K extends Kind = Kind> {
 /** `KIND/NAMESPACE/NAME`. */
 export type ObjectKey = string;
 
+/**
+ * The keys that were made lately, by the object's name. A dozen maps hold each object's key, and are filled at about the
+ * same time. So they come to share one string, which also needs hashing only once.
+ */
+const recentKeys = new Map<string, { kind: Kind; namespace: string; key: ObjectKey }[]>();
+const RECENT_NAMES = 2_000;
+const RECENT_KEYS_OF_NAME = 16;
+
 export function keyOf({ kind, namespace, name }: ObjectRef): ObjectKey {
-  return `${kind}/${namespace}/${name}`;
+  let recent = recentKeys.get(name);
+  if (recent) for (const made of recent) if (made.kind === kind && made.namespace === namespace) return made.key;
+  if (!recent || recent.length === RECENT_KEYS_OF_NAME) {
+    if (recentKeys.size === RECENT_NAMES) recentKeys.clear();
+    recent = [];
+    recentKeys.set(name, recent);
+  }
+  const key = `${kind}/${namespace}/${name}`;
+  recent.push({ kind, namespace, key });
+  return key;
 }
 
 export function refOf<K extends Kind>(kind: K, { metadata }: ApiObject): ObjectRef<K> {

@@ -21,7 +21,7 @@ import type { PlanSettings } from "../../model/plan.ts";
 import type { FileMistake } from "../../model/platform.ts";
 import { changedNames, versionsOf } from "./changes.ts";
 import { FileWatcher } from "./file-watcher.ts";
-import { ServedObjects } from "./served-objects.ts";
+import { ServedObjects, type Words } from "./served-objects.ts";
 
 export type ManifestSettings = Pick<PlanSettings, "progressDeadlineMs" | "probeStrategies">;
 
@@ -48,8 +48,8 @@ export class ManifestSource {
   #services: FoundService[] = [];
   #secrets: Manifests["secrets"] = [];
   #clean: CleanFiles | undefined;
-  /** Every word in the files that have mistakes. A Service whose name is among them may have been moved there. */
-  #wordsInInvalidFiles = new Set<string>();
+  /** The words in the files that have mistakes. A Service whose name is among them may have been moved there. */
+  #wordsInInvalidFiles = wordsIn([]);
   /** The warnings and errors that have been logged, so that a reload does not repeat them. */
   #warned = new Set<string>();
   #refused = new Set<string>();
@@ -134,7 +134,7 @@ export class ManifestSource {
     this.mistakes = errors.map((error) => ({ file: error.file, message: formatDiagnostic(error) }));
     for (const { message } of this.mistakes) this.#refuse(message);
     const texts = await Promise.all([...new Set(errors.map(({ file }) => file))].map((file) => this.#textOf(file)));
-    this.#wordsInInvalidFiles = new Set(texts.flatMap((text) => text?.match(/[\w-]+/g) ?? []));
+    this.#wordsInInvalidFiles = wordsIn(texts);
   }
 
   /** The watcher has just looked at the files, and with many thousands a second look would delay the edit. */
@@ -236,6 +236,17 @@ function isStream(path: string): boolean {
     // `loadManifests` will report why the path cannot be read.
     return false;
   }
+}
+
+/** They are collected only when an object is missing, because a large file has millions. */
+function wordsIn(texts: readonly (string | undefined)[]): Words {
+  let words: Set<string> | undefined;
+  return {
+    has(word) {
+      words ??= new Set(texts.flatMap((text) => text?.match(/[\w-]+/g) ?? []));
+      return words.has(word);
+    },
+  };
 }
 
 /** Whether the file is one of these absolute paths, or lies below one. */

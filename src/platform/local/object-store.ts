@@ -1,6 +1,14 @@
 import type { Clock } from "../../model/clock.ts";
 import { isMapping } from "../../model/mapping.ts";
-import { type ApiObject, type Kind, keyOf, type ObjectKey, type ObjectRef, refOf } from "../../model/object.ts";
+import {
+  type ApiObject,
+  type Kind,
+  keyOf,
+  type ObjectKey,
+  type ObjectRef,
+  parseKey,
+  refOf,
+} from "../../model/object.ts";
 import { type ObjectObserver, type Write, WriteError } from "../../model/platform.ts";
 import { SetMap } from "../../model/set-map.ts";
 
@@ -8,7 +16,7 @@ import { SetMap } from "../../model/set-map.ts";
 export class ObjectStore {
   readonly #clock: Clock;
   readonly #observer: ObjectObserver;
-  readonly #objects = new Map<ObjectKey, { ref: ObjectRef; object: ApiObject }>();
+  readonly #objects = new Map<ObjectKey, ApiObject>();
   readonly #uids = new Set<string | undefined>();
   /** The objects that each owner has, by the owner's UID. */
   readonly #dependents = new SetMap<string, ObjectKey>();
@@ -20,7 +28,7 @@ export class ObjectStore {
   }
 
   get<T extends ApiObject>(ref: ObjectRef): T | undefined {
-    return this.#objects.get(keyOf(ref))?.object as T | undefined;
+    return this.#objects.get(keyOf(ref)) as T | undefined;
   }
 
   /** Throws a `WriteError`. */
@@ -90,12 +98,11 @@ export class ObjectStore {
     object.metadata.resourceVersion = String(++this.#version);
     const key = keyOf(ref);
     const stored = this.#objects.get(key);
-    if (stored?.object.metadata.ownerReferences !== object.metadata.ownerReferences) {
-      for (const owner of ownersOf(stored?.object)) this.#dependents.delete(owner, key);
+    if (stored?.metadata.ownerReferences !== object.metadata.ownerReferences) {
+      for (const owner of ownersOf(stored)) this.#dependents.delete(owner, key);
       for (const owner of ownersOf(object)) this.#dependents.add(owner, key);
     }
-    if (stored) stored.object = object;
-    else this.#objects.set(key, { ref, object });
+    this.#objects.set(key, object);
     this.#observer.changed(ref.kind, object);
   }
 
@@ -107,7 +114,7 @@ export class ObjectStore {
     this.#observer.removed(ref);
     for (const key of this.#dependents.get(uid)) {
       const dependent = this.#objects.get(key);
-      if (dependent) this.#delete(dependent.ref, dependent.object);
+      if (dependent) this.#delete(parseKey(key), dependent);
     }
   }
 }
@@ -126,7 +133,9 @@ function defined<T>(value: T): T {
 
 function hasUndefined(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return false;
-  for (const field of Array.isArray(value) ? value : Object.values(value)) {
+  if (Array.isArray(value)) return value.some(hasUndefined);
+  for (const name in value) {
+    const field = (value as Record<string, unknown>)[name];
     if (field === undefined || hasUndefined(field)) return true;
   }
   return false;

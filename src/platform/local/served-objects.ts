@@ -6,6 +6,8 @@ import { changedNames, versionsOf } from "./changes.ts";
 /** A missing object is removed only after this long, since editors and git delete or truncate a file to rewrite it. */
 export const REMOVAL_DELAY_MS = 2_000;
 
+export type Words = Pick<ReadonlySet<string>, "has">;
+
 /** The Services, or the Secrets, that are in effect. Additions and edits take effect at once, and removals after a delay. */
 export class ServedObjects<T extends ApiObject> {
   documents: T[] = [];
@@ -32,7 +34,7 @@ export class ServedObjects<T extends ApiObject> {
   }
 
   /** A missing object stays while its name appears in a file with a mistake, because it may have been moved there. */
-  follow(found: readonly T[], wordsInInvalidFiles: ReadonlySet<string>): "changed" | "same" {
+  follow(found: readonly T[], wordsInInvalidFiles: Words): "changed" | "same" {
     const nowMs = this.#clock.nowMs();
     const names = changedNames(this.documents, found);
     const [before, present] = [versionsOf(this.documents, names), versionsOf(found, names)];
