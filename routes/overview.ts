@@ -3,12 +3,15 @@ import { isAwake, type Overview, type ProblemReport } from "../src/reports/workl
 import { pageOf } from "./collection.ts";
 import { allProblems } from "./problems.ts";
 import { json } from "./schemas.ts";
+import { sharedReading } from "./shared-reading.ts";
 import type { IndexedWorkload } from "./workload-index.ts";
 import { OverviewSchema } from "./workload-schemas.ts";
 import { reportWorkloads, type WorkloadContext } from "./workloads.ts";
 
 const MOST_PROBLEMS = 8;
 const MOST_AWAKE = 12;
+/** A few problems are read for each question, and many thousands only every few seconds. */
+const KEPT_MS_PER_PROBLEM = 0.2;
 
 const getOverview = createRoute({
   method: "get",
@@ -19,17 +22,26 @@ const getOverview = createRoute({
 });
 
 export function addOverview(app: OpenAPIHono, context: WorkloadContext): void {
+  const problems = sharedReading(
+    context.clock,
+    async () => {
+      const { error = [], warning = [] } = Object.groupBy(await allProblems(context), ({ severity }) => severity);
+      return { errors: await firstProblems(error), warnings: await firstProblems(warning) };
+    },
+    ({ errors, warnings }) => (errors.count + warnings.count) * KEPT_MS_PER_PROBLEM,
+  );
+
   app.openapi(getOverview, async (c) => {
     const { inspector } = context;
+    // Read first, or an answer that was gathered while the gateway loaded could pass for complete.
+    const ready = inspector.ready();
     const { total, top } = await context.savings();
-    const { error = [], warning = [] } = Object.groupBy(await allProblems(context), ({ severity }) => severity);
     const index = await context.index();
     const overview: Overview = {
-      ready: inspector.ready(),
+      ready,
       leader: inspector.leader(),
       states: { ...index.counts },
-      errors: await firstProblems(error),
-      warnings: await firstProblems(warning),
+      ...(await problems()),
       awake: await firstAwake(context, [...index.active].filter(isAwake)),
       savings: { total, items: top },
     };

@@ -3,7 +3,7 @@ import { traitsOf } from "../src/model/reasons.ts";
 import type { ObjectName, ObjectReport } from "../src/model/report.ts";
 import { inSlices } from "../src/model/slices.ts";
 import type { Diagnosis, ProblemReport } from "../src/reports/workload-report.ts";
-import { BAD_QUERY, ListQuery, listOf, pageOf, sendPage } from "./collection.ts";
+import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./collection.ts";
 import { json } from "./schemas.ts";
 import { ProblemSchema, SEVERITIES } from "./workload-schemas.ts";
 import type { WorkloadContext } from "./workloads.ts";
@@ -26,23 +26,30 @@ const listProblems = createRoute({
 export function addProblems(app: OpenAPIHono, context: WorkloadContext): void {
   app.openapi(listProblems, async (c) => {
     const query = c.req.valid("query");
-    const wanted = (await allProblems(context)).filter(({ severity }) => severity === (query.severity ?? severity));
+    const wanted = (await allProblems(context, query)).filter(
+      ({ severity }) => severity === (query.severity ?? severity),
+    );
     return sendPage(c, context.faults, await pageOf(wanted, query, (problem) => problem), (problem) => problem);
   });
 }
 
-export async function allProblems({ inspector, index }: WorkloadContext): Promise<ProblemReport[]> {
+export async function allProblems(
+  { inspector, index }: WorkloadContext,
+  filter: Partial<ObjectName> = {},
+): Promise<ProblemReport[]> {
   const problems: ProblemReport[] = inspector
     .fileMistakes()
-    .map(({ file, message }) => ({ kind: "File", namespace: "", name: file, message, ...EDIT_REFUSED }));
+    .map(({ file, message }) => ({ kind: "File", namespace: "", name: file, message, ...EDIT_REFUSED }))
+    .filter((problem) => matches(problem, filter));
   const workloads = await index();
   for await (const slice of inSlices([...workloads.active])) {
-    for (const workload of slice) problems.push(...about(workload, workload.problems));
+    for (const workload of slice) if (matches(workload, filter)) problems.push(...about(workload, workload.problems));
   }
   for await (const slice of inSlices(inspector.objects())) {
     for (const object of slice) {
       // Users know a Knative Service's Route and revisions by the Service's name.
       const owner = workloads.get(object.kind === "Route" ? { ...object, kind: "KnativeService" } : object);
+      if (!matches(owner ?? object, filter)) continue;
       const known = owner?.problems ?? [];
       const others = problemsOf(object).filter(({ message }) => !known.some((it) => it.message === message));
       problems.push(...about(owner ?? object, others));

@@ -1,16 +1,16 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { keyOf, parseKey } from "../src/model/object.ts";
 import type { Route } from "../src/model/route.ts";
-import { inSlices } from "../src/model/slices.ts";
 import { reportRoute } from "../src/reports/route-report.ts";
-import type { ProblemReport } from "../src/reports/workload-report.ts";
 import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./collection.ts";
 import { addExplain } from "./explain.ts";
 import { problemsOf } from "./problems.ts";
 import { json, RouteSchema } from "./schemas.ts";
-import { forEachRoute, hostTest, revisionsOf, SearchText } from "./search.ts";
+import { forEachRoute, hostTest, leadsTo, SearchText } from "./search.ts";
 import { ProblemSchema } from "./workload-schemas.ts";
 import type { WorkloadContext } from "./workloads.ts";
+
+const MOST_PROBLEMS = 10;
 
 const RoutesQuery = ListQuery.extend({
   host: z.string().toLowerCase().optional().describe("Only routes for this host, as the route spells it"),
@@ -20,7 +20,10 @@ const RoutesQuery = ListQuery.extend({
 });
 
 const ProblemsOfPage = z.object({
-  problems: z.array(ProblemSchema).optional().describe("Those of the objects on this page, if they have any"),
+  problems: z
+    .array(ProblemSchema)
+    .optional()
+    .describe(`The first ${MOST_PROBLEMS} of each object on this page, if there are any and \`limit\` is given`),
 });
 
 const listRoutes = createRoute({
@@ -43,15 +46,9 @@ export function addRoutes(app: OpenAPIHono, context: WorkloadContext): void {
       if (tests.every((test) => test(route))) routes.push(route);
     });
     const page = await pageOf(routes, query, (route) => route.source);
-    const problems: ProblemReport[] = [];
-    let last: string | undefined;
-    for await (const slice of inSlices(page.items)) {
-      for (const key of slice.map(({ source }) => keyOf(source))) {
-        const object = key === last ? undefined : inspector.object(key);
-        if (object) problems.push(...problemsOf(object));
-        last = key;
-      }
-    }
+    const sources = new Set(query.limit ? page.items.map(({ source }) => keyOf(source)) : []);
+    const objects = [...sources].flatMap((key) => inspector.object(key) ?? []);
+    const problems = objects.flatMap((object) => problemsOf(object).slice(0, MOST_PROBLEMS));
     return sendPage(c, faults, { ...page, problems: problems.length > 0 ? problems : undefined }, reportRoute);
   });
 
@@ -64,20 +61,18 @@ async function testsOf(
 ): Promise<((route: Route) => boolean)[]> {
   const tests = [({ source }: Route) => matches(source, named)];
   if (host !== undefined) tests.push((route) => route.host === host);
-  if (revision) tests.push((route) => revisionsOf(route).includes(revision));
+  if (revision) tests.push((route) => leadsTo(route, (key) => key === revision));
   if (workload) {
     const ref = parseKey(workload);
     const keys = new Set((await index()).get(ref)?.revisions.map(({ key }) => key));
-    tests.push(
-      (route) => matches(route.source, ref) || route.targets.some((it) => keys.has(it.backend?.revision ?? "")),
-    );
+    tests.push((route) => matches(route.source, ref) || leadsTo(route, (key) => keys.has(key)));
   }
   if (search) {
     const hasHost = hostTest(search);
     const has = (text: string): boolean => text.toLowerCase().includes(search);
     tests.push((route) => {
       const key = keyOf(route.source);
-      if (hasHost(route.host) || has(route.path.value) || has(key) || revisionsOf(route).some(has)) return true;
+      if (hasHost(route.host) || has(route.path.value) || has(key) || leadsTo(route, has)) return true;
       return inspector.object(key)?.problems.some(({ reason }) => has(reason)) ?? false;
     });
   }

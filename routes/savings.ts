@@ -7,6 +7,7 @@ import { inSlices } from "../src/model/slices.ts";
 import { nameKey } from "../src/reports/wording.ts";
 import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./collection.ts";
 import { json, ReservationSchema } from "./schemas.ts";
+import { sharedReading } from "./shared-reading.ts";
 
 const TOP_SAVERS = 5;
 /** Savings grow slowly, and reading them takes a step for each workload. So the more there are, the longer they are kept. */
@@ -62,23 +63,11 @@ export function addSavings(app: OpenAPIHono, inspector: Inspector, faults: Fault
   });
 }
 
-/** Gives the savings as of a short while ago, so that all open dashboards share one reading. */
+/** Gives the savings as of a short while ago. */
 export function recentSavings(inspector: Inspector, clock: Clock): () => Promise<RecentSavings> {
-  let kept: Promise<RecentSavings> | undefined;
-  const forgetAfter = (workloads: number): void => {
-    clock.after(Math.max(SHORTEST_KEPT_MS, workloads * KEPT_MS_PER_WORKLOAD), () => {
-      kept = undefined;
-    });
-  };
-  return () => {
-    if (kept) return kept;
-    kept = readSavings(inspector);
-    kept.then(
-      ({ total }) => forgetAfter(total.workloads),
-      () => forgetAfter(0),
-    );
-    return kept;
-  };
+  const keptMs = ({ total }: RecentSavings): number =>
+    Math.max(SHORTEST_KEPT_MS, total.workloads * KEPT_MS_PER_WORKLOAD);
+  return sharedReading(clock, () => readSavings(inspector), keptMs);
 }
 
 async function readSavings(inspector: Inspector): Promise<RecentSavings> {

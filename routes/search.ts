@@ -22,6 +22,6 @@ export function hostTest(search: string): (host: string) => boolean {
   return (host) => host !== "" && (host.includes(search) || (named !== null && covers(host, named)));
 }
 
-export function revisionsOf({ targets }: Route): string[] {
-  return targets.flatMap(({ backend }) => backend?.revision ?? []);
+export function leadsTo({ targets }: Route, isWanted: (revision: string) => boolean): boolean {
+  return targets.some(({ backend }) => backend !== undefined && isWanted(backend.revision));
 }

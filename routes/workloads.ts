@@ -14,7 +14,7 @@ import { readRevisions } from "../src/telemetry/revision-reports.ts";
 import { BAD_QUERY, findOne, ListQuery, listOf, matches, NOT_ONE_OBJECT, ONE_OBJECT } from "./collection.ts";
 import type { RecentSavings } from "./savings.ts";
 import { json } from "./schemas.ts";
-import { forEachRoute, hostTest, revisionsOf, SearchText } from "./search.ts";
+import { forEachRoute, hostTest, SearchText } from "./search.ts";
 import { type IndexContext, type IndexedWorkload, positionAfter, type WorkloadIndex } from "./workload-index.ts";
 import { ListedWorkloadSchema, StateCountsSchema, WorkloadDetailSchema } from "./workload-schemas.ts";
 
@@ -70,7 +70,7 @@ export function addWorkloads(app: OpenAPIHono, context: WorkloadContext): void {
     const start = positionAfter(found, Buffer.from(token, "base64url").toString());
     const page = found.slice(start, start + limit);
     const next = start + limit < found.length ? Buffer.from(page.at(-1)?.place ?? "").toString("base64url") : undefined;
-    return c.json({ items: await listed(context, index, page), continue: next, states }, 200);
+    return c.json({ items: await listed(context, page), continue: next, states }, 200);
   });
 
   app.openapi(getWorkload, async (c) => {
@@ -93,21 +93,26 @@ async function searchTest(
   const hasHost = hostTest(search);
   const byHost = new Set<IndexedWorkload | undefined>();
   await forEachRoute(inspector, (route) => {
-    if (hasHost(route.host)) for (const key of revisionsOf(route)) byHost.add(index.ownerOf(key));
+    if (!hasHost(route.host)) return;
+    for (const { backend } of route.targets) if (backend) byHost.add(index.ownerOf(backend.revision));
   });
   return (workload) => workload.text.includes(search) || byHost.has(workload);
 }
 
-async function listed(context: IndexContext, index: WorkloadIndex, page: IndexedWorkload[]): Promise<ListedWorkload[]> {
-  const existing = page.filter(({ kind }) => kind !== "KnativeService");
-  const hosts = new Map<IndexedWorkload | undefined, Set<string>>(existing.map((workload) => [workload, new Set()]));
-  if (existing.length > 0) {
-    await forEachRoute(context.inspector, (route) => {
-      for (const key of route.host ? revisionsOf(route) : []) hosts.get(index.ownerOf(key))?.add(route.host);
+async function listed(context: IndexContext, page: IndexedWorkload[]): Promise<ListedWorkload[]> {
+  // An existing workload is its own revision.
+  const existing = page.filter(({ kind }) => kind !== "KnativeService" && kind !== "Configuration");
+  const hosts = new Map(existing.map((workload) => [nameKey(workload), new Set<string>()]));
+  if (hosts.size > 0) {
+    await forEachRoute(context.inspector, ({ host, targets }) => {
+      for (const { backend } of targets) if (host && backend) hosts.get(backend.revision)?.add(host);
     });
   }
   const reports = await reportWorkloads(context, page);
-  return reports.map((report, at) => ({ ...report, hosts: hosts.get(page[at])?.values().take(MOST_HOSTS).toArray() }));
+  return reports.map((report) => ({
+    ...report,
+    hosts: hosts.get(nameKey(report))?.values().take(MOST_HOSTS).toArray(),
+  }));
 }
 
 export async function reportWorkloads(

@@ -3,7 +3,7 @@ import { useEffect, useState } from "hono/jsx/dom";
 import { getJson, Refused } from "./api.ts";
 
 /** After a slow answer the next question waits this many times as long, so that a busy gateway is asked less often. */
-const PATIENCE = 5;
+const PATIENCE = 10;
 const LONGEST_PAUSE_MS = 10_000;
 
 export interface Poll<T> {

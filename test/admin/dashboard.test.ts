@@ -152,6 +152,21 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
     await Promise.all(tabs.map((tab) => shows(tab, "body", "live", "1 of 1 workload asleep")));
   });
 
+  test.concurrent("a hidden tab does not say live, and catches up when it is shown", async () => {
+    await using admin = serveState();
+    await using page = await open(admin);
+    const setHidden = (value) =>
+      page.evaluate((value) => {
+        Object.defineProperty(document, "hidden", { value, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+      }, value);
+    await setHidden(true);
+    await shows(page, "output", "paused");
+    admin.state.addService("hello");
+    await setHidden(false);
+    await shows(page, "body", "live", "1 of 1 workload asleep");
+  });
+
   test.concurrent("says that it does not know, until the gateway has answered and has loaded", async () => {
     await using admin = serveState();
     admin.state.isReady = false;

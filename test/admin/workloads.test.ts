@@ -50,6 +50,14 @@ test.each([
   expect(items.map(({ name }) => name)).toEqual(names);
 });
 
+test("an existing workload is listed with its hosts, and has the routes that lead to it", async () => {
+  await using admin = serveState();
+  admin.state.addRevision("api", { kind: "Deployment" });
+  admin.state.routeList = [routeTo("one", "a.test", "Deployment/default/api"), routeTo("two", "b.test", undefined)];
+  expect((await admin.json("/v1/workloads")).items).toMatchObject([{ hosts: ["a.test"] }]);
+  expect((await admin.json("/v1/routes?workload=Deployment/default/api")).items).toMatchObject([{ name: "one" }]);
+});
+
 test("a stuck wake-up and a failed request are warnings, and a superseded revision is no problem", async () => {
   await using admin = serveState();
   const { state } = admin;
