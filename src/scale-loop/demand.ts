@@ -44,7 +44,8 @@ export class Demand {
 
   /** For times when the windows do not show the load that is to come. */
   keepForAWindow(instances: number, why: string, seen: Observation): void {
-    this.#unmeasured = keeping(instances, why, seen.time.nowMs + seen.spec.scaling.windowMs);
+    this.#unmeasured =
+      instances > 0 ? keeping(instances, why, seen.time.nowMs + seen.spec.scaling.windowMs) : undefined;
     if (instances > 0) this.markActive(seen);
   }
 

@@ -15,22 +15,22 @@ const FOREIGN_WRITE_MS = 1_000;
  */
 export class Drains {
   readonly #owner: ScaleLoopOwner;
-  readonly #departures: Departures;
+  /** Made for the first instance, since a sleeper may never have one. */
+  #made: Departures | undefined;
   #tokens = new Map<string, string>();
   #replicas = Number.POSITIVE_INFINITY;
 
   constructor(owner: ScaleLoopOwner) {
     this.#owner = owner;
-    this.#departures = new Departures(owner, (id) => this.#tokens.delete(id));
   }
 
   /** The instances that have been given up, for the other replicas. */
   get leaving(): RevisionShare["leaving"] {
-    return this.#departures.tokens;
+    return this.#made?.tokens;
   }
 
   deletionsPending(seen: Observation): boolean {
-    return this.#departures.pending(seen).length > 0;
+    return this.#made !== undefined && this.#made.pending(seen).length > 0;
   }
 
   /** A lower scale has been written, or may have been, so the platform may delete these instances at any time. */
@@ -48,6 +48,10 @@ export class Drains {
 
   /** Takes what the platform and the peers show. `shrinking` is true while a write that gives up instances is open. */
   observe(seen: Observation, phase: Phase, shrinking: boolean): void {
+    if (!this.#made && seen.instances.size === 0) {
+      this.#replicas = seen.state?.replicas ?? this.#replicas;
+      return;
+    }
     this.#departures.sync(seen);
     if (!seen.state) return;
     const { replicas, rollingOut } = seen.state;
@@ -104,6 +108,11 @@ export class Drains {
     }
     this.#tokens = tokens;
     return tokens;
+  }
+
+  get #departures(): Departures {
+    this.#made ??= new Departures(this.#owner, (id) => this.#tokens.delete(id));
+    return this.#made;
   }
 
   #giveUpOnce(instanceIds: readonly string[]): void {

@@ -44,7 +44,6 @@ export class Diagnosis {
   readonly #api: ApiClient;
   readonly #changed: () => void;
   readonly #onFault: (error: unknown) => void;
-  readonly #clock: Clock;
   readonly #diagnoses = new Map<string, PodDiagnosis>();
   /** False until the first `follow`. An exit that is found in that call happened before we began to watch. */
   #following = false;
@@ -56,7 +55,11 @@ export class Diagnosis {
     this.#api = api;
     this.#changed = changed;
     this.#onFault = onFault;
-    this.#clock = guardedClock(api.clock, onFault);
+  }
+
+  /** Made when it is needed, so that a sleeper holds none. */
+  get #clock(): Clock {
+    return guardedClock(this.#api.clock, this.#onFault);
   }
 
   /** Call with all of the workload's pods after any change. */
