@@ -18,6 +18,8 @@ async function compile(outfile: string, target?: Build.CompileTarget): Promise<v
     entrypoints: [join(ROOT, "src/main.ts"), join(ROOT, "src/proxy/passwords/worker.ts")],
     format: "esm",
     bytecode: true,
+    // Each dynamic import becomes a chunk, so a gateway holds no code of the other commands or the other platform.
+    splitting: true,
     minify: { whitespace: true, syntax: true },
     define: {
       EMBEDDED_DASHBOARD: JSON.stringify(await dashboardBundle()),

@@ -6,7 +6,7 @@ import { FairQueue, type Turn } from "./fair-queue.ts";
 
 const MAX_REMEMBERED = 10_000;
 
-/** The build sets this, because in the executable every module has the URL of the entry point. */
+/** The build sets this, because in the executable every module has a URL at the root of the bundle. */
 declare const PASSWORD_WORKER: string | undefined;
 const WORKER_PATH = typeof PASSWORD_WORKER === "string" ? PASSWORD_WORKER : "./worker.ts";
 
