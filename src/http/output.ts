@@ -3,9 +3,12 @@ import { copyShort } from "./words.ts";
 /** Below this, a loop copies faster than a call into the runtime. */
 const SHORT_COPY = 64;
 
+/** Even an empty buffer is costly to make, so this one is shared. */
+export const NO_BYTES: Buffer = Buffer.alloc(0);
+
 /** Bytes being put together. An encoder calls `reserve` once, then the `put` methods or `bytes[length++] = …`. */
 export class Output {
-  bytes: Buffer = Buffer.alloc(0);
+  bytes = NO_BYTES;
   length = 0;
 
   /** Makes room for `count` more bytes. Read `bytes` and `length` only afterwards: it may change both. */

@@ -1,5 +1,5 @@
 import type { ByteStream, ByteStreamReader } from "../http/byte-stream.ts";
-import { Output } from "../http/output.ts";
+import { NO_BYTES, Output } from "../http/output.ts";
 import { UNLIMITED_WORK } from "../http/work.ts";
 import { freeRead } from "./reads.ts";
 import { freshWork, noteWork, type Postponed, turn, waitForTurn } from "./turns.ts";
@@ -36,7 +36,6 @@ interface Unsent {
 
 const BUFFER_BYTES = 128 * 1024;
 const MAX_LENT_BUFFERS = 64;
-const NO_BUFFER = Buffer.alloc(0);
 
 const spareBuffers: Buffer[] = [];
 const unflushed: Wire[] = [];
@@ -163,8 +162,8 @@ export class Wire extends Output implements ByteStream, Postponed {
   /** Sends now what would be sent at the end of this turn. */
   flush(): void {
     const { bytes, length } = this;
-    if (bytes === NO_BUFFER) return;
-    this.bytes = NO_BUFFER;
+    if (bytes === NO_BYTES) return;
+    this.bytes = NO_BYTES;
     this.length = 0;
     const sentTo = length > 0 ? this.#send(bytes, 0, length) : 0;
     if (sentTo < length) this.#keep(Buffer.copyBytesFrom(bytes, sentTo, length - sentTo), 0, length - sentTo);
@@ -294,22 +293,3 @@ export class Wire extends Output implements ByteStream, Postponed {
     }
   }
 }
-
-interface WiredSocket {
-  data: Wire | undefined;
-}
-
-/** Handlers for a Bun socket that is opened with `allowHalfOpen` and has its wire as `data`. */
-export const wireHandlers = {
-  data: (socket: WiredSocket, bytes: Buffer): void => socket.data?.receive(bytes),
-  end: (socket: WiredSocket): void => socket.data?.transportEnded(),
-  drain: (socket: WiredSocket): void => socket.data?.sendBacklog(),
-  close: (socket: WiredSocket, error?: Error): void => socket.data?.transportClosed(error !== undefined),
-  /** Bun calls this with whatever another handler throws, and with `EPROTO` for a TLS alert or a damaged record. */
-  error(socket: WiredSocket, error: NodeJS.ErrnoException): void {
-    // Without the reset Bun would report a proper close, and a message that ends with it would pass for complete.
-    if (error.code === "EPROTO") socket.data?.reset();
-    else if (socket.data) socket.data.fault(error);
-    else console.error(error);
-  },
-};

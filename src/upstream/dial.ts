@@ -7,7 +7,8 @@ import { LOCAL_SHORTAGES } from "../model/errors.ts";
 import { type Faults, guard } from "../model/faults.ts";
 import { tlsClientOptions } from "../model/tls-client.ts";
 import { receiveInBulk } from "../net/reads.ts";
-import { KEEP_ALIVE_PROBE_MS, Wire, wireHandlers } from "../net/wire.ts";
+import { KEEP_ALIVE_PROBE_MS, Wire } from "../net/wire.ts";
+import { wireHandlers } from "../net/wire-handlers.ts";
 import type { DescriptorBudget, Sockets } from "./descriptor-budget.ts";
 import { tlsHandlers } from "./tls.ts";
 

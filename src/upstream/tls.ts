@@ -5,7 +5,8 @@ import type { AbortCause, AbortReason } from "../http/exchange.ts";
 import { acceptedNames, type Verification } from "../model/backend-tls.ts";
 import { printable } from "../model/printable.ts";
 import { describeTlsError } from "../model/tls-client.ts";
-import { type Wire, wireHandlers } from "../net/wire.ts";
+import type { Wire } from "../net/wire.ts";
+import { wireHandlers } from "../net/wire-handlers.ts";
 import { isCertificateFor } from "./certificate-names.ts";
 
 type TlsSocket = Socket<Wire | undefined>;

@@ -52,6 +52,7 @@ export class ConnectionFields {
         break;
       case Name.Connection:
         if (field.hasValue("keep-alive")) this.keepAlive = true;
+        else if (field.hasValue("close")) this.close = true;
         else for (const option of listOf(field.value.toLowerCase())) this.#readOption(option);
         break;
       case Name.Te:

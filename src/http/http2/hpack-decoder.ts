@@ -1,6 +1,6 @@
 import { Field, nameAt } from "../field.ts";
 import { COLON, SPACE } from "../grammar.ts";
-import { Output } from "../output.ts";
+import { NO_BYTES, Output } from "../output.ts";
 import { BYTE_TRAITS, Trait } from "./byte-traits.ts";
 import { ConnectionError, ErrorCode } from "./frames.ts";
 import { type Entry, HpackTable, MAX_TABLE_BYTES, PSEUDO_HEADERS, Role, SensitiveField } from "./hpack-table.ts";
@@ -23,7 +23,6 @@ class Slab extends Output {
   }
 }
 
-const NO_INPUT = Buffer.alloc(0);
 const passingText = new Slab(8192);
 
 function invalid(what: string): ConnectionError {
@@ -35,7 +34,7 @@ export class HpackDecoder {
   readonly table = new HpackTable();
   /** Table entries have a slab for each connection, so that a table does not keep other connections' text in memory. */
   readonly #tableText = new Slab(1024);
-  #input: Buffer = NO_INPUT;
+  #input: Buffer = NO_BYTES;
   #at = 0;
   #end = 0;
 
@@ -57,7 +56,7 @@ export class HpackDecoder {
       } else if (first >> 5 === 1) throw invalid("table size update after a field");
       else this.#literal(first, sink);
     }
-    this.#input = NO_INPUT;
+    this.#input = NO_BYTES;
   }
 
   #literal(first: number, sink: FieldSink): void {

@@ -5,7 +5,11 @@ import { type AddressRanges, type Ip, parseIp } from "../../model/address-ranges
 import type { Entrance } from "../../model/route.ts";
 import type { Handshake, ServedPort } from "../listeners/listener.ts";
 import type { VerifyHandoff } from "../routing/handoff.ts";
+import { firstHopFields, viaOf } from "./first-hop.ts";
 import { addressOf, forwardingHeaders, readForwarded } from "./forwarded.ts";
+
+/** A listener on `::` sees IPv4 clients with this before their address. */
+const MAPPED_PREFIX = "::ffff:";
 
 const removedFrom = new WeakMap<RequestHead, Field[]>();
 
@@ -36,8 +40,10 @@ export class ClientInfo {
     /** Absent on a plain connection. */
     readonly tls?: Handshake,
   ) {
-    // A listener on `::` sees IPv4 clients in this form.
-    this.address = remoteAddress.replace(/^::ffff:(?=\d+\.)/, "");
+    this.address =
+      remoteAddress.startsWith(MAPPED_PREFIX) && remoteAddress.includes(".")
+        ? remoteAddress.slice(MAPPED_PREFIX.length)
+        : remoteAddress;
     this.#trustedProxies = trustedProxies;
     this.trusted = trustedProxies.has(this.address);
   }
@@ -71,13 +77,13 @@ export class ClientInfo {
   /** Adds this hop to `X-Forwarded-*`, `Forwarded` and `Via`. */
   addForwardingFields(head: RequestHead): void {
     if (this.trusted && head.fields.some(isRewrittenByGateway)) {
-      const own = this.#fieldsFor(head, head.fields);
+      const own = this.#fieldsAfterProxy(head);
       head.fields = head.fields.filter((field) => !isRewrittenByGateway(field));
       for (const field of own) head.fields.push(field);
       return;
     }
     if (this.#fields === undefined || head.authority !== this.#authority || head.version !== this.#version) {
-      this.#fields = this.#fieldsFor(head, []);
+      this.#fields = firstHopFields(this.address, head);
       this.#authority = head.authority;
       this.#version = head.version;
     }
@@ -102,9 +108,9 @@ export class ClientInfo {
     return this.#ip;
   }
 
-  #fieldsFor({ authority, secure, version }: RequestHead, forwarded: readonly Field[]): Field[] {
-    const headers = forwardingHeaders(readForwarded(forwarded), this.address, authority, secure ? "https" : "http");
-    headers.push(["Via", `${version} rouse`]);
+  #fieldsAfterProxy({ authority, secure, version, fields }: RequestHead): Field[] {
+    const headers = forwardingHeaders(readForwarded(fields), this.address, authority, secure ? "https" : "http");
+    headers.push(["Via", viaOf(version)]);
     return Field.list(headers);
   }
 }

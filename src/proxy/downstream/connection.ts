@@ -119,7 +119,7 @@ export class DownstreamConnection implements Downstream, ByteStreamReader {
       return;
     }
     const length = Math.min(first.length, PREFACE_START.length);
-    const likePreface = PREFACE_START.compare(first, 0, length, 0, length) === 0;
+    const likePreface = first[0] === PREFACE_START[0] && PREFACE_START.compare(first, 0, length, 0, length) === 0;
     this.#firstBytes = likePreface && length < PREFACE_START.length ? first : undefined;
     if (this.#firstBytes === undefined) this.useProtocol(likePreface ? "h2" : "http/1.1").received(first);
   }

@@ -124,12 +124,14 @@ function addressOfHop(hop: Hop): string {
   return addressOf(hop.get("for") ?? "") ?? "unknown";
 }
 
+export function forParameter(address: string): string {
+  return address.includes(":") ? `for="[${address}]"` : `for=${address}`;
+}
+
 /** An element that the proxy wrote for the same node keeps its other parameters, such as `by`. */
 function elementOf(node: string, written: Hop | undefined): string {
   const address = addressOf(node) ?? "unknown";
-  if (!written?.has("for") || addressOfHop(written) !== address) {
-    return address.includes(":") ? `for="[${address}]"` : `for=${address}`;
-  }
+  if (!written?.has("for") || addressOfHop(written) !== address) return forParameter(address);
   return [...written]
     .filter(([name]) => name !== "host" && name !== "proto")
     .map(([name, value]) => (TOKEN.test(value) ? `${name}=${value}` : `${name}="${value.replace(/["\\]/g, "\\$&")}"`))

@@ -4,6 +4,7 @@ import { isBodiless, type RequestHead, type ResponseHead, UNKNOWN_LENGTH } from 
 import { encodeChunk, encodeLastChunk, encodeResponseHead } from "../../http/http1/encoder.ts";
 import type { DecodeError, MessageListener } from "../../http/http1/message-decoder.ts";
 import { RequestDecoder } from "../../http/http1/request-decoder.ts";
+import { NO_BYTES } from "../../http/output.ts";
 import { freeRead } from "../../net/reads.ts";
 import type { Wire } from "../../net/wire.ts";
 import { ORDINARY_HEAD_BYTES } from "../limits.ts";
@@ -19,8 +20,6 @@ const LINGER_MS = 2_000;
 const DRAIN_IDLE_MS = 2_000;
 /** An HTTP/2 instance ends an empty body without stating its length, which an HTTP/1 client needs. */
 const NO_CONTENT = Field.of("Content-Length", "0");
-/** Unparsed bytes stay in the read-ahead, so we postpone this empty read just to be called again in a later turn. */
-const NO_BYTES = Buffer.alloc(0);
 
 /** What the bytes that arrive next are. */
 enum Reading {
@@ -50,6 +49,8 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
   #awaitsContinue = false;
   #framing: "none" | "length" | "chunked" | "close" | "tunnel" = "length";
   #lastResponse = false;
+  /** The client has said that this request is its last, and has no body that it could follow with a stray CRLF. */
+  #sendsNoMore = false;
   #tunnelEnds = 0;
   #draining = false;
   #paused = false;
@@ -136,6 +137,7 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
     this.#isHttp11 = head.version === "1.1";
     this.#awaitsContinue = head.bodyLength !== 0 && findField(head.fields, Name.Expect) !== undefined;
     this.#lastResponse = !this.#decoder.keepAlive;
+    this.#sendsNoMore = this.#lastResponse && head.bodyLength === 0 && head.upgrade === undefined;
     this.#exchange = this.#downstream.open(this);
     this.#exchange.head(head);
   }
@@ -189,7 +191,7 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
     if (this.#framing === "chunked") encodeLastChunk(this.#wire, trailers);
     this.#exchange = undefined;
     this.#paused = false;
-    if (this.#lastResponse) this.#linger();
+    if (this.#lastResponse) this.#closeAfterResponse();
     else {
       this.#enter(this.#reading === Reading.Body ? Reading.Body : Reading.Idle);
       this.#read();
@@ -242,6 +244,7 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
     const wire = this.#wire;
     for (let bytes = unread.bytes; bytes !== undefined && this.#mayRead(); bytes = unread.bytes) {
       if (wire.work <= 0) {
+        // Unparsed bytes stay in the read-ahead, so an empty read is postponed, just to be called again in a later turn.
         wire.postpone(NO_BYTES, 0);
         break;
       }
@@ -299,6 +302,19 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
     this.#exchange = undefined;
     this.#stopReading();
     exchange?.abort("cancelled");
+  }
+
+  /**
+   * Lingering takes several system calls, so it is left out where it does nothing. With TLS it is what sends the
+   * `close_notify` alert, and it keeps a stopping gateway alive until the client has read its response.
+   */
+  #closeAfterResponse(): void {
+    const nothingMayCome = this.#sendsNoMore && this.#reading === Reading.Ahead && this.#unread.length === 0;
+    if (!nothingMayCome || this.#downstream.secure || this.#draining) this.#linger();
+    else {
+      this.#stopReading();
+      this.#wire.close();
+    }
   }
 
   #linger(): void {

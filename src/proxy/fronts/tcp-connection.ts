@@ -1,4 +1,5 @@
 import type { Slot } from "../../activator/slot.ts";
+import { NO_BYTES } from "../../http/output.ts";
 import { formatAddress } from "../../model/address.ts";
 import type { Endpoint } from "../../model/endpoint.ts";
 import { type Cause, type Failure, type FailureKind, failureOf, retryOf } from "../../model/failure.ts";
@@ -43,7 +44,7 @@ export class TcpConnection
   #attempt: TcpAttempt | undefined;
   #splice: Splice | undefined;
   /** What the client has sent before there was an instance to take it. */
-  #held: Buffer = Buffer.alloc(0);
+  #held = NO_BYTES;
   #clientEnded = false;
   #clientClosedAtMs: number | undefined;
   #hasWaited = false;
@@ -168,7 +169,7 @@ export class TcpConnection
     const splice = new Splice(this.#client, instance, this);
     this.#state = "relaying";
     this.#splice = splice;
-    this.#held = Buffer.alloc(0);
+    this.#held = NO_BYTES;
     if (this.fromPeer) this.#client.write(Buffer.of(ADMITTED), 0, 1);
     else if (this.#hasWaited)
       this.#entry?.queue.stats.queueWait.observe(this.#context.clock.nowMs() - this.arrivedAtMs);
@@ -249,7 +250,7 @@ export class TcpConnection
   #finish(status: number): void {
     if (this.#state === "done") return;
     this.#state = "done";
-    this.#held = Buffer.alloc(0);
+    this.#held = NO_BYTES;
     this.#context.open.remove(this);
     this.#clientInfo.openExchanges--;
     this.recount();

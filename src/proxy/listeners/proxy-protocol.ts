@@ -1,13 +1,12 @@
+import { NO_BYTES } from "../../http/output.ts";
 import type { Address } from "../../model/address.ts";
 import type { AddressRanges } from "../../model/address-ranges.ts";
 import type { Clock } from "../../model/clock.ts";
 import { listen } from "../../net/listen.ts";
-import { wireHandlers } from "../../net/wire.ts";
+import { wireHandlers } from "../../net/wire-handlers.ts";
 import type { ClientSocket, Listener, ListenerContext, ProxyProtocol, Remote } from "./listener.ts";
 import { PendingSockets } from "./pending-sockets.ts";
 import { readProxyHeader } from "./proxy-header.ts";
-
-const NO_BYTES = Buffer.alloc(0);
 
 /** The start of a connection, while it may still turn out to be a PROXY header. */
 interface Start {

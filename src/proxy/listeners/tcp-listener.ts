@@ -1,5 +1,5 @@
 import { listen } from "../../net/listen.ts";
-import { wireHandlers } from "../../net/wire.ts";
+import { wireHandlers } from "../../net/wire-handlers.ts";
 import type { Bind } from "./listener.ts";
 
 export const bindTcp: Bind = (address, accept, _context, proxyProtocol) => {

@@ -5,7 +5,8 @@ import type { Clock } from "../../model/clock.ts";
 import { ANY_HOST, canonicalHost } from "../../model/hostname.ts";
 import type { PortEntrance } from "../../model/listener.ts";
 import { listen } from "../../net/listen.ts";
-import { type Wire, wireHandlers } from "../../net/wire.ts";
+import type { Wire } from "../../net/wire.ts";
+import { wireHandlers } from "../../net/wire-handlers.ts";
 import type { Bind, ClientSocket, Listener, ProxyProtocol, Remote } from "./listener.ts";
 import { PendingSockets } from "./pending-sockets.ts";
 import type { CertificateStore } from "./tls-certificates.ts";
@@ -69,7 +70,6 @@ export function bindTls(
 
     function begin(socket: ClientSocket, remote: Remote | undefined): void {
       handshakes.add(socket, { serverName: ANY_HOST, validation: undefined, remote });
-      socket.setNoDelay(true);
       // A client that names no host never reaches `serverName`.
       const fallback = contextFor(socket, ANY_HOST);
       if (fallback) (socket as TlsSocket).setKeyCert(fallback);

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { wireHandlers } from "../../../src/net/wire.ts";
+import { wireHandlers } from "../../../src/net/wire-handlers.ts";
 import { serverEnd, upstreamEnd } from "./in-memory.ts";
 import {
   ACK,
