@@ -1,12 +1,14 @@
 import { drive, generatorOf, type Load, type Outcome } from "./load.ts";
+import type { Process } from "./process.ts";
 import { type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
-import { type Contender, type Settings, Stage } from "./stage.ts";
+import { type Settings, Stage } from "./stage.ts";
 
 /** The warm-up ends at whichever limit comes first. Either lets the JIT compiler finish and connection pools fill. */
 const WARM_UP = { requests: 100_000, seconds: 8 };
 
 /** Rouse's CPU time should be at most this many times the baseline's. */
 const BASELINE_TARGET = 1.05;
+export const HTTP1_TARGETS = { traefik: 3.5, nginx: 1, haproxy: 0.85 };
 /** With a policy, Rouse's CPU time should be at most 1.15 times nginx's. */
 export const POLICY_TARGETS = { nginx: 0.87 };
 
@@ -68,7 +70,7 @@ function row(title: string, load: Load, targets: Record<string, number>): Row {
 }
 
 export const CPU_ROWS: Record<string, Row> = {
-  http1: row("HTTP/1.1, 64 connections, browser-like headers", HTTP1, { traefik: 3.5, nginx: 1, haproxy: 0.85 }),
+  http1: row("HTTP/1.1, 64 connections, browser-like headers", HTTP1, HTTP1_TARGETS),
   auth: row("HTTP/1.1 with external auth", { ...HTTP1, policy: "auth" }, POLICY_TARGETS),
   "auth-scaled": row(
     "The same, with an auth service that Rouse scales",
@@ -96,28 +98,45 @@ export async function warmUp(load: Load, port: number, folder: string): Promise<
   }
 }
 
+/** A proxy, and the load that it is measured under. */
+export interface Subject {
+  name: string;
+  server: Process;
+  port: number;
+  load: Load;
+}
+
 /** Each round measures every proxy, starting with a different one, so that a noisy moment favours none of them. */
-export async function compare(
-  { contenders, folder }: Pick<Stage, "contenders" | "folder">,
-  load: Load,
+export async function takeSamples(
+  subjects: Subject[],
   settings: Settings,
-  targets: Record<string, number>,
-): Promise<Line[]> {
-  const samples = new Map(contenders.map(({ name }): [string, Sample[]] => [name, []]));
-  for (const { port } of contenders) await warmUp(load, port, folder);
+  folder: string,
+): Promise<Map<string, Sample[]>> {
+  const samples = new Map(subjects.map(({ name }): [string, Sample[]] => [name, []]));
+  for (const { load, port } of subjects) await warmUp(load, port, folder);
   for (let round = 0; round < settings.rounds; round++) {
-    for (let turn = 0; turn < contenders.length; turn++) {
-      const { name, server, port } = contenders[(round + turn) % contenders.length] as Contender;
+    for (let turn = 0; turn < subjects.length; turn++) {
+      const { name, server, port, load } = subjects[(round + turn) % subjects.length] as Subject;
       const before = server.cpuSeconds();
       const outcome = await drive(load, port, settings.seconds, folder);
       const cpuMicros = ((server.cpuSeconds() - before) * 1e6) / outcome.requests;
       samples.get(name)?.push({ ...outcome, cpuMicros, residentBytes: server.residentBytes() });
     }
   }
-  return summarise(samples, settings.seconds, targets);
+  return samples;
 }
 
-function summarise(samples: Map<string, Sample[]>, seconds: number, targets: Record<string, number>): Line[] {
+export async function compare(
+  { contenders, folder }: Pick<Stage, "contenders" | "folder">,
+  load: Load,
+  settings: Settings,
+  targets: Record<string, number>,
+): Promise<Line[]> {
+  const subjects = contenders.map((contender) => ({ ...contender, load }));
+  return summarise(await takeSamples(subjects, settings, folder), settings.seconds, targets);
+}
+
+export function summarise(samples: Map<string, Sample[]>, seconds: number, targets: Record<string, number>): Line[] {
   const ours = samples.get("rouse") as Sample[];
   const baseline = samples.get("baseline");
   return [...samples].map(([name, rounds]) => {

@@ -16,6 +16,8 @@ export interface Load extends Protocols {
   literalFields?: boolean;
   /** Each TLS connection resumes an earlier session. */
   resumes?: boolean;
+  /** For wrk in another network namespace: the command that it runs under, and the proxy's address from there. */
+  from?: { command: string[]; host: string };
 }
 
 export interface Outcome {
@@ -53,11 +55,9 @@ async function wrk(load: Load, port: number, seconds: number): Promise<Outcome> 
   const flags = ["-t1", `-c${load.connections}`, `-d${seconds}`, "--latency", "--timeout=30"];
   const headers = headerFlags([`Host: ${HOST}`, ...load.headers]);
   // Clients name a host in their TLS handshake, and wrk takes that from the URL.
-  const origin = usesTls(load.client) ? "https://localhost" : "http://127.0.0.1";
-  const report = await run(
-    pinned("others", ["wrk", ...flags, ...headers, `${origin}:${port}${load.paths[0]}`]),
-    TLS_CLIENT_ENV,
-  );
+  const origin = usesTls(load.client) ? "https://localhost" : `http://${load.from?.host ?? "127.0.0.1"}`;
+  const command = pinned("others", ["wrk", ...flags, ...headers, `${origin}:${port}${load.paths[0]}`]);
+  const report = await run([...(load.from?.command ?? []), ...command], TLS_CLIENT_ENV);
   const failures =
     report
       .match(/^\s*(?:Socket errors|Non-2xx or 3xx responses):.*/gm)

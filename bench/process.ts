@@ -14,10 +14,13 @@ export function locate(program: string): string | undefined {
 }
 
 /** The proxy under test has the last core to itself; the load and the workload share the others. */
-export function pinned(role: "proxy" | "others", command: string[]): string[] {
-  if (CORES < 2 || locate("taskset") === undefined) return command;
+export function coresOf(role: "proxy" | "others"): string {
   const cores = allowedCores();
-  return ["taskset", "-c", (role === "proxy" ? cores.slice(-1) : cores.slice(0, -1)).join(","), ...command];
+  return (role === "proxy" || CORES < 2 ? cores.slice(-1) : cores.slice(0, -1)).join(",");
+}
+
+export function pinned(role: "proxy" | "others", command: string[]): string[] {
+  return locate("taskset") === undefined ? command : ["taskset", "-c", coresOf(role), ...command];
 }
 
 function allowedCores(): number[] {
@@ -28,20 +31,13 @@ function allowedCores(): number[] {
   });
 }
 
-/** A server that this benchmark started, and stops. */
-export class Server implements AsyncDisposable {
-  output = "";
-  readonly #child: Subprocess<"ignore", "pipe", "pipe">;
-
-  constructor(command: string[], env?: Record<string, string>) {
-    this.#child = spawn(command, { env: { ...process.env, ...env }, stdin: "ignore", stdout: "pipe", stderr: "pipe" });
-    for (const stream of [this.#child.stdout, this.#child.stderr]) void this.#gather(stream);
-    process.once("exit", this.#kill);
-  }
+/** What /proc says of a running process. */
+export class Process {
+  constructor(readonly pid: number) {}
 
   /** User and system time of all its threads. */
   cpuSeconds(): number {
-    const fields = readFileSync(`/proc/${this.#child.pid}/stat`, "utf8").replace(/.*\) /s, "").split(" ");
+    const fields = readFileSync(`/proc/${this.pid}/stat`, "utf8").replace(/.*\) /s, "").split(" ");
     return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
   }
 
@@ -60,7 +56,26 @@ export class Server implements AsyncDisposable {
   }
 
   descriptors(): number {
-    return readdirSync(`/proc/${this.#child.pid}/fd`).length;
+    return readdirSync(`/proc/${this.pid}/fd`).length;
+  }
+
+  #statusBytes(field: string): number {
+    const status = readFileSync(`/proc/${this.pid}/status`, "utf8");
+    return Number(new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(status)?.[1]) * 1024;
+  }
+}
+
+/** A server that this benchmark started, and stops. */
+export class Server extends Process implements AsyncDisposable {
+  output = "";
+  readonly #child: Subprocess<"ignore", "pipe", "pipe">;
+
+  constructor(command: string[], env?: Record<string, string>) {
+    const child = spawn(command, { env: { ...process.env, ...env }, stdin: "ignore", stdout: "pipe", stderr: "pipe" });
+    super(child.pid);
+    this.#child = child;
+    for (const stream of [this.#child.stdout, this.#child.stderr]) void this.#gather(stream);
+    process.once("exit", this.#kill);
   }
 
   /** Polls `check` until its result is truthy. Gives up if the server exits. */
@@ -80,11 +95,6 @@ export class Server implements AsyncDisposable {
   }
 
   readonly #kill = (): void => this.#child.kill("SIGKILL");
-
-  #statusBytes(field: string): number {
-    const status = readFileSync(`/proc/${this.#child.pid}/status`, "utf8");
-    return Number(new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(status)?.[1]) * 1024;
-  }
 
   async #gather(stream: ReadableStream<Uint8Array>): Promise<void> {
     for await (const bytes of stream) this.output = (this.output + Buffer.from(bytes)).slice(-4000);

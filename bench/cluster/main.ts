@@ -6,6 +6,7 @@ import { boost } from "./boost.ts";
 import { coldStart } from "./cold-start.ts";
 import { crowd } from "./crowd.ts";
 import { leaderChange } from "./leader-change.ts";
+import { podToPod } from "./pod-to-pod.ts";
 import { rewrite } from "./rewrite.ts";
 import { footprint, relist, sleepers } from "./size.ts";
 import { standby } from "./standby.ts";
@@ -18,6 +19,7 @@ const ROWS: Record<string, (settings: Settings) => Promise<Line[]>> = {
   crowd,
   relist,
   rewrite,
+  "pod-to-pod": podToPod,
   "cluster-sleepers": sleepers,
   "leader-change": leaderChange,
 };

@@ -14,6 +14,7 @@ const TITLES = {
   crowd: "100 revisions woken at once",
   relist: "Event-loop stalls while 5,000 pods are listed again under load",
   rewrite: "HTTP/1.1 on an Ingress with an allow list, a regular expression and a rewrite",
+  "pod-to-pod": "HTTP/1.1 with the client, the proxy and the workload each in a pod",
   "cluster-sleepers": "Sleeping Services on a cluster",
   "leader-change": "Event-loop stalls while the leader changes, with 5,000 sleeping Services",
 };

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { mkdir, mkdtemp, readFile, realpath, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { eventually } from "../../support/eventually.ts";
 import { RELEASED_COMMIT, releasedExecutable } from "./release.ts";
 import { CLUSTER_SH, ROOT, run } from "./shell.ts";
@@ -76,6 +76,16 @@ export async function postgresImage() {
 export async function busyboxImage() {
   const name = "dev.local/busybox:1";
   await provide(name, ["/busybox"], (rootfs) => run(["cp", Bun.which("busybox"), rootfs]));
+  return name;
+}
+
+/** These programs of this machine, at their own paths. A pod names one in its `command`. */
+export async function programsImage(paths) {
+  const name = `dev.local/programs:${await digest(paths)}`;
+  await provide(name, [paths[0]], async (rootfs) => {
+    await run(["cp", "--dereference", "--parents", ...paths, rootfs]);
+    await copyLibraries(paths, rootfs);
+  });
   return name;
 }
 
@@ -178,7 +188,7 @@ async function copyLibraries(programs, rootfs) {
 
 async function digest(files) {
   const hash = createHash("sha256").update(Bun.version);
-  for (const file of files) hash.update(file).update(await readFile(join(ROOT, file)));
+  for (const file of files) hash.update(file).update(await readFile(resolve(ROOT, file)));
   return hash.digest("hex").slice(0, 12);
 }
 
