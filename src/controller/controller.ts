@@ -89,7 +89,7 @@ export class Controller implements ObjectObserver {
     this.#sources = { ...options, cache: this.#cache, refusal: (key) => this.#writer.queue.refusal(key) };
     this.#live = new LiveState(options.effects, {
       revisionChanged: (key) => this.revisionChanged(key),
-      conflictsChanged: (source) => this.#outdateReaders(TOPICS.conflicts(source)),
+      conflictsChanged: (source) => this.#outdated.add(source),
       certificateChanged: (host) => this.#outdateReaders(TOPICS.certificate(host)),
     });
     this.#writer = new PlanWriter({
@@ -117,6 +117,17 @@ export class Controller implements ObjectObserver {
     for (const key of this.#outdated.keys()) this.#unplanned.add(key);
     this.#outdated.start();
     return this.#loaded.promise;
+  }
+
+  /**
+   * For a platform that holds only what its user wrote, and opens no port until the result resolves. There is no status
+   * that an early write could spoil, so writes need not wait until every object has been planned once.
+   */
+  startAfresh(): Promise<void> {
+    this.#phase = "running";
+    this.#opensPorts = true;
+    this.#outdated.start();
+    return this.settled();
   }
 
   /** Resolves once nothing is left to plan or write. By then, a new Service's Route exists, for example. */

@@ -10,7 +10,10 @@ const SLICE_MS = 4;
  */
 const FIRST_KINDS: readonly Kind[] = ["Revision", "Configuration", "Route", "KnativeService"];
 const PREFIXES = FIRST_KINDS.map((kind) => `${kind}/`);
-const LAST_STAGE = FIRST_KINDS.length;
+const SERVICE_STAGE = FIRST_KINDS.length - 1;
+/** The Services that were there at the start. Each few are finished before more are begun, which leaves less garbage. */
+const BACKLOG_STAGE = FIRST_KINDS.length;
+const LAST_STAGE = BACKLOG_STAGE + 1;
 /** An object goes ahead this many times while the queue is busy, and then waits in line, so it cannot starve others. */
 const TURNS_AHEAD = 16;
 
@@ -73,6 +76,7 @@ export class PlanQueue {
   #stageOf(key: ObjectKey): number {
     const stage = PREFIXES.findIndex((prefix) => key.startsWith(prefix));
     if (stage < 0) return LAST_STAGE;
+    if (!this.#running) return stage === SERVICE_STAGE ? BACKLOG_STAGE : stage;
     const turns = this.#turnsAhead.get(key) ?? 0;
     this.#turnsAhead.set(key, turns + 1);
     return turns < TURNS_AHEAD ? stage : LAST_STAGE;
@@ -93,7 +97,8 @@ export class PlanQueue {
       this.#waiting.delete(key);
       this.#work.plan(key);
     }
-    if (this.size === 0) this.#turnsAhead.clear();
+    // Nothing is being starved if the slice got as far as the backlog, and no other kind waits.
+    if (this.size === 0 || (lastStage === BACKLOG_STAGE && this.#stages[LAST_STAGE]?.empty)) this.#turnsAhead.clear();
     this.#work.afterSlice(this.size === 0 || lastStage < LAST_STAGE);
     if (this.size > 0) this.scheduleSlice();
   }

@@ -10,7 +10,6 @@ import { type ObjectIndex, specTopic } from "./object-index.ts";
 export const TOPICS = {
   peers: "peers",
   status: (revision: RevisionKey): string => `status ${revision}`,
-  conflicts: (source: ObjectKey): string => `conflicts ${source}`,
   certificate: (host: string): string => `certificate ${host}`,
   refusal: (source: ObjectKey): string => `refusal ${source}`,
 };
@@ -50,10 +49,8 @@ export function recordingView(
       topics.add(TOPICS.status(revision));
       return effects.revisionStatus(revision);
     },
-    conflicts(source) {
-      topics.add(TOPICS.conflicts(keyOf(source)));
-      return effects.conflicts(keyOf(source));
-    },
+    // An object asks only for its own, and is planned again whenever they change.
+    conflicts: (source) => effects.conflicts(keyOf(source)),
     servedCertificate(host, entrance) {
       for (const name of patternsCovering(host)) topics.add(TOPICS.certificate(name));
       return effects.servedCertificate(host, entrance);

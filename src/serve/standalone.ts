@@ -39,11 +39,7 @@ export async function serveStandalone(
     planners,
     replicas: NO_REPLICAS,
     apiErrors: () => 0,
-    async start({ controller }) {
-      await controller.start();
-      // A Service's routes come from objects that the controller has yet to create.
-      await controller.settled();
-    },
+    start: ({ controller }) => controller.startAfresh(),
     serving: (gateway, listen, admin) => output(welcome(gateway, listen, admin)),
     stop: ({ records }) => records.flush(),
   });

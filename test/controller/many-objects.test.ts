@@ -49,7 +49,7 @@ test("a revision whose status keeps changing does not starve other plans, and a 
   queue.add("Revision/ns/busy");
   queue.start();
   await clock.advance(0);
-  expect(planned.slice(16, 20)).toEqual(["Ingress/ns/a", "Revision/ns/new", "Revision/ns/busy", "Ingress/ns/b"]);
+  expect(planned.slice(17, 21)).toEqual(["Ingress/ns/a", "Revision/ns/new", "Revision/ns/busy", "Ingress/ns/b"]);
 });
 
 test("thousands of claims on one dependency are merged as one, and it names a dependent that is still there", () => {

@@ -17,7 +17,7 @@ import { findingsOf } from "./findings.ts";
 import { publicUrl } from "./hosts.ts";
 import { stampAuthors } from "./metadata.ts";
 import { type DomainMapping, namespaceOf } from "./objects.ts";
-import { PUBLIC_ENTRANCES, wholeHost } from "./route-table.ts";
+import { originOf, PUBLIC_ENTRANCES, wholeHost } from "./route-table.ts";
 import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
 
 const OWN_CERTIFICATE: Verdict = { status: "True", reason: "CertificateExternallyProvided" };
@@ -36,7 +36,7 @@ export function planDomainMapping(mapping: DomainMapping, view: View): Plan {
   const place = placeHost(view, ref.namespace, host, PUBLIC_ENTRANCES);
   const own = ownPolicy("DomainMapping", mapping, view);
   const routes = allowed
-    ? withPolicy([wholeHost("DomainMapping", mapping, place, resolve(mapping, backends))], own)
+    ? withPolicy([wholeHost(originOf("DomainMapping", mapping), place, resolve(mapping, backends))], own)
     : [];
   const secretName = mapping.spec.tls?.secretName;
   const secret = allowed && secretName ? tlsSecret(view, ref.namespace, secretName) : undefined;

@@ -20,13 +20,14 @@ export function routeTable(
   const namespace = namespaceOf(route);
   const split = targetsOf(namespace, served);
   if (split.length === 0) return [];
+  const origin = originOf("Route", route);
   const onHosts = ({ publicHost, internalHosts }: RouteAddress, targets: Target[]): Route[] => [
     ...(publicHost
-      ? [wholeHost("Route", route, { host: publicHost, entrances: PUBLIC_ENTRANCES, reserved: true }, targets)]
+      ? [wholeHost(origin, { host: publicHost, entrances: PUBLIC_ENTRANCES, reserved: true }, targets)]
       : []),
     // `NAME.NAMESPACE` may also be a public name, such as shop.dev, so that form is not reserved for the namespace.
     ...internalHosts.map((host) =>
-      wholeHost("Route", route, { host, entrances: INTERNAL_ENTRANCES, reserved: host.split(".").length > 2 }, targets),
+      wholeHost(origin, { host, entrances: INTERNAL_ENTRANCES, reserved: host.split(".").length > 2 }, targets),
     ),
   ];
 
@@ -43,13 +44,18 @@ export function routeTable(
   return [...onHosts(main, tagged.length > 0 ? setting(DEFAULT_ROUTE, split) : split), ...tagged];
 }
 
+type Origin = Pick<Route, "source" | "createdAtMs">;
+
+export function originOf(kind: Kind, object: ApiObject): Origin {
+  return { source: refOf(kind, object), createdAtMs: createdAtMs(object) };
+}
+
 export function wholeHost(
-  kind: Kind,
-  source: ApiObject,
+  { source, createdAtMs }: Origin,
   place: Pick<Route, "host" | "entrances" | "reserved">,
   targets: Target[],
 ): Route {
-  return { source: refOf(kind, source), createdAtMs: createdAtMs(source), ...place, path: EVERY_PATH, targets };
+  return { source, createdAtMs, ...place, path: EVERY_PATH, targets };
 }
 
 function setting(header: Header, targets: Target[]): Target[] {

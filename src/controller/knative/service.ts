@@ -59,7 +59,8 @@ export function planService(service: Service, view: View): Plan {
   const namesRevision = isNew && service.spec.traffic?.some(({ revisionName }) => revisionName);
   const firstRoute = isNew && !namesRevision ? syncRoute(service, route, authors) : [];
 
-  const refusal = refused(view.refusedWrite(refOf("KnativeService", service)));
+  const writesChildren = configurationWrites.length + routeWrites.length > 0;
+  const refusal = writesChildren ? refused(view.refusedWrite(refOf("KnativeService", service))) : undefined;
   const configurationProblem = obstacles.configuration ?? (configurationWrites.length > 0 ? refusal : undefined);
   const routeProblem = obstacles.route ?? (routeWrites.length > 0 ? refusal : undefined);
   const ConfigurationsReady =

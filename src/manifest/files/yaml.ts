@@ -8,6 +8,7 @@ import {
   Lexer,
   type ParsedNode,
   Parser,
+  Schema,
   type Tags,
   type YAMLMap,
 } from "yaml";
@@ -53,6 +54,8 @@ function kubernetesTags(tags: Tags): Tags {
   );
 }
 
+const SCHEMA = new Schema({ schema: "yaml-1.1", customTags: kubernetesTags });
+
 /**
  * Cuts a file at its `---` lines, which always begin a document, even within a quoted or block scalar (YAML 1.2, section
  * 9.1.2). A file with directives stays whole, because those come before the line.
@@ -90,7 +93,7 @@ export class FileParser {
   /** Leaves out empty documents, and those that cannot be parsed. */
   parse(text: string, report: Report): Tree[] {
     // The library's own check for repeated keys takes quadratic time.
-    const composer = new Composer({ version: "1.1", customTags: kubernetesTags, uniqueKeys: false });
+    const composer = new Composer({ version: "1.1", schema: SCHEMA, uniqueKeys: false });
     const trees: Tree[] = [];
     try {
       for (const { contents, errors, warnings, range } of composer.compose(this.#tokensOf(text), true, text.length)) {

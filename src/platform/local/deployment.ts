@@ -24,7 +24,7 @@ export class LocalDeployment {
 
   readonly #machine: Machine;
   readonly #onChange: () => void;
-  readonly #stopping = new Set<Promise<void>>();
+  #stopping: Set<Promise<void>> | undefined;
   #cancelBatch: Cancel | undefined;
 
   constructor(machine: Machine, onChange: () => void) {
@@ -63,6 +63,7 @@ export class LocalDeployment {
   }
 
   shrinkTo(replicas: number, preferred: readonly string[]): void {
+    if (this.pods.size <= replicas) return;
     const ids = this.choose(Math.max(0, this.#live().length - replicas), preferred);
     for (const pod of this.#live().filter(({ id }) => ids.includes(id))) {
       const stopped = pod
@@ -70,10 +71,10 @@ export class LocalDeployment {
         .catch(this.#machine.fault)
         .then(() => {
           this.pods.delete(pod);
-          this.#stopping.delete(stopped);
+          this.#stopping?.delete(stopped);
           this.#onChange();
         });
-      this.#stopping.add(stopped);
+      this.#stopping = (this.#stopping ?? new Set()).add(stopped);
     }
   }
 
@@ -81,7 +82,7 @@ export class LocalDeployment {
   async stop(): Promise<void> {
     this.#cancelBatch?.();
     this.shrinkTo(0, []);
-    await Promise.all(this.#stopping);
+    await Promise.all(this.#stopping ?? []);
   }
 
   #live(): LocalPod[] {

@@ -1,15 +1,14 @@
 import type { Faults } from "../../model/faults.ts";
 import { keyOf, type ObjectKey, type ObjectRef } from "../../model/object.ts";
-import { type Workload, WriteError } from "../../model/platform.ts";
+import type { Workload } from "../../model/platform.ts";
 import type { RevisionPort } from "../../model/revision.ts";
+import { SetMap } from "../../model/set-map.ts";
 import { type Deployment, LocalDeployment } from "./deployment.ts";
-import type { LocalPod, Machine } from "./pod.ts";
+import { LocalWorkload, type WorkloadHost } from "./local-workload.ts";
+import type { Machine } from "./pod.ts";
 import { Retries } from "./retries.ts";
 
-/** Processes on one machine slow each other down, so a burst of requests starts only this many until one is ready. */
-const STARTS_AT_ONCE = 4;
-
-type Options = Omit<Machine, "fault"> & { faults: Faults };
+type Options = Omit<Machine, "fault"> & Pick<WorkloadHost, "storeScale"> & { faults: Faults };
 
 /** Runs every Deployment on this machine, and shows each as a `Workload`. */
 export class Kubelet {
@@ -18,25 +17,27 @@ export class Kubelet {
   readonly #deployments = new Map<ObjectKey, LocalDeployment>();
   /** One promise for each deleted Deployment whose processes are still ending. */
   readonly #stopping = new Set<Promise<void>>();
-  readonly #listeners = new Map<ObjectKey, Set<() => void>>();
+  readonly #workloads = new SetMap<ObjectKey, LocalWorkload>();
+  readonly #host: WorkloadHost;
   readonly #changed = new Set<ObjectKey>();
   #stopped = false;
 
   constructor(options: Options) {
     this.#options = options;
     this.#notifications = new Retries("instance", options, (ref) => {
-      for (const listener of this.#listeners.get(keyOf(ref)) ?? []) listener();
+      for (const workload of this.#workloads.values(keyOf(ref))) workload.onChange();
     });
+    this.#host = {
+      deployment: (key) => this.#deployments.get(key),
+      storeScale: options.storeScale,
+      closed: (workload) => this.#closed(workload),
+    };
   }
 
   run(ref: ObjectRef, object: Deployment): void {
     if (this.#stopped) return;
     const key = keyOf(ref);
-    const { faults, ...shared } = this.#options;
-    const machine = { ...shared, fault: (error: unknown) => faults.report("instance", error, ref) };
-    const deployment = this.#deployments.get(key) ?? new LocalDeployment(machine, () => this.#notify(ref));
-    this.#deployments.set(key, deployment);
-    deployment.update(object);
+    this.#deployments.getOrInsertComputed(key, () => this.#newDeployment(ref)).update(object);
   }
 
   remove(ref: ObjectRef): void {
@@ -44,50 +45,10 @@ export class Kubelet {
     this.#notify(ref);
   }
 
-  /** `storeScale` writes the new scale to the object, which comes back through `run`. */
-  open(
-    ref: ObjectRef,
-    ports: readonly RevisionPort[],
-    onChange: () => void,
-    storeScale: (replicas: number) => void,
-  ): Workload {
-    const key = keyOf(ref);
-    const listener = (): void => onChange();
-    const listeners = this.#listeners.get(key) ?? new Set();
-    this.#listeners.set(key, listeners.add(listener));
-    return {
-      state: () => {
-        const deployment = this.#deployments.get(key);
-        if (!deployment) return undefined;
-        const instances = [...deployment.pods].map((pod) => pod.instance(ports));
-        const { replicas, blocked, fullSize } = deployment;
-        return {
-          replicas,
-          instances,
-          blocked,
-          fullSize,
-          rollingOut: false,
-          stale: false,
-          startsAtOnce: STARTS_AT_ONCE,
-        };
-      },
-      wouldRemove: (count, preferred) => this.#deployments.get(key)?.choose(count, preferred) ?? [],
-      scale: async (replicas, leaving) => {
-        const deployment = this.#deployments.get(key);
-        if (!deployment) throw new WriteError("stale", `${key} does not exist`);
-        deployment.shrinkTo(replicas, leaving);
-        storeScale(replicas);
-      },
-      resize: async (instanceId, size) =>
-        this.#podsOf(key)
-          .find(({ id }) => id === instanceId)
-          ?.resize(size),
-      close: () => {
-        if (!listeners.delete(listener) || listeners.size > 0) return;
-        this.#listeners.delete(key);
-        for (const pod of this.#podsOf(key)) pod.resize({ kind: "full" });
-      },
-    };
+  open(ref: ObjectRef, ports: readonly RevisionPort[], onChange: () => void): Workload {
+    const workload = new LocalWorkload(keyOf(ref), ports, onChange, this.#host);
+    this.#workloads.add(workload.key, workload);
+    return workload;
   }
 
   /** Resolves when the last process is gone. */
@@ -98,8 +59,18 @@ export class Kubelet {
     this.#notifications.stop();
   }
 
-  #podsOf(key: ObjectKey): LocalPod[] {
-    return [...(this.#deployments.get(key)?.pods ?? [])];
+  #newDeployment(ref: ObjectRef): LocalDeployment {
+    const { clock, env, output } = this.#options;
+    const fault = (error: unknown): void => this.#options.faults.report("instance", error, ref);
+    return new LocalDeployment({ clock, env, output, fault }, () => this.#notify(ref));
+  }
+
+  #closed(workload: LocalWorkload): void {
+    const { key } = workload;
+    if (!this.#workloads.get(key).has(workload)) return;
+    this.#workloads.delete(key, workload);
+    if (this.#workloads.has(key)) return;
+    for (const pod of this.#deployments.get(key)?.pods ?? []) pod.resize({ kind: "full" });
   }
 
   #remove(key: ObjectKey): void {

@@ -2,7 +2,7 @@ import type { KnativeService } from "../../manifest/knative.ts";
 import type { Clock } from "../../model/clock.ts";
 import type { Faults } from "../../model/faults.ts";
 import type { Logger } from "../../model/logger.ts";
-import { type ObjectRef, refOf } from "../../model/object.ts";
+import { type ObjectRef, parseKey, refOf } from "../../model/object.ts";
 import type { FileMistake, Notice, ObjectObserver, Platform, Workload, Write } from "../../model/platform.ts";
 import type { RevisionPort, WorkloadRef } from "../../model/revision.ts";
 import type { Deployment } from "./deployment.ts";
@@ -42,7 +42,13 @@ export class LocalPlatform implements Platform {
   constructor(options: LocalPlatformOptions) {
     const { clock, faults, output, paths = [] } = options;
     this.#options = options;
-    this.#kubelet = new Kubelet({ clock, faults, output, env: inheritable(process.env) });
+    this.#kubelet = new Kubelet({
+      clock,
+      faults,
+      output,
+      env: inheritable(process.env),
+      storeScale: (key, replicas) => this.#store.write({ op: "scale", ref: parseKey(key), replicas }),
+    });
     this.#announcements = new Retries("watch", options, (ref) => this.#announce(ref));
     this.#store = new ObjectStore(clock, {
       changed: (kind, object) => this.#announcements.run(refOf(kind, object)),
@@ -76,7 +82,7 @@ export class LocalPlatform implements Platform {
   }
 
   open(ref: WorkloadRef, ports: readonly RevisionPort[], onChange: () => void): Workload {
-    return this.#kubelet.open(ref, ports, onChange, (replicas) => this.#store.write({ op: "scale", ref, replicas }));
+    return this.#kubelet.open(ref, ports, onChange);
   }
 
   fileMistakes(): FileMistake[] {
