@@ -5,7 +5,7 @@ import { nextPhase, type Phase } from "../src/autoscaler/phase.ts";
 import { nextSpan } from "../src/autoscaler/prediction/forecast.ts";
 import { Predictor } from "../src/autoscaler/prediction/predictor.ts";
 import type { Snapshot } from "../src/autoscaler/snapshot.ts";
-import { existingRevision } from "../src/controller/backends/workload-revision.ts";
+import { existingRevision } from "../src/controller/core/workload-revision.ts";
 import { workloadSettings } from "../src/manifest/settings.ts";
 import { idleLimitMs, type RevisionSpec } from "../src/model/revision.ts";
 

@@ -3,7 +3,7 @@ import { triesToBeFront } from "../manifest/front.ts";
 import { ownClass } from "../manifest/own-class.ts";
 import { FRONTS, KNATIVE, UNROUTED } from "../model/installations.ts";
 import type { Plan } from "../model/plan.ts";
-import type { CoreService } from "./backends/objects.ts";
+import type { CoreService } from "./core/objects.ts";
 import { hasNginxClass, hasOwnClass, NGINX_CONTROLLER } from "./ingress/class.ts";
 import type { Ingress } from "./ingress/objects.ts";
 import type { OverlapRule } from "./other-installations.ts";

@@ -139,3 +139,12 @@ export function parseKey(key: ObjectKey): ObjectRef {
 export function isWorkloadKind(kind: unknown): kind is "Deployment" | "StatefulSet" {
   return kind === "Deployment" || kind === "StatefulSet";
 }
+
+export function createdAtMs({ metadata }: ApiObject): number {
+  return Date.parse(metadata.creationTimestamp ?? "") || 0;
+}
+
+/** `NAMESPACE/NAME`. */
+export function namespacedName({ metadata }: ApiObject): string {
+  return `${metadata.namespace}/${metadata.name}`;
+}

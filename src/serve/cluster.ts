@@ -1,4 +1,3 @@
-import { WORKLOAD_PLANNERS } from "../controller/backends/workload-planner.ts";
 import { FRONT_PLANNER } from "../controller/fronts/planner.ts";
 import { GATEWAY_API_PLANNERS } from "../controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../controller/ingress/planners.ts";
@@ -11,6 +10,7 @@ import {
   KNATIVE_OVERLAP,
   responsibilitiesOf,
 } from "../controller/overlap-rules.ts";
+import { WORKLOAD_PLANNERS } from "../controller/workloads/planner.ts";
 import { ownClassOf } from "../manifest/own-class.ts";
 import { kubernetesCapabilities } from "../model/capabilities.ts";
 import { Faults } from "../model/faults.ts";

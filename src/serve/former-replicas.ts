@@ -1,7 +1,7 @@
 // The size that a workload's owner last gave it, which `rouse uninstall` gives back. Rouse's first write to the scale
 // erases it from the object, and the gateway may write nothing else there, so it is kept in the records.
 import { z } from "zod";
-import type { WorkloadObject } from "../controller/backends/objects.ts";
+import type { WorkloadObject } from "../controller/core/objects.ts";
 import { isRouseManager } from "../manifest/own-class.ts";
 import { isOptedIn } from "../manifest/settings.ts";
 import type { Cancel, Clock } from "../model/clock.ts";

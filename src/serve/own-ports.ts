@@ -1,7 +1,6 @@
 import { networkInterfaces } from "node:os";
-import type { CoreService } from "../controller/backends/objects.ts";
-import { OWN_SERVICES } from "../controller/backends/own-service.ts";
-import { owningGatewayUid } from "../controller/gateway-api/service/ownership.ts";
+import type { CoreService } from "../controller/core/objects.ts";
+import { OWN_SERVICES, owningGatewayUid } from "../controller/core/own-service.ts";
 import { isAddressRange } from "../model/address-ranges.ts";
 import type { OwnPorts } from "../model/address-rule.ts";
 import type { GatewayPod } from "../model/opened-port.ts";

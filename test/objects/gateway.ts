@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { startAdmin } from "../../routes/server.ts";
-import { WORKLOAD_PLANNERS } from "../../src/controller/backends/workload-planner.ts";
 import { FRONT_PLANNER } from "../../src/controller/fronts/planner.ts";
 import { GATEWAY_API_PLANNERS } from "../../src/controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../../src/controller/ingress/planners.ts";
 import { KNATIVE_PLANNERS } from "../../src/controller/knative/planners.ts";
+import { WORKLOAD_PLANNERS } from "../../src/controller/workloads/planner.ts";
 import { kubernetesCapabilities } from "../../src/model/capabilities.ts";
 import { Faults } from "../../src/model/faults.ts";
 import { createKubernetesPlatform } from "../../src/platform/kubernetes/platform.ts";

@@ -1,12 +1,12 @@
 // Runs the gateway's own planners, router and certificate store on objects from files.
 
-import { WORKLOAD_PLANNERS } from "../../controller/backends/workload-planner.ts";
 import { combinePlans } from "../../controller/combine-plans.ts";
 import { FRONT_PLANNER } from "../../controller/fronts/planner.ts";
 import { GATEWAY_API_PLANNERS } from "../../controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../../controller/ingress/planners.ts";
 import { ObjectIndex } from "../../controller/object-index.ts";
 import { warnings } from "../../controller/status.ts";
+import { WORKLOAD_PLANNERS } from "../../controller/workloads/planner.ts";
 import { messageOf } from "../../model/errors.ts";
 import { SILENT_LOGGER } from "../../model/logger.ts";
 import { type ApiObject, type Kind, keyOf, type ObjectKey, type ObjectRef, refOf } from "../../model/object.ts";

@@ -1,18 +1,17 @@
 // Whether Rouse would serve an HTTPRoute or a GRPCRoute at all, when the input may lack its Gateway, and what it would
 // say about a Gateway or a ListenerSet.
 
-import { gatewayOf } from "../../controller/gateway-api/listener-set/lookup.ts";
+import { gatewayOf, servedParent } from "../../controller/gateway-api/listener/listener-sets.ts";
 import {
   type Gateway,
   type GatewayClass,
   type GatewayRoute,
-  GROUP,
   type Listener,
   type ListenerSet,
   type ParentKind,
-  type ParentReference,
+  parentOf,
 } from "../../controller/gateway-api/objects.ts";
-import { parentOf, servedParent } from "../../controller/gateway-api/route/parents.ts";
+import { GROUP, type ParentReference } from "../../controller/routing/references.ts";
 import { ownClass } from "../../manifest/own-class.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
 import { type ApiObject, KINDS, keyOf, type ObjectRef, parseKey } from "../../model/object.ts";

@@ -1,4 +1,4 @@
-import { authCheckFor } from "../../controller/policy/external-auth.ts";
+import { authCheckFor } from "../../controller/policy/auth-call.ts";
 import { type Diagnostic, formatDiagnostic } from "../../manifest/diagnostic.ts";
 import { loadManifests } from "../../manifest/load.ts";
 import { type ClassOptions, ownClassOf } from "../../manifest/own-class.ts";

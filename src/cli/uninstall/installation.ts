@@ -1,7 +1,7 @@
 // Which installations a cluster has, and which objects are those of the one that is being removed.
 
 import { parseArgs } from "node:util";
-import type { WorkloadObject } from "../../controller/backends/objects.ts";
+import type { WorkloadObject } from "../../controller/core/objects.ts";
 import { controllerNameOf, DEFAULT_CLASS } from "../../manifest/names.ts";
 import { type ClassOptions, fieldManagerOf } from "../../manifest/own-class.ts";
 import { type ApiObject, KINDS, type ObjectMeta } from "../../model/object.ts";

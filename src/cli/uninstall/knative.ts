@@ -1,4 +1,4 @@
-import type { WorkloadObject } from "../../controller/backends/objects.ts";
+import type { WorkloadObject } from "../../controller/core/objects.ts";
 import { KNATIVE_CONTROLLER, KNATIVE_NAMESPACE, releaseFinalizer } from "../../controller/knative/coexistence.ts";
 import type { KnativeRoute } from "../../controller/knative/objects.ts";
 import { LABELS } from "../../manifest/names.ts";

@@ -1,6 +1,7 @@
-import type { CoreService } from "../../controller/backends/objects.ts";
+import type { CoreService } from "../../controller/core/objects.ts";
+import { owningGatewayUid } from "../../controller/core/own-service.ts";
 import { claimOf, type Slice } from "../../controller/fronts/slices.ts";
-import { owningGatewayUid, serviceController } from "../../controller/gateway-api/service/ownership.ts";
+import { serviceController } from "../../controller/gateway-api/service/ownership.ts";
 import { readFrontFor } from "../../manifest/front.ts";
 import { type ApiObject, KINDS } from "../../model/object.ts";
 import { type Cluster, nameOf, type Step } from "./cluster.ts";

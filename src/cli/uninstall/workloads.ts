@@ -1,5 +1,5 @@
-import { WORKLOAD_KINDS, type WorkloadObject } from "../../controller/backends/objects.ts";
-import { isKnativeDeployment } from "../../controller/backends/selected-workloads.ts";
+import { WORKLOAD_KINDS, type WorkloadObject } from "../../controller/core/objects.ts";
+import { isKnativeDeployment } from "../../controller/core/selected-workloads.ts";
 import { ANNOTATIONS, legacySpelling } from "../../manifest/names.ts";
 import { isOptedIn } from "../../manifest/settings.ts";
 import { messageOf, UserError } from "../../model/errors.ts";

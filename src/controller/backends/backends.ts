@@ -5,15 +5,16 @@ import { keyOf, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import { isScaled, type RevisionPort, type RevisionSettings, type RevisionSpec } from "../../model/revision.ts";
 import { type Route, type Target, withMirrorTargets } from "../../model/route.ts";
+import { type CoreService, isTcp, type ServicePort } from "../core/objects.ts";
+import { owningGatewayUid } from "../core/own-service.ts";
+import { behindPort, type SelectedWorkload, selectedWorkloads } from "../core/selected-workloads.ts";
+import { existingRevision } from "../core/workload-revision.ts";
 import { withDependencies } from "../depends-on/with-dependencies.ts";
-import { behindFront } from "../fronts/behind.ts";
-import { owningGatewayUid } from "../gateway-api/service/ownership.ts";
 import { aliasTargets, knativeTargets } from "../knative/targets.ts";
 import { ignoredGuards, withIgnoredGuards } from "../policy/ignored-guards.ts";
+import { behindFront } from "./behind-front.ts";
 import { gatewayApiTls, policyTitle, UNUSABLE_POLICY } from "./gateway-api-tls.ts";
 import { ignoredGuardsOnService, ignoredOnService } from "./ignored-settings.ts";
-import { type CoreService, isTcp, type ServicePort } from "./objects.ts";
-import { behindPort, type SelectedWorkload, selectedWorkloads } from "./selected-workloads.ts";
 import { type BackendTlsPolicy, tlsPolicyFor } from "./tls-policies.ts";
 import {
   type BackendTransport,
@@ -23,7 +24,6 @@ import {
   portsFor,
   splitByScheme,
 } from "./transport.ts";
-import { existingRevision } from "./workload-revision.ts";
 
 /** Names a core Service and one of its ports, by name or number, or a Knative Service. */
 export interface BackendReference {

@@ -14,11 +14,11 @@ import { isOptedIn } from "../../manifest/settings.ts";
 import type { Problem } from "../../model/condition.ts";
 import type { ObjectMeta } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
+import type { CoreService, WorkloadObject } from "../core/objects.ts";
+import { selectedWorkloads } from "../core/selected-workloads.ts";
 import { ownerName } from "../knative/objects.ts";
 import { ignoredGuards } from "../policy/ignored-guards.ts";
 import { ignoredSettings } from "../status.ts";
-import type { CoreService, WorkloadObject } from "./objects.ts";
-import { selectedWorkloads } from "./selected-workloads.ts";
 
 export const SET_ON_WORKLOAD = "settings go in the annotations of the Deployment or StatefulSet itself";
 

@@ -2,12 +2,12 @@
 import { isIP } from "node:net";
 import type { BackendTls } from "../../model/backend-tls.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
-import { type ApiObject, refOf } from "../../model/object.ts";
+import { type ApiObject, createdAtMs, refOf } from "../../model/object.ts";
 import type { Index, View } from "../../model/plan.ts";
-import { caCertificates } from "../gateway-api/certificate-refs.ts";
-import type { ParentReference, Reference } from "../gateway-api/objects.ts";
+import { caCertificates } from "../certificates/certificate-refs.ts";
+import type { CoreService, ServicePort } from "../core/objects.ts";
+import type { ParentReference, Reference } from "../routing/references.ts";
 import { ignoredSettings } from "../status.ts";
-import { type CoreService, createdAtMs, type ServicePort } from "./objects.ts";
 
 export interface PolicyTarget extends Reference {
   /** The name of one of the Service's ports. */

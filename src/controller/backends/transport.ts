@@ -4,7 +4,7 @@ import type { KeyPair } from "../../model/certificate.ts";
 import type { Problem } from "../../model/condition.ts";
 import type { Protocol, RevisionPort } from "../../model/revision.ts";
 import type { Route, Target } from "../../model/route.ts";
-import type { ServicePort } from "./objects.ts";
+import type { ServicePort } from "../core/objects.ts";
 
 /** What an object asks of the connections to all its backends. The Service's port decides whatever is left out. */
 export interface BackendTransport {

@@ -1,8 +1,8 @@
 import type { ServiceAddress } from "../../model/dependency.ts";
 import type { Index, View } from "../../model/plan.ts";
 import { longRunning } from "../../model/pod-readiness.ts";
-import { type CoreService, isTcp } from "../backends/objects.ts";
-import { labelKey, podLabels, type SelectedWorkload, selectorOf } from "../backends/selected-workloads.ts";
+import { type CoreService, isTcp } from "../core/objects.ts";
+import { labelKey, podLabels, type SelectedWorkload, selectorOf } from "../core/selected-workloads.ts";
 
 /** A Service selects only pods that have all its labels, so any one of them is enough to find it by. */
 const BY_SELECTOR_LABEL: Index<CoreService> = {

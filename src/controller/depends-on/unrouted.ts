@@ -6,8 +6,8 @@ import { keyOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import { reachableFrom } from "../../model/reachable.ts";
 import type { RevisionKey, RevisionSpec } from "../../model/revision.ts";
-import type { SelectedWorkload } from "../backends/selected-workloads.ts";
-import { existingRevision, portlessRevision } from "../backends/workload-revision.ts";
+import type { SelectedWorkload } from "../core/selected-workloads.ts";
+import { existingRevision, portlessRevision } from "../core/workload-revision.ts";
 import { withDependencies } from "./with-dependencies.ts";
 
 interface Unrouted {

@@ -1,4 +1,4 @@
-import type { ServicePort } from "../backends/objects.ts";
+import type { ServicePort } from "../core/objects.ts";
 
 export type DeclaredProtocol = "http" | "h2c" | "tcp";
 

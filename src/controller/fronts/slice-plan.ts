@@ -3,7 +3,7 @@ import type { Labels } from "../../model/object.ts";
 import type { OpenedEntrance, OpenedPort, PortServers } from "../../model/opened-port.ts";
 import type { View } from "../../model/plan.ts";
 import type { Repair, Write } from "../../model/platform.ts";
-import type { CoreService, ServicePort } from "../backends/objects.ts";
+import type { CoreService, ServicePort } from "../core/objects.ts";
 import {
   addressIn,
   claimOf,

@@ -2,11 +2,11 @@
 // Nobody can change an object's name or creation time, so whoever edits a slice cannot claim a port from an older one.
 
 import { isIPv6 } from "node:net";
-import { type ApiObject, KINDS, type Labels, refOf, SERVICE_NAME_LABEL } from "../../model/object.ts";
+import { type ApiObject, createdAtMs, KINDS, type Labels, refOf, SERVICE_NAME_LABEL } from "../../model/object.ts";
 import { ALLOCATED_PORTS, type GatewayPod } from "../../model/opened-port.ts";
 import type { Index, View } from "../../model/plan.ts";
 import type { Repair, Write } from "../../model/platform.ts";
-import { type CoreService, createdAtMs } from "../backends/objects.ts";
+import type { CoreService } from "../core/objects.ts";
 
 const MANAGED_BY = { "endpointslice.kubernetes.io/managed-by": "gateway.rouse.dev" };
 const NAME = /^([^.]+)\.rouse-([1-9]\d{4})-ipv[46]$/;

@@ -1,9 +1,10 @@
 /** Gateway API v1, as far as Rouse reads it. Fields that the CRDs give a default are always present. */
-import type { Condition } from "../../model/condition.ts";
-import type { ApiObject, Labels } from "../../model/object.ts";
-import type { LabelSelector } from "../../model/selector.ts";
 
-export const GROUP = "gateway.networking.k8s.io";
+import type { Condition } from "../../model/condition.ts";
+import type { ApiObject, Labels, ObjectRef } from "../../model/object.ts";
+import type { LabelSelector } from "../../model/selector.ts";
+import { GROUP, type ParentReference, type Reference } from "../routing/references.ts";
+
 export const ROUTE_KINDS = ["HTTPRoute", "GRPCRoute"] as const;
 export type RouteKind = (typeof ROUTE_KINDS)[number];
 
@@ -12,18 +13,6 @@ export type ParentKind = "Gateway" | "ListenerSet";
 
 export function isParentKind(kind: string): kind is ParentKind {
   return kind === "Gateway" || kind === "ListenerSet";
-}
-
-/** `NAMESPACE/NAME`. */
-export function namespacedName({ metadata }: ApiObject): string {
-  return `${metadata.namespace}/${metadata.name}`;
-}
-
-export interface Reference {
-  group: string;
-  kind: string;
-  name: string;
-  namespace?: string;
 }
 
 export type GatewayClass = ApiObject<
@@ -100,16 +89,6 @@ export type ListenerSet = ApiObject<
   { parentRef: Reference; listeners: Listener[] },
   { conditions?: Condition[]; listeners?: ListenerStatus[] }
 >;
-
-export type ReferenceGrant = ApiObject<{
-  from: { group: string; kind: string; namespace: string }[];
-  to: { group: string; kind: string; name?: string }[];
-}>;
-
-export interface ParentReference extends Reference {
-  sectionName?: string;
-  port?: number;
-}
 
 export interface NameValue {
   name: string;
@@ -195,3 +174,9 @@ export type GatewayRoute = ApiObject<
   { parentRefs?: ParentReference[]; hostnames?: string[]; rules?: Rule[] },
   { parents?: ParentStatus[] }
 >;
+
+/** Absent if the parent is neither a Gateway nor a ListenerSet. */
+export function parentOf({ metadata }: GatewayRoute, parent: ParentReference): ObjectRef<ParentKind> | undefined {
+  const { group, kind, name, namespace = metadata.namespace ?? "" } = parent;
+  return group === GROUP && isParentKind(kind) ? { kind, namespace, name } : undefined;
+}

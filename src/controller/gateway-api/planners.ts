@@ -1,5 +1,5 @@
 import type { Planner } from "../../model/plan.ts";
-import { withAuthServices } from "../policy/auth-services.ts";
+import { withAuthServices } from "../backends/auth-services.ts";
 import { planBackendTlsPolicy } from "./backend-tls/policy-status.ts";
 import { planGatewayClass } from "./gateway/class.ts";
 import { planGateway } from "./gateway/plan.ts";

@@ -4,9 +4,9 @@ import { hostAndWildcards } from "../../model/hostname.ts";
 import { refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Certificate } from "../../model/route.ts";
-import { allowedHosts } from "../backends/hosts.ts";
-import { certificatesFrom, firstAgainAtMs, type TlsSecret, tlsSecret } from "../backends/secrets.ts";
-import { lostHosts, mismatch, missingListener, uncoveredHosts } from "../backends/tls-hosts.ts";
+import { certificatesFrom, firstAgainAtMs, type TlsSecret, tlsSecret } from "../certificates/secrets.ts";
+import { lostHosts, mismatch, missingListener, uncoveredHosts } from "../certificates/tls-hosts.ts";
+import { allowedHosts } from "../routing/hosts.ts";
 import type { Ingress } from "./objects.ts";
 
 /** `otherNames` are served besides the hosts of the rules. Each gets a certificate of the Ingress that names it. */

@@ -1,5 +1,6 @@
 import type { ApiObject } from "../../model/object.ts";
-import type { LoadBalancerAddress } from "../backends/objects.ts";
+import type { BackendReference } from "../backends/backends.ts";
+import type { LoadBalancerAddress } from "../core/objects.ts";
 
 export interface IngressBackend {
   service?: { name: string; port?: { name?: string; number?: number } };
@@ -22,3 +23,9 @@ export interface IngressSpec {
 export type Ingress = ApiObject<IngressSpec, { loadBalancer?: { ingress?: LoadBalancerAddress[] } }>;
 
 export type IngressClass = ApiObject<{ controller?: string }>;
+
+export function referenceOf(namespace: string, { service, resource }: IngressBackend): BackendReference {
+  if (resource) return { group: resource.apiGroup ?? "", kind: resource.kind, namespace, name: resource.name };
+  const port = service?.port?.name || service?.port?.number;
+  return { group: "", kind: "Service", namespace, name: service?.name ?? "", port };
+}

@@ -1,15 +1,13 @@
 import type { Problem } from "../../model/condition.ts";
-import { refOf } from "../../model/object.ts";
+import { createdAtMs, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { PathMatch, Redirect, Route, Target } from "../../model/route.ts";
-import { isAcmeChallenge } from "../backends/acme.ts";
 import type { Backends } from "../backends/backends.ts";
-import { placeHost } from "../backends/hosts.ts";
-import { createdAtMs } from "../backends/objects.ts";
+import { isAcmeChallenge } from "../routing/acme.ts";
+import { placeHost } from "../routing/hosts.ts";
 import { DEFAULT_BACKEND, placeOf } from "./nginx/canary/pairing.ts";
 import { Canaries } from "./nginx/canary/split.ts";
-import type { Ingress, IngressBackend } from "./objects.ts";
-import { referenceOf } from "./reference.ts";
+import { type Ingress, type IngressBackend, referenceOf } from "./objects.ts";
 
 export function routeOn(ingress: Ingress, view: View, host: string, path: PathMatch, targets: Target[]): Route {
   const source = refOf("Ingress", ingress);

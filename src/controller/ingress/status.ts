@@ -1,13 +1,13 @@
 import { ANNOTATIONS } from "../../manifest/names.ts";
 import { isRouseManager, ownClass } from "../../manifest/own-class.ts";
 import type { Problem } from "../../model/condition.ts";
-import { isWorkloadKind } from "../../model/object.ts";
+import { createdAtMs, isWorkloadKind } from "../../model/object.ts";
 import type { Index, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import type { RevisionSpec } from "../../model/revision.ts";
-import { createdAtMs, type LoadBalancerAddress, statusIsOurs, statusWriters } from "../backends/objects.ts";
-import { ownAddresses } from "../backends/own-service.ts";
-import { statusWrites } from "../status.ts";
+import type { LoadBalancerAddress } from "../core/objects.ts";
+import { ownAddresses } from "../core/own-service.ts";
+import { statusIsOurs, statusWriters, statusWrites } from "../status.ts";
 import { hasOwnClass, writtenClass } from "./class.ts";
 import type { Ingress } from "./objects.ts";
 

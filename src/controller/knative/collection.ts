@@ -1,7 +1,6 @@
 import { ANNOTATIONS, LABELS } from "../../manifest/names.ts";
-import { refOf } from "../../model/object.ts";
+import { createdAtMs, refOf } from "../../model/object.ts";
 import type { Write } from "../../model/platform.ts";
-import { createdAtMs } from "../backends/objects.ts";
 import type { Revision } from "./objects.ts";
 
 const HOUR_MS = 3_600_000;

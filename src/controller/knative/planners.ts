@@ -1,6 +1,6 @@
 import type { ApiObject, Kind } from "../../model/object.ts";
 import type { Plan, Planner, View } from "../../model/plan.ts";
-import { withAuthServices } from "../policy/auth-services.ts";
+import { withAuthServices } from "../backends/auth-services.ts";
 import { leaveToKnative, releaseFinalizer } from "./coexistence.ts";
 import { planConfiguration } from "./configuration.ts";
 import { planDomainMapping } from "./domain-mapping.ts";

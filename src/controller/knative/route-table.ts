@@ -1,6 +1,5 @@
-import { type ApiObject, type Kind, refOf } from "../../model/object.ts";
+import { type ApiObject, createdAtMs, type Kind, refOf } from "../../model/object.ts";
 import type { Entrance, Header, Route, Target } from "../../model/route.ts";
-import { createdAtMs } from "../backends/objects.ts";
 import type { RouteAddress } from "./hosts.ts";
 import { type KnativeRoute, namespaceOf, type TrafficStatus } from "./objects.ts";
 import { targetsOf } from "./targets.ts";

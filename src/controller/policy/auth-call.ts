@@ -1,16 +1,17 @@
-// What a call to an auth service has, and where it may go, in either spelling.
+// The headers of a call to an auth service, and where it may go. Rouse's annotations and ingress-nginx's share these.
 
 import { isRefusedEdit } from "../../http/protected-fields.ts";
+import type { AuthCheck } from "../../manifest/external-auth.ts";
+import { POLICY_ANNOTATIONS } from "../../manifest/names.ts";
 import { readVariables } from "../../manifest/nginx-variables.ts";
 import { formatAddress } from "../../model/address.ts";
 import { forbiddenAs } from "../../model/address-rule.ts";
 import type { AuthUrl, ExternalAuth } from "../../model/external-auth.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import type { Template } from "../../model/template.ts";
-import { OWN_SERVICES } from "../backends/own-service.ts";
-import { serviceNamed } from "./service-name.ts";
+import { OWN_SERVICES } from "../core/own-service.ts";
 
-export type Platform = Pick<PlanSettings, "capabilities" | "clusterDomain">;
+type ClusterSettings = Pick<PlanSettings, "capabilities" | "clusterDomain">;
 
 /** What every auth service is told about the request. Each convention in common use has its own names. */
 export const CALL_VARIABLES = {
@@ -38,7 +39,7 @@ export function authorityOf({ host }: AuthUrl, port: number | undefined): Templa
 }
 
 /** Why the URL may not be called, as far as can be told without DNS. The proxy applies the whole rule as it connects. */
-export function addressFault({ host }: AuthUrl, settings: Platform): string | undefined {
+export function addressFault({ host }: AuthUrl, settings: ClusterSettings): string | undefined {
   const { coreServices } = settings.capabilities;
   if (coreServices === undefined || host === undefined) return undefined;
   const service = serviceNamed(host, settings);
@@ -51,4 +52,24 @@ export function addressFault({ host }: AuthUrl, settings: Platform): string | un
 export function headersFault(names: readonly string[]): string | undefined {
   const kept = names.filter((name) => isRefusedEdit(name) || /^(rouse-(peer|auth)-|http2-settings$)/i.test(name));
   return kept.length > 0 ? `only the gateway may set ${kept.join(", ")}; remove that` : undefined;
+}
+
+export function authCheckFor(settings: ClusterSettings): AuthCheck {
+  return ({ url, responseHeaders }, reader) => {
+    const faults = [
+      [POLICY_ANNOTATIONS.authUrl, addressFault(url, settings)],
+      [POLICY_ANNOTATIONS.authResponseHeaders, headersFault(responseHeaders)],
+    ] as const;
+    for (const [name, fault] of faults) if (fault) reader.field(name).error(fault);
+  };
+}
+
+/** The Service that cluster DNS would look for under `NAME.NAMESPACE`, with or without `.svc` and the cluster's domain. */
+export function serviceNamed(
+  host: string,
+  settings: Pick<PlanSettings, "clusterDomain">,
+): { namespace: string; name: string } | undefined {
+  const [name, namespace, ...rest] = host.split(".");
+  const isLocal = ["", "svc", `svc.${settings.clusterDomain}`].includes(rest.join("."));
+  return name && namespace && isLocal ? { namespace, name } : undefined;
 }

@@ -3,7 +3,7 @@ import type { Guards } from "../../model/guards.ts";
 import type { ObjectRef } from "../../model/object.ts";
 import { mergePolicies, type Policy } from "../../model/policy.ts";
 import type { Route } from "../../model/route.ts";
-import { isAcmeChallenge } from "../backends/acme.ts";
+import { isAcmeChallenge } from "../routing/acme.ts";
 
 /** What an object's annotations ask of its routes. */
 export interface PolicyReading {

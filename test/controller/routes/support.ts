@@ -1,7 +1,7 @@
-import { WORKLOAD_PLANNERS } from "../../../src/controller/backends/workload-planner.ts";
 import { GATEWAY_API_PLANNERS } from "../../../src/controller/gateway-api/planners.ts";
 import { INGRESS_PLANNERS } from "../../../src/controller/ingress/planners.ts";
 import { ObjectIndex } from "../../../src/controller/object-index.ts";
+import { WORKLOAD_PLANNERS } from "../../../src/controller/workloads/planner.ts";
 import { kubernetesCapabilities } from "../../../src/model/capabilities.ts";
 import { keyOf, refOf } from "../../../src/model/object.ts";
 

@@ -3,7 +3,6 @@ import { ownClass } from "../../../manifest/own-class.ts";
 import type { Problem } from "../../../model/condition.ts";
 import type { Plan, View } from "../../../model/plan.ts";
 import { policyTitle } from "../../backends/gateway-api-tls.ts";
-import { type CoreService, isTcp } from "../../backends/objects.ts";
 import {
   type AncestorStatus,
   type BackendTlsPolicy,
@@ -13,9 +12,10 @@ import {
   serviceTargets,
   winningPolicy,
 } from "../../backends/tls-policies.ts";
+import { type CoreService, isTcp } from "../../core/objects.ts";
 import { aliasTargets } from "../../knative/targets.ts";
+import { GROUP } from "../../routing/references.ts";
 import { joined, statusWrites } from "../../status.ts";
-import { GROUP } from "../objects.ts";
 import { isOurs, stamped, verdict } from "../status.ts";
 import { serviceUsers } from "./service-users.ts";
 

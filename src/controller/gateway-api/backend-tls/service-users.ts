@@ -1,20 +1,19 @@
 // Which of Rouse's Gateways send requests to a Service.
 import { readFrontFor } from "../../../manifest/front.ts";
 import { memoized } from "../../../model/memoized.ts";
-import { refOf } from "../../../model/object.ts";
+import { namespacedName, refOf } from "../../../model/object.ts";
 import type { Index, View } from "../../../model/plan.ts";
-import type { CoreService } from "../../backends/objects.ts";
-import { grantProblem } from "../grants.ts";
+import type { CoreService } from "../../core/objects.ts";
+import { grantProblem, type Reference } from "../../routing/references.ts";
+import { servedParent } from "../listener/listener-sets.ts";
 import {
   type Filter,
   type GatewayRoute,
-  namespacedName,
-  type Reference,
+  parentOf,
   type RequestMirror,
   ROUTE_KINDS,
   type RouteKind,
 } from "../objects.ts";
-import { parentOf, servedParent } from "../route/parents.ts";
 import { isOurs } from "../status.ts";
 
 interface ServiceUser {

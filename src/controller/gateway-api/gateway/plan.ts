@@ -3,19 +3,19 @@ import type { Condition } from "../../../model/condition.ts";
 import type { Plan, View } from "../../../model/plan.ts";
 import { ignoredGuards } from "../../policy/ignored-guards.ts";
 import { joined, statusWrites, warnings } from "../../status.ts";
-import { gatewayClient } from "../backend-tls/client-certificate.ts";
+import { gatewayClient } from "../client-certificate.ts";
 import { insecureModeConditions } from "../listener/client-validation.ts";
 import { effectiveListeners } from "../listener/effective.ts";
 import { portListeners } from "../listener/entrances.ts";
+import { listenerSetsOf } from "../listener/listener-sets.ts";
 import { acceptedCondition, planListeners, resetStatus } from "../listener/plan.ts";
-import { listenerSetsOf } from "../listener-set/lookup.ts";
 import { attachedListenerSets } from "../listener-set/plan.ts";
 import { withinPortLimit } from "../listener-set/ports.ts";
 import { type Gateway, type ListenerStatus, servedProtocol } from "../objects.ts";
+import { isolationProblems, servedGateway } from "../served-gateway.ts";
 import { planGatewayService, releaseService } from "../service/plan.ts";
 import { sharedPort } from "../service/shared-ports.ts";
 import { stamped, unreadAnnotations, verdict } from "../status.ts";
-import { isolationProblems, servedGateway } from "./served-gateway.ts";
 
 /** Plans a Gateway's Service, ports, certificates and status. Its routes and ListenerSets have plans of their own. */
 export function planGateway(gateway: Gateway, view: View): Plan {

@@ -1,12 +1,13 @@
 import type { Condition, Problem } from "../../../model/condition.ts";
+import { namespacedName } from "../../../model/object.ts";
 import type { Index, Plan, View } from "../../../model/plan.ts";
 import { ignoredGuards } from "../../policy/ignored-guards.ts";
 import { joined, statusWrites, warnings } from "../../status.ts";
-import { allowsListenerSets, type ServedGateway, servedGateway } from "../gateway/served-gateway.ts";
+import { allowsListenerSet, gatewayKeys, gatewayOf } from "../listener/listener-sets.ts";
 import { acceptedCondition, planListeners, resetStatus } from "../listener/plan.ts";
-import { type Gateway, type ListenerSet, type ListenerStatus, namespacedName } from "../objects.ts";
+import type { Gateway, ListenerSet, ListenerStatus } from "../objects.ts";
+import { allowsListenerSets, type ServedGateway, servedGateway } from "../served-gateway.ts";
 import { isTrue, stamped, unreadAnnotations, verdict } from "../status.ts";
-import { allowsListenerSet, gatewayKeys, gatewayOf } from "./lookup.ts";
 import { pendingPorts } from "./ports.ts";
 
 const PROGRAMMED: Index<Gateway> = {

@@ -1,11 +1,9 @@
 import { memoized } from "../../../model/memoized.ts";
 import { keyOf, type ObjectKey } from "../../../model/object.ts";
 import type { Index, View } from "../../../model/plan.ts";
-import { intersectHosts } from "../hostnames.ts";
-import type { GatewayRoute, ParentStatus, RouteKind } from "../objects.ts";
-import { allowsRoutesFrom, isNamedBy, parentOf } from "../route/parents.ts";
+import { type GatewayRoute, type ParentStatus, parentOf, type RouteKind } from "../objects.ts";
 import { isOurs, isTrue } from "../status.ts";
-import { supportedKinds } from "./allowed.ts";
+import { allowsRoutesFrom, intersectHosts, isNamedBy, supportedKinds } from "./allowed.ts";
 import type { EffectiveListener } from "./effective.ts";
 
 /** A cache, because a Gateway counts all its routes again whenever one of them changes. */

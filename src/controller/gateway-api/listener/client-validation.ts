@@ -6,7 +6,7 @@ import type { Guards } from "../../../model/guards.ts";
 import { memoized } from "../../../model/memoized.ts";
 import { type ObjectRef, refOf } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
-import { type CaCertificates, caCertificates } from "../certificate-refs.ts";
+import { type CaCertificates, caCertificates } from "../../certificates/certificate-refs.ts";
 import type { FrontendTls, Gateway, Listener } from "../objects.ts";
 
 const INSECURE_MODE = "AllowInsecureFallback";

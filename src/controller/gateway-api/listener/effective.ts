@@ -4,12 +4,12 @@ import { covers } from "../../../model/hostname.ts";
 import type { ListenerScope } from "../../../model/listener.ts";
 import { keyOf, type ObjectRef, refOf } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
-import { hostProblem } from "../../backends/hosts.ts";
-import type { ServedGateway } from "../gateway/served-gateway.ts";
-import { listenerSetsAffecting } from "../listener-set/lookup.ts";
+import { hostProblem } from "../../routing/hosts.ts";
 import { type Listener, type ListenerSet, type ParentKind, servedProtocol } from "../objects.ts";
+import type { ServedGateway } from "../served-gateway.ts";
 import { unavailablePort } from "../service/shared-ports.ts";
 import { clientValidations, type ListenerValidation } from "./client-validation.ts";
+import { listenerSetsAffecting } from "./listener-sets.ts";
 
 export interface EffectiveListener extends Listener {
   hostname: string;

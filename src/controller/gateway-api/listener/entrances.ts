@@ -1,11 +1,12 @@
 // Where a listener's requests come in: the ports that are opened for it, and the table that holds its routes.
 import type { ListenerEntrance, ListenerPort } from "../../../model/listener.ts";
+import { namespacedName } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
 import type { Entrance } from "../../../model/route.ts";
-import type { ServedGateway } from "../gateway/served-gateway.ts";
-import type { HostIntersection } from "../hostnames.ts";
-import { type Gateway, namespacedName, servedProtocol } from "../objects.ts";
+import { type Gateway, servedProtocol } from "../objects.ts";
+import type { ServedGateway } from "../served-gateway.ts";
 import { sharedPort } from "../service/shared-ports.ts";
+import type { HostIntersection } from "./allowed.ts";
 import type { EffectiveListener, ScopedListener } from "./effective.ts";
 
 function listenerEntrance(gateway: Gateway, { port, hostname }: EffectiveListener): ListenerEntrance {

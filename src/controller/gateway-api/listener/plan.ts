@@ -5,19 +5,12 @@ import type { View } from "../../../model/plan.ts";
 import type { Write } from "../../../model/platform.ts";
 import type { ListenerReport } from "../../../model/report.ts";
 import type { Certificate } from "../../../model/route.ts";
-import { statusIsOurs } from "../../backends/objects.ts";
-import { firstAgainAtMs, type TlsSecret } from "../../backends/secrets.ts";
-import { missingListener } from "../../backends/tls-hosts.ts";
-import { joined, statusWrites } from "../../status.ts";
-import type { ServedGateway } from "../gateway/served-gateway.ts";
-import {
-  type Gateway,
-  GROUP,
-  type Listener,
-  type ListenerSet,
-  type ListenerStatus,
-  type ParentKind,
-} from "../objects.ts";
+import { firstAgainAtMs, type TlsSecret } from "../../certificates/secrets.ts";
+import { missingListener } from "../../certificates/tls-hosts.ts";
+import { GROUP } from "../../routing/references.ts";
+import { joined, statusIsOurs, statusWrites } from "../../status.ts";
+import type { Gateway, Listener, ListenerSet, ListenerStatus, ParentKind } from "../objects.ts";
+import type { ServedGateway } from "../served-gateway.ts";
 import { unopenedPort } from "../service/shared-ports.ts";
 import { stamped, verdict } from "../status.ts";
 import { supportedKinds } from "./allowed.ts";

@@ -1,14 +1,14 @@
 import type { Problem } from "../../../model/condition.ts";
 import type { View } from "../../../model/plan.ts";
-import { allowedHosts } from "../../backends/hosts.ts";
+import { allowedHosts } from "../../routing/hosts.ts";
+import type { ParentReference } from "../../routing/references.ts";
 import { joined } from "../../status.ts";
-import type { ServedGateway } from "../gateway/served-gateway.ts";
-import { intersectHosts } from "../hostnames.ts";
-import { supportedKinds } from "../listener/allowed.ts";
+import { allowsRoutesFrom, intersectHosts, isNamedBy, supportedKinds } from "../listener/allowed.ts";
 import { listenersOf } from "../listener/effective.ts";
 import type { RouteListener } from "../listener/entrances.ts";
-import type { GatewayRoute, ParentReference, RouteKind } from "../objects.ts";
-import { allowsRoutesFrom, isNamedBy, parentOf, servedParent } from "./parents.ts";
+import { servedParent } from "../listener/listener-sets.ts";
+import { type GatewayRoute, parentOf, type RouteKind } from "../objects.ts";
+import type { ServedGateway } from "../served-gateway.ts";
 
 /** What one `parentRef` of a route reaches. */
 export interface Attachment {

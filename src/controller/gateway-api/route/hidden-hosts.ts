@@ -1,8 +1,8 @@
 import type { Problem } from "../../../model/condition.ts";
 import { covers } from "../../../model/hostname.ts";
+import { namespacedName } from "../../../model/object.ts";
 import { isHidden, listenerTitle } from "../listener/effective.ts";
 import type { RouteListener } from "../listener/entrances.ts";
-import { namespacedName } from "../objects.ts";
 
 /** A listener for any host may lose thousands of hosts to ListenerSets. */
 const MOST_NAMED = 3;

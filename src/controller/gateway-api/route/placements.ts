@@ -1,13 +1,13 @@
 // Where a route's rules go in the route tables.
 import type { Guards } from "../../../model/guards.ts";
 import { digestOf } from "../../../model/guards-digest.ts";
+import { namespacedName } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
 import type { Route } from "../../../model/route.ts";
-import { placeHost } from "../../backends/hosts.ts";
-import type { HostIntersection } from "../hostnames.ts";
+import { placeHost } from "../../routing/hosts.ts";
+import type { HostIntersection } from "../listener/allowed.ts";
 import { isHidden } from "../listener/effective.ts";
 import { entrancesOf, type RouteListener } from "../listener/entrances.ts";
-import { namespacedName } from "../objects.ts";
 
 /** One host at some entrances. `guards` are the listener's, which every route there must have. */
 export type Placement = Pick<Route, "host" | "listenerHostname" | "entrances" | "reserved" | "scope"> & {

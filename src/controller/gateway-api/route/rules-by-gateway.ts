@@ -1,9 +1,9 @@
 // Each Gateway has its own client certificate, so a route's rules may lead to other ports through each of its parents.
-import type { ObjectRef } from "../../../model/object.ts";
+import { namespacedName, type ObjectRef } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
 import { Backends } from "../../backends/backends.ts";
-import { gatewayClient } from "../backend-tls/client-certificate.ts";
-import { type Gateway, namespacedName, type Rule } from "../objects.ts";
+import { gatewayClient } from "../client-certificate.ts";
+import type { Gateway, Rule } from "../objects.ts";
 import type { Attachment } from "./attachment.ts";
 import { type CompiledRule, compileRules } from "./rules.ts";
 

@@ -3,7 +3,7 @@ import type { View } from "../../../model/plan.ts";
 import type { Policy } from "../../../model/policy.ts";
 import type { Target } from "../../../model/route.ts";
 import type { Backends } from "../../backends/backends.ts";
-import { grantProblem } from "../grants.ts";
+import { grantProblem } from "../../routing/references.ts";
 import type { BackendRef, Filter, Rule } from "../objects.ts";
 import { unsupportedIn, withFilters } from "./filters.ts";
 import { type DroppedMatch, type Match, Matches } from "./matches.ts";

@@ -2,8 +2,8 @@
 import { SocketAddress } from "node:net";
 import type { Problem } from "../../../model/condition.ts";
 import type { View } from "../../../model/plan.ts";
-import type { CoreService } from "../../backends/objects.ts";
-import { addressesOf, publicService } from "../../backends/own-service.ts";
+import type { CoreService } from "../../core/objects.ts";
+import { addressesOf, publicService } from "../../core/own-service.ts";
 import type { Gateway, GatewayAddress } from "../objects.ts";
 import { serviceOf } from "./ownership.ts";
 

@@ -6,12 +6,14 @@ import { LONGEST_DNS_LABEL } from "../../../model/dns.ts";
 import { KINDS, type Labels, refOf } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
 import type { Write } from "../../../model/platform.ts";
-import type { CoreService, ServicePort } from "../../backends/objects.ts";
+import type { CoreService, ServicePort } from "../../core/objects.ts";
+import { APPLIED_ANNOTATION } from "../../core/own-service.ts";
 import { mergePatchBetween } from "../../knative/merge-patch.ts";
+import { GROUP } from "../../routing/references.ts";
 import { ignoredSettings } from "../../status.ts";
-import { type Gateway, GROUP } from "../objects.ts";
+import type { Gateway } from "../objects.ts";
 import { requestedAddresses } from "./addresses.ts";
-import { APPLIED_ANNOTATION, controllerAnnotations, serviceName } from "./ownership.ts";
+import { controllerAnnotations, serviceName } from "./ownership.ts";
 
 const NAME_LABELS = { gateway: `${GROUP}/gateway-name`, class: `${GROUP}/gateway-class-name` };
 

@@ -3,13 +3,11 @@
 import { CONTROLLER_NAME } from "../../../manifest/names.ts";
 import { ownClass } from "../../../manifest/own-class.ts";
 import { isDnsLabel } from "../../../model/dns.ts";
-import { KINDS, type Labels } from "../../../model/object.ts";
+import type { Labels } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
-import type { CoreService } from "../../backends/objects.ts";
+import type { CoreService } from "../../core/objects.ts";
+import { owningGatewayUid } from "../../core/own-service.ts";
 import type { Gateway } from "../objects.ts";
-
-/** On a Gateway's Service, it lists what Rouse has taken from the Gateway, so that Rouse removes nothing else. */
-export const APPLIED_ANNOTATION = "gateway.rouse.dev/applied";
 
 /** On a Gateway's Service, it names the controller that made it. The default controller leaves it out. */
 const CONTROLLER_ANNOTATION = "gateway.rouse.dev/controller";
@@ -30,12 +28,6 @@ export function serviceName({ metadata: { name } }: Gateway): string {
   const plain = `${name}-rouse`;
   if (isDnsLabel(plain) && /^[a-z]/.test(plain)) return plain;
   return `gateway-${name.replaceAll(".", "-").slice(0, 38)}-${Bun.SHA256.hash(name, "hex").slice(0, 10)}-rouse`;
-}
-
-/** The UID of the Gateway for which Rouse made this Service. Other controllers' Services have such an owner too. */
-export function owningGatewayUid({ metadata }: CoreService): string | undefined {
-  if (metadata.annotations?.[APPLIED_ANNOTATION] === undefined) return undefined;
-  return metadata.ownerReferences?.find(({ kind, controller }) => controller && kind === KINDS.Gateway.kind)?.uid;
 }
 
 /** The Service that has the name of the Gateway's, whoever made it. */

@@ -3,18 +3,18 @@ import { ANNOTATIONS } from "../../../manifest/names.ts";
 import type { Problem } from "../../../model/condition.ts";
 import { GATEWAY_SERVICE_TYPES } from "../../../model/defaults.ts";
 import { gatewayEntrance, type ListenerPort } from "../../../model/listener.ts";
-import { refOf } from "../../../model/object.ts";
+import { namespacedName, refOf } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
 import type { Repair, Write } from "../../../model/platform.ts";
-import type { CoreService } from "../../backends/objects.ts";
-import { publicService } from "../../backends/own-service.ts";
+import type { CoreService } from "../../core/objects.ts";
+import { owningGatewayUid, publicService } from "../../core/own-service.ts";
 import { NO_GATEWAY_ADDRESS, SlicePlan } from "../../fronts/slice-plan.ts";
 import { deletions, ownSlices } from "../../fronts/slices.ts";
 import { ignoredSettings } from "../../status.ts";
-import { type Gateway, type GatewayAddress, namespacedName } from "../objects.ts";
+import type { Gateway, GatewayAddress } from "../objects.ts";
 import { hasOwnService, statusAddresses, unsupportedAddress, unusableAddresses } from "./addresses.ts";
 import { nameLabels, reservedMetadata, servicePort, serviceWrites } from "./manifest.ts";
-import { namedService, owningGatewayUid, serviceController, serviceName, serviceOf } from "./ownership.ts";
+import { namedService, serviceController, serviceName, serviceOf } from "./ownership.ts";
 
 type WantedPort = Pick<ListenerPort, "port" | "protocol">;
 

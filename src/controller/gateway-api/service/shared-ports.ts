@@ -3,8 +3,8 @@ import type { Problem } from "../../../model/condition.ts";
 import type { ListenerPort } from "../../../model/listener.ts";
 import { ALLOCATED_PORTS } from "../../../model/opened-port.ts";
 import type { View } from "../../../model/plan.ts";
-import { isTcp, type ServicePort } from "../../backends/objects.ts";
-import { publicService } from "../../backends/own-service.ts";
+import { isTcp, type ServicePort } from "../../core/objects.ts";
+import { publicService } from "../../core/own-service.ts";
 import { type Listener, servedProtocol } from "../objects.ts";
 
 const INSTALLED_PORTS: ServicePort[] = [

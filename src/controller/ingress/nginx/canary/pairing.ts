@@ -1,8 +1,8 @@
 // Finds the canary of an Ingress's path, and the main Ingress of a canary's.
 
+import { createdAtMs } from "../../../../model/object.ts";
 import type { Index, View } from "../../../../model/plan.ts";
-import { hostProblem } from "../../../backends/hosts.ts";
-import { createdAtMs } from "../../../backends/objects.ts";
+import { hostProblem } from "../../../routing/hosts.ts";
 import { isServed } from "../../class.ts";
 import type { Ingress, IngressBackend, IngressPath } from "../../objects.ts";
 import { NGINX_PREFIX, TRUE } from "../reader.ts";

@@ -1,7 +1,7 @@
 import type { Canary } from "../../../../model/canary.ts";
 import { compileExpression } from "../../../../model/expression.ts";
 import type { PolicyPart } from "../../../policy/reading.ts";
-import { choice, hashAffinity, nginxAffinity } from "../affinity.ts";
+import { choice, hashAffinity, nginxAffinity } from "../policy/affinity.ts";
 import type { NginxReader } from "../reader.ts";
 
 export interface CanarySettings {
