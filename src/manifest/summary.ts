@@ -106,7 +106,7 @@ export function formatSummary({
   if (revisionName) rows.push(["revision", revisionName]);
   if (revisionSpec) rows.push(...programRows(revisionSpec));
   if (whyNotScaled) rows.push(["scale", `not scaled: ${whyNotScaled}`]);
-  else if (settings) rows.push(...settingRows(settings), ...timeRows(settings));
+  else if (settings) rows.push(...settingRows(settings, kind), ...timeRows(settings));
   if (awakeTimes) rows.push(...timeRows(awakeTimes, ", for the revisions that have traffic"));
   if (route) rows.push(...routeRows(route));
   return [`${kind} ${namespace}/${name}`, ...rows.map(([label, value]) => `  ${label.padEnd(12)}${value}`)];
@@ -122,13 +122,15 @@ function programRows(spec: KnativeRevisionSpec): Row[] {
   ];
 }
 
-function settingRows({ scaling, timeouts, ...settings }: RevisionSettings): Row[] {
+function settingRows({ scaling, timeouts, ...settings }: RevisionSettings, kind: string): Row[] {
   const limit = (durationMs: number): string => (durationMs > 0 ? formatDuration(durationMs) : "off");
   const target = `${Number(scaling.target.toPrecision(6))} ${scaling.metric === "rps" ? "requests a second" : "requests at a time"}`;
+  // An existing workload starts with its own replicas, whatever initial-scale says.
+  const initial = isWorkloadKind(kind) ? "" : `${scaling.initialScale} at first, `;
   const rows: Row[] = [
     [
       "scale",
-      `${scaling.minScale} to ${scaling.maxScale || "any number"}, ${scaling.initialScale} at first, ${scaling.activationScale} on waking`,
+      `${scaling.minScale} to ${scaling.maxScale || "any number"}, ${initial}${scaling.activationScale} on waking`,
     ],
     ["target", `${target} for each instance, hard limit ${settings.containerConcurrency || "off"}`],
     [
