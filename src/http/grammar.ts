@@ -38,3 +38,8 @@ export function isAuthority(text: string): boolean {
   lastValidAuthority = text;
   return true;
 }
+
+/** A text as the proxy holds it in a header's value: in UTF-8, with one character for each byte. */
+export function asSent(value: string): string {
+  return Buffer.from(value).toString("latin1");
+}

@@ -6,6 +6,10 @@ import type { PortEntrance } from "./listener.ts";
 /** The gateway ports for fronts and Gateways' Services. They lie below the node ports and Linux's ephemeral ports. */
 export const ALLOCATED_PORTS = { first: 20_000, count: 10_000 };
 
+export function isAllocatedPort(port: number): boolean {
+  return port >= ALLOCATED_PORTS.first && port < ALLOCATED_PORTS.first + ALLOCATED_PORTS.count;
+}
+
 export type OpenedEntrance = FrontEntrance | PortEntrance;
 
 /** A port that the gateway opens because an object asks for it: a front's, or that of a Gateway's listeners. */

@@ -332,6 +332,11 @@ describe("other annotations", () => {
     expect(isRefused(planNginx(ingress(HOST, [[ACME, "a"]]), [subject]))).toBe(false);
   });
 
+  test("auth-tls-secret is answered with the way to ask for client certificates", () => {
+    const { notices } = planNginx(ingress(HOST, ROOT, { "auth-tls-secret": "team/ca" }));
+    expect(notices).toMatchObject([{ message: expect.stringContaining("a Gateway with tls.frontend") }]);
+  });
+
   test("without --ingress-nginx, a snippet is reported and its Ingress is served", () => {
     const annotations = { "server-snippet": "location /metrics { deny all; }" };
     const result = plan(ingress(HOST, ROOT, annotations, { ingressClassName: "rouse" }), [service("a")]);

@@ -1,6 +1,6 @@
 import { expect, mock, test } from "bun:test";
 import { FRONTS, KNATIVE } from "../../src/model/installations.ts";
-import { digestOf } from "../../src/platform/kubernetes/installations/precedence.ts";
+import { workloadDigest } from "../../src/platform/kubernetes/installations/precedence.ts";
 import { Cluster, EVERYTHING, twoInstallations, workload } from "./support.ts";
 
 const [web, api] = [workload("web"), workload("api")];
@@ -32,7 +32,7 @@ test("only common namespaces are contested, and only their workloads are listed"
   expect([knative(second), first.using(elsewhere)]).toEqual(["public", undefined]);
   expect(JSON.parse(cluster.leases.get("public").metadata.annotations[ANNOTATION])).toMatchObject({
     listed: ["team"],
-    workloads: digestOf("Deployment/team/web"),
+    workloads: workloadDigest("Deployment/team/web"),
   });
 });
 
@@ -152,5 +152,5 @@ test("the longest list fits in an annotation, and a longer one claims every work
 });
 
 test("a digest never changes, since other releases compare it", () => {
-  expect(digestOf("Deployment/team/web")).toMatchInlineSnapshot(`"jyfj5kp1ei"`);
+  expect(workloadDigest("Deployment/team/web")).toMatchInlineSnapshot(`"jyfj5kp1ei"`);
 });

@@ -157,7 +157,7 @@ export class Backends {
     return this.#warnOfGuards([{ weight, backend, ...(secured && { gatewayApiTls: true }) }], service, selected);
   }
 
-  /** The revision has no ports yet. */
+  /** The revision behind a port: its one opted-in workload, or else the Service itself. The caller adds the ports. */
   #revisionOf(service: CoreService, port: ServicePort, selected: SelectedWorkload[]): RevisionSpec {
     const workload = this.#optedInWorkload(service, port, behindPort(selected, port));
     const defaults = workloadSettings({ metadata: {} }, this.#view.settings).settings;

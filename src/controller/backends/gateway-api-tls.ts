@@ -1,5 +1,7 @@
 // What a BackendTLSPolicy and a Gateway's `tls.backend` make of the connections to one port.
+
 import type { Problem } from "../../model/condition.ts";
+import { namespacedName } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import { type BackendTlsPolicy, MAX_ANCESTORS, readTlsPolicy } from "./tls-policies.ts";
 import type { BackendTransport, GatewayClient, TlsSettings } from "./transport.ts";
@@ -28,8 +30,8 @@ export function gatewayApiTls(
   return { settings: { ...settings, client: certificate.pem, clientSecret: certificate.secret }, warnings };
 }
 
-export function policyTitle({ metadata }: BackendTlsPolicy): string {
-  return `BackendTLSPolicy ${metadata.namespace}/${metadata.name}`;
+export function policyTitle(policy: BackendTlsPolicy): string {
+  return `BackendTLSPolicy ${namespacedName(policy)}`;
 }
 
 function underPolicy(

@@ -1,4 +1,4 @@
-// Words the Events about settings that are written where nothing reads them.
+// The warnings about settings that are written where nothing reads them.
 
 import {
   type IgnoredSetting,

@@ -31,7 +31,7 @@ export interface TlsSettings extends BackendTls {
   clientSecret?: string;
 }
 
-/** By `appProtocol`. Rouse detects the protocol of any other port. */
+/** The protocols that a port's `appProtocol` can name. Rouse detects the protocol of any other port. */
 const PROTOCOLS = new Map<string, Protocol>([
   ["kubernetes.io/h2c", "h2c"],
   ["h2c", "h2c"],

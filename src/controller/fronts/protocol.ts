@@ -1,6 +1,6 @@
 import type { ServicePort } from "../core/objects.ts";
 
-export type DeclaredProtocol = "http" | "h2c" | "tcp";
+type DeclaredProtocol = "http" | "h2c" | "tcp";
 
 const HTTP_WORDS = new Map<string, DeclaredProtocol>([
   ["http", "http"],

@@ -2,8 +2,16 @@
 // Nobody can change an object's name or creation time, so whoever edits a slice cannot claim a port from an older one.
 
 import { isIPv6 } from "node:net";
-import { type ApiObject, createdAtMs, KINDS, type Labels, refOf, SERVICE_NAME_LABEL } from "../../model/object.ts";
-import { ALLOCATED_PORTS, type GatewayPod } from "../../model/opened-port.ts";
+import {
+  type ApiObject,
+  createdAtMs,
+  KINDS,
+  type Labels,
+  namespacedName,
+  refOf,
+  SERVICE_NAME_LABEL,
+} from "../../model/object.ts";
+import { ALLOCATED_PORTS, type GatewayPod, isAllocatedPort } from "../../model/opened-port.ts";
 import type { Index, View } from "../../model/plan.ts";
 import type { Repair, Write } from "../../model/platform.ts";
 import type { CoreService } from "../core/objects.ts";
@@ -29,8 +37,7 @@ interface Endpoint {
 export function claimOf({ metadata }: Slice): { service: string; gatewayPort: number } | undefined {
   const [, name, digits] = NAME.exec(metadata.name) ?? [];
   const gatewayPort = Number(digits);
-  const inRange = gatewayPort >= ALLOCATED_PORTS.first && gatewayPort < ALLOCATED_PORTS.first + ALLOCATED_PORTS.count;
-  return inRange ? { service: `${metadata.namespace}/${name}`, gatewayPort } : undefined;
+  return isAllocatedPort(gatewayPort) ? { service: `${metadata.namespace}/${name}`, gatewayPort } : undefined;
 }
 
 const BY_PORT: Index<Slice> = {
@@ -38,7 +45,7 @@ const BY_PORT: Index<Slice> = {
   keys: (slice) => [claimOf(slice)?.gatewayPort.toString() ?? []].flat(),
 };
 
-const BY_FRONT: Index<Slice> = { kind: "EndpointSlice", keys: (slice) => [claimOf(slice)?.service ?? []].flat() };
+const OWN_BY_SERVICE: Index<Slice> = { kind: "EndpointSlice", keys: (slice) => [claimOf(slice)?.service ?? []].flat() };
 
 const OTHERS_BY_SERVICE: Index<Slice> = {
   kind: "EndpointSlice",
@@ -48,21 +55,17 @@ const OTHERS_BY_SERVICE: Index<Slice> = {
   },
 };
 
-function keyOfService({ metadata }: CoreService): string {
-  return `${metadata.namespace}/${metadata.name}`;
-}
-
 /** The slices that Rouse has made for this Service, oldest first. */
 export function ownSlices(view: View, service: CoreService): Slice[] {
   return view
-    .find(BY_FRONT, keyOfService(service))
+    .find(OWN_BY_SERVICE, namespacedName(service))
     .filter(({ metadata }) => metadata.deletionTimestamp === undefined)
     .sort((one, other) => createdAtMs(one) - createdAtMs(other));
 }
 
 /** The slices from elsewhere that give this Service endpoints. */
 export function otherSlices(view: View, service: CoreService): Slice[] {
-  return view.find(OTHERS_BY_SERVICE, keyOfService(service));
+  return view.find(OTHERS_BY_SERVICE, namespacedName(service));
 }
 
 /** Whether all nodes are still told to send connections to this gateway port of this pod. */
@@ -77,7 +80,7 @@ export function sendsToPod(view: Pick<View, "find">, gatewayPort: number, podNam
 export function holdsPort(view: View, service: CoreService, gatewayPort: number): boolean {
   const claims = view.find(BY_PORT, String(gatewayPort));
   const oldestMs = Math.min(...claims.map(createdAtMs));
-  return claims.every((slice) => createdAtMs(slice) > oldestMs || claimOf(slice)?.service === keyOfService(service));
+  return claims.every((slice) => createdAtMs(slice) > oldestMs || claimOf(slice)?.service === namespacedName(service));
 }
 
 /** A port that no slice claims. Hashing spreads fronts over the range, so a port that was given up is seldom used again. */

@@ -136,7 +136,7 @@ export interface Filter {
   };
 }
 
-export interface ValueMatch extends NameValue {
+interface ValueMatch extends NameValue {
   type: string;
 }
 

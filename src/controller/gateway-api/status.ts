@@ -12,11 +12,6 @@ export function verdict(type: string, problem?: Problem, message = ""): Conditio
   return problem ? { type, status: "False", ...problem } : { type, status: "True", reason: type, message };
 }
 
-export function ignoredFields(fields: string[]): Problem | undefined {
-  if (fields.length === 0) return undefined;
-  return { reason: "SettingIgnored", message: `Rouse does not support ${fields.join(", ")}, which has no effect.` };
-}
-
 export function isTrue(conditions: Condition[] | undefined, type: string): boolean {
   return conditions?.some((condition) => condition.type === type && condition.status === "True") ?? false;
 }

@@ -13,7 +13,7 @@ export interface IngressPath {
   backend: IngressBackend;
 }
 
-export interface IngressSpec {
+interface IngressSpec {
   ingressClassName?: string;
   defaultBackend?: IngressBackend;
   rules?: { host?: string; http?: { paths: IngressPath[] } }[];

@@ -32,13 +32,9 @@ function planIngress(ingress: Ingress, view: View): Plan {
     nginx?.from(guarded, hosts) ?? (httpsRedirect ? guarded.flatMap((route) => withHttpsRedirect(route)) : guarded),
   );
   if (refusal && (nginx || routes.length > 0)) backends.unresolved.push(refusal);
-  const {
-    certificates,
-    problems: tlsProblems,
-    againAtMs,
-  } = ingressCertificates(ingress, view, nginx?.otherNames(hosts));
+  const tls = ingressCertificates(ingress, view, nginx?.otherNames(hosts));
 
-  problems.push(...reserved, ...tlsProblems, ...(nginx?.problems ?? patternProblems(ingress)));
+  problems.push(...reserved, ...tls.problems, ...(nginx?.problems ?? patternProblems(ingress)));
   problems.push(...backends.unresolved, ...backends.warnings, ...conflictProblems(view, source));
   const status = ingressStatus(ingress, view);
   // Tools wait for an address as they do for Ready. One that is there already stays, because DNS follows it.
@@ -48,10 +44,10 @@ function planIngress(ingress: Ingress, view: View): Plan {
   return {
     routes: options.hsts ? routes.map((route) => ({ ...route, hsts: true })) : routes,
     revisions,
-    certificates,
+    certificates: tls.certificates,
     writes: withheld ? [] : (status.writes ?? []),
     notices: warnings(source.kind, ingress, problems),
     refusals: refusalsOf(backends.unresolved, options),
-    againAtMs: status.againAtMs ? Math.min(status.againAtMs, againAtMs ?? Infinity) : againAtMs,
+    againAtMs: status.againAtMs ? Math.min(status.againAtMs, tls.againAtMs ?? Infinity) : tls.againAtMs,
   };
 }

@@ -9,6 +9,7 @@ import { DEFAULT_BACKEND, placeOf } from "./nginx/canary/pairing.ts";
 import { Canaries } from "./nginx/canary/split.ts";
 import { type Ingress, type IngressBackend, referenceOf } from "./objects.ts";
 
+/** One route of the Ingress. A wildcard in an Ingress's host stands for one label only. */
 export function routeOn(ingress: Ingress, view: View, host: string, path: PathMatch, targets: Target[]): Route {
   const source = refOf("Ingress", ingress);
   const place = placeHost(view, source.namespace, host, ["http", "https"]);

@@ -74,7 +74,7 @@ export function publish(ingress: Ingress, addresses: LoadBalancerAddress[]): Wri
   return statusWrites("Ingress", ingress, { loadBalancer: addresses.length > 0 ? { ingress: addresses } : {} });
 }
 
-/** Who else has written an address since then. Clearing the status, as the last pod of ingress-nginx does, is no claim. */
+/** Who else has written an address since `sinceMs`. Clearing the status, as the last pod of ingress-nginx does, is no claim. */
 function statusWriterSince(ingress: Ingress, sinceMs: number, view: View): string | undefined {
   if (!hasAddress(ingress)) return undefined;
   // The API server records these times in whole seconds.

@@ -5,9 +5,9 @@ import { hashFault } from "../../model/password-hash.ts";
 import type { View } from "../../model/plan.ts";
 
 /** `file` is an htpasswd file under the key `auth`. In a `map`, each key is a user and its value the hash. */
-export type Layout = "file" | "map";
+type Layout = "file" | "map";
 
-export interface Passwords {
+interface Passwords {
   /** Absent if nobody could sign in. */
   users?: BasicAuth["users"];
   /** Why there are no users, or which entries are left out. It names no password and no hash. */

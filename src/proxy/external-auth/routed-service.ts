@@ -41,12 +41,12 @@ export function compileFinder(
   // Another namespace's route may lead to a guarded Knative Service, and must not bring its own auth service along.
   const hostIsOurs = route.source.namespace === namespace;
   // A host leads to one Service, so a route for it on another has not shown that it may have the host.
-  const gateway = gatewayOf(route.entrances[0]);
-  const sharesService = (found: Route): boolean => gatewayOf(found.entrances[0]) === gateway;
+  const gateway = gatewayAt(route.entrances[0]);
+  const sharesService = (found: Route): boolean => gatewayAt(found.entrances[0]) === gateway;
   const sharesHost = (found: Route): boolean => hostOf(found) === host && sharesService(found);
   // An auth service's own guards are called with the first route's client, which may have come to another Service.
   const portOf = ({ client: { port } }: FilteredRequest): ServedPort | undefined =>
-    gatewayOf(port?.entrance) === gateway ? port : undefined;
+    gatewayAt(port?.entrance) === gateway ? port : undefined;
 
   // The request's own host leads to the gateway. Under a wildcard the client chooses that host, and it must not get
   // to choose another auth service with it, so the service's route needs the same wildcard.
@@ -118,7 +118,7 @@ function hostOf({ host, listenerHostname }: GuardedRoute): string {
 }
 
 /** Absent unless the entrance is on a Gateway's own Service. */
-function gatewayOf(entrance: Entrance | undefined): string | undefined {
+function gatewayAt(entrance: Entrance | undefined): string | undefined {
   return entrance && parseEntrance(entrance)?.gateway;
 }
 

@@ -5,7 +5,7 @@ import { ignoredGuards } from "../../policy/ignored-guards.ts";
 import { joined, statusWrites, warnings } from "../../status.ts";
 import { gatewayClient } from "../client-certificate.ts";
 import { insecureModeConditions } from "../listener/client-validation.ts";
-import { effectiveListeners } from "../listener/effective.ts";
+import { effectiveListeners, withScopes } from "../listener/effective.ts";
 import { portListeners } from "../listener/entrances.ts";
 import { listenerSetsOf } from "../listener/listener-sets.ts";
 import { acceptedCondition, planListeners, resetStatus } from "../listener/plan.ts";
@@ -25,14 +25,16 @@ export function planGateway(gateway: Gateway, view: View): Plan {
     const writes = [...resetStatus("Gateway", gateway, view), ...releaseService(gateway, view)];
     return writes.length > 0 ? { writes } : {};
   }
-  const accepted = effectiveListeners(served, listenerSetsOf(gateway, view), view).filter(({ refusal }) => !refusal);
+  const all = effectiveListeners(served, listenerSetsOf(gateway, view), view);
+  const accepted = all.filter(({ refusal }) => !refusal);
   const onePerPort = [...new Map(accepted.map((listener) => [listener.port, listener])).values()];
   const wanted = withinPortLimit(gateway, onePerPort, view).map((listener) => ({
     port: listener.port,
     protocol: servedProtocol(listener) ?? "http",
   }));
   const service = planGatewayService(gateway, wanted, view);
-  const listeners = planListeners("Gateway", gateway, served, view, service.pending);
+  const own = all.filter(({ owner }) => owner.kind === "Gateway");
+  const listeners = planListeners(gateway, withScopes(own, all), served, view, service.pending);
   const sets = attachedListenerSets(gateway, view);
   const guards = ignoredGuards("Gateway", gateway);
 

@@ -1,8 +1,9 @@
 import type { Condition, Problem } from "../../../model/condition.ts";
-import { namespacedName } from "../../../model/object.ts";
+import { namespacedName, refOf } from "../../../model/object.ts";
 import type { Index, Plan, View } from "../../../model/plan.ts";
 import { ignoredGuards } from "../../policy/ignored-guards.ts";
 import { joined, statusWrites, warnings } from "../../status.ts";
+import { listenersOf } from "../listener/effective.ts";
 import { allowsListenerSet, gatewayKeys, gatewayOf } from "../listener/listener-sets.ts";
 import { acceptedCondition, planListeners, resetStatus } from "../listener/plan.ts";
 import type { Gateway, ListenerSet, ListenerStatus } from "../objects.ts";
@@ -36,8 +37,10 @@ export function planListenerSet(set: ListenerSet, view: View): Plan {
   if (refusal)
     return { writes: publish([verdict("Accepted", refusal), verdict("Programmed", refusal)]), unserved: [refusal] };
 
-  const pending = served.ownService ? pendingPorts(served.gateway, set.spec?.listeners ?? [], view) : undefined;
-  const listeners = planListeners("ListenerSet", set, served, view, pending);
+  const listed = set.spec?.listeners ?? [];
+  const pending = served.ownService ? pendingPorts(served.gateway, listed, view) : undefined;
+  const own = listenersOf(refOf("ListenerSet", set), listed, served, view);
+  const listeners = planListeners(set, own, served, view, pending);
   const guards = ignoredGuards("ListenerSet", set);
   const conditions = [
     acceptedCondition(listeners, joined(guards)?.message),

@@ -22,10 +22,10 @@ export interface ListenerValidation extends Omit<CaCertificates, "ca"> {
   guards?: Guards;
 }
 
-type Wanted = NonNullable<FrontendTls["validation"]>;
+type WrittenValidation = NonNullable<FrontendTls["validation"]>;
 
 /** All routes of a Gateway share these guards, so that its CA is kept and hashed once. */
-const latestGuards = new WeakMap<Wanted, Guards>();
+const latestGuards = new WeakMap<WrittenValidation, Guards>();
 
 /** Reads each `validation` once for all the listeners that it holds for, which include those of ListenerSets. */
 export function clientValidations(
@@ -33,7 +33,7 @@ export function clientValidations(
   view: View,
 ): (listener: Listener) => ListenerValidation | undefined {
   const frontend = gateway.spec?.tls?.frontend;
-  const read = memoized((wanted: Wanted) => readValidation(wanted, refOf("Gateway", gateway), view));
+  const read = memoized((wanted: WrittenValidation) => readValidation(wanted, refOf("Gateway", gateway), view));
   return ({ protocol, port }) => {
     // A port's own entry replaces the default, even if it has no `validation`.
     const wanted = (frontend?.perPort?.find((entry) => entry.port === port)?.tls ?? frontend?.default)?.validation;
@@ -41,7 +41,7 @@ export function clientValidations(
   };
 }
 
-function readValidation(wanted: Wanted, source: ObjectRef, view: View): ListenerValidation {
+function readValidation(wanted: WrittenValidation, source: ObjectRef, view: View): ListenerValidation {
   const { ca, ...problems } = caCertificates(view, source, wanted.caCertificateRefs);
   if (ca === undefined) return problems;
   if (ca.length > MAX_CA_BYTES) {

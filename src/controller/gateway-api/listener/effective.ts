@@ -62,7 +62,7 @@ export function effectiveListeners(
     for (const listener of servable) if (!listener.conflict) claims.add(listener);
     for (const listener of own) {
       listener.frontendTls = validationOf(listener);
-      const unusable = unsupported(listener) ?? listener.frontendTls?.refusal;
+      const unusable = unsupportedOptions(listener) ?? listener.frontendTls?.refusal;
       listener.refusal = served.problem ?? listener.conflict ?? listener.refusal ?? unusable;
     }
     return own;
@@ -79,6 +79,11 @@ export function listenersOf(
   const all = effectiveListeners(served, listenerSetsAffecting(listed, served.gateway, view), view);
   const names = new Set(listed.map(({ name }) => name));
   const own = all.filter((listener) => names.has(listener.name) && keyOf(listener.owner) === keyOf(owner));
+  return withScopes(own, all);
+}
+
+/** `own` are some of `all`, which must hold every listener that may share hosts with one of them. */
+export function withScopes(own: EffectiveListener[], all: EffectiveListener[]): ScopedListener[] {
   return own.map((it) => {
     if (it.refusal) return it;
     const others = all.filter((other) => other !== it && !other.refusal && other.port === it.port);
@@ -158,9 +163,7 @@ function reservedHostname(
   return namespace === gateway.metadata.namespace ? undefined : hostProblem(view, namespace, hostname);
 }
 
-function unsupported(listener: Listener): Problem | undefined {
-  if (Object.keys(listener.tls?.options ?? {}).length > 0) {
-    return { reason: "UnsupportedValue", message: "Rouse takes no tls.options." };
-  }
-  return undefined;
+function unsupportedOptions(listener: Listener): Problem | undefined {
+  if (Object.keys(listener.tls?.options ?? {}).length === 0) return undefined;
+  return { reason: "UnsupportedValue", message: "Rouse takes no tls.options." };
 }

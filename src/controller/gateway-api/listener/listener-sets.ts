@@ -75,7 +75,7 @@ function inOrder(gateway: Gateway, sets: ListenerSet[], view: View): ListenerSet
     .map(({ set }) => set);
 }
 
-/** A parent's Gateway, and the listeners that the parent itself lists. Absent unless that Gateway is Rouse's. */
+/** The Gateway of a route's parent, and the listeners that the parent itself lists. Absent unless that Gateway is Rouse's. */
 export function servedParent(
   { kind, namespace, name }: ObjectRef<ParentKind>,
   view: View,

@@ -1,6 +1,5 @@
 // The part of a plan that a Gateway and a ListenerSet have in common: their listeners' certificates and status.
 import { type Condition, failuresOf, type Problem } from "../../../model/condition.ts";
-import { refOf } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
 import type { Write } from "../../../model/platform.ts";
 import type { ListenerReport } from "../../../model/report.ts";
@@ -16,7 +15,7 @@ import { stamped, verdict } from "../status.ts";
 import { supportedKinds } from "./allowed.ts";
 import { attachedRoutes } from "./attached-routes.ts";
 import { listenerTls } from "./certificates.ts";
-import { listenersOf } from "./effective.ts";
+import type { ScopedListener } from "./effective.ts";
 import { entrancesOf } from "./entrances.ts";
 
 interface ListenerPlans {
@@ -38,8 +37,8 @@ interface ListenerPlans {
 
 /** `pending` says why clients cannot reach a port of the Gateway's own Service yet. */
 export function planListeners(
-  kind: ParentKind,
   object: Gateway | ListenerSet,
+  listeners: readonly ScopedListener[],
   served: ServedGateway,
   view: View,
   pending?: ReadonlyMap<number, Problem>,
@@ -50,7 +49,6 @@ export function planListeners(
   const reports: ListenerReport[] = [];
   const invalid: string[] = [];
   const unreached: Problem[] = [];
-  const listeners = listenersOf(refOf(kind, object), object.spec?.listeners ?? [], served, view);
   const statuses = listeners.map((listener): ListenerStatus => {
     const { name, protocol, port, refusal, conflict } = listener;
     const tls = !refusal && listener.protocol === "HTTPS" ? listenerTls(listener, object, served, view) : undefined;

@@ -1,7 +1,8 @@
+import { asSent } from "../../../http/grammar.ts";
 import { isRefusedEdit } from "../../../http/protected-fields.ts";
 import type { Header, HeaderEdits, PathRewrite, Target } from "../../../model/route.ts";
 import type { Filter, HeaderModifier, NameValue, PathModifier } from "../objects.ts";
-import { asSent, firstOfEach } from "./matches.ts";
+import { firstOfEach } from "./matches.ts";
 
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const CONTROL_CHARACTER = /(?!\t)\p{Cc}/u;

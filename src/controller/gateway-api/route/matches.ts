@@ -1,3 +1,4 @@
+import { asSent } from "../../../http/grammar.ts";
 import { quote } from "../../../manifest/findings.ts";
 import { expressionSize, MAX_LENGTH, MAX_TOTAL_SIZE } from "../../../model/expression.ts";
 import { FullMatch, FullPathMatch, startOf } from "../../../model/full-match.ts";
@@ -98,11 +99,6 @@ function grpcPathOf({ type, service, method }: Extract<RuleMatch["method"], obje
   // An exact method is its own expression, because the CRD allows only letters, digits and `_` in it.
   const value = `/${service || "*"}/${method || "*"}`;
   return { type: "grpc", value, service: service || undefined, method: method || undefined };
-}
-
-/** A header value as the proxy holds it: UTF-8, a character for each byte. */
-export function asSent(value: string): string {
-  return Buffer.from(value).toString("latin1");
 }
 
 /** The API server lets through header names that differ only in case, and the first of them counts. */

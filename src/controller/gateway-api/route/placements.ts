@@ -22,7 +22,7 @@ export function placementsOf(listeners: RouteListener[], namespace: string, view
       if (isHidden(each.listener, shared.host)) continue;
       const placement = placementOf(each, shared, namespace, view);
       const guards = each.listener.frontendTls?.guards;
-      // Whom a route trusts as its auth service depends on its one Service and its one host.
+      // A route finds its auth service by its own Service and host, so placements that differ in those stay apart.
       const service = each.served.ownService && namespacedName(each.served.gateway);
       const key = JSON.stringify([service, placement.host, shared.host, placement.scope, guards && digestOf(guards)]);
       const entrances = new Set([...(placements.get(key)?.entrances ?? []), ...placement.entrances]);

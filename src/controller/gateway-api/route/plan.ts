@@ -14,7 +14,7 @@ import { conflictProblems } from "../../routing/conflicts.ts";
 import { joined, statusWrites, warnings } from "../../status.ts";
 import { lacksCertificate, uncoveredRouteHosts } from "../listener/certificates.ts";
 import type { GatewayRoute, ParentStatus, RouteKind } from "../objects.ts";
-import { ignoredFields, isOurs, stamped, unreadAnnotations, verdict } from "../status.ts";
+import { isOurs, stamped, unreadAnnotations, verdict } from "../status.ts";
 import { attach } from "./attachment.ts";
 import { hiddenHosts } from "./hidden-hosts.ts";
 import { PlacementClaims } from "./placement-claims.ts";
@@ -100,6 +100,11 @@ function routesOf(
     ...matches.map((match) => ({ ...common, ...match, targets })),
     ...refused.map((match) => ({ ...common, ...match, targets: [{ weight: 1 }] })),
   ];
+}
+
+function ignoredFields(fields: string[]): Problem | undefined {
+  if (fields.length === 0) return undefined;
+  return { reason: "SettingIgnored", message: `Rouse does not support ${fields.join(", ")}, which has no effect.` };
 }
 
 function acceptance(

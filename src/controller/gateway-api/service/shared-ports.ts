@@ -1,7 +1,7 @@
 // The ports of Service `rouse`, for the Gateways that share it.
 import type { Problem } from "../../../model/condition.ts";
 import type { ListenerPort } from "../../../model/listener.ts";
-import { ALLOCATED_PORTS } from "../../../model/opened-port.ts";
+import { isAllocatedPort } from "../../../model/opened-port.ts";
 import type { View } from "../../../model/plan.ts";
 import { isTcp, type ServicePort } from "../../core/objects.ts";
 import { publicService } from "../../core/own-service.ts";
@@ -12,26 +12,21 @@ const INSTALLED_PORTS: ServicePort[] = [
   { name: "https", port: 443 },
 ];
 
-function portsFor(listener: Listener, view: View): ServicePort[] {
+function portsOfProtocol(listener: Listener, view: View): ServicePort[] {
   return (publicService(view)?.spec?.ports ?? INSTALLED_PORTS).filter(
     ({ name, port }) => (port === 443 || name?.startsWith("https") ? "https" : "http") === servedProtocol(listener),
   );
 }
 
 export function unavailablePort(listener: Listener, view: View): Problem | undefined {
-  const ports = portsFor(listener, view).map(({ port }) => port);
+  const ports = portsOfProtocol(listener, view).map(({ port }) => port);
   if (ports.includes(listener.port)) return undefined;
   const message = `Service rouse has no ${listener.protocol} port ${listener.port}; it has ${ports.join(", ") || "none"}. Add the port there, or give the Gateway a Service of its own with --service-per-gateway.`;
   return { reason: "PortUnavailable", message };
 }
 
 function targetPortOf(listener: Listener, view: View): ServicePort["targetPort"] {
-  return portsFor(listener, view).find((it) => it.port === listener.port && isTcp(it))?.targetPort;
-}
-
-/** The gateway gives these out by itself, so on each replica another Service might have the port first. */
-function isAllocated(port: number): boolean {
-  return port >= ALLOCATED_PORTS.first && port < ALLOCATED_PORTS.first + ALLOCATED_PORTS.count;
+  return portsOfProtocol(listener, view).find((it) => it.port === listener.port && isTcp(it))?.targetPort;
 }
 
 /** The port to open for a listener, if Service `rouse` leads its port to one that the gateway does not have anyway. */
@@ -41,7 +36,8 @@ export function sharedPort(listener: Listener, view: View): ListenerPort | undef
   const gatewayPort = targetPortOf(listener, view);
   const { fixedPorts } = view.settings;
   if (!protocol || typeof gatewayPort !== "number" || !fixedPorts) return undefined;
-  if (gatewayPort in fixedPorts || isAllocated(gatewayPort)) return undefined;
+  // The gateway gives out the allocated ports by itself, so on each replica another Service might have one first.
+  if (gatewayPort in fixedPorts || isAllocatedPort(gatewayPort)) return undefined;
   return { entrance: `shared:${port}`, protocol, port, gatewayPort };
 }
 
@@ -59,6 +55,6 @@ function reservedTarget(target: ServicePort["targetPort"], view: View): string |
   const name = fixed.find(([port, name]) => Number(port) === target || name === target)?.[1];
   if (name === "http" || name === "https") return undefined;
   if (name) return `its targetPort ${target} is the gateway's ${name} port, which Service rouse should not publish`;
-  if (typeof target !== "number" || !isAllocated(target)) return undefined;
+  if (typeof target !== "number" || !isAllocatedPort(target)) return undefined;
   return `its targetPort ${target} is one of those that Rouse gives to fronts and Gateways' Services`;
 }

@@ -1,4 +1,5 @@
 // The `proxy-ssl-*` annotations: how TLS to the backend is set up, where `backend-protocol` or the port asks for it.
+
 import { isIP } from "node:net";
 import { quote } from "../../../manifest/findings.ts";
 import type { BackendTls } from "../../../model/backend-tls.ts";
@@ -9,7 +10,7 @@ import { type ClientSecret, clientSecret } from "../../certificates/client-secre
 import { ignoredSettings } from "../../status.ts";
 import { isServed } from "../class.ts";
 import type { Ingress } from "../objects.ts";
-import { NGINX_PREFIX, type NginxReader } from "./reader.ts";
+import { NGINX_PREFIX, type NginxReader, nginxAnnotation } from "./reader.ts";
 
 const SECRET = "proxy-ssl-secret";
 const VERIFY = "proxy-ssl-verify";
@@ -27,7 +28,7 @@ const OFF = /^(off|false|no|0)$/i;
 
 const WITH_SECRET_BY_HOST: Index<Ingress> = {
   kind: "Ingress",
-  keys: (ingress) => (ingress.metadata.annotations?.[NGINX_PREFIX + SECRET] ? hostsOf(ingress) : []),
+  keys: (ingress) => (nginxAnnotation(ingress, SECRET) ? hostsOf(ingress) : []),
 };
 
 /** `transport` is what `backend-protocol` says, if anything. */

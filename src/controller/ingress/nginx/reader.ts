@@ -10,6 +10,11 @@ export const NGINX_PREFIX = "nginx.ingress.kubernetes.io/";
 export const TRUE = ["1", "t", "T", "true", "TRUE", "True"];
 const FALSE = ["0", "f", "F", "false", "FALSE", "False"];
 
+/** An annotation as it is written, by its name without the prefix. */
+export function nginxAnnotation({ metadata }: Ingress, name: string): string | undefined {
+  return metadata.annotations?.[NGINX_PREFIX + name];
+}
+
 /**
  * Reads one Ingress's ingress-nginx annotations, by their names without the prefix. It notes which were read, so that
  * the rest can be reported, and collects what will differ from ingress-nginx and what cannot be served.
@@ -30,7 +35,7 @@ export class NginxReader {
   /** A blank value counts as none, because charts render one for each value that is not set. */
   text(name: string): string | undefined {
     this.#read.add(name);
-    return this.ingress.metadata.annotations?.[NGINX_PREFIX + name]?.trim() || undefined;
+    return nginxAnnotation(this.ingress, name)?.trim() || undefined;
   }
 
   flag(name: string): boolean | undefined {
@@ -44,6 +49,18 @@ export class NginxReader {
     const text = this.text(name);
     if (text === undefined) return undefined;
     return /^\+?\d{1,15}$/.test(text) ? Number(text) : this.invalid(name, "a whole number");
+  }
+
+  /** The choice that the value names, in any case. */
+  choice<T extends string>(name: string, choices: readonly T[]): T | undefined {
+    const text = this.text(name)?.toLowerCase();
+    if (text === undefined) return undefined;
+    return choices.find((each) => each.toLowerCase() === text) ?? this.invalid(name, choices.join(" or "));
+  }
+
+  /** Keeps annotations from being reported as unread, where their values are not needed here. */
+  markRead(...names: string[]): void {
+    for (const name of names) this.#read.add(name);
   }
 
   /** For a bad value that the Ingress works without. */

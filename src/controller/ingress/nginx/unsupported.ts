@@ -1,7 +1,7 @@
 // The annotations of ingress-nginx that Rouse does not carry out, and what follows from each.
 
 import { quote } from "../../../manifest/findings.ts";
-import { NGINX_PREFIX, type NginxReader } from "./reader.ts";
+import { type NginxReader, nginxAnnotation } from "./reader.ts";
 import { beyondHeaders, isEmptySnippet } from "./snippets.ts";
 
 /** Rouse streams bodies, bounds its own buffers and picks pods itself, so these have nothing to change. */
@@ -64,7 +64,7 @@ export const HOST_PROTECTIONS: Protection[] = [
     applies: (reader) =>
       reader.text("auth-tls-secret") !== undefined && reader.text("auth-tls-verify-client") !== "off",
     why: () =>
-      "Rouse cannot ask for client certificates. Keep this host on another controller, or guard it another way",
+      "Rouse cannot ask for client certificates on an Ingress. Move this host to a Gateway with tls.frontend, or keep it on another controller",
   },
   {
     name: "ssl-passthrough",
@@ -94,7 +94,7 @@ function asksForModSecurity(reader: NginxReader, name: string): boolean {
 export function reportUnsupported(reader: NginxReader): void {
   const unread = new Set(reader.unread());
   const unreadText = (name: string): string | undefined => (unread.has(name) ? reader.text(name) : undefined);
-  for (const name of NEEDLESS) reader.text(name);
+  reader.markRead(...NEEDLESS);
   for (const { name, applies, why } of PROTECTIONS) {
     const text = unreadText(name);
     if (text === undefined) continue;
@@ -105,7 +105,7 @@ export function reportUnsupported(reader: NginxReader): void {
     }
   }
   for (const [name, value] of Object.entries(HARMLESS)) {
-    if (value.test(reader.ingress.metadata.annotations?.[NGINX_PREFIX + name]?.trim() ?? "")) reader.text(name);
+    if (value.test(nginxAnnotation(reader.ingress, name)?.trim() ?? "")) reader.markRead(name);
   }
   const rest = new Set(reader.unread());
   for (const [names, how] of ADVICE) for (const name of names) if (rest.has(name)) reader.differs(name, how);

@@ -24,7 +24,7 @@ const RULES: Conflict[] = [
   { value: "service.nodePorts.https", ...NEEDS_NODE_PORTS },
 ];
 
-/** The values that are set without another that they need. Helm words such a rule badly if it is in the schema. */
+/** The values that are set without another that they need. In the schema, such a rule would get an obscure message from Helm. */
 export function conflicts<T>(values: Values, report: (conflict: Conflict) => T): T[] {
   return RULES.flatMap((rule) => values.when(rule.value, values.unless(rule.needs, [report(rule)])));
 }

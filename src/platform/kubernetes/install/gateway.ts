@@ -12,9 +12,7 @@ export const CONTAINER_SECURITY = {
   capabilities: { drop: ["ALL"] },
 };
 const CERTIFICATE = { volume: "default-certificate", folder: "/etc/rouse/default-certificate" };
-/**
- * Added to the shutdown's delay and timeout for the pod's grace period. It covers the default delay, and the exit.
- */
+/** Added to the shutdown's delay and timeout for the pod's grace period. It covers the default delay, and the exit. */
 const EXTRA_GRACE_SECONDS = 15;
 
 function serveArguments(values: Values): string[] {

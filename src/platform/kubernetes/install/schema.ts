@@ -16,7 +16,7 @@ function matching(pattern: string, advice: string): z.ZodString {
   return z.string().regex(new RegExp(`^(${pattern})$`), advice);
 }
 
-const on = (description: string) => z.boolean().describe(description);
+const toggle = (description: string) => z.boolean().describe(description);
 const seconds = (least: number) => z.int().min(least).max(999_999_999);
 const name = matching(DNS_NAME, NAME_ADVICE).max(253);
 const nameOrNone = matching(`${DNS_NAME}|`, NAME_ADVICE).max(253);
@@ -52,7 +52,7 @@ const serveArgument = z
   .meta({ not: { type: "string", pattern: MANAGED_FLAG } });
 
 export const VALUES_SCHEMA = z.strictObject({
-  enabled: on("Whether to install anything. A parent chart can use it as the dependency's condition."),
+  enabled: toggle("Whether to install anything. A parent chart can use it as the dependency's condition."),
   global: fields.describe("Helm gives this to every subchart. Rouse reads nothing from it."),
   namespaceOverride: matching(`${DNS_LABEL}|`, LABEL_ADVICE)
     .max(LONGEST_DNS_LABEL)
@@ -69,13 +69,13 @@ export const VALUES_SCHEMA = z.strictObject({
     .refine((names) => new Set(names).size === names.length, "names a namespace twice")
     .meta({ uniqueItems: true })
     .describe("Serve, and have access to, only these namespaces. None means all."),
-  knative: on("Install and serve the Knative API. Turn it off where Knative is installed."),
-  crds: on("With knative, install its CRDs. Turn it off where another installation of Rouse has installed them."),
-  gatewayApi: on("Add a GatewayClass with the name of the IngressClass."),
-  servicePerGateway: on("Give each Gateway a Service of its own, which can cost a load balancer each."),
-  allowHostAccess: on("Let revisions use host paths, host namespaces and privileged containers."),
-  ingressNginx: on("Also serve the classes of ingress-nginx, and carry out its annotations."),
-  ingressNginxStatus: on(
+  knative: toggle("Install and serve the Knative API. Turn it off where Knative is installed."),
+  crds: toggle("With knative, install its CRDs. Turn it off where another installation of Rouse has installed them."),
+  gatewayApi: toggle("Add a GatewayClass with the name of the IngressClass."),
+  servicePerGateway: toggle("Give each Gateway a Service of its own, which can cost a load balancer each."),
+  allowHostAccess: toggle("Let revisions use host paths, host namespaces and privileged containers."),
+  ingressNginx: toggle("Also serve the classes of ingress-nginx, and carry out its annotations."),
+  ingressNginxStatus: toggle(
     "Also replace its address in Ingresses' status, once it has stopped writing that. Needs ingressNginx.",
   ),
   ingressClass: z.strictObject({
@@ -85,7 +85,7 @@ export const VALUES_SCHEMA = z.strictObject({
     controller: matching(`${CONTROLLER_SYNTAX}|`, "write a domain and a path, such as example.com/rouse")
       .max(LONGEST_CONTROLLER)
       .describe("Its controller. Empty means rouse.dev/gateway for the class rouse, else rouse.dev/gateway-NAME."),
-    default: on("Make it the class of Ingresses that name none."),
+    default: toggle("Make it the class of Ingresses that name none."),
   }),
   service: z.strictObject({
     type: z.enum(["LoadBalancer", "NodePort", "ClusterIP"]).describe("The type of Service rouse."),
@@ -100,7 +100,7 @@ export const VALUES_SCHEMA = z.strictObject({
   trustedProxies: addressesOrRanges.describe(
     "Addresses and CIDR ranges whose X-Forwarded-* and Forwarded headers are kept.",
   ),
-  proxyProtocol: on("Let trustedProxies begin a connection with a PROXY header, version 1 or 2."),
+  proxyProtocol: toggle("Let trustedProxies begin a connection with a PROXY header, version 1 or 2."),
   healthPath: matching("/[A-Za-z0-9/._~-]*|", "write a path such as /healthz").describe(
     "A path at which the traffic ports answer a load balancer's health check.",
   ),
@@ -121,12 +121,12 @@ export const VALUES_SCHEMA = z.strictObject({
     ),
   }),
   serviceMonitor: z.strictObject({
-    enabled: on("Add a ServiceMonitor. The Prometheus Operator's CRDs must be installed."),
+    enabled: toggle("Add a ServiceMonitor. The Prometheus Operator's CRDs must be installed."),
     labels: texts.describe("Labels by which your Prometheus selects it."),
     interval: matching("([0-9]+(ms|s|m|h))*", "write a duration such as 30s").describe("How often to scrape."),
   }),
   networkPolicy: z.strictObject({
-    enabled: on("Close the admin and peer ports to other pods."),
+    enabled: toggle("Close the admin and peer ports to other pods."),
     adminFrom: z
       .array(z.strictObject({ namespaceSelector: fields, podSelector: fields, ipBlock: fields }).partial())
       .describe("Who may still reach the admin port, which has the metrics, as the peers of a NetworkPolicy."),

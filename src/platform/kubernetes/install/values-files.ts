@@ -36,8 +36,8 @@ export async function loadValues(files: readonly string[], flags: object): Promi
   const fromFiles = overlay(DEFAULT_VALUES, given);
   const values = overlay(fromFiles, flags);
   // The files are checked alone first, because a flag that replaces a malformed value would hide the mistake.
-  refuseAny(misfits(fromFiles).map((finding) => locate(finding, layers, {})));
-  refuseAny([...misfits(values), ...contradictions(values)].map((finding) => locate(finding, layers, flags)));
+  refuseAny(shapeErrors(fromFiles).map((finding) => locate(finding, layers, {})));
+  refuseAny([...shapeErrors(values), ...contradictions(values)].map((finding) => locate(finding, layers, flags)));
   if (values.image === "") throw new UsageError("give --image, or the value image in a file of --values");
   return values;
 }
@@ -62,7 +62,7 @@ function withLayer(below: unknown, tree: Tree): unknown {
   return Object.fromEntries([...merged].filter(([, value]) => value !== null));
 }
 
-function misfits(values: ChartValues): Finding[] {
+function shapeErrors(values: ChartValues): Finding[] {
   const root = new Field();
   const known = Object.keys(DEFAULT_VALUES);
   for (const key of Object.keys(values).filter((key) => !known.includes(key))) {

@@ -36,13 +36,14 @@ export function readInstallation(lease: InstallationLease): Installation | undef
   try {
     const { sinceMs, workloads, ...rest } = description.parse(JSON.parse(annotations?.[INSTALLATION] ?? ""));
     const digests = new Set(workloads.split(" ").filter(Boolean));
-    return { ...rest, namespace, sinceMs: sinceMs ?? createdAtMs(lease), workloads: digests };
+    return { ...rest, namespace, sinceMs: sinceMs ?? firstRanAtMs(lease), workloads: digests };
   } catch {
     return undefined;
   }
 }
 
-export function createdAtMs({ metadata }: InstallationLease): number {
+/** When the Lease was made. An installation whose Lease does not say counts as the youngest. */
+export function firstRanAtMs({ metadata }: InstallationLease): number {
   return Date.parse(metadata.creationTimestamp ?? "") || Number.POSITIVE_INFINITY;
 }
 

@@ -17,7 +17,7 @@ export interface Installation {
   serves: readonly string[];
   /** The namespaces for which `workloads` is complete: those that it knows another installation to serve too. */
   listed: readonly string[];
-  /** The `digestOf` each Deployment and StatefulSet there that it would scale if it were alone. */
+  /** The `workloadDigest` of each Deployment and StatefulSet there that it would scale if it were alone. */
   workloads: ReadonlySet<string>;
   /** It has no leader, and so scales nothing. Its pods may still be sending requests. */
   down?: boolean;
@@ -25,12 +25,12 @@ export interface Installation {
 
 export type Precedence = Pick<OtherInstallations, "serving" | "using">;
 
-export function othersOf(self: Installation, others: readonly Installation[]): Precedence {
+export function precedenceAmong(self: Installation, others: readonly Installation[]): Precedence {
   const oldestFirst = others.toSorted((one, other) => (isOlder(one, other) ? -1 : 1));
   const within = (namespace: string): Installation[] =>
     oldestFirst.filter(({ namespaces }) => covers(namespaces, namespace));
   return {
-    // An installation keeps these while it is down, or its private services would appear behind another's balancer.
+    // An installation that is down keeps what it serves, or its private services would appear behind another's balancer.
     serving(responsibility, namespace) {
       const serves = ({ serves }: Installation): boolean => serves.includes(responsibility);
       const first = within(namespace).find(serves);
@@ -39,7 +39,7 @@ export function othersOf(self: Installation, others: readonly Installation[]): P
     using(workload) {
       const uses = within(workload.namespace).flatMap((other): OtherUse | [] => {
         const known = covers(other.listed, workload.namespace);
-        const mayUse = known ? other.workloads.has(digestOf(keyOf(workload))) : !other.down;
+        const mayUse = known ? other.workloads.has(workloadDigest(keyOf(workload))) : !other.down;
         return mayUse ? { installation: other.namespace, scales: !other.down && isOlder(other, self), known } : [];
       });
       return uses.find(({ scales }) => scales) ?? uses.find(({ known }) => known) ?? uses[0];
@@ -48,7 +48,7 @@ export function othersOf(self: Installation, others: readonly Installation[]): P
 }
 
 /** Short enough that an annotation has room for 20,000. Installations of different releases compare these. */
-export function digestOf(workload: ObjectKey): string {
+export function workloadDigest(workload: ObjectKey): string {
   return Bun.hash.xxHash64(workload).toString(36).slice(-10);
 }
 

@@ -2,15 +2,22 @@ import type { OtherInstallations, OtherUse } from "../../../model/installations.
 import { keyOf, type Labels, type ObjectKey, type ObjectRef } from "../../../model/object.ts";
 import { gatewayRoleName, RENEWAL_MS } from "../names.ts";
 import {
-  createdAtMs,
   DOWN_AFTER_MS,
   describeInstallation,
+  firstRanAtMs,
   INSTALLATION,
   type InstallationLease,
   readInstallation,
   seemsDown,
 } from "./lease.ts";
-import { commonNamespaces, covers, digestOf, type Installation, othersOf, type Precedence } from "./precedence.ts";
+import {
+  commonNamespaces,
+  covers,
+  type Installation,
+  type Precedence,
+  precedenceAmong,
+  workloadDigest,
+} from "./precedence.ts";
 
 /** A leader makes its Lease again if it is deleted, so its installation is forgotten only after this long. */
 const FORGET_AFTER_MS = 10_000;
@@ -73,7 +80,7 @@ export class InstallationTracker implements OtherInstallations {
   /** The annotations for this installation's Lease. `used` is called only if it shares a namespace. */
   describe(used: () => readonly ObjectRef[]): Labels {
     const shared = this.#common.length > 0 ? used().filter(({ namespace }) => this.shares(namespace)) : [];
-    const workloads = new Set(shared.map((ref) => digestOf(keyOf(ref))));
+    const workloads = new Set(shared.map((ref) => workloadDigest(keyOf(ref))));
     return describeInstallation({ ...this.#self, listed: this.#common, workloads });
   }
 
@@ -118,7 +125,7 @@ export class InstallationTracker implements OtherInstallations {
     // The description can be 200 kB long, and most renewals leave it as it is.
     const text = own.metadata.annotations?.[INSTALLATION];
     const unchanged = text !== undefined && text === this.#ownText;
-    const sinceMs = unchanged ? this.#self.sinceMs : (readInstallation(own)?.sinceMs ?? createdAtMs(own));
+    const sinceMs = unchanged ? this.#self.sinceMs : (readInstallation(own)?.sinceMs ?? firstRanAtMs(own));
     const moved = sinceMs !== this.#self.sinceMs;
     this.#ownText = text;
     this.#self = { ...this.#self, sinceMs };
@@ -144,7 +151,7 @@ export class InstallationTracker implements OtherInstallations {
       .filter((other) => this.#roles.has(gatewayRoleName(other.namespace)) && commonNamespaces(self, other).length > 0);
     if (before.length + others.length === 0) return;
     this.#others = others;
-    this.#answers = others.length > 0 ? othersOf(self, others) : undefined;
+    this.#answers = others.length > 0 ? precedenceAmong(self, others) : undefined;
     this.#common = [...new Set(others.flatMap((other) => commonNamespaces(self, other)))].sort();
 
     const withoutWorkloads = (list: Installation[]): object => list.map(({ workloads: _, ...rest }) => rest);
@@ -158,6 +165,6 @@ export class InstallationTracker implements OtherInstallations {
         return earlier === workloads ? [] : [...workloads.symmetricDifference(earlier)];
       }),
     );
-    if (digests.size > 0) this.changed((key) => digests.has(digestOf(key)));
+    if (digests.size > 0) this.changed((key) => digests.has(workloadDigest(key)));
   }
 }

@@ -1,11 +1,11 @@
 // Finds the canary of an Ingress's path, and the main Ingress of a canary's.
 
-import { createdAtMs } from "../../../../model/object.ts";
+import { createdAtMs, namespacedName } from "../../../../model/object.ts";
 import type { Index, View } from "../../../../model/plan.ts";
 import { hostProblem } from "../../../routing/hosts.ts";
 import { isServed } from "../../class.ts";
 import type { Ingress, IngressBackend, IngressPath } from "../../objects.ts";
-import { NGINX_PREFIX, TRUE } from "../reader.ts";
+import { nginxAnnotation, TRUE } from "../reader.ts";
 
 /** What a canary must have in common with its main Ingress, in words that a message can use. */
 export type Place = string;
@@ -19,8 +19,8 @@ export function placeOf(
   return `${host}${path || "/"} (${pathType})`;
 }
 
-export function isCanary({ metadata }: Ingress): boolean {
-  return TRUE.includes(metadata.annotations?.[`${NGINX_PREFIX}canary`]?.trim() ?? "");
+export function isCanary(ingress: Ingress): boolean {
+  return TRUE.includes(nginxAnnotation(ingress, "canary")?.trim() ?? "");
 }
 
 export function backendsOf({ spec }: Ingress): { place: Place; host: string; backend: IngressBackend }[] {
@@ -38,12 +38,12 @@ function byPlace(canaries: boolean): Index<Ingress> {
 const CANARIES = byPlace(true);
 const MAINS = byPlace(false);
 
-/** Of several the oldest counts, as it does among routes. */
+/** The Ingress that a canary at this place joins. If there are several, the oldest counts, as it does among routes. */
 export function mainAt(place: Place, host: string, view: View): Ingress | undefined {
   return oldestFirst(MAINS, place, host, view)[0];
 }
 
-/** As in ingress-nginx it may be in any namespace, but there it cannot displace one in the main Ingress's own. */
+/** As in ingress-nginx, a canary may be in any namespace. One in the main Ingress's own namespace comes first. */
 export function canaryOf(main: Ingress, place: Place, host: string, view: View): Ingress | undefined {
   const canaries = oldestFirst(CANARIES, place, host, view).filter((canary) => mayJoin(canary, main));
   return canaries.find((canary) => inOneNamespace(canary, main)) ?? canaries[0];
@@ -51,7 +51,7 @@ export function canaryOf(main: Ingress, place: Place, host: string, view: View):
 
 /** A canary is reached with its main Ingress's client certificate, which no other namespace may use. */
 export function mayJoin(canary: Ingress, main: Ingress): boolean {
-  return inOneNamespace(canary, main) || !main.metadata.annotations?.[`${NGINX_PREFIX}proxy-ssl-secret`]?.trim();
+  return inOneNamespace(canary, main) || !nginxAnnotation(main, "proxy-ssl-secret")?.trim();
 }
 
 function inOneNamespace(one: Ingress, other: Ingress): boolean {
@@ -63,9 +63,7 @@ function oldestFirst(index: Index<Ingress>, place: Place, host: string, view: Vi
   return view
     .find(index, place)
     .filter((ingress) => isServed(ingress, view) && mayUseHost(ingress))
-    .sort((one, other) => createdAtMs(one) - createdAtMs(other) || (nameOf(one) < nameOf(other) ? -1 : 1));
-}
-
-export function nameOf({ metadata }: Ingress): string {
-  return `${metadata.namespace}/${metadata.name}`;
+    .sort(
+      (one, other) => createdAtMs(one) - createdAtMs(other) || (namespacedName(one) < namespacedName(other) ? -1 : 1),
+    );
 }

@@ -1,11 +1,12 @@
 import type { Problem } from "../../../../model/condition.ts";
+import { namespacedName } from "../../../../model/object.ts";
 import type { View } from "../../../../model/plan.ts";
 import { Backends } from "../../../backends/backends.ts";
 import { ownPolicy } from "../../../policy/own-policy.ts";
 import { ignoredSettings } from "../../../status.ts";
 import { type Ingress, referenceOf } from "../../objects.ts";
 import { NGINX_PREFIX, NginxReader } from "../reader.ts";
-import { backendsOf, canaryOf, mainAt, mayJoin, nameOf } from "./pairing.ts";
+import { backendsOf, canaryOf, mainAt, mayJoin } from "./pairing.ts";
 import { canarySettings } from "./settings.ts";
 
 /** A canary has no routes of its own, so its plan only says what keeps it from getting its share. */
@@ -28,13 +29,13 @@ export function canaryProblems(ingress: Ingress, view: View): Problem[] {
     }
     mains.add(main);
     if (!mayJoin(ingress, main)) {
-      const message = `This canary gets no requests for ${place}, since ${nameOf(main)} has a proxy-ssl-secret, which no other namespace may use. Move the canary to namespace ${main.metadata.namespace}.`;
+      const message = `This canary gets no requests for ${place}, since ${namespacedName(main)} has a proxy-ssl-secret, which no other namespace may use. Move the canary to namespace ${main.metadata.namespace}.`;
       problems.push({ reason: "CanaryWithoutMain", message });
       continue;
     }
     const first = canaryOf(main, place, host, view);
-    if (first === undefined || nameOf(first) === nameOf(ingress)) continue;
-    const message = `This canary gets no requests for ${place}, which already has the canary ${nameOf(first)}. Remove one of them.`;
+    if (first === undefined || namespacedName(first) === namespacedName(ingress)) continue;
+    const message = `This canary gets no requests for ${place}, which already has the canary ${namespacedName(first)}. Remove one of them.`;
     problems.push({ reason: "RouteConflict", message });
   }
   for (const { reason, message } of backends.unresolved) {

@@ -1,7 +1,8 @@
+import { asSent } from "../../../../http/grammar.ts";
 import type { Canary } from "../../../../model/canary.ts";
 import { compileExpression } from "../../../../model/expression.ts";
 import type { PolicyPart } from "../../../policy/reading.ts";
-import { choice, hashAffinity, nginxAffinity } from "../policy/affinity.ts";
+import { hashAffinity, nginxAffinity } from "../policy/affinity.ts";
 import type { NginxReader } from "../reader.ts";
 
 export interface CanarySettings {
@@ -14,7 +15,7 @@ export interface CanarySettings {
 export function canarySettings(reader: NginxReader): CanarySettings {
   // As in ingress-nginx, a total can only be raised.
   const total = Math.max(100, reader.integer("canary-weight-total") ?? 100);
-  const legacy = choice(reader, "affinity-canary-behavior", ["sticky", "legacy"]) === "legacy";
+  const legacy = reader.choice("affinity-canary-behavior", ["sticky", "legacy"]) === "legacy";
   return {
     percent: 100 * Math.min(1, (reader.integer("canary-weight") ?? 0) / total),
     canary: {
@@ -31,7 +32,7 @@ function headerRule(reader: NginxReader): Canary["header"] {
   const name = reader.text("canary-by-header")?.toLowerCase().replaceAll("_", "-");
   const [value, pattern] = ["value", "pattern"].map((part) => {
     const text = reader.text(`canary-by-header-${part}`);
-    return text && Buffer.from(text).toString("latin1");
+    return text && asSent(text);
   });
   if (name === undefined) return undefined;
   if (value !== undefined || pattern === undefined) return { name, value };
@@ -44,6 +45,6 @@ function headerRule(reader: NginxReader): Canary["header"] {
 /** Without `canary: "true"` the other canary annotations do nothing, and Flagger leaves them so between releases. */
 export function notCanary(reader: NginxReader): PolicyPart {
   reader.flag("canary");
-  for (const name of reader.unread()) if (name.startsWith("canary-")) reader.text(name);
+  reader.markRead(...reader.unread().filter((name) => name.startsWith("canary-")));
   return {};
 }

@@ -49,13 +49,11 @@ export class Canaries {
   }
 
   #read(ingress: Ingress): CanaryReading {
-    const reading = this.#readings.get(ingress) ?? {
+    return this.#readings.getOrInsertComputed(ingress, () => ({
       ...canarySettings(new NginxReader(ingress, this.#view)),
       own: ownPolicy("Ingress", ingress, this.#view),
       backendAt: new Map(backendsOf(ingress).map(({ place, backend }) => [place, backend])),
-    };
-    this.#readings.set(ingress, reading);
-    return reading;
+    }));
   }
 }
 

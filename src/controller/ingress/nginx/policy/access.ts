@@ -6,10 +6,10 @@ import { rangesIn } from "../../../../model/address-ranges.ts";
 import type { BasicAuth } from "../../../../model/guards.ts";
 import { readPasswords } from "../../../policy/htpasswd.ts";
 import type { PolicyPart } from "../../../policy/reading.ts";
-import { NGINX_PREFIX, type NginxReader } from "../reader.ts";
+import { type NginxReader, nginxAnnotation } from "../reader.ts";
 
 export function nginxAccess(reader: NginxReader): PolicyPart {
-  const written = (name: string): string | undefined => reader.ingress.metadata.annotations?.[NGINX_PREFIX + name];
+  const written = (name: string): string | undefined => nginxAnnotation(reader.ingress, name);
   const allowSources = readRanges(reader, "allowlist-source-range", "whitelist-source-range");
   if (allowSources === undefined && written("allowlist-source-range") !== undefined) {
     reader.refuse("allowlist-source-range", "an empty list lets nobody in, as in ingress-nginx; fill it or remove it");

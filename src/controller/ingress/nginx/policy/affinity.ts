@@ -10,13 +10,7 @@ const MAX_SECONDS = 2 ** 31;
 export function nginxAffinity(reader: NginxReader): PolicyPart {
   const cookie = cookieOf(reader);
   const hash = hashAffinity(reader);
-  return { affinity: choice(reader, "affinity", ["cookie"]) ? cookie : hash };
-}
-
-export function choice<T extends string>(reader: NginxReader, name: string, choices: readonly T[]): T | undefined {
-  const text = reader.text(name)?.toLowerCase();
-  if (text === undefined) return undefined;
-  return choices.find((each) => each.toLowerCase() === text) ?? reader.invalid(name, choices.join(" or "));
+  return { affinity: reader.choice("affinity", ["cookie"]) ? cookie : hash };
 }
 
 function cookieOf(reader: NginxReader): CookieAffinity {
@@ -28,9 +22,9 @@ function cookieOf(reader: NginxReader): CookieAffinity {
     const count = reader.integer(name);
     return count && Math.min(count, MAX_SECONDS);
   };
-  // A client always moves on from an instance that cannot be reached, and only a canary's own behaviour counts.
+  // These two change nothing: a client always leaves an instance that cannot be reached, and the second is a canary's.
   reader.flag("session-cookie-change-on-failure");
-  reader.text("affinity-canary-behavior");
+  reader.markRead("affinity-canary-behavior");
   return {
     by: "cookie",
     name: matching("session-cookie-name", /^[\w.~:/-]{1,256}$/, "letters, digits, - and _") ?? "INGRESSCOOKIE",
@@ -39,15 +33,15 @@ function cookieOf(reader: NginxReader): CookieAffinity {
     expiresSeconds: seconds("session-cookie-expires"),
     maxAgeSeconds: seconds("session-cookie-max-age"),
     secure: reader.flag("session-cookie-secure"),
-    sameSite: choice(reader, "session-cookie-samesite", ["None", "Lax", "Strict"] as const),
+    sameSite: reader.choice("session-cookie-samesite", ["None", "Lax", "Strict"] as const),
     conditionalSameSite: reader.flag("session-cookie-conditional-samesite-none"),
-    rebalance: choice(reader, "affinity-mode", ["balanced", "persistent"]) !== "persistent",
+    rebalance: reader.choice("affinity-mode", ["balanced", "persistent"]) !== "persistent",
   };
 }
 
 export function hashAffinity(reader: NginxReader): Affinity | undefined {
   const text = reader.text("upstream-hash-by");
-  reader.text("upstream-hash-by-subset-size");
+  reader.markRead("upstream-hash-by-subset-size");
   if (reader.flag("upstream-hash-by-subset")) {
     reader.differs(
       "upstream-hash-by-subset",

@@ -1,4 +1,4 @@
-import { consistsOf, FIELD_VALUE, TOKEN } from "../../../../http/grammar.ts";
+import { asSent, consistsOf, FIELD_VALUE, TOKEN } from "../../../../http/grammar.ts";
 import { quote } from "../../../../manifest/findings.ts";
 import type { ConfigMap } from "../../../../model/object.ts";
 import type { Header } from "../../../../model/route.ts";
@@ -25,7 +25,7 @@ export function headersInConfigMap(reader: NginxReader, annotation: string): Hea
     return reader.refuse(annotation, `${title} does not exist, or Rouse may not read it; create it`);
 
   const headers = Object.entries(configMap.data ?? {}).map(
-    ([header, value]): Header => [header, Buffer.from(String(value).trim()).toString("latin1")],
+    ([header, value]): Header => [header, asSent(String(value).trim())],
   );
   if (headers.length > MAX_HEADERS || headers.flat().join("").length > MAX_BYTES) {
     return reader.refuse(

@@ -26,7 +26,7 @@ const WITH_URL = [
 ];
 
 export function nginxExternalAuth(reader: NginxReader): PolicyPart {
-  for (const name of [...KEEP_ALIVE, ...WITH_URL]) reader.text(name);
+  reader.markRead(...KEEP_ALIVE, ...WITH_URL);
   const text = reader.text("auth-url");
   if (reader.flag("enable-global-auth") && text === undefined) {
     reader.refuse("enable-global-auth", "Rouse does not read the controller's global-auth-url; copy it to auth-url");

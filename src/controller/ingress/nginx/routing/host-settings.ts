@@ -18,7 +18,10 @@ const HOST_WIDE = [
   ...HOST_PROTECTIONS.map(({ name }) => name),
 ];
 
-/** A key names a host and one thing about it, so that a plan is not made again for each change to a neighbour. */
+/**
+ * A key names a host and one fact of an Ingress on it: a host-wide annotation, a path, `=` and an exact path, `tls` or
+ * `rule`. A plan looks up only the facts that it needs, so it is not made again for each change to a neighbour.
+ */
 const BY_HOST: Index<Ingress> = {
   kind: "Ingress",
   keys: ({ metadata, spec }) =>

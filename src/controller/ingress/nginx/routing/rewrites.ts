@@ -49,7 +49,7 @@ function readRedirect(reader: NginxReader, name: string, usual: number, highest:
 }
 
 /** The target that answers every request for this path with a redirect, if the annotations ask for one. */
-export function redirectTarget(reader: NginxReader, rewrites: Rewrites, path: PathOf): Target | undefined {
+export function redirectTarget(reader: NginxReader, rewrites: Rewrites, path: WrittenPath): Target | undefined {
   const { redirect, target } = rewrites;
   const read = (text: string): CaptureTemplate => templateOf(withNames(text, reader, path.backend)).template;
   if (redirect) {
@@ -59,7 +59,7 @@ export function redirectTarget(reader: NginxReader, rewrites: Rewrites, path: Pa
   return { weight: 1, redirect: { status: 302 }, substitution: rewriteTo(target, read) };
 }
 
-export function substitutionFor(reader: NginxReader, rewrites: Rewrites, path: PathOf): Substitution | undefined {
+export function substitutionFor(reader: NginxReader, rewrites: Rewrites, path: WrittenPath): Substitution | undefined {
   const { target, forwardedPrefix, host } = rewrites;
   const read = (text: string): CaptureTemplate => templateOf(withNames(text, reader, path.backend)).template;
   const rewritesPath = target !== undefined && target !== path.value;
@@ -72,7 +72,7 @@ export function substitutionFor(reader: NginxReader, rewrites: Rewrites, path: P
 }
 
 /** A path as it is written, and its backend. */
-interface PathOf {
+interface WrittenPath {
   value: string;
   backend: IngressBackend | undefined;
 }

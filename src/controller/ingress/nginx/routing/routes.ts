@@ -1,9 +1,10 @@
 // Turns the routes of an Ingress, one for each path, into those that ingress-nginx would have made of it.
 
+import { asSent } from "../../../../http/grammar.ts";
 import { hostNamesOf } from "../../../../model/certificate.ts";
 import { certifies } from "../../../../model/certificate-trust.ts";
 import type { Problem } from "../../../../model/condition.ts";
-import type { PathMatch, Route, Target } from "../../../../model/route.ts";
+import type { CaptureTemplate, PathMatch, Route, Target } from "../../../../model/route.ts";
 import type { Backends } from "../../../backends/backends.ts";
 import { isAcmeChallenge } from "../../../routing/acme.ts";
 import { placeHost } from "../../../routing/hosts.ts";
@@ -110,18 +111,13 @@ export class NginxRoutes {
       routes.push({ ...routeOn(reader.ingress, reader.view, host, path, [target]), ...(fallback && { fallback }) });
     };
     if (appRoot !== undefined && isFirstWith(reader, host, "app-root")) {
-      const path = [
-        { variable: "scheme" },
-        "://",
-        { variable: "authority" },
-        Buffer.from(appRoot).toString("latin1"),
-      ] as const;
-      add({ type: "exact", value: "/" }, { weight: 1, redirect: { status: 302 }, substitution: { path: [...path] } });
+      const path: CaptureTemplate = [{ variable: "scheme" }, "://", { variable: "authority" }, asSent(appRoot)];
+      add({ type: "exact", value: "/" }, { weight: 1, redirect: { status: 302 }, substitution: { path } });
     }
     // A rule with a host and no paths is the usual way to redirect or close a whole site.
     const site = this.#refused ? REFUSED[0] : redirectTarget(reader, rewrites, { value: "/", backend: undefined });
     if (site && written.length === 0) add({ type: "prefix", value: "/" }, site, true);
-    // nginx sends a client that asks for `/app` on to a path `/app/`.
+    // If there is a path `/app/`, nginx redirects a client that asks for `/app` to it.
     for (const { path } of asExpressions ? [] : written) {
       const bare = path.value.slice(0, -1);
       if (path.type === "prefix" || !/.\/$/.test(path.value) || hasPath(reader.view, host, bare)) continue;

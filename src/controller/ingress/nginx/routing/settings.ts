@@ -15,9 +15,10 @@ export interface NginxRouting {
 }
 
 export function readRouting(reader: NginxReader, httpsRedirect: boolean | undefined): NginxRouting {
+  // These three are used for each host and path, but mistakes in them must be reported now.
   reader.flag("use-regex");
   reader.flag("from-to-www-redirect");
-  reader.text("default-backend");
+  reader.markRead("default-backend");
   const { names, others, excess } = readAliases(reader);
   if (others.length > 0) {
     reader.differs("server-alias", `${others.map(quote).join(", ")} is left out; write a name, or *. and a name`);
