@@ -75,8 +75,11 @@ export interface Peers {
 export interface PeersObserver {
   /** `shares(revision)` or `wakeUps(revision)` has changed. */
   shared(revision: RevisionKey): void;
-  /** One of `leading`, `count`, `allHeard` and `admission` has changed. Called before peers hear of the change. */
-  roleChanged(): void;
+  /**
+   * One of `leading`, `count`, `allHeard` and `admission` has changed. Called before peers hear of the change.
+   * Only some of those changes matter to a revision that has no instance and no request.
+   */
+  roleChanged(concernsSleepers: boolean): void;
 }
 
 const HERE: Admission = { kind: "here" };

@@ -8,6 +8,7 @@ import type { RevisionKey } from "../model/revision.ts";
 import type { Route } from "../model/route.ts";
 import type { WakeUp } from "../model/wake-up.ts";
 import type { LocalReplica } from "./channel.ts";
+import { compareViews, type GroupView } from "./group-view.ts";
 import { Handoff } from "./handoff.ts";
 import { PeerListener } from "./listener.ts";
 import { PeerMonitor } from "./monitor.ts";
@@ -34,18 +35,6 @@ export interface GroupObserver extends PeersObserver {
   rejected(peer: string, detail: string): void;
 }
 
-/** The group at one moment. Two of these are compared to find out what to tell the observer and the log. */
-interface GroupView {
-  leading: boolean;
-  /** A change in this or in `admission` calls for `roleChanged`. */
-  role: unknown[];
-  admission: Admission;
-  /** A change in this calls for `peerStatesChanged`. */
-  states: unknown[];
-  /** The names of the peers that have reported before, and are not heard now. */
-  silent: Set<string>;
-}
-
 /** The gateway's other replicas: what they have told us, and what we tell them. */
 export class PeerGroup implements Peers {
   /** The latest term that the Lease or any peer has reported. A peer may know of one before we read the Lease. */
@@ -62,7 +51,15 @@ export class PeerGroup implements Peers {
   #handoffPort = 0;
   /** The peers that count: those in whose pod a gateway may be running. */
   #members: Peer[] = [];
-  #notified: GroupView = { leading: false, role: [], admission: this.handoff.admission, states: [], silent: new Set() };
+  #notified: GroupView = {
+    leading: false,
+    leadership: [],
+    allHeard: true,
+    role: [],
+    admission: this.handoff.admission,
+    states: [],
+    silent: new Set(),
+  };
   #cancelNotifyAgain: Cancel | undefined;
   #notifyAttempts = 0;
 
@@ -215,9 +212,9 @@ export class PeerGroup implements Peers {
     const [before, now] = [this.#notified, this.#view()];
     this.#notified = now;
     this.#logChanges(before, now);
-    const roleChanged = !Bun.deepEquals(now.role, before.role) || now.admission !== before.admission;
-    if (roleChanged) this.#notify((observer) => observer.roleChanged());
-    if (!roleChanged && Bun.deepEquals(now.states, before.states)) return;
+    const { roleChanged, concernsSleepers, statesChanged } = compareViews(before, now);
+    if (roleChanged) this.#notify((observer) => observer.roleChanged(concernsSleepers));
+    if (!roleChanged && !statesChanged) return;
     this.#reporter.sendWithin(0);
     this.#notify((observer) => observer.peerRoutesChanged());
     this.#notify((observer) => observer.peerStatesChanged());
@@ -226,10 +223,14 @@ export class PeerGroup implements Peers {
   #view(): GroupView {
     const { election } = this.#options;
     const leading = this.leading();
+    const leadership = [leading, election.leadingSinceMs];
+    const allHeard = this.allHeard();
     const nameOf = ({ address }: Peer): string => address.name;
     return {
       leading,
-      role: [leading, election.leadingSinceMs, this.#members.map(nameOf), this.allHeard()],
+      leadership,
+      allHeard,
+      role: [leadership, this.#members.map(nameOf), allHeard],
       admission: this.handoff.admission,
       states: [this.peerStates(), this.allConnected(), this.leaderTerm, election.released],
       silent: new Set(this.#members.filter((peer) => peer.state && !peer.heard).map(nameOf)),
@@ -262,7 +263,7 @@ export class PeerGroup implements Peers {
   #notifyAgain(): void {
     this.#cancelNotifyAgain = undefined;
     // An empty role differs from any other, so `roleChanged` is called too.
-    this.#notified.role = [];
+    this.#notified = { ...this.#notified, role: [], leadership: [] };
     this.#peerChanged(new Set(this.#members.flatMap(({ shares }) => [...shares.keys()])), true);
     if (!this.#cancelNotifyAgain) this.#notifyAttempts = 0;
   }

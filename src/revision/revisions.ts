@@ -89,12 +89,13 @@ export class Revisions implements PeersObserver {
   }
 
   /** A sleeper has no slot to close and no drain to give up, so it can hear of the change later. */
-  roleChanged(): void {
+  roleChanged(concernsSleepers = true): void {
     const sleepers: Revision[] = [];
     for (const revision of this.#all.values()) {
-      if (revision.asleep) sleepers.push(revision);
-      else revision.roleChanged();
+      if (!revision.asleep) revision.roleChanged();
+      else if (concernsSleepers) sleepers.push(revision);
     }
+    if (!concernsSleepers) return;
     this.#cancelTelling?.();
     this.#tellOfRoles(sleepers);
   }

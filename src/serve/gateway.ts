@@ -203,9 +203,9 @@ export class Gateway {
   }
 
   /** Call when what `Peers` answers about this replica's role may have changed: who leads, who admits, who is heard. */
-  roleChanged(): void {
+  roleChanged(concernsSleepers: boolean): void {
     this.controller.roleChanged();
-    this.revisions.roleChanged();
+    this.revisions.roleChanged(concernsSleepers);
     this.#formerReplicas?.roleChanged();
   }
 

@@ -80,7 +80,7 @@ export class Replica {
     await gateway.proxy.listenToPeers({ host, port: HANDOFF_PORT }, (handoff) => this.group.handoff.decode(handoff));
     await this.group.start({ host, port: PEER_PORT }, HANDOFF_PORT, {
       shared: (revision) => gateway.revisions.shared(revision),
-      roleChanged: () => gateway.roleChanged(),
+      roleChanged: (concernsSleepers) => gateway.roleChanged(concernsSleepers),
       peerRoutesChanged: () => gateway.controller.peersChanged(),
       peerStatesChanged: () => this.#peerStatesChanged(),
       rejected: (peer, detail) => this.#rejected(peer, detail),

@@ -118,6 +118,9 @@ test("a change of roles reaches a revision with a request at once, and each slee
   revisions.roleChanged();
   await clock.advance(0);
   expect([told.length, new Set(told).size]).toEqual([500, 500]);
+  revisions.roleChanged(false);
+  await clock.advance(0);
+  expect(told.slice(500)).toEqual(["app-0"]);
   revisions.stop();
 });
 
