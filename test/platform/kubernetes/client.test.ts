@@ -1,4 +1,4 @@
-import { afterEach, expect, test } from "bun:test";
+import { afterEach, expect, mock, test } from "bun:test";
 import { once } from "node:events";
 import { constants, createSecureServer } from "node:http2";
 import { createServer as createHttpsServer } from "node:https";
@@ -37,13 +37,16 @@ async function setUp({ create = createSecureServer, streams = 100, ...serverOpti
   });
   await once(relay.listen(0, "127.0.0.1"), "listening");
   const tls = { ca: CERTIFICATE.cert, servername: "api" };
-  const credentials = { server: new URL(`https://127.0.0.1:${relay.address().port}`), options: async () => tls };
+  const credentials = {
+    server: new URL(`https://127.0.0.1:${relay.address().port}`),
+    options: mock(async () => ({ ...tls })),
+  };
   const clock = new SimulatedClock();
   const api = new ApiClient(credentials, clock, { warn: (message) => warnings.push(message), info() {} });
   closers.push(() => [api.close(), relay.close(), server.close(), links.map(({ cut }) => cut())]);
   const call = (path, more) => api.text({ method: "PATCH", path, body: {}, ...more }).catch((error) => error);
   const holding = (count) => eventually(() => expect(held).toHaveLength(count));
-  return { api, call, calls, held, holding, links, clock, tls, server, warnings };
+  return { api, call, calls, held, holding, links, clock, tls, credentials, server, warnings };
 }
 
 test("a hundred calls at once share one connection", async () => {
@@ -54,6 +57,18 @@ test("a hundred calls at once share one connection", async () => {
   expect(await answers).toEqual(Array(100).fill("done"));
   expect(await call("/later")).toBe("/later");
   expect(links).toHaveLength(1);
+});
+
+test("calls that come together read the credentials once", async () => {
+  const { call, credentials } = await setUp();
+  for (const path of ["/one", "/two", "/three"]) await call(path);
+  expect(credentials.options).toHaveBeenCalledTimes(1);
+});
+
+test("a kubeconfig that skips verification is obeyed", async () => {
+  const { call, tls } = await setUp();
+  Object.assign(tls, { ca: undefined, rejectUnauthorized: false });
+  expect(await call("/unverified")).toBe("/unverified");
 });
 
 test("calls beyond the server's limit of streams open more connections, and wait for no answer", async () => {
@@ -174,11 +189,12 @@ test("a slow call keeps its connection while the server answers pings, until it 
 });
 
 test("a renewed client certificate is shown on a new connection", async () => {
-  const { call, tls, server } = await setUp({ requestCert: true, rejectUnauthorized: false });
+  const { call, tls, server, clock } = await setUp({ requestCert: true, rejectUnauthorized: false });
   const shown = [];
   server.on("secureConnection", (socket) => shown.push(socket.getPeerCertificate().subject?.CN));
   await call("/anonymous");
   Object.assign(tls, CERTIFICATE);
+  await clock.advance(1_000);
   await times(2, () => call("/known"));
   expect(shown).toEqual([undefined, "api"]);
 });

@@ -10,6 +10,8 @@ import { Http2Transport } from "./http2-transport.ts";
 import { type Answer, StaleConnection, type Transport } from "./transport.ts";
 
 const CALL_TIMEOUT_MS = 10_000;
+/** Getting the credentials reads files, which a crowd of wake-ups should not do for each call. */
+const REUSE_CREDENTIALS_MS = 1_000;
 const THROTTLED_RETRIES = 3;
 const LONGEST_RETRY_AFTER_MS = 5_000;
 
@@ -70,6 +72,7 @@ export class ApiClient {
   /** For all other calls. */
   readonly #calls: Transport;
   #reachable = true;
+  #recent: { options: RequestOptions; untilMs: number } | undefined;
 
   constructor(
     credentials: Credentials,
@@ -163,9 +166,8 @@ export class ApiClient {
   /** Where to send a call, and with what credentials. A WebSocket's handshake takes the same. */
   async prepare(call: Call): Promise<{ url: URL; options: RequestOptions }> {
     const { method = "GET", path, query, body, contentType } = call;
-    const options = await this.#credentials.options().catch((error) => {
-      throw this.#noteUnreachable(`cannot get credentials: ${messageOf(error)}`);
-    });
+    const recent = this.#recent;
+    const options = recent && this.clock.nowMs() < recent.untilMs ? recent.options : await this.#readCredentials();
     const { server, proxied } = this.#credentials;
     const url = new URL(server.href.replace(/\/$/, "") + path);
     for (const [name, value] of Object.entries(query ?? {})) {
@@ -185,9 +187,20 @@ export class ApiClient {
   async throwStatus(answer: Answer): Promise<never> {
     const { status, headers } = answer;
     if (![404, 409, 410].includes(status)) this.errors++;
-    if (status === 401) this.#credentials.forget();
+    if (status === 401) {
+      this.#recent = undefined;
+      this.#credentials.forget();
+    }
     const retryAfterMs = Math.min(LONGEST_RETRY_AFTER_MS, 1_000 * (Number(headers["retry-after"]) || 1));
     throw new ApiError(status, explanation(status, await readText(answer)), status === 429 ? retryAfterMs : undefined);
+  }
+
+  async #readCredentials(): Promise<RequestOptions> {
+    const options = await this.#credentials.options().catch((error) => {
+      throw this.#noteUnreachable(`cannot get credentials: ${messageOf(error)}`);
+    });
+    this.#recent = { options, untilMs: this.clock.nowMs() + REUSE_CREDENTIALS_MS };
+    return options;
   }
 
   #noteUnreachable(message: string): ApiError {

@@ -26,15 +26,23 @@ export class Http2Connection {
   readonly #socket: TLSSocket;
   #session: ClientHttp2Session | undefined;
   #calls = 0;
+  #streamLimit = 1;
   #hasAnswered = false;
   #cancelPingDeadline: Cancel | undefined;
 
   constructor(server: URL, options: ConnectionOptions, clock: Clock) {
     const host = server.hostname.replace(/^\[|\]$/g, "");
-    const servername = isIP(host) ? undefined : host;
+    const { servername = isIP(host) ? undefined : host, rejectUnauthorized = true } = options;
     this.#clock = clock;
     const port = Number(server.port || 443);
-    this.#socket = connect({ host, port, servername, ...options, ALPNProtocols: ["h2", "http/1.1"] });
+    this.#socket = connect({
+      ...options,
+      host,
+      port,
+      servername,
+      rejectUnauthorized,
+      ALPNProtocols: ["h2", "http/1.1"],
+    });
     this.#socket.setNoDelay(true).setKeepAlive(true, KEEP_ALIVE_MS);
     // An idle connection must not keep a command from ending. A call's deadline keeps the process running.
     this.#socket.unref();
@@ -52,9 +60,7 @@ export class Http2Connection {
 
   /** Whether a call can be sent now, or may be once the connection is open. */
   get hasRoom(): boolean {
-    if (this.#state === "connecting") return true;
-    // A server may allow no streams for a while. The call is then refused, which is better than connecting without end.
-    return this.open && this.#calls < Math.max(1, this.#session?.remoteSettings.maxConcurrentStreams ?? Infinity);
+    return this.#state === "connecting" || (this.open && this.#calls < this.#streamLimit);
   }
 
   /** Call only while the connection is open and has room. */
@@ -121,7 +127,10 @@ export class Http2Connection {
       // An API server sends GOAWAY when it stops, when the connection is idle, and at random to spread its clients.
       session.on("error", end).on("close", end);
       session.on("goaway", () => this.retire());
-      // The server's settings say how many streams it allows.
+      session.on("remoteSettings", ({ maxConcurrentStreams = Number.POSITIVE_INFINITY }) => {
+        // A server may allow no streams for a while. A call is then refused, which is better than connecting without end.
+        this.#streamLimit = Math.max(1, maxConcurrentStreams);
+      });
       await Promise.race([once(session, "remoteSettings"), failed.promise]);
       session.setLocalWindowSize(CONNECTION_WINDOW_BYTES);
       this.#state = "open";

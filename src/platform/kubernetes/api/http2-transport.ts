@@ -1,4 +1,3 @@
-import type { RequestOptions } from "node:https";
 import type { ConnectionOptions } from "node:tls";
 import type { Clock } from "../../../model/clock.ts";
 import { Http2Connection } from "./http2-connection.ts";
@@ -44,7 +43,8 @@ export class Http2Transport implements Transport {
   }
 
   #connectionFor({ url, options }: Attempt): Http2Connection {
-    const tls = tlsOptionsOf(options);
+    const { ca, cert, key, servername, rejectUnauthorized } = options;
+    const tls = { ca, cert, key, servername, rejectUnauthorized };
     // A client certificate belongs to the connection, so a renewed one needs a new connection.
     if (!Bun.deepEquals(tls, this.#tls)) this.renewConnections();
     this.#tls = tls;
@@ -54,9 +54,4 @@ export class Http2Transport implements Transport {
     this.#connections = [...this.#connections.filter(({ closed }) => !closed), connection];
     return connection;
   }
-}
-
-function tlsOptionsOf({ ca, cert, key, servername, rejectUnauthorized }: RequestOptions): ConnectionOptions {
-  const options = Object.entries({ ca, cert, key, servername, rejectUnauthorized });
-  return Object.fromEntries(options.filter(([, value]) => value !== undefined));
 }
