@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { arrivalsOf, parseTrace } from "../../bench/trace-file.ts";
 import { REQUEST_MS, replay, START_MS, specWith } from "../../bench/trace-replay.ts";
 import { PredictingGateway } from "../revision/predicting-gateway.ts";
-import { manifestFolder } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 
 const MINUTES = Array.from({ length: 120 }, (_, minute) => minute);
 const LINES = [
@@ -15,7 +15,7 @@ const CLEAN = LINES.map((line) => `${line}\n`).join("");
 const parse = (text) => parseTrace(Buffer.from(text));
 
 async function run(text, ...flags) {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   if (text !== undefined) folder.write("trace.csv", text);
   const script = join(import.meta.dir, "../../bench/trace.ts");
   const { stdout, stderr, exitCode } = await Bun.$`${process.execPath} ${script} trace.csv ${flags}`

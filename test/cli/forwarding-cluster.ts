@@ -1,6 +1,6 @@
 import { connect } from "node:net";
 import { join } from "node:path";
-import { folderOf } from "../manifest/support.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 
 const PORT = [0x82, 0x23];
 
@@ -54,7 +54,7 @@ export async function forwardingCluster({
       close: (socket) => socket.data.pod.destroy(),
     },
   });
-  const folder = await folderOf({
+  const folder = tempFolder({
     config: JSON.stringify({
       clusters: [{ name: "c", cluster: { server: server.url.origin, ...cluster } }],
       users: [{ name: "u", user }],
@@ -67,7 +67,7 @@ export async function forwardingCluster({
     origin: server.url.origin,
     leases,
     forwarded,
-    [Symbol.asyncDispose]: () => Promise.all([server.stop(true), folder[Symbol.asyncDispose]()]),
+    [Symbol.asyncDispose]: () => Promise.all([server.stop(true), folder[Symbol.dispose]()]),
   };
 }
 

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { parseAddress } from "../../src/cli/options/parsers.ts";
 import { createProgram } from "../../src/cli/program.ts";
 import { VERSION } from "../../src/version.ts";
+import { MAIN } from "../support/standalone.ts";
 import { cli } from "./support.ts";
 
 const { commands } = createProgram();
@@ -61,7 +62,7 @@ test("a failure is one line and status 1", async () => {
 });
 
 test("a fault in a callback is one line too, and a trace only on request", async () => {
-  const main = JSON.stringify(`${import.meta.dir}/../../src/main.ts`);
+  const main = JSON.stringify(MAIN);
   const script = `
     process.argv = ["bun", "check", "-f", "-"];
     process.on("newListener", (name) => name === "uncaughtException" && setTimeout(function tick() { throw new Error("boom"); }));

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { delimiter, join } from "node:path";
-import { folderOf } from "../manifest/support.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { cli } from "./support.ts";
 
 const UNTIL = "rouse.dev/awake-until";
@@ -41,13 +41,13 @@ async function cluster(meddle = () => {}) {
     })),
     "current-context": "shop",
   });
-  const home = await folderOf({ ".kube/config": config });
+  const home = tempFolder({ ".kube/config": config });
   return {
     metadata,
     server,
     file: join(home.path, ".kube/config"),
     wake: (args, env) => cli(["wake", ...args], { ...NOWHERE, HOME: home.path, ...env }),
-    [Symbol.asyncDispose]: () => Promise.all([server.stop(true), home[Symbol.asyncDispose]()]),
+    [Symbol.asyncDispose]: () => Promise.all([server.stop(true), home[Symbol.dispose]()]),
   };
 }
 

@@ -3,8 +3,8 @@ import { afterAll, expect, test } from "bun:test";
 import { chmod } from "node:fs/promises";
 import { join } from "node:path";
 import { cli, startCli } from "../cli/support.ts";
-import { folderOf } from "../manifest/support.ts";
 import { eventually } from "../support/eventually.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { cleanUp, onCleanUp } from "./support/clean-up.ts";
 import { createNamespace, kubectl } from "./support/cluster.ts";
 import { installGateway } from "./support/gateway.ts";
@@ -41,8 +41,8 @@ async function userWith(name, rules) {
 }
 
 async function kubeconfigOf(config) {
-  const folder = await folderOf({ config: JSON.stringify(config) });
-  onCleanUp(() => folder[Symbol.asyncDispose]());
+  const folder = tempFolder({ config: JSON.stringify(config) });
+  onCleanUp(() => folder[Symbol.dispose]());
   return join(folder.path, "config");
 }
 
@@ -79,7 +79,7 @@ test.concurrent("a user who may not forward ports is told so", async () => {
 
 test.concurrent("the dashboard opens in the browser, and streams events", async () => {
   const opener = '#!/bin/sh\necho "$1" > "$0.url"\n';
-  await using bin = await folderOf({ "xdg-open": opener });
+  using bin = tempFolder({ "xdg-open": opener });
   await chmod(join(bin.path, "xdg-open"), 0o755);
   const child = startCli(["dashboard", "--kubeconfig", operator, ...named], {
     PATH: `${bin.path}:${process.env.PATH}`,

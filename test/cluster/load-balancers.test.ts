@@ -7,7 +7,7 @@ import { makeCertificate } from "../support/certificate.ts";
 import { eventually } from "../support/eventually.ts";
 import { http2Request, http2Session } from "../support/http2.ts";
 import { request, steadyLoad, tally } from "../support/request.ts";
-import { manifestFolder } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { cleanUp, onCleanUp } from "./support/clean-up.ts";
 import { createNamespace, documents, isInstalled, kubectl } from "./support/cluster.ts";
 import { installGateway } from "./support/gateway.ts";
@@ -44,7 +44,7 @@ test.concurrent.skipIf(!HAPROXY)(
   async () => {
     // The balancer is slower to give a pod up than the 5 s for which one accepts by default.
     const balancer = await startHaproxy({ healthPath: "/rouse-health", noticeSeconds: 7 });
-    using folder = manifestFolder();
+    using folder = tempFolder();
     const trustedProxies = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"];
     folder.write("own.yaml", JSON.stringify({ trustedProxies, servicePerGateway: hasGatewayApi }));
     const apps = await createNamespace("balanced");

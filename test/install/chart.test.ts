@@ -3,7 +3,8 @@ import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { $, Glob } from "bun";
 import { CHART_FOLDER, chartFiles } from "../../scripts/chart.ts";
-import { documents, install, savedFiles, TEAM_VALUES } from "./support.ts";
+import { tempFolder } from "../support/temp-folder.ts";
+import { documents, install, TEAM_VALUES } from "./support.ts";
 
 test("the committed chart is what scripts/chart.ts writes", async () => {
   const paths = [...new Glob("**").scanSync(CHART_FOLDER)];
@@ -47,7 +48,7 @@ describe.skipIf(!Bun.which("helm"))("with helm on the PATH", () => {
   });
 
   test.concurrent("the chart and rouse install merge a team's files alike", async () => {
-    await using folder = await savedFiles({
+    using folder = tempFolder({
       "staging.yaml": `resources: {limits: null}
 podAnnotations: {example.com/scrape: null}
 podSecurityContext: {fsGroup: null, runAsUser: 1000680001}
@@ -57,7 +58,7 @@ knative: false
 namespaceOverride: edge
 shutdownDelaySeconds: 0`,
     });
-    const files = [`--values=${TEAM_VALUES}`, `--values=${folder.path("staging.yaml")}`];
+    const files = [`--values=${TEAM_VALUES}`, `--values=${folder.pathOf("staging.yaml")}`];
     const [rendered, printed] = await Promise.all([
       render([...files, "--kube-version=v1.30.5-gke.1014001"]),
       install(...files),
@@ -73,7 +74,7 @@ shutdownDelaySeconds: 0`,
 
   test.concurrent("as a subchart, each alias follows its condition and its namespace, and accepts global values", async () => {
     const dependency = (alias) => ({ name: "rouse", version: "*", alias, condition: `${alias}.enabled` });
-    await using parent = await savedFiles({
+    using parent = tempFolder({
       "Chart.yaml": JSON.stringify({
         apiVersion: "v2",
         name: "platform",
@@ -83,8 +84,8 @@ shutdownDelaySeconds: 0`,
       "values.yaml":
         "global: {team: a}\nspare: {enabled: false}\nedge: {image: rouse:1, knative: false, replicas: 5}\ninner: {image: rouse:1, knative: false, namespaceOverride: inner}",
     });
-    await cp(CHART_FOLDER, parent.path("charts/rouse"), { recursive: true });
-    const rendered = documents(await $`helm template platform --namespace platform ${parent.path(".")}`.text());
+    await cp(CHART_FOLDER, parent.pathOf("charts/rouse"), { recursive: true });
+    const rendered = documents(await $`helm template platform --namespace platform ${parent.path}`.text());
     expect(rendered.filter(({ kind }) => kind === "Deployment")).toMatchObject([
       { metadata: { name: "rouse", namespace: "platform" }, spec: { replicas: 5 } },
       { metadata: { name: "rouse", namespace: "inner" }, spec: { replicas: 2 } },

@@ -5,12 +5,14 @@ import { ALLOCATED_PORTS } from "../../src/model/opened-port.ts";
 import { installObjects, toYaml } from "../../src/platform/kubernetes/install/install.ts";
 import { DEFAULT_VALUES, INSTALL_DEFAULTS } from "../../src/platform/kubernetes/install/values.ts";
 import { loadValues } from "../../src/platform/kubernetes/install/values-files.ts";
-import { documents, install, savedFiles, TEAM_VALUES } from "./support.ts";
+import { MAIN } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
+import { documents, install, TEAM_VALUES } from "./support.ts";
 
 async function load(...texts) {
   const names = texts.map((_, index) => `${index + 1}.yaml`);
-  await using folder = await savedFiles(Object.fromEntries(names.map((name, index) => [name, texts[index]])));
-  return await loadValues(names.map(folder.path), { image: "rouse:1" });
+  using folder = tempFolder(Object.fromEntries(names.map((name, index) => [name, texts[index]])));
+  return await loadValues(names.map(folder.pathOf), { image: "rouse:1" });
 }
 
 function finder(objects) {
@@ -157,9 +159,9 @@ test("every value is in the reference", async () => {
 });
 
 test.concurrent("flags win over files, and their defaults do not", async () => {
-  await using folder = await savedFiles({ "more.yaml": "knative: false\nresources: {requests: {memory: 1Gi}}" });
+  using folder = tempFolder({ "more.yaml": "knative: false\nresources: {requests: {memory: 1Gi}}" });
   const flags = ["--image=rouse:2", "--ingress-class=edge", "--memory-mib=300", "--shutdown-delay=1m"];
-  const { stdout } = await install(...flags, "-f", TEAM_VALUES, "-f", folder.path("more.yaml"), "--", "--access-log");
+  const { stdout } = await install(...flags, "-f", TEAM_VALUES, "-f", folder.pathOf("more.yaml"), "--", "--access-log");
   const find = finder(documents(stdout));
   const [{ image, args, resources }] = podOf(find).spec.containers;
   expect([image, resources.requests.memory, find("Deployment").spec.replicas]).toEqual(["rouse:2", "300Mi", 3]);
@@ -171,7 +173,6 @@ test.concurrent("flags win over files, and their defaults do not", async () => {
 test.concurrent("a pod whose Secret holds an empty token does not start", async () => {
   const variables = podOf(team).spec.containers[0].env.filter(({ name }) => name.startsWith("ROUSE_"));
   const env = Object.fromEntries(variables.map(({ name, value = "" }) => [name, value]));
-  const main = join(import.meta.dir, "../../src/main.ts");
-  const { exitCode, stderr } = await $`${process.execPath} ${main} serve --kubernetes`.env(env).quiet().nothrow();
+  const { exitCode, stderr } = await $`${process.execPath} ${MAIN} serve --kubernetes`.env(env).quiet().nothrow();
   expect([exitCode, String(stderr)]).toEqual([2, expect.stringContaining("ROUSE_ADMIN_TOKEN is empty")]);
 });

@@ -1,13 +1,14 @@
 import { expect, test } from "bun:test";
-import { join } from "node:path";
 import { $ } from "bun";
 import { stringify } from "yaml";
 import { ingress, object, WEB } from "../cli/check/support.ts";
-import { folderOf, HELLO } from "./support.ts";
+import { MAIN } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
+import { HELLO } from "./support.ts";
 
 async function check(files, flags, input = "") {
-  await using folder = await folderOf(files);
-  const command = $`${process.execPath} ${join(import.meta.dir, "../../src/main.ts")} check ${flags} < ${new Response(input)}`;
+  using folder = tempFolder(files);
+  const command = $`${process.execPath} ${MAIN} check ${flags} < ${new Response(input)}`;
   const { exitCode, stdout, stderr } = await command.cwd(folder.path).quiet().nothrow();
   return { exitCode, stdout: String(stdout), stderr: String(stderr) };
 }

@@ -1,13 +1,13 @@
 import { expect, test } from "bun:test";
 import { loadManifests } from "../../src/manifest/load.ts";
 import { formatSummary, summarize } from "../../src/manifest/summary.ts";
-import { manifestFolder } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { CONTEXT } from "./support.ts";
 
 async function check(value, spec = {}, options = { strict: true }) {
   const metadata = { name: "db", annotations: { "rouse.dev/front-for": value } };
   const service = { apiVersion: "v1", kind: "Service", metadata, spec: { ports: [{ port: 5432 }], ...spec } };
-  using folder = manifestFolder();
+  using folder = tempFolder();
   folder.write("front.yaml", JSON.stringify(service));
   return await loadManifests([folder.path], { ...CONTEXT, standalone: false, ...options });
 }

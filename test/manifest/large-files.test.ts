@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { loadManifests } from "../../src/manifest/load.ts";
-import { CONTEXT, folderOf, HELLO } from "./support.ts";
+import { tempFolder } from "../support/temp-folder.ts";
+import { CONTEXT, HELLO } from "./support.ts";
 
 const named = (name) => HELLO.replace("name: hello", `name: ${name}`);
 const LINES = HELLO.split("\n").length;
@@ -20,7 +21,7 @@ function editing(folder) {
 }
 
 test("an edit parses only its own document, also after a mistake, and messages keep their lines", async () => {
-  await using folder = await folderOf({});
+  using folder = tempFolder();
   const save = editing(folder);
   const warned = named("c").replace('"5"', "5");
   await save(named("a"), named("b"), warned);
@@ -38,20 +39,20 @@ test("an edit parses only its own document, also after a mistake, and messages k
 });
 
 test("a file may be larger than any one document", async () => {
-  await using folder = await folderOf({});
+  using folder = tempFolder();
   const padded = (name) => `${named(name)}#${"x".repeat(3 * 2 ** 20)}\n`;
   expect(await editing(folder)(padded("a"), padded("b"))).toMatchObject({ names: ["a", "b"], errors: [] });
 });
 
 test("the documents of a file share its limit on aliases", async () => {
-  await using folder = await folderOf({});
+  using folder = tempFolder();
   const wide = `apiVersion: v1\nkind: A\na: &a ${"x".repeat(10_000)}\nb: [${"*a,".repeat(1_000)}]\n`;
   const { errors } = await editing(folder)(wide, wide, wide);
   expect(errors).toMatchObject([{ line: 9, message: expect.stringContaining("aliases expand") }]);
 });
 
 test("a directive stays with the document after it", async () => {
-  await using folder = await folderOf({});
+  using folder = tempFolder();
   const loaded = await editing(folder)(`${named("a")}...\n%YAML 1.1\n`, named("b"));
   expect(loaded).toMatchObject({ names: ["a", "b"], errors: [] });
 });

@@ -4,11 +4,12 @@ import { parse } from "yaml";
 import { formatDiagnostic } from "../../src/manifest/diagnostic.ts";
 import { loadManifests } from "../../src/manifest/load.ts";
 import { summarize } from "../../src/manifest/summary.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { hasPublishedManifests, publishedManifests } from "./published.ts";
-import { CONTEXT, folderOf, HELLO } from "./support.ts";
+import { CONTEXT, HELLO } from "./support.ts";
 
 async function loadFolder(files, options) {
-  await using folder = await folderOf(files);
+  using folder = tempFolder(files);
   const loaded = await loadManifests([folder.path], { ...CONTEXT, standalone: false, ...options });
   const lines = (list) => list.map((each) => formatDiagnostic({ ...each, file: relative(folder.path, each.file) }));
   const items = [...loaded.services.map(({ service }) => service), ...loaded.others].map((each) =>
@@ -173,7 +174,7 @@ test("other YAML in a folder is skipped with a warning, unless it is named or ma
     warnings: [expect.stringMatching(/^compose.yaml: is skipped/)],
   });
   expect((await load(HELLO.split("\n").slice(2).join("\n"))).errors).toHaveLength(2);
-  await using folder = await folderOf(files);
+  using folder = tempFolder(files);
   const named = await loadManifests([join(folder.path, "compose.yaml")], { ...CONTEXT, standalone: false });
   expect(named.errors.map(({ field }) => field)).toEqual(["apiVersion", "kind"]);
 });
@@ -190,7 +191,7 @@ test.each([
 });
 
 test("a file that is named twice is read once, and a missing one is one line", async () => {
-  await using folder = await folderOf({ "a.yaml": HELLO });
+  using folder = tempFolder({ "a.yaml": HELLO });
   const paths = ["", "a.yaml", "missing.yaml"].map((name) => join(folder.path, name));
   const { services, errors } = await loadManifests(paths, { ...CONTEXT, standalone: false });
   expect(services.map(({ file }) => file)).toEqual([paths[1]]);
@@ -258,7 +259,7 @@ describe.skipIf(!hasPublishedManifests)("with the published manifests in TEST_MA
 
 test("a second load reads only what changed, and finds what a first one would", async () => {
   const other = HELLO.replace("name: hello", "name: other");
-  await using folder = await folderOf({ "a.yaml": other, "b.yaml": HELLO });
+  using folder = tempFolder({ "a.yaml": other, "b.yaml": HELLO });
   const again = (last) => loadManifests([folder.path], { ...CONTEXT, standalone: false }, last?.clean);
   const first = await again();
   await Bun.write(join(folder.path, "a.yaml"), other.replace("name: other", "name: renamed"));

@@ -1,15 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-
 export const CONTEXT = { progressDeadlineMs: 600_000, probeStrategies: ["auto", "tcp"], allowHostAccess: false };
-
-/** A temporary folder with these files, by relative path. */
-export async function folderOf(files) {
-  const path = await mkdtemp(join(tmpdir(), "rouse-manifests-"));
-  for (const [name, content] of Object.entries(files)) await Bun.write(join(path, name), content);
-  return { path, [Symbol.asyncDispose]: () => rm(path, { recursive: true }) };
-}
 
 export const HELLO = `apiVersion: serving.knative.dev/v1
 kind: Service

@@ -3,8 +3,9 @@ import { describeFindings } from "../../src/manifest/findings.ts";
 import { loadManifests } from "../../src/manifest/load.ts";
 import { workloadSettings } from "../../src/manifest/settings.ts";
 import { validateService } from "../../src/manifest/validate.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { knativeService, toYaml } from "../support/workload.ts";
-import { CONTEXT, folderOf } from "./support.ts";
+import { CONTEXT } from "./support.ts";
 
 const tcp = (timing) => ({ tcpSocket: { port: 8080 }, ...timing });
 const http = (timing) => ({ httpGet: { port: 8080 }, ...timing });
@@ -113,7 +114,7 @@ test("a workload that is not scaled gets no warning", () => {
 });
 
 test("a file's warning has its line, and a workload's malformed probes are mistakes", async () => {
-  await using folder = await folderOf({
+  using folder = tempFolder({
     "slow.yaml": toYaml({ ...deployment(app({ startupProbe: CLOUD_RUN })), kind: "StatefulSet" }),
     "wrong.yaml": toYaml(deployment({ ...app({ startupProbe: { periodSeconds: "x" } }), initContainers: [null] })),
   });

@@ -1,20 +1,19 @@
 import { afterAll, expect, test } from "bun:test";
 import { randomBytes } from "node:crypto";
-import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { closeSync, openSync, writeFileSync } from "node:fs";
 import { connect, listen } from "bun";
 import { freeRead, receiveInBulk } from "../../src/net/reads.ts";
 import { Wire } from "../../src/net/wire.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 
 const READ = 256 * 1024;
-const folder = mkdtempSync(join(tmpdir(), "rouse-reads-"));
-afterAll(() => rmSync(folder, { recursive: true }));
+const folder = tempFolder();
+afterAll(folder[Symbol.dispose]);
 
 /** A file stands in for a socket, since how much waits in a socket cannot be chosen. */
 function waiting(bytes) {
-  writeFileSync(join(folder, "waiting"), bytes);
-  return opened(join(folder, "waiting"));
+  writeFileSync(folder.pathOf("waiting"), bytes);
+  return opened(folder.pathOf("waiting"));
 }
 
 function opened(path) {
@@ -65,7 +64,7 @@ test("other connections get their turn", () => {
 });
 
 test("a read that fails closes the wire as failed", () => {
-  using unreadable = opened(folder);
+  using unreadable = opened(folder.path);
   expect(receive(unreadable)).toEqual({ parts: [], closes: [true] });
 });
 

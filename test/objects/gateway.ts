@@ -14,7 +14,7 @@ import { Gateway, NO_REPLICAS } from "../../src/serve/gateway.ts";
 import { inspectorOf } from "../../src/serve/inspector.ts";
 import { planSettings } from "../../src/serve/lifecycle.ts";
 import { singleHost } from "../../src/serve/port-host.ts";
-import { manifestFolder } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { LOOPBACK } from "./backends.ts";
 
 /** A whole gateway in this process, on the given API server. `errors` gathers the log lines that tell of a bug. */
@@ -25,7 +25,7 @@ export async function startGateway(server, clock, flags, portHost = singleHost(L
   const logger = { debug() {}, info() {}, warn, error };
   const faults = new Faults(clock, logger);
   const shared = { clock, logger, faults };
-  using folder = manifestFolder();
+  using folder = tempFolder();
   folder.write("kubeconfig", server.kubeconfig);
   const kubeconfig = join(folder.path, "kubeconfig");
   const platform = createKubernetesPlatform({ ...shared, kubeconfig, knative: true, ownNamespace: "rouse-system" });

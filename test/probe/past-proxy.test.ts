@@ -1,18 +1,14 @@
 import { afterEach, describe, expect, test } from "bun:test";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import http from "node:http";
 import http2 from "node:http2";
 import net from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { STRATEGIES } from "../../src/probe/registry.ts";
 import { systemClock } from "../../src/system-clock.ts";
-import { eventually } from "../support/eventually.ts";
 import { Echo, serveGrpc } from "../support/grpc.ts";
+import { NGINX, runNginx } from "../support/nginx.ts";
 import { SimulatedClock } from "../support/simulated-clock.ts";
 
-const NGINX = Bun.which("nginx");
 const PROTOCOLS = [
   ["http1", "http1", http],
   ["h2c", "http2", http2],
@@ -69,24 +65,13 @@ describe.each(PROTOCOLS)("over %s", (protocol, strategy, { createServer }) => {
   });
 
   test.skipIf(!NGINX)("real nginx is unavailable until its upstream listens (needs nginx)", async () => {
-    const [front, back] = [await listen(net.createServer()), await listen(net.createServer())];
-    for (const close of cleanUps.splice(0)) await once(close(), "close");
-    const folder = mkdtempSync(join(tmpdir(), "rouse-nginx-"));
-    const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path .;`);
-    writeFileSync(
-      join(folder, "nginx.conf"),
-      `daemon off; master_process off; pid nginx.pid; events {}
-      http { access_log off; ${temporary.join(" ")} server {
-        listen 127.0.0.1:${front.port} ${protocol === "h2c" ? "http2" : ""};
-        location / { proxy_pass http://127.0.0.1:${back.port}; } } }`,
+    const back = await listen(net.createServer());
+    await using nginx = await runNginx(
+      ({ port }) => `server { listen 127.0.0.1:${port} ${protocol === "h2c" ? "http2" : ""};
+        location / { proxy_pass http://127.0.0.1:${back.port}; } }`,
     );
-    const nginx = Bun.spawn([NGINX, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], { stderr: "ignore" });
-    cleanUps.push(async () => {
-      nginx.kill();
-      await nginx.exited;
-      rmSync(folder, { recursive: true });
-    });
-    await eventually(async () => expect((await STRATEGIES.tcp(front)).ok).toBe(true));
+    const front = targetAt(nginx.port);
+    for (const close of cleanUps.splice(0)) await once(close(), "close");
 
     expect(await STRATEGIES.auto(front)).toEqual({ ok: true, protocol, unavailable: expect.stringContaining("502") });
     await listen(

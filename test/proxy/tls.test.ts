@@ -8,7 +8,7 @@ import { bindTls } from "../../src/proxy/listeners/tls-listener.ts";
 import { makeCertificate } from "../support/certificate.ts";
 import { eventually } from "../support/eventually.ts";
 import { http2Request, http2Session } from "../support/http2.ts";
-import { manifestFolder } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { GET, HOST, Peer, until } from "./support/rig.ts";
 import { startTlsRig } from "./support/tls-rig.ts";
 
@@ -126,7 +126,7 @@ test("connections outlive the change and the removal of their certificate", asyn
 
 test("files are followed; bad ones are reported once, and the last good pair stays", async () => {
   await using rig = await startRig();
-  using folder = manifestFolder();
+  using folder = tempFolder();
   const files = { certPath: join(folder.path, "cert"), keyPath: join(folder.path, "key") };
   const write = ({ cert, key }) => [folder.write("cert", cert), folder.write("key", key)];
   const watch = () => watchCertificateFiles(files, rig.store, rig);

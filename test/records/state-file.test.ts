@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { defaultStatePath, StateFile } from "../../src/platform/local/state-file.ts";
 import { SimulatedClock } from "../support/simulated-clock.ts";
-import { manifestFolder } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { loaded } from "./support.ts";
 
 const open = (path) => loaded(new SimulatedClock(), (logger) => new StateFile(path, logger));
@@ -31,7 +31,7 @@ test("a user with no home folder has no usual file, unless XDG_STATE_HOME names 
 });
 
 test("the file and its folder are made only when there is something to store", async () => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   const path = join(folder.path, "new/state.json");
   const gateway = await open(path);
   await gateway.records.flush();
@@ -42,7 +42,7 @@ test("the file and its folder are made only when there is something to store", a
 });
 
 test("two gateways keep each other's records, and writing at once leaves a whole file", async () => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   const path = join(folder.path, "state.json");
   const both = [await open(path), await open(path)];
   await store(both[0], "a");
@@ -54,7 +54,7 @@ test("two gateways keep each other's records, and writing at once leaves a whole
 });
 
 test("a damaged file is named and kept, and deleting it is enough", async () => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   const path = join(folder.path, "state.json");
   folder.write("state.json", '{"version":1,"top');
   const gateway = await open(path);
@@ -71,7 +71,7 @@ test.each([
   ["file/state.json", "ENOTDIR"],
   ["dangling/state.json", /EEXIST|ENOENT/],
 ])("the path %s is reported once", async (name, why) => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   mkdirSync(join(folder.path, "folder"));
   folder.write("file", "");
   symlinkSync("nowhere", join(folder.path, "dangling"));
@@ -82,7 +82,7 @@ test.each([
 });
 
 test("a symbolic link stays one", async () => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   const link = join(folder.path, "link");
   folder.write("real", "");
   symlinkSync("real", link);

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { cli } from "../cli/support.ts";
 import { eventually } from "../support/eventually.ts";
 import { request } from "../support/request.ts";
-import { ANY_PORTS, manifestFolder, rouse } from "../support/standalone.ts";
+import { ANY_PORTS, rouse } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { knativeService, localApp, toYaml } from "../support/workload.ts";
 
 const MIB = 2 ** 20;
@@ -16,7 +17,7 @@ function service(name, scaling) {
 
 /** Manifests and a state folder that outlast each gateway that is started on them. */
 function machine() {
-  const [manifests, state] = [manifestFolder(), manifestFolder()];
+  const [manifests, state] = [tempFolder(), tempFolder()];
   manifests.write("web.yaml", service("web", { "initial-scale": 0 }));
   const children = [];
   async function start(...flags) {

@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { ASLEEP, becomes } from "../support/reports.ts";
-import { manifestFolder, rouse, serve } from "../support/standalone.ts";
+import { rouse, serve } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { envOf, knativeService, localApp } from "../support/workload.ts";
 
 const sleeper = (name, dependsOn, container) =>
@@ -18,7 +19,7 @@ const WRITES_FILE = `await Bun.sleep(1500); await Bun.write(process.env.FILE, ""
 const NEEDS_FILE = `if (!(await Bun.file(process.env.FILE).exists())) process.exit(3); ${LISTEN}`;
 
 test.concurrent("a request wakes a chain of Services, waits for all of it, and describe says who woke each", async () => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   const file = join(folder.path, "up");
   await using gateway = await serve([
     sleeper("web", "api, typo", localApp()),

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { manifestFolder, rouse, serve } from "../support/standalone.ts";
+import { rouse, serve } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { knativeService, localApp, toYaml } from "../support/workload.ts";
 
 const sleeper = (name, annotations) =>
@@ -26,7 +27,7 @@ test.concurrent.each([
   [[], ['"sso/auth" is not valid', "127.0.0.1 is a loopback address", "only the gateway may set Host"]],
   [["--standalone"], ['"sso/auth" is not valid', "only the gateway may set Host"]],
 ])("rouse check %j fails on what the gateway would refuse", async (flags, errors) => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   folder.write("typo.yaml", toYaml(sleeper("typo", { "rouse.dev/auth-url": "sso/auth" })));
   const local = { "rouse.dev/auth-url": "http://127.0.0.1/", "rouse.dev/auth-response-headers": "Host" };
   folder.write("wiki.yaml", toYaml(sleeper("wiki", local)));

@@ -4,7 +4,8 @@ import { eventually } from "../support/eventually.ts";
 import { isAlive } from "../support/processes.ts";
 import { becomes } from "../support/reports.ts";
 import { request } from "../support/request.ts";
-import { ANY_PORTS, manifestFolder, rouse, serve } from "../support/standalone.ts";
+import { ANY_PORTS, rouse, serve } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { APP, knativeService, localApp, toYaml } from "../support/workload.ts";
 
 const sleeper = (name, container) => knativeService(name, { scaling: { "initial-scale": 0 }, containers: [container] });
@@ -78,7 +79,7 @@ test.concurrent("a program that is not installed fails its revision with a plain
 });
 
 test.concurrent("a signal during the start ends the gateway before it calls itself ready", async () => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   const stubborn = { command: ["sh", "-c", "trap '' TERM; kill $PPID; sleep 1"] };
   const others = Array.from({ length: 300 }, (_, index) => sleeper(`other-${index}`, localApp()));
   folder.write("app.yaml", toYaml(knativeService("app", { containers: [stubborn] }), ...others));
@@ -113,13 +114,13 @@ test.concurrent("a missing file gives one line", () =>
   expectOneLine(["-f", "absent.yaml"], "absent.yaml: no such file"));
 
 test.concurrent("a container with no command gives one line", async () => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   folder.write("image.yaml", toYaml(sleeper("image", { image: "example.com/app" })));
   await expectOneLine(["-f", folder.path], "command");
 });
 
 test.concurrent.each(["--listen", "--admin"])("a busy port for %s gives one line", async (flag) => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   folder.write("app.yaml", toYaml(knativeService("app", { containers: [localApp()] })));
   using busy = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
   await expectOneLine(["-f", folder.path, flag, `127.0.0.1:${busy.port}`], `127.0.0.1:${busy.port}`);

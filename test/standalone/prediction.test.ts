@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { cli } from "../cli/support.ts";
 import { becomes } from "../support/reports.ts";
-import { manifestFolder, serve } from "../support/standalone.ts";
+import { serve } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { knativeService, localApp } from "../support/workload.ts";
 
 const service = (env) =>
@@ -14,7 +15,7 @@ const service = (env) =>
 const learnt = (text) => ({ prediction: { pattern: expect.stringContaining(text) } });
 
 test("what it has learnt survives a new revision and a restart, and starts a process with no request", async () => {
-  using state = manifestFolder();
+  using state = tempFolder();
   const flags = ["--state-file", join(state.path, "state.json")];
   await using before = await serve([service()], { flags });
   await becomes(() => before.revision("job-00001"), learnt("no request yet"));

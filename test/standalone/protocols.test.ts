@@ -6,7 +6,8 @@ import { makeCertificate } from "../support/certificate.ts";
 import { echoChannel } from "../support/grpc.ts";
 import { http2Request, http2Session, roundTrip } from "../support/http2.ts";
 import { ASLEEP, becomes } from "../support/reports.ts";
-import { manifestFolder, serve } from "../support/standalone.ts";
+import { serve } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { knativeService, localApp } from "../support/workload.ts";
 
 // Bun replaces the package name `ws` with its own client.
@@ -35,7 +36,7 @@ const GRUMPY = `require("node:net").createServer((socket) => socket.on("error", 
 
 const PAIRINGS = ["http1", "h2c", "tls"].flatMap((client) => ["http1", "h2c"].map((workload) => [client, workload]));
 
-const certificates = manifestFolder();
+const certificates = tempFolder();
 let gateway = {};
 beforeAll(async () => {
   for (const [name, text] of Object.entries(CERTIFICATE)) certificates.write(name, text);

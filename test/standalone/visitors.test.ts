@@ -3,7 +3,8 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { chromiumPath, launchChromium, openPage } from "../admin/support/chromium.ts";
 import { eventually } from "../support/eventually.ts";
-import { manifestFolder, serve } from "../support/standalone.ts";
+import { serve } from "../support/standalone.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { APP, knativeService, localApp } from "../support/workload.ts";
 
 if (!chromiumPath) console.warn("Skipping the waiting page's tests in a browser: there is no chromium on PATH.");
@@ -11,7 +12,7 @@ if (!chromiumPath) console.warn("Skipping the waiting page's tests in a browser:
 /** Unlike a name under `localhost`, this is no secure context, so a browser sends it no Fetch Metadata. */
 const PLAIN_HOST = "plain.default.example.test";
 const NAVIGATION = { "sec-fetch-mode": "navigate", "sec-fetch-dest": "document" };
-const gates = manifestFolder();
+const gates = tempFolder();
 const letStart = (name, script = "") => writeFileSync(join(gates.path, name), script);
 
 /** A sleeper whose start lasts until the test calls `letStart`. */

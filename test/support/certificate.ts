@@ -1,7 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
+import { tempFolder } from "./temp-folder.ts";
 
 const NEW_KEY = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem".split(" ");
 
@@ -15,20 +14,16 @@ export function makeCertificate(
   hosts = [commonName],
   { issuer, authority = false, days = 2, extensions = [] } = {},
 ) {
-  const folder = mkdtempSync(join(tmpdir(), "rouse-certificate-"));
-  const openssl = (...words) => execFileSync("openssl", words, { cwd: folder, stdio: "pipe" }).toString();
+  using folder = tempFolder();
+  const openssl = (...words) => execFileSync("openssl", words, { cwd: folder.path, stdio: "pipe" }).toString();
   const names = `subjectAltName=${hosts.map((host) => `DNS:${host}`).join(",")}`;
   const added = [...(hosts.length > 0 ? [names] : []), ...extensions].flatMap((text) => ["-addext", text]);
   const request = ["req", ...NEW_KEY, "-utf8", "-subj", `/CN=${commonName}`, ...added];
   const issue = () => {
-    writeFileSync(join(folder, "issuer.pem"), issuer.cert + issuer.key);
+    folder.write("issuer.pem", issuer.cert + issuer.key);
     openssl(...request, "-addext", `basicConstraints=CA:${authority}`, "-out", "request.pem");
     return openssl(...`x509 -req -in request.pem -CA issuer.pem -copy_extensions copy -days ${days}`.split(" "));
   };
-  try {
-    const cert = issuer ? issue() : openssl(...request, "-x509", "-days", String(days));
-    return { cert, key: readFileSync(join(folder, "key.pem"), "utf8") };
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
+  const cert = issuer ? issue() : openssl(...request, "-x509", "-days", String(days));
+  return { cert, key: readFileSync(folder.pathOf("key.pem"), "utf8") };
 }

@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { connect, listen } from "bun";
+import { connect } from "bun";
 import { eventually } from "./eventually.ts";
+import { tempFolder } from "./temp-folder.ts";
+import { unusedPort } from "./unused-port.ts";
 
 export const NGINX = Bun.which("nginx", { PATH: `${process.env.PATH}:/usr/sbin` });
 
@@ -13,13 +14,11 @@ export const NGINX = Bun.which("nginx", { PATH: `${process.env.PATH}:/usr/sbin` 
  * which must listen on `127.0.0.1:${port}`, and may put files in `folder`.
  */
 export async function runNginx(configure) {
-  const folder = mkdtempSync(join(tmpdir(), "rouse-nginx-"));
-  const placeholder = listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-  const { port } = placeholder;
-  placeholder.stop(true);
+  const { path: folder, write, [Symbol.dispose]: remove } = tempFolder();
+  const port = unusedPort();
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) => `${name}_temp_path ${folder};`);
-  writeFileSync(
-    join(folder, "nginx.conf"),
+  write(
+    "nginx.conf",
     `daemon off; master_process off; pid ${folder}/pid; events {}
     http { access_log off; ${temporary.join(" ")} ${configure({ port, folder })} }`,
   );
@@ -35,7 +34,7 @@ export async function runNginx(configure) {
     async [Symbol.asyncDispose]() {
       child.kill("SIGKILL");
       await exited;
-      rmSync(folder, { recursive: true });
+      remove();
     },
   };
 }

@@ -1,21 +1,20 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { eventually } from "./eventually.ts";
 import { request } from "./request.ts";
+import { tempFolder } from "./temp-folder.ts";
 import { toYaml } from "./workload.ts";
 
-const MAIN = join(import.meta.dir, "../../src/main.ts");
+export const MAIN = join(import.meta.dir, "../../src/main.ts");
 export const ANY_PORTS = ["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"];
 
 /** Starts `rouse ARGS`. `lines` gathers all that it prints, and `logs` those lines that are JSON. */
 export function rouse(args, { env = {}, cwd, descriptors } = {}) {
   const limited = descriptors ? ["sh", "-c", `ulimit -n ${descriptors}; exec "$@"`, "sh"] : [];
   const [command, ...rest] = [...limited, process.execPath, MAIN, ...args];
-  const state = manifestFolder();
+  const state = tempFolder();
   const child = spawn(command, rest, { cwd, env: { ...process.env, XDG_STATE_HOME: state.path, ...env } });
   child.once("exit", state[Symbol.dispose]);
   const [lines, logs] = [[], []];
@@ -29,22 +28,9 @@ export function rouse(args, { env = {}, cwd, descriptors } = {}) {
   return { child, lines, logs, exited };
 }
 
-/** A folder for one test's manifests. Files are replaced in one step, as most editors do it. */
-export function manifestFolder() {
-  const path = realpathSync(mkdtempSync(join(tmpdir(), "rouse-test-")));
-  return {
-    path,
-    write(name, text) {
-      writeFileSync(join(path, ".next"), text);
-      renameSync(join(path, ".next"), join(path, name));
-    },
-    [Symbol.dispose]: () => rmSync(path, { recursive: true, force: true }),
-  };
-}
-
 /** A real `rouse serve` on free ports, watching a folder that starts with these Services, one file for each name. */
 export async function serve(services = [], { flags = [], env, descriptors } = {}) {
-  const folder = manifestFolder();
+  const folder = tempFolder();
   const apply = (...versions) => folder.write(`${versions[0].metadata.name}.yaml`, toYaml(...versions));
   for (const versions of Map.groupBy(services, ({ metadata }) => metadata.name).values()) apply(...versions);
   const gateway = rouse(["serve", "-f", folder.path, ...ANY_PORTS, ...flags], { env, descriptors });

@@ -1,9 +1,7 @@
 import { expect, test } from "bun:test";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { classOptions } from "../../../src/cli/options/class.ts";
 import { controllerNameOf } from "../../../src/manifest/names.ts";
+import { tempFolder } from "../../support/temp-folder.ts";
 import { cli } from "../support.ts";
 import { ingress, object, WEB } from "./support.ts";
 
@@ -16,11 +14,9 @@ test("rouse check judges routes as the installation of a class would", async () 
     object("HTTPRoute", name, { spec: { parentRefs: [{ name }], hostnames: [`${name}.test`] } }),
   ];
   const objects = [WEB, ...routesOf("rouse", "rouse.dev/gateway"), ...routesOf("internal", "example.com/rouse")];
-  const folder = mkdtempSync(join(tmpdir(), "rouse-classes-"));
-  await Bun.write(join(folder, "all.yaml"), objects.map((it) => `---\n${JSON.stringify(it)}\n`).join(""));
+  using folder = tempFolder({ "all.yaml": objects.map((it) => `---\n${JSON.stringify(it)}\n`).join("") });
   const flags = ["--ingress-class=internal", "--controller-name=example.com/rouse"];
-  const { stdout } = await cli(["check", "-f", folder, "-o", "json", ...flags]);
-  rmSync(folder, { recursive: true });
+  const { stdout } = await cli(["check", "-f", folder.path, "-o", "json", ...flags]);
   const routes = JSON.parse(stdout).verdicts.filter(({ kind }) => kind === "Ingress" || kind === "HTTPRoute");
   expect(routes.map(({ kind, name, verdict }) => `${kind} ${name}: ${verdict}`).sort()).toEqual([
     "HTTPRoute internal: works",

@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { join } from "node:path";
-import { savedFiles, TEAM_VALUES } from "../../install/support.ts";
+import { TEAM_VALUES } from "../../install/support.ts";
 import { makeCertificate } from "../../support/certificate.ts";
 import { eventually } from "../../support/eventually.ts";
 import { request } from "../../support/request.ts";
+import { tempFolder } from "../../support/temp-folder.ts";
 import { cleanUp, onCleanUp } from "../support/clean-up.ts";
 import { createNamespace, kubectl } from "../support/cluster.ts";
 import { gatewayIn } from "../support/gateway.ts";
@@ -50,8 +51,8 @@ describe.skipIf(!Bun.which("helm"))("installed with a team's values, with helm o
         await home.helm("get", "manifest", "rouse"),
       );
     });
-    await using folder = await savedFiles({ "overrides.yaml": JSON.stringify(overrides) });
-    const files = ["--values", TEAM_VALUES, "--values", folder.path("overrides.yaml")];
+    using folder = tempFolder({ "overrides.yaml": JSON.stringify(overrides) });
+    const files = ["--values", TEAM_VALUES, "--values", folder.pathOf("overrides.yaml")];
     notes = await home.helm("install", "rouse", join(ROOT, "chart"), ...files);
     gateway = await gatewayIn(home);
   });

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { eventually } from "../../support/eventually.ts";
-import { manifestFolder } from "../../support/standalone.ts";
+import { tempFolder } from "../../support/temp-folder.ts";
 import { onCleanUp } from "./clean-up.ts";
 
 export const HAPROXY = Bun.which("haproxy", { PATH: `${process.env.PATH}:/usr/sbin` });
@@ -15,7 +15,7 @@ export const HAPROXY = Bun.which("haproxy", { PATH: `${process.env.PATH}:/usr/sb
  */
 export async function startHaproxy({ healthPath, noticeSeconds }) {
   const host = `127.${randomInt(1, 255)}.${randomInt(256)}.${randomInt(1, 255)}`;
-  const folder = manifestFolder();
+  const folder = tempFolder();
   const check = `check port 8080 check-send-proxy inter 500ms fall ${noticeSeconds * 2} rise 1`;
   const servers = [0, 1].map(
     (index) => `server s${index} ${host} disabled ${index % 2 ? "send-proxy" : "send-proxy-v2"} ${check}`,

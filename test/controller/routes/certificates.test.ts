@@ -1,27 +1,27 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { execFileSync } from "node:child_process";
 import { X509Certificate } from "node:crypto";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { keyOf, refOf } from "../../../src/model/object.ts";
 import { CertificateStore } from "../../../src/proxy/listeners/tls-certificates.ts";
 import { makeCertificate } from "../../support/certificate.ts";
+import { tempFolder } from "../../support/temp-folder.ts";
 import { World } from "../knative/support.ts";
 import { object, plan, SETTINGS, secret, service } from "./support.ts";
 
 const HOST = "shop.test";
 const DAY_MS = 86_400_000;
-const folder = mkdtempSync(join(tmpdir(), "rouse-chain-"));
-afterAll(() => rmSync(folder, { recursive: true }));
+const folder = tempFolder();
+afterAll(folder[Symbol.dispose]);
 
-const openssl = (command) => execFileSync("openssl", command.split(" "), { cwd: folder, stdio: "pipe" }).toString();
+const openssl = (command) =>
+  execFileSync("openssl", command.split(" "), { cwd: folder.path, stdio: "pipe" }).toString();
 const ec = (curve) => `ec -pkeyopt ec_paramgen_curve:${curve}`;
 function issue(name, { key = ec("P-256"), days = 2, by, cn = name, extension = `subjectAltName=DNS:${HOST}` } = {}) {
   const signer = by ? ` -CA ${by}.crt -CAkey ${by}.key` : "";
   const files = `-out ${name}.crt -keyout ${name}.key`;
   openssl(`req -x509 -newkey ${key} -nodes -days ${days} -subj /CN=${cn} -addext ${extension} ${files}${signer}`);
-  const read = (suffix) => readFileSync(join(folder, `${name}.${suffix}`), "utf8");
+  const read = (suffix) => readFileSync(folder.pathOf(`${name}.${suffix}`), "utf8");
   return { cert: read("crt"), key: read("key") };
 }
 const AUTHORITY = { extension: "keyUsage=keyCertSign" };

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { FileWatcher } from "../../../src/platform/local/file-watcher.ts";
 import { eventually } from "../../support/eventually.ts";
 import { SimulatedClock } from "../../support/simulated-clock.ts";
-import { manifestFolder } from "../../support/standalone.ts";
+import { tempFolder } from "../../support/temp-folder.ts";
 
 test("a folder that could not be listened to is tried again", async () => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   const late = join(folder.path, "late");
   // So many files are polled only every 10 s.
   const files = Array.from({ length: 5_000 }, (_, index) => join(late, `${index}.yaml`));
@@ -30,7 +30,7 @@ test("a folder that could not be listened to is tried again", async () => {
 });
 
 test("among many files, an edit is found without listing them, and a new or deleted file before the next scan", async () => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   const files = Array.from({ length: 5_000 }, (_, index) => join(folder.path, `${index}.yaml`));
   writeFileSync(files[0], "first");
   // The clock stops short of the next scan, so only events can tell of the changes.

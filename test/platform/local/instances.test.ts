@@ -5,7 +5,7 @@ import { expand, inheritable } from "../../../src/platform/local/environment.ts"
 import { systemClock } from "../../../src/system-clock.ts";
 import { eventually } from "../../support/eventually.ts";
 import { isAlive } from "../../support/processes.ts";
-import { manifestFolder } from "../../support/standalone.ts";
+import { tempFolder } from "../../support/temp-folder.ts";
 import { APP, localApp } from "../../support/workload.ts";
 import { startPlatform } from "./rig.ts";
 
@@ -135,7 +135,7 @@ test.concurrent.each([
 });
 
 test.concurrent("a start with too few descriptors fails with that reason, and leaves nothing behind", async () => {
-  using folder = manifestFolder();
+  using folder = tempFolder();
   const script = join(import.meta.dir, "short-of-descriptors.ts");
   const env = { ...process.env, TMPDIR: folder.path };
   const child = Bun.spawn(["sh", "-c", 'ulimit -n 100; exec "$@"', "sh", process.execPath, script], { env });

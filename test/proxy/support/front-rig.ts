@@ -1,3 +1,4 @@
+import { unusedPort } from "../../support/unused-port.ts";
 import { Rig } from "./rig.ts";
 
 const HOST = "127.0.0.1";
@@ -12,14 +13,6 @@ export function frontRoute(name, gatewayPort, { protocol = "tcp", revision = "ap
     targets: [{ weight: 1, backend: { revision, port: "http" } }],
     front: { entrance, port: 5432, gatewayPort, protocol },
   };
-}
-
-/** Take the port in the same turn, before anyone else can. */
-export function unusedPort() {
-  const probe = Bun.listen({ hostname: HOST, port: 0, socket: { data() {} } });
-  const { port } = probe;
-  probe.stop(true);
-  return port;
 }
 
 /** A rig with the front `db` on `frontPort`, which leads to the rig's revision. */
