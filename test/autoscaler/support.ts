@@ -15,7 +15,7 @@ function instancesOf(letters) {
  * The leader's snapshot of a healthy revision, but for `changes`. `idleMs` is the time since the last request, and 0
  * while one is open. `pods` is as for `instancesOf`, and also sets the scale and the number that are ready.
  */
-export function snapshotWith({ nowMs = NOW_MS, idleMs = 3_600_000, pods = "", scaling, routed = true, ...changes }) {
+function snapshotWith({ nowMs = NOW_MS, idleMs = 3_600_000, pods = "", scaling, routed = true, ...changes }) {
   const spec = specWith({ scaling, routed, ...changes.spec });
   const instances = instancesOf(pods);
   const ready = changes.ready ?? instances.filter((instance) => instance.ready).length;

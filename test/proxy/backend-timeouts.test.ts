@@ -7,7 +7,6 @@ import { GET, HOST, Peer, request, until } from "./support/rig.ts";
 
 const start = (annotations, settings) =>
   ingressRig(nginxIngress("web", { "proxy-body-size": "0", ...annotations }), [], settings);
-const causes = (rig) => rig.logged.map(({ cause }) => cause);
 const READ_3 = { "proxy-read-timeout": "3" };
 const UPGRADE = request("GET /", "Connection: Upgrade", "Upgrade: websocket");
 const SWITCHED = "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n";
@@ -33,9 +32,9 @@ function flood(socket) {
 /** Nothing has timed out just before `limitMs` from now, and `cause` has just after. */
 async function expectTimeout(rig, limitMs, cause = "read-timeout") {
   await rig.clock.advance(limitMs - 200);
-  expect(causes(rig)).toEqual([]);
+  expect(rig.causes).toEqual([]);
   await rig.clock.advance(600);
-  expect(causes(rig)).toEqual([cause]);
+  expect(rig.causes).toEqual([cause]);
 }
 
 test.each([
@@ -66,7 +65,7 @@ test("the leader times a request that is handed to it, from when it has an insta
   const { client } = await forward(leader, GET, follower);
   await follower.clock.advance(10_000);
   await expectTimeout(leader, 3000);
-  expect([await client.take(), causes(follower)]).toEqual([expect.stringMatching(/^HTTP\/1.1 504 /), []]);
+  expect([await client.take(), follower.causes]).toEqual([expect.stringMatching(/^HTTP\/1.1 504 /), []]);
 });
 
 test("a client that is slow to send or to read is not the instance's fault", async () => {
@@ -78,7 +77,7 @@ test("a client that is slow to send or to read is not the instance's fault", asy
   flood(upstream.send("HTTP/1.1 200 OK\r\n\r\n").socket);
   await until(() => rig.proxy.counters().bufferedBytes > 0);
   await rig.clock.advance(10_000);
-  expect(causes(rig)).toEqual([]);
+  expect(rig.causes).toEqual([]);
 });
 
 test("an instance that stops reading an upload meets the send timeout", async () => {
@@ -87,8 +86,8 @@ test("an instance that stops reading an upload meets the send timeout", async ()
   upstream.socket.pause();
   flood(client.socket);
   await until(() => rig.proxy.counters().bufferedBytes > 0);
-  while (causes(rig).length === 0) await rig.clock.advance(200);
-  expect(causes(rig)).toEqual(["send-timeout"]);
+  while (rig.causes.length === 0) await rig.clock.advance(200);
+  expect(rig.causes).toEqual(["send-timeout"]);
 });
 
 test("a connection that is not made in time is given up for another instance", async () => {

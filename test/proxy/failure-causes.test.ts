@@ -6,7 +6,6 @@ import { textAnswer } from "../../src/proxy/exchange/answers.ts";
 import { frame, goAway, reset, settings } from "../http/http2/raw-frames.ts";
 import { GET, OK, Rig, request, until } from "./support/rig.ts";
 
-const causesOf = (rig) => rig.logged.map(({ cause }) => cause);
 const sendFrames = (frames) => (upstream) => upstream.socket.write(frames);
 
 test.each([
@@ -32,7 +31,7 @@ test("a response that breaks off has a cause of its own", async () => {
   const { client, upstream } = await rig.forward();
   upstream.socket.end(OK.slice(0, -1));
   await client.rest();
-  expect(causesOf(rig)).toEqual(["closed-during-response"]);
+  expect(rig.causes).toEqual(["closed-during-response"]);
 });
 
 test.each([
@@ -50,7 +49,7 @@ test.each([
   await upstream.take("/marker");
   misbehave(upstream);
   expect(await client.take()).toContain("Rouse-Error: upstream-failed");
-  expect(causesOf(rig)).toEqual([cause]);
+  expect(rig.causes).toEqual([cause]);
 });
 
 test.each([
@@ -82,7 +81,7 @@ test("an h2c instance that never greets is a connect timeout", async () => {
   rig.client().send(GET);
   await (await app.next()).take("SM");
   await rig.clock.advance(10_400);
-  expect(causesOf(rig)).toEqual(["connect-timeout"]);
+  expect(rig.causes).toEqual(["connect-timeout"]);
 });
 
 test("a lost connection to the leader blames no instance, and the leader reports its instances itself", async () => {
@@ -93,7 +92,7 @@ test("a lost connection to the leader blames no instance, and the leader reports
   const client = follower.client().send(GET);
   (await app.next()).socket.end();
   await client.take("response.\n");
-  expect([causesOf(follower), causesOf(leader)]).toEqual([[], ["closed-before-response"]]);
+  expect([follower.causes, leader.causes]).toEqual([[], ["closed-before-response"]]);
 
   client.send(request("POST /", "Content-Length: 0"));
   await app.next();
@@ -133,7 +132,7 @@ test.each([
   await until(() => rig.queue.load.active === 1);
   await rig.clock.advance(1400);
   expect(await client.take()).toContain("Rouse-Error: timeout");
-  expect(causesOf(rig)).toEqual([cause]);
+  expect(rig.causes).toEqual([cause]);
 });
 
 test("a failure that repeats is counted each time, and logged once in 10 s for each revision", async () => {

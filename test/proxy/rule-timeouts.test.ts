@@ -8,7 +8,6 @@ import { ingressRig } from "./support/ingress-rig.ts";
 import { GET, HOST, OK, request, until } from "./support/rig.ts";
 
 const start = (timeouts, settings) => ingressRig(routeOf([{ timeouts }]), GATEWAY, settings);
-const causes = (rig) => rig.logged.map(({ cause }) => cause);
 // These end between two sweeps.
 const BOTH = [
   [{ request: "3050ms" }, "rule-timeout"],
@@ -29,9 +28,9 @@ async function startInstance(rig) {
 
 async function expectTimeout(rig, limitMs, cause) {
   await rig.clock.advance(limitMs - 1);
-  expect(causes(rig)).toEqual([]);
+  expect(rig.causes).toEqual([]);
   await rig.clock.advance(1);
-  expect(causes(rig)).toEqual([cause]);
+  expect(rig.causes).toEqual([cause]);
 }
 
 test.each(BOTH)("with %j a silent instance gets 504, which counts against it", async (timeouts, cause) => {
@@ -63,7 +62,7 @@ test.each(BOTH)("%j leaves a WebSocket open", async (timeouts) => {
   await client.take();
   await rig.clock.advance(10_000);
   upstream.send("still here");
-  expect([await client.take("here"), causes(rig)]).toEqual(["still here", []]);
+  expect([await client.take("here"), rig.causes]).toEqual(["still here", []]);
 });
 
 test.each(["before", "after"])("a gRPC call gets DEADLINE_EXCEEDED %s its first message", async (when) => {
@@ -168,5 +167,5 @@ test.each([
   const [timing, other] = timer === "leader" ? [leader, follower] : [follower, leader];
   await other.clock.advance(timer === "leader" ? 10_000 : 301_000);
   await expectTimeout(timing, 3000, cause);
-  expect([await client.take(), causes(other)]).toEqual([expect.stringMatching(/^HTTP\/1.1 504 /), []]);
+  expect([await client.take(), other.causes]).toEqual([expect.stringMatching(/^HTTP\/1.1 504 /), []]);
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { failuresOf, simulateProbes } from "./probed-workload.ts";
-import { WAS_READY } from "./simulated-gateway.ts";
+import { simulateProbes } from "./probed-workload.ts";
+import { failuresOf, WAS_READY } from "./simulated-gateway.ts";
 
 const problem = (reason) => ({ reason, message: `because of ${reason}` });
 /** What a kubelet says of a pod whose pulls all fail, by the second. It pulls again at each `ImagePullBackOff`. */

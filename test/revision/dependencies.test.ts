@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
 import { NO_PEERS } from "../../src/model/peers.ts";
 import { application, conditionOf, keyFor } from "./simulated-application.ts";
+import { reasonsOf } from "./simulated-gateway.ts";
 
 const WINDOW_MS = 60_000;
 const startsIn = (startMs) => () => ({ startMs, ownerLagMs: 0 });
 const crashes = () => ({ crashAfterMs: 100 });
-const reasonsOf = ({ notices }) => notices.map(({ reason }) => reason);
 const zeroAtMs = ({ workload }) => workload.writes.findLast(({ replicas }) => replicas === 0).atMs;
 
 function threeTiers(changes = {}, peers = undefined) {

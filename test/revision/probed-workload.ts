@@ -77,5 +77,4 @@ export function simulateProbes({ behave, replicas = 0, scaling, ...spec } = {}) 
   return { clock, workload, gateway, sleepAgain, report: () => gateway.revision.report() };
 }
 
-export const failuresOf = (gateway) => gateway.statuses.flatMap((status) => status.failure ?? []);
 export const waitedMs = (request) => request.sentAtMs - request.arrivedAtMs;

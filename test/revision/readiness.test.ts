@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { failuresOf, PLAIN_SERVICE, simulateProbes, waitedMs } from "./probed-workload.ts";
-import { outcomesOf, WAS_READY } from "./simulated-gateway.ts";
+import { PLAIN_SERVICE, simulateProbes, waitedMs } from "./probed-workload.ts";
+import { failuresOf, outcomesOf, WAS_READY } from "./simulated-gateway.ts";
 
 /** A revision that has served once and gone back to sleep. Its next instances behave as `behave` says. */
 async function asleepAgain(behave, { first = {}, ...options } = {}) {

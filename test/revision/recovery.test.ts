@@ -2,10 +2,9 @@ import { describe, expect, test } from "bun:test";
 import { nextStep } from "../../src/model/next-step.ts";
 import { REASONS } from "../../src/model/reasons.ts";
 import { ReadinessChecks } from "../../src/probe/readiness/checks.ts";
-import { simulate, WAS_READY } from "./simulated-gateway.ts";
+import { failuresOf, simulate, WAS_READY } from "./simulated-gateway.ts";
 
 const UNSCHEDULABLE = { reason: "Unschedulable", message: "0/1 nodes are available" };
-const failuresOf = (gateway) => gateway.statuses.flatMap((status) => status.failure ?? []);
 
 describe("the progress deadline", () => {
   test.each([

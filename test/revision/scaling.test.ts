@@ -1,10 +1,9 @@
 import { expect, test } from "bun:test";
 import { WriteError } from "../../src/model/platform.ts";
 import { Revisions } from "../../src/revision/revisions.ts";
-import { outcomesOf, simulate, specWith, WAS_READY } from "./simulated-gateway.ts";
+import { outcomesOf, scalesOf, simulate, specWith, WAS_READY } from "./simulated-gateway.ts";
 
 const asleep = (options) => simulate({ memory: WAS_READY, ...options });
-const scalesOf = (workload) => workload.writes.map((write) => write.replicas);
 
 test("very many starting instances are probed no more than 4,000 times a second, and all are found", async () => {
   const { clock, workload, gateway } = asleep({ replicas: 100, behave: () => ({ startMs: 2_000 }) });

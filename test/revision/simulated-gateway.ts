@@ -164,3 +164,7 @@ export function simulate({ behave, replicas = 0, ...spec } = {}) {
 }
 
 export const outcomesOf = (requests) => [...new Set(requests.flatMap((request) => request.outcomes[0] ?? "open"))];
+
+export const failuresOf = ({ statuses }) => statuses.flatMap(({ failure }) => failure ?? []);
+export const reasonsOf = ({ notices }) => notices.map(({ reason }) => reason);
+export const scalesOf = ({ writes }) => writes.map(({ replicas }) => replicas);

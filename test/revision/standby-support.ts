@@ -9,7 +9,6 @@ export const ALWAYS = { durationMs: Infinity, size: {} };
 export const stateOf = ({ revision }) => revision.report().state;
 export const sizesAsked = ({ resizes }) => resizes.map(({ kind }) => kind);
 export const sizesOf = ({ live }) => live.map(({ resized }) => resized?.kind ?? "full");
-export const reasonsOf = ({ notices }) => notices.map(({ reason }) => reason);
 
 export function update({ revision }, changes) {
   revision.update({ ...revision.spec, ...changes });

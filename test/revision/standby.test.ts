@@ -1,12 +1,11 @@
 import { describe, expect, test } from "bun:test";
 import { WriteError } from "../../src/model/platform.ts";
 import { conditionOf } from "./simulated-application.ts";
-import { outcomesOf, simulate, WAS_READY } from "./simulated-gateway.ts";
+import { outcomesOf, reasonsOf, simulate, WAS_READY } from "./simulated-gateway.ts";
 import {
   ALWAYS,
   HALF_HOUR,
   MINUTE_MS,
-  reasonsOf,
   SETTLE_MS,
   sizesAsked,
   sizesOf,

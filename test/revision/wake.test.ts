@@ -1,9 +1,8 @@
 import { expect, test } from "bun:test";
-import { outcomesOf, simulate, WAS_READY } from "./simulated-gateway.ts";
+import { outcomesOf, scalesOf, simulate, WAS_READY } from "./simulated-gateway.ts";
 import { pair } from "./simulated-replicas.ts";
 
 const REASON = "a pipeline asked for it";
-const scalesOf = (workload) => workload.writes.map(({ replicas }) => replicas);
 
 test("a wake-up with no request starts one instance, says why, and lasts as long as a request's would", async () => {
   const { clock, workload, gateway } = simulate({ memory: WAS_READY });

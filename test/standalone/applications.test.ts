@@ -4,15 +4,9 @@ import { join } from "node:path";
 import { ASLEEP, becomes } from "../support/reports.ts";
 import { rouse, serve } from "../support/standalone.ts";
 import { tempFolder } from "../support/temp-folder.ts";
-import { envOf, knativeService, localApp } from "../support/workload.ts";
+import { envOf, localApp, sleeper } from "../support/workload.ts";
 
-const sleeper = (name, dependsOn, container) =>
-  knativeService(name, {
-    scaling: { "initial-scale": 0, window: "6s" },
-    annotations: dependsOn ? { "rouse.dev/depends-on": dependsOn } : {},
-    containers: [container],
-  });
-
+const dependsOn = (names) => ({ annotations: { "rouse.dev/depends-on": names } });
 const script = (text, FILE) => ({ command: [process.execPath, "-e", text], env: envOf({ FILE }) });
 const LISTEN = "Bun.serve({ port: process.env.PORT, fetch: () => new Response() })";
 const WRITES_FILE = `await Bun.sleep(1500); await Bun.write(process.env.FILE, ""); ${LISTEN}`;
@@ -22,9 +16,9 @@ test.concurrent("a request wakes a chain of Services, waits for all of it, and d
   using folder = tempFolder();
   const file = join(folder.path, "up");
   await using gateway = await serve([
-    sleeper("web", "api, typo", localApp()),
-    sleeper("api", "ksvc/store", script(NEEDS_FILE, file)),
-    sleeper("store", undefined, script(WRITES_FILE, file)),
+    sleeper("web", localApp(), dependsOn("api, typo")),
+    sleeper("api", script(NEEDS_FILE, file), dependsOn("ksvc/store")),
+    sleeper("store", script(WRITES_FILE, file)),
   ]);
   for (const name of ["web", "api", "store"]) await becomes(() => gateway.service(name), { ready: "True" });
   const answer = await gateway.request("web", "/cart", { headers: { "user-agent": "shopper/1" } });
@@ -44,7 +38,7 @@ test.concurrent("a request wakes a chain of Services, waits for all of it, and d
 });
 
 test.concurrent("a bad value gets a warning, and its Service runs all the same", async () => {
-  await using gateway = await serve([sleeper("web", "cronjob/backup", localApp())]);
+  await using gateway = await serve([sleeper("web", localApp(), dependsOn("cronjob/backup"))]);
   expect((await gateway.request("web")).status).toBe(200);
   expect(gateway.logs.find(({ msg }) => msg === "manifest warning").detail).toContain(
     '"cronjob/backup" has an unknown kind',

@@ -8,7 +8,7 @@ import { http2Request, http2Session, roundTrip } from "../support/http2.ts";
 import { ASLEEP, becomes } from "../support/reports.ts";
 import { serve } from "../support/standalone.ts";
 import { tempFolder } from "../support/temp-folder.ts";
-import { knativeService, localApp } from "../support/workload.ts";
+import { knativeService, localApp, sleeper } from "../support/workload.ts";
 
 // Bun replaces the package name `ws` with its own client.
 const { default: WebSocket } = await import("../../node_modules/ws/wrapper.mjs");
@@ -16,18 +16,12 @@ const { default: WebSocket } = await import("../../node_modules/ws/wrapper.mjs")
 const CERTIFICATE = makeCertificate("gateway", ["*.default.localhost"]);
 const H2C_PORT = { ports: [{ name: "h2c", containerPort: 8080 }] };
 
-const sleeper = (name, env = {}, { container, scaling, ...fields } = {}) =>
-  knativeService(name, {
-    scaling: { "initial-scale": 0, window: "6s", ...scaling },
-    containers: [localApp(env, container)],
-    ...fields,
-  });
 const pinned = (NAME) =>
-  sleeper(
-    "moving",
-    { NAME },
-    { timeoutSeconds: 5, annotations: { "rouse.dev/min-ready": "0s" }, scaling: { "min-scale": 1 } },
-  );
+  sleeper("moving", localApp({ NAME }), {
+    timeoutSeconds: 5,
+    annotations: { "rouse.dev/min-ready": "0s" },
+    scaling: { "min-scale": 1 },
+  });
 
 /** An HTTP/1 server that answers 500 to `OPTIONS *` and to the HTTP/2 preface. */
 const GRUMPY = `require("node:net").createServer((socket) => socket.on("error", () => {}).once("data", (bytes) =>
@@ -42,14 +36,16 @@ beforeAll(async () => {
   for (const [name, text] of Object.entries(CERTIFICATE)) certificates.write(name, text);
   const files = ["--tls-cert", join(certificates.path, "cert"), "--tls-key", join(certificates.path, "key")];
   const services = [
-    ...PAIRINGS.map(([client, PROTOCOL]) => sleeper(`${client}-to-${PROTOCOL}`, { PROTOCOL })),
-    sleeper("chat", { PROTOCOL: "h2c" }, { container: H2C_PORT }),
-    sleeper("unary", { PROTOCOL: "h2c" }),
+    ...PAIRINGS.map(([client, PROTOCOL]) => sleeper(`${client}-to-${PROTOCOL}`, localApp({ PROTOCOL }))),
+    sleeper("chat", localApp({ PROTOCOL: "h2c" }, H2C_PORT)),
+    sleeper("unary", localApp({ PROTOCOL: "h2c" })),
     sleeper("download"),
     sleeper("silent"),
-    sleeper("hasty", {}, { timeoutSeconds: 5, responseStartTimeoutSeconds: 2, scaling: { "min-scale": 1 } }),
+    sleeper("hasty", localApp(), { timeoutSeconds: 5, responseStartTimeoutSeconds: 2, scaling: { "min-scale": 1 } }),
     pinned("v1"),
-    sleeper("late", { PROTOCOL: "h2c", START_DELAY_MS: 700 }, { scaling: { "initial-scale": 1, "min-scale": 1 } }),
+    sleeper("late", localApp({ PROTOCOL: "h2c", START_DELAY_MS: 700 }), {
+      scaling: { "initial-scale": 1, "min-scale": 1 },
+    }),
     knativeService("grumpy", { containers: [{ command: [process.execPath, "-e", GRUMPY] }] }),
   ];
   gateway = await serve(services, { flags: ["--listen-tls", "127.0.0.1:0", ...files] });

@@ -5,14 +5,7 @@ import { isAlive } from "../support/processes.ts";
 import { ASLEEP, becomes } from "../support/reports.ts";
 import { tally, times } from "../support/request.ts";
 import { serve } from "../support/standalone.ts";
-import { APP, knativeService, localApp } from "../support/workload.ts";
-
-const sleeper = (name, container, { scaling, ...fields } = {}) =>
-  knativeService(name, {
-    scaling: { "initial-scale": 0, window: "6s", ...scaling },
-    containers: [container],
-    ...fields,
-  });
+import { APP, localApp, sleeper } from "../support/workload.ts";
 
 /** Each instance takes the next free number, and starts that many seconds late. */
 const STAGGERED = `n=0; until mkdir turn-$n 2>/dev/null; do n=$((n + 1)); done; sleep $n; exec "${process.execPath}" "${APP}"`;

@@ -11,7 +11,6 @@
  *   SILENT_MS       accept connections but answer nothing on those made in the first N ms (`Infinity`: ever)
  *   RESET_MS        the same, but reset them
  *   UNHEALTHY       comma-separated health checks that fail at first
- *   HEALTHY_AFTER_MS  ... and pass from this long after listening
  *   ON_REQUEST      `crash` or a status code: what every request gets but `OPTIONS` and health checks
  *   ON_SIGTERM      `exit` at once (default), `finish` open requests, or `ignore`
  *   LINGER_MS       stay this long after SIGTERM, not listening
@@ -21,7 +20,6 @@
  *   /echo              the body, streamed back
  *   /bytes?count=N     N bytes; `&interval=MS` pauses after each 64 KiB
  *   /events?count=N&interval=MS   server-sent events, each holding its number and the time
- *   /redirect          302 to a URL built from Host
  *   /crash?code=N      exits without answering
  *   /log?text=T        prints T
  *   /env               the environment and the working directory
@@ -71,9 +69,6 @@ const ANSWERS = {
       await Bun.sleep(Number(query.get("interval")));
       await send(response, `data: ${JSON.stringify({ index, atMs: Date.now() })}\n\n`);
     }
-  },
-  "/redirect": (request, response) => {
-    response.writeHead(302, { location: `http://${request.headers.host ?? request.headers[":authority"]}/moved` });
   },
   "/crash": (_, __, query) => crash(query.get("code") ?? undefined),
   "/log": (_, __, query) => console.log(query.get("text")),
@@ -229,5 +224,4 @@ listener.listen({ port: Number(env.PORT ?? 8080), host, backlog: 4096 }, () => {
   listeningAtMs = performance.now();
   console.log(`listening on ${listener.address().port}`);
   if (env.CRASH_AFTER_MS) setTimeout(crash, Number(env.CRASH_AFTER_MS));
-  if (env.HEALTHY_AFTER_MS) setTimeout(() => unhealthy.clear(), Number(env.HEALTHY_AFTER_MS));
 });

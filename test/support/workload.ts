@@ -28,6 +28,12 @@ export function knativeService(name, { scaling = {}, annotations = {}, metadata,
   };
 }
 
+/** A Knative Service with one container that starts at zero, and has the shortest window. */
+export function sleeper(name, container = localApp(), { scaling, ...fields } = {}) {
+  const asleep = { "initial-scale": 0, window: "6s", ...scaling };
+  return knativeService(name, { scaling: asleep, containers: [container], ...fields });
+}
+
 export function toYaml(...documents) {
   return documents.map((document) => stringify(document)).join("---\n");
 }

@@ -190,6 +190,11 @@ export class Rig {
     return { app, client, upstream, head: await upstream.take() };
   }
 
+  /** The cause of each failure that was logged. */
+  get causes() {
+    return this.logged.map(({ cause }) => cause);
+  }
+
   /** Waits until no request is left in any count. */
   settled() {
     return until(() => {
