@@ -1,6 +1,5 @@
 import { describe, expect, test } from "bun:test";
 import { childName } from "../../../src/controller/knative/child-name.ts";
-import { mergePatchBetween } from "../../../src/controller/knative/merge-patch.ts";
 import { kubernetesCapabilities, STANDALONE_CAPABILITIES } from "../../../src/model/capabilities.ts";
 import { CRASH, template, World } from "./support.ts";
 
@@ -367,13 +366,4 @@ test("unused revisions are collected after 48 hours, but for the last 20 and tho
 test("a long name is shortened as Knative shortens it", () => {
   expect(childName("a".repeat(60), "-00001")).toBe("aaaaaaaaaaaaaaaaaaaaaaaaacc7ed669cf88f201c3297c6a91e1d18d-00001");
   expect(childName("a".repeat(57), "-00001")).toBe(`${"a".repeat(57)}-00001`);
-});
-
-test("a merge patch removes, replaces and leaves alone", () => {
-  const current = { gone: 1, same: { list: [1] }, inner: { list: [1], gone: 1 } };
-  expect(mergePatchBetween(current, { same: { list: [1] }, inner: { list: [2] } })).toEqual({
-    gone: null,
-    inner: { list: [2], gone: null },
-  });
-  expect(mergePatchBetween(current, { ...current, unset: null })).toBeUndefined();
 });

@@ -30,6 +30,9 @@ export function authService(calls) {
 
 export const answer = (status, fields = {}) => ({ answer: JSON.stringify([status, fields]) });
 
+export const outcome = ({ status, headers }) => [status, headers["rouse-error"]];
+export const FAILED = [500, "auth-failed"];
+
 /** A workload that answers with the headers that it got, and with the status that `?status=` asks for. */
 export function echo({ url, headers }, response) {
   response.writeHead(Number(/status=(\d+)/.exec(url)?.[1] ?? 200), { "content-type": "application/json" });
