@@ -31,7 +31,7 @@ const ask = (host, verdict, options) =>
 
 async function expectGuarded(host, servicePod, options) {
   await gateway.routes(host);
-  await eventually(async () => expect((await ask(host, 403, options)).status).toBe(403), 90_000);
+  await eventually(async () => expect((await ask(host, 403, options)).status).toBe(403));
   const { json } = await ask(host, 200, options);
   expect(json.headers["x-instance"]).toStartWith(servicePod);
 }
@@ -73,7 +73,7 @@ test.concurrent("curl follows oauth2-proxy's usual pair of Ingresses to the sign
   const proxy = { ...ingress("web", "pair.test"), metadata: { name: "oauth2" } };
   proxy.spec.rules[0].http.paths[0].path = "/oauth2";
   await team.apply(proxy, guarded("pair", settings));
-  await eventually(() => expectGuarded("pair.test", "web-"), 90_000);
+  await eventually(() => expectGuarded("pair.test", "web-"));
   const curl = ["curl", "-sSL", "--noproxy", "*", "--connect-to", `::${gateway.addresses.http}`, "-b", "verdict=401"];
   expect(JSON.parse(await run([...curl, "http://pair.test/a?b"])).url).toBe("/oauth2/start?rd=%2Fa%3Fb");
 });

@@ -319,7 +319,7 @@ describe.skipIf(!(await isInstalled("HTTPRoute")))("Gateway API (needs its CRDs)
     await routeShows("slow", { Accepted: "True Accepted", ResolvedRefs: "True ResolvedRefs" });
     const { status, headers } = await gateway.request("slow.test", "/1", { headers: { origin: "https://a.test" } });
     expect([status, headers["access-control-allow-origin"]]).toEqual([504, "https://a.test"]);
-    await becomes(() => team.get("Deployment", "slow"), { status: { readyReplicas: 1 } }, 90_000);
+    await becomes(() => team.get("Deployment", "slow"), { status: { readyReplicas: 1 } });
   });
 
   test.concurrent("a path can lead to a Knative Service, and follows its revisions", async () => {
@@ -356,7 +356,7 @@ describe.skipIf(!(await isInstalled("HTTPRoute")))("Gateway API (needs its CRDs)
     await listenersShow("edge", [{ attachedRoutes: 8 }]);
     const before = await versions();
     await gateway.restart();
-    await eventually(async () => expect(await gateway.admin("/healthz")).toMatchObject({ leader: true }), 60_000);
+    await eventually(async () => expect(await gateway.admin("/healthz")).toMatchObject({ leader: true }));
     await other.apply(route("after", [{}], { parentRefs: [{ name: "edge", namespace: team.name }] }));
     await routeShows("after", { Accepted: "False NotAllowedByListeners" }, { namespace: other });
     expect(await versions()).toEqual(before);

@@ -41,7 +41,7 @@ async function oldControllerWrites(addresses) {
 }
 
 const addressOf = async (name) => (await team.get("Ingress", name)).status.loadBalancer.ingress;
-const comesToName = (name, want) => eventually(async () => expect(await addressOf(name)).toEqual(want), 90_000);
+const comesToName = (name, want) => eventually(async () => expect(await addressOf(name)).toEqual(want));
 
 /** The gateway sees Ingresses change in order, so once it has answered a new one it has seen what came before. */
 async function catchUp(name) {

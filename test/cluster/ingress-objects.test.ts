@@ -68,10 +68,7 @@ test.concurrent("an Event with no message does not hide why a pod is not ready",
   await team.create("Event", { ...bare, metadata: { name: "bare" }, lastTimestamp: "2100-01-02T00:00:00Z" });
   const message = "Readiness probe failed: not yet";
   await team.create("Event", { ...bare, metadata: { name: "whole" }, message, lastTimestamp: "2100-01-01T00:00:00Z" });
-  await eventually(
-    async () => expect(JSON.stringify(await gateway.revision(team, "unready"))).toContain(message),
-    60_000,
-  );
+  await eventually(async () => expect(JSON.stringify(await gateway.revision(team, "unready"))).toContain(message));
 });
 
 test.concurrent("an Ingress says when its certificate is damaged, and when another's takes its host", async () => {

@@ -93,7 +93,7 @@ test.concurrent.each([
   const containers = [{ name: "app", env: envOf({ ...env, NAME: "new" }) }];
   await team.kubectl("patch", kind, name, "-p", JSON.stringify({ spec: { template: { spec: { containers } } } }));
   await team.kubectl("rollout", "status", kind, name, "--timeout=180s");
-  await eventually(async () => expect(await team.list("Pod", `app=${name}`)).toHaveLength(2), 60_000);
+  await eventually(async () => expect(await team.list("Pod", `app=${name}`)).toHaveLength(2));
   const answers = await load.stop();
   const warnings = gateway.lines.filter((line) => line.includes('"cause"') && line.includes(`/${name}"`));
   expect(statuses(answers), warnings.join("\n")).toEqual(["200"]);
@@ -106,9 +106,9 @@ test.concurrent.each(["Deployment", "StatefulSet"])(
   async (kind) => {
     const name = `bad-${kind.toLowerCase()}`;
     await deploy(name, { kind, replicas: 2, annotations: { "autoscaling.knative.dev/min-scale": "2" } });
-    await becomes(() => team.get(kind, name), { status: { readyReplicas: 2 } }, 90_000);
+    await becomes(() => team.get(kind, name), { status: { readyReplicas: 2 } });
     await team.patch(kind, name, { spec: { template: { spec: { nodeSelector: { no: "such" } } } } });
-    await becomes(() => gateway.revision(team, name), { instances: expect.arrayContaining([UNPLACED]) }, 90_000);
+    await becomes(() => gateway.revision(team, name), { instances: expect.arrayContaining([UNPLACED]) });
     await team.patch(kind, name, { metadata: { annotations: { "autoscaling.knative.dev/min-scale": null } } });
     await eventAppears(team, name, "RolloutUnfinished");
     expect((await gateway.request(`${name}.test`)).json.name).toBe(name);
@@ -181,7 +181,7 @@ test.concurrent("a tool that keeps resetting a busy workload to 0 loses no reque
   await using load = steadyLoad(() => gateway.request("reset-down.test", "/?sleep=100"));
   for (let round = 0; round < 3; round++) {
     const served = load.answers.length;
-    await eventually(() => expect(load.answers.length).toBeGreaterThan(served + 20), 90_000);
+    await eventually(() => expect(load.answers.length).toBeGreaterThan(served + 20));
     await setReplicas("reset-down", 0);
     await reachesReplicas(team, "reset-down", 1);
   }
@@ -203,7 +203,7 @@ test.concurrent("opting out wakes a sleeper, which stays routed and is its owner
   await eventAppears(team, "leaving", "Released");
 
   await team.kubectl("scale", "deployment", "leaving", "--replicas=0");
-  await eventually(async () => expect(await team.list("Pod", "app=leaving")).toEqual([]), 60_000);
+  await eventually(async () => expect(await team.list("Pod", "app=leaving")).toEqual([]));
   expect(await team.replicas("leaving")).toBe(0);
 });
 
@@ -224,7 +224,7 @@ test.concurrent("opting in and out under load, and with requests held, drops not
   for (const scale of ["false", "true", "false"]) {
     const served = load.answers.length;
     await annotate("undecided", { "rouse.dev/scale": scale });
-    await eventually(() => expect(load.answers.length).toBeGreaterThan(served + 20), 90_000);
+    await eventually(() => expect(load.answers.length).toBeGreaterThan(served + 20));
   }
   expect(statuses(await load.stop())).toEqual(["200"]);
 });

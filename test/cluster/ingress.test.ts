@@ -112,7 +112,7 @@ test.concurrent("a missing backend gives 500 and an Event until it appears", asy
 
 test.concurrent("a Service with no selector is routed by its EndpointSlices", async () => {
   await team.create("Service", { metadata: { name: "manual" }, spec: { ports: [{ name: "web", port: 80 }] } });
-  const [pod] = await becomes(() => team.pods("app=blue"), [{ status: { phase: "Running" } }], 90_000);
+  const [pod] = await becomes(() => team.pods("app=blue"), [{ status: { phase: "Running" } }]);
   await team.create("EndpointSlice", {
     metadata: { name: "manual", labels: { "kubernetes.io/service-name": "manual" } },
     addressType: "IPv4",

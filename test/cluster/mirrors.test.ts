@@ -36,7 +36,7 @@ describe.skipIf(!(await isInstalled("HTTPRoute")))("mirrors (need the Gateway AP
         const metrics = await (await fetch(`http://${gateway.addresses.admin}/metrics`)).text();
         const labels = `kind="Deployment",namespace="${team.name}",revision="shadow",outcome="${outcome}"`;
         expect(metrics).toContain(`rouse_mirrored_requests_total{${labels}} `);
-      }, 60_000);
+      });
 
     await comesToAnswer("web", gateway, "web.test");
     await using load = steadyLoad(() => gateway.request("web.test"));

@@ -38,7 +38,7 @@ function comesToRedirect(want, ...question) {
   return eventually(async () => {
     const { status, headers } = await gateway.request(...question);
     expect(`${status} ${headers.location}`).toBe(want);
-  }, 90_000);
+  });
 }
 
 test.concurrent("a rewrite, its headers and an alias, and what it does to the host's other Ingress", async () => {
@@ -98,7 +98,7 @@ test.concurrent("redirects wake nothing, and the default backend does not stand 
     expect(overTls).toMatch(
       /308.*location: https:\/\/shop.test\/cart.*strict-transport-security: max-age=31536000.*"sleeper"/is,
     );
-  }, 90_000);
+  });
 });
 
 async function curl({ cert }, words) {
@@ -109,7 +109,7 @@ async function curl({ cert }, words) {
 test.concurrent("the default backend answers until the Service has a pod", async () => {
   await apply("late.test", [["/", "late", "Prefix"]], { "default-backend": "red" });
   const code = (want) =>
-    eventually(async () => expect((await gateway.request("late.test")).json.headers["x-code"]).toBe(want), 90_000);
+    eventually(async () => expect((await gateway.request("late.test")).json.headers["x-code"]).toBe(want));
   await code("503");
   await team.patch("Service", "late", { spec: { selector: service("red").spec.selector } });
   await code(undefined);

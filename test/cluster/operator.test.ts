@@ -22,7 +22,7 @@ await team.apply(
 function prints(args, pattern) {
   return eventually(async () => {
     expect((await cli([...args, "--admin", gateway.addresses.admin])).stdout).toMatch(pattern);
-  }, 90_000);
+  });
 }
 
 test("describe times each step of a Deployment's cold start", async () => {

@@ -11,7 +11,6 @@ import { scaledApp } from "./support/workloads.ts";
 
 afterAll(cleanUp);
 
-const LIMIT_MS = 90_000;
 const MAX_SCALE = "autoscaling.knative.dev/max-scale";
 
 async function relayedGateway(fault) {
@@ -34,14 +33,13 @@ const { namespace, relay, gateway, deploy } = await relayedGateway(
 );
 
 const statuses = (answers) => tally(answers.map(({ status }) => status));
-const untilScale = (name, replicas) =>
-  eventually(async () => expect(await namespace.replicas(name)).toBe(replicas), LIMIT_MS);
+const untilScale = (name, replicas) => eventually(async () => expect(await namespace.replicas(name)).toBe(replicas));
 
 test.concurrent("500 simultaneous requests at zero all get 200, and the workload returns to zero", async () => {
   const send = await deploy("burst", { annotations: { [MAX_SCALE]: "3" } });
   expect(await namespace.list("Pod", "app=burst")).toEqual([]);
   expect(statuses(await times(500, () => send("/")))).toEqual({ 200: 500 });
-  await becomes(() => gateway.revision(namespace, "burst"), ASLEEP, LIMIT_MS);
+  await becomes(() => gateway.revision(namespace, "burst"), ASLEEP);
   expect([await namespace.replicas("burst"), await namespace.pods("app=burst")]).toEqual([0, []]);
   const written = relay.writes.map(({ path }) => path).filter((path) => path.includes("/deployments/"));
   expect(written.filter((path) => !path.endsWith("/scale"))).toEqual([]);
@@ -58,11 +56,7 @@ async function expectUploadArrivesOnce(send) {
 test.concurrent("an upload is served by a new pod while the last one is still terminating", async () => {
   const send = await deploy("lingering", { env: { LINGER_MS: 10_000 } });
   const { instance } = (await send("/")).json;
-  await becomes(
-    () => namespace.get("Pod", instance),
-    { metadata: { deletionTimestamp: expect.any(String) } },
-    LIMIT_MS,
-  );
+  await becomes(() => namespace.get("Pod", instance), { metadata: { deletionTimestamp: expect.any(String) } });
   expect(await expectUploadArrivesOnce(send)).not.toBe(instance);
 });
 
@@ -107,7 +101,7 @@ test.concurrent("idle pods go and the busy one stays; deleted from outside, it f
     pod: { terminationGracePeriodSeconds: 120 },
   });
   const report = () => gateway.revision(namespace, "busy");
-  await becomes(report, { scale: { ready: 3 } }, LIMIT_MS);
+  await becomes(report, { scale: { ready: 3 } });
   await eventually(async () => expect((await namespace.pods("app=busy")).filter(isReady)).toHaveLength(3));
   const long = send("/?sleep=30000");
   const { name: busy } = (await becomes(report, { inFlight: 1 })).instances.find(({ inFlight }) => inFlight === 1);

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { createHash, randomBytes } from "node:crypto";
-import { eventually } from "../support/eventually.ts";
+import { eventually, HANG_MS } from "../support/eventually.ts";
 import { isAlive } from "../support/processes.ts";
 import { ASLEEP, becomes } from "../support/reports.ts";
 import { tally, times } from "../support/request.ts";
@@ -14,7 +14,7 @@ let gateway = {};
 beforeAll(async () => {
   gateway = await serve([
     sleeper("burst", localApp({ START_DELAY_MS: 1_000 }), { scaling: { "max-scale": 3 } }),
-    sleeper("lingering", localApp({ LINGER_MS: 9_000 })),
+    sleeper("lingering", localApp({ LINGER_MS: HANG_MS })),
     sleeper("early", localApp({ START_DELAY_MS: 1_000 }, { readinessProbe: { exec: { command: ["true"] } } })),
     sleeper("limited", { command: ["sh", "-c", STAGGERED] }, { containerConcurrency: 40, scaling: { "max-scale": 4 } }),
     sleeper("draining", localApp(), {

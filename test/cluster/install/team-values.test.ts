@@ -69,7 +69,7 @@ describe.skipIf(!Bun.which("helm"))("installed with a team's values, with helm o
       metadata: { labels: { team: "no" } },
       spec: { imagePullSecrets: [{ name: "registry" }], securityContext: { runAsUser: USER } },
     });
-    await eventually(async () => expect((await gateway.request("web.test", "/")).status).toBe(200), 90_000);
+    await eventually(async () => expect((await gateway.request("web.test", "/")).status).toBe(200));
   });
 
   test("a host with no certificate of its own gets the Secret's", () => comesToServe(gateway, "web.test", certificate));

@@ -9,7 +9,6 @@ import { service, workload } from "../support/workloads.ts";
 
 afterAll(cleanUp);
 
-const LIMIT_MS = 90_000;
 const image = await busyboxImage();
 const shell = (script, container) => ({ image, args: ["sh", "-c", script], ...container });
 const IDLE = "trap exit TERM; /busybox sleep 3600 & wait";
@@ -29,7 +28,7 @@ function untilReady(web, count) {
   return eventually(() => {
     expect(web.told.instances.map(({ ownerReady }) => ownerReady)).toEqual(Array(count).fill(true));
     return web.told.instances;
-  }, LIMIT_MS);
+  });
 }
 
 const ids = (instances) => instances.map(({ id }) => id).sort();
@@ -52,7 +51,7 @@ test.concurrent("a workload wakes, shows its own pods only, and goes back to zer
     imageDigests: { app: expect.stringContaining("sha256:") },
   });
   await web.scale(0, [instance.id]);
-  await eventually(() => expect(web.told).toMatchObject({ replicas: 0, instances: [], stale: false }), LIMIT_MS);
+  await eventually(() => expect(web.told).toMatchObject({ replicas: 0, instances: [], stale: false }));
   expect(seen("Deployment", "web").metadata.fieldOwners.filter(({ ownsReplicas }) => ownsReplicas)).toMatchObject([
     { manager: "rouse", subresource: "scale" },
   ]);
@@ -204,11 +203,11 @@ test.concurrent.each([
   ["no fitting node", { pod: { nodeSelector: { no: "such" } } }, blocked("Unschedulable", /node/)],
 ])("an instance reports %s", async (_, options, expected) => {
   const { web } = await opened({ replicas: 1, ...options });
-  await eventually(() => expect(structuredClone(web.told.instances)).toMatchObject([expected]), LIMIT_MS);
+  await eventually(() => expect(structuredClone(web.told.instances)).toMatchObject([expected]));
 });
 
 test.concurrent("a quota blocks the workload", async () => {
   const quota = { apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "none" }, spec: { hard: { pods: "0" } } };
   const { web } = await opened({ replicas: 1 }, { before: [quota] });
-  await eventually(() => expect(structuredClone(web.told)).toMatchObject(blocked("FailedCreate", /quota/)), LIMIT_MS);
+  await eventually(() => expect(structuredClone(web.told)).toMatchObject(blocked("FailedCreate", /quota/)));
 });

@@ -19,18 +19,18 @@ export async function whoAnswers(gateway, ...question) {
 }
 
 export function comesToAnswer(want, gateway, ...question) {
-  return eventually(async () => expect(await whoAnswers(gateway, ...question)).toBe(want), 90_000);
+  return eventually(async () => expect(await whoAnswers(gateway, ...question)).toBe(want));
 }
 
 export function eventAppears(namespace, name, reason, text = "") {
   return eventually(async () => {
     const event = expect.objectContaining({ reason, message: expect.stringContaining(text) });
     expect(await namespace.events(name)).toContainEqual(event);
-  }, 60_000);
+  });
 }
 
 export function reachesReplicas(namespace, name, replicas, kind = "Deployment") {
-  return becomes(() => namespace.get(kind, name), { spec: { replicas } }, 90_000);
+  return becomes(() => namespace.get(kind, name), { spec: { replicas } });
 }
 
 export function tlsSecret(name, { cert, key }) {
@@ -55,7 +55,7 @@ export function comesToServe(gateway, servername, certificate) {
   return eventually(async () => {
     using connection = await trusting(gateway, servername, certificate);
     expect(await connection.head()).toBe(200);
-  }, 90_000);
+  });
 }
 
 /** Creates an object that belongs to no namespace, and deletes it at clean-up. */

@@ -1,8 +1,10 @@
 import { expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { expand, inheritable } from "../../../src/platform/local/environment.ts";
 import { systemClock } from "../../../src/system-clock.ts";
+import { Peer } from "../../proxy/support/rig.ts";
 import { eventually } from "../../support/eventually.ts";
 import { isAlive } from "../../support/processes.ts";
 import { tempFolder } from "../../support/temp-folder.ts";
@@ -185,10 +187,15 @@ test.concurrent("a server behind a wrapper script gets SIGTERM, and time to fini
   await using rig = await startPlatform();
   const wrapper = shell(`ON_SIGTERM=finish "${process.execPath}" "${APP}"; echo done`);
   const app = await rig.deploy({ containers: [wrapper] });
-  const held = app.call("/?sleep=3000");
+  await app.call("/");
+  // The request stays open until the test sends its body.
+  const [{ host, ports }] = app.instances();
+  const client = new Peer(connect(ports.http, host));
+  client.send("POST / HTTP/1.1\r\nHost: app\r\nContent-Length: 1\r\n\r\n");
   await eventually(async () => expect((await (await app.call("/")).json()).inFlight).toBe(2));
   await app.workload.scale(0, []);
-  expect((await held).status).toBe(200);
+  await printed(rig, /(got SIGTERM)/);
+  expect(await client.send("x").take()).toStartWith("HTTP/1.1 200 ");
   await eventually(() => expect(app.instances()).toEqual([]));
 });
 
