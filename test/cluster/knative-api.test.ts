@@ -196,20 +196,23 @@ test.concurrent("a DomainMapping is Ready once its Secret exists, and then wakes
   expect(await open.head()).toBe(200);
 });
 
-test.concurrent.if(canRemoveImages)("a revision is pinned to its digest at zero, and outlives its tag", async () => {
-  const tag = `registry.test/${ns.name}:1`;
-  const byDigest = await appImageByDigest(tag);
-  await deploy("pinned", { container: { image: tag } });
-  await becomes(
-    () => ns.get("Deployment", "pinned-00001-deployment"),
-    { spec: { replicas: 0, template: { spec: { containers: [{ image: byDigest }] } } } },
-    LIMIT_MS,
-  );
-  expect((await ns.get("Revision", "pinned-00001")).status.containerStatuses[0].imageDigest).toBe(byDigest);
-  await removeImage(tag);
-  expect((await send("pinned")).status).toBe(200);
-  await removeImage(byDigest);
-});
+test.concurrent.if(canRemoveImages)(
+  "a revision is pinned to its digest at zero, and outlives its tag (needs cluster.sh)",
+  async () => {
+    const tag = `registry.test/${ns.name}:1`;
+    const byDigest = await appImageByDigest(tag);
+    await deploy("pinned", { container: { image: tag } });
+    await becomes(
+      () => ns.get("Deployment", "pinned-00001-deployment"),
+      { spec: { replicas: 0, template: { spec: { containers: [{ image: byDigest }] } } } },
+      LIMIT_MS,
+    );
+    expect((await ns.get("Revision", "pinned-00001")).status.containerStatuses[0].imageDigest).toBe(byDigest);
+    await removeImage(tag);
+    expect((await send("pinned")).status).toBe(200);
+    await removeImage(byDigest);
+  },
+);
 
 test.concurrent.each([
   ["a bad annotation", "typo", { scaling: { metric: "rsp" } }, "metric"],

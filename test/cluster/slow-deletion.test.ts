@@ -10,7 +10,7 @@ afterAll(cleanUp);
 if (!canServeWebhooks) console.warn("skipped the slow deletion tests: the API server cannot reach a webhook here");
 
 describe.skipIf(!canServeWebhooks)(
-  "a request that arrives while its workload's last pod is being deleted",
+  "a request that arrives while its workload's last pod is being deleted (needs cluster.sh)",
   async () => {
     if (!canServeWebhooks) return;
     const namespace = await createNamespace("deletion");

@@ -34,26 +34,29 @@ async function quota(stage, count) {
   return { resources: { requests: { "ephemeral-storage": "1Mi" } } };
 }
 
-test.concurrent.if(canRemoveImages)("an image that can no longer be pulled fails requests, and recovers", async () => {
-  const image = await appImage(`dev.local/${namespace.name}:1`);
-  onCleanUp(() => removeImage(image));
-  await release(quick("pull", stage.app({}, { image })));
-  await revisionIs("pull-00001", ASLEEP);
-  await removeImage(image);
+test.concurrent.if(canRemoveImages)(
+  "an image that can no longer be pulled fails requests, and recovers (needs cluster.sh)",
+  async () => {
+    const image = await appImage(`dev.local/${namespace.name}:1`);
+    onCleanUp(() => removeImage(image));
+    await release(quick("pull", stage.app({}, { image })));
+    await revisionIs("pull-00001", ASLEEP);
+    await removeImage(image);
 
-  expect(await stage.request("pull")).toMatchObject({ status: 503, headers: { "rouse-error": "revision-failed" } });
-  const failure = {
-    reason: expect.stringMatching(/ErrImagePull|ImagePullBackOff/),
-    message: expect.stringContaining(image),
-  };
-  await revisionIs("pull-00001", { ready: "False", ...failure });
-  await serviceIs("pull", { ready: "False", message: failure.message });
-  await hasEvent("pull-00001", failure);
+    expect(await stage.request("pull")).toMatchObject({ status: 503, headers: { "rouse-error": "revision-failed" } });
+    const failure = {
+      reason: expect.stringMatching(/ErrImagePull|ImagePullBackOff/),
+      message: expect.stringContaining(image),
+    };
+    await revisionIs("pull-00001", { ready: "False", ...failure });
+    await serviceIs("pull", { ready: "False", message: failure.message });
+    await hasEvent("pull-00001", failure);
 
-  await appImage(image);
-  await serviceIs("pull", { ready: "True", latestCreatedRevisionName: "pull-00001" });
-  expect((await stage.request("pull")).status).toBe(200);
-});
+    await appImage(image);
+    await serviceIs("pull", { ready: "True", latestCreatedRevisionName: "pull-00001" });
+    expect((await stage.request("pull")).status).toBe(200);
+  },
+);
 
 test.concurrent("a request waits for a pod that is unschedulable for 20 s, and no older revision takes over", async () => {
   const gate = schedulingGate("wait");

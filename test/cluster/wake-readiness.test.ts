@@ -14,19 +14,22 @@ const { namespace, gateway } = stage;
 const { hasEvent, release } = stepsOn(stage);
 const ASLEEP_AT_FIRST = { scaling: { "initial-scale": 0 } };
 
-test.concurrent.if(canRemoveImages)("a request outlasts one failed pull, and the Service stays Ready", async () => {
-  const image = `dev.local/${namespace.name}-late:1`;
-  onCleanUp(() => removeImage(image));
-  await release(quick("late", stage.app({}, { image }), ASLEEP_AT_FIRST));
-  await using watching = steadyLoad(() => stage.service("late"), 1);
-  const answer = stage.request("late");
-  await hasEvent("late-00001", { reason: "ErrImagePull" });
-  // The kubelet looks at the pod again at once, and then not for 10 s.
-  await Bun.sleep(6_000);
-  await run([CLUSTER_SH, "ctr", "images", "tag", await appImage(), image]);
-  expect((await answer).status).toBe(200);
-  expect([...new Set((await watching.stop()).map(({ ready }) => ready))]).toEqual(["True"]);
-});
+test.concurrent.if(canRemoveImages)(
+  "a request outlasts one failed pull, and the Service stays Ready (needs cluster.sh)",
+  async () => {
+    const image = `dev.local/${namespace.name}-late:1`;
+    onCleanUp(() => removeImage(image));
+    await release(quick("late", stage.app({}, { image }), ASLEEP_AT_FIRST));
+    await using watching = steadyLoad(() => stage.service("late"), 1);
+    const answer = stage.request("late");
+    await hasEvent("late-00001", { reason: "ErrImagePull" });
+    // The kubelet looks at the pod again at once, and then not for 10 s.
+    await Bun.sleep(6_000);
+    await run([CLUSTER_SH, "ctr", "images", "tag", await appImage(), image]);
+    expect((await answer).status).toBe(200);
+    expect([...new Set((await watching.stop()).map(({ ready }) => ready))]).toEqual(["True"]);
+  },
+);
 
 test.concurrent("a probe's port that serves only the kubelet keeps no revision from being Ready", async () => {
   // The gateway and the kubelet have the same address here, so the port tells them apart by User-Agent.

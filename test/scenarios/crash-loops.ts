@@ -54,13 +54,13 @@ export function crashLoops(stage) {
       expect(await countReady("silent", stage.app({ SILENT_MS: Infinity }), settle)).toBe(0);
     });
 
-    test.if(stage.hasGunicorn)("0 of 20 gunicorns whose application has a syntax error", async () => {
+    test.if(stage.hasGunicorn)("0 of 20 gunicorns whose application has a syntax error (needs gunicorn)", async () => {
       expect(
         await countReady("typo", stage.gunicorn("broken"), crashed(1, "ExitCode3", "boot"), GUNICORNS_AT_ONCE),
       ).toBe(0);
     });
 
-    test.if(stage.hasGunicorn)("20 of 20 healthy gunicorns are Ready", async () => {
+    test.if(stage.hasGunicorn)("20 of 20 healthy gunicorns are Ready (needs gunicorn)", async () => {
       const settle = async (name) => {
         await serviceIs(name, { ready: "True" });
         expect(await stage.request(name)).toMatchObject({ status: 200, text: "ok" });
