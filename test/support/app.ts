@@ -21,7 +21,6 @@
  *   /bytes?count=N     N bytes; `&interval=MS` pauses after each 64 KiB
  *   /events?count=N&interval=MS   server-sent events, each holding its number and the time
  *   /crash?code=N      exits without answering
- *   /log?text=T        prints T
  *   /env               the environment and the working directory
  *   /counters          the report, without counting as a request
  *   /hold              waits until the same instance gets /release
@@ -71,7 +70,6 @@ const ANSWERS = {
     }
   },
   "/crash": (_, __, query) => crash(query.get("code") ?? undefined),
-  "/log": (_, __, query) => console.log(query.get("text")),
   "/env": (_, response) => response.write(JSON.stringify({ env, cwd: process.cwd(), args: process.argv.slice(2) })),
   "/hold": async (request, response) => {
     await released.promise;
