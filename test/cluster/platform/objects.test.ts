@@ -172,7 +172,7 @@ test.concurrent("a custom resource's objects outlast a passing 404, but not a la
 });
 
 test.concurrent.if(await isInstalled("ReferenceGrant"))(
-  "ReferenceGrants are found where only v1beta1 is served",
+  "ReferenceGrants are found where only v1beta1 is served (needs their CRD)",
   async () => {
     const { namespace, seen } = await relayed(({ path }) => /\/v1\/.*referencegrants$/.test(path) && { status: 404 });
     const spec = { from: [{ group: "", kind: "Service", namespace: "other" }], to: [{ group: "", kind: "Service" }] };
