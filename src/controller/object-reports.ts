@@ -11,6 +11,10 @@ export class ObjectReports {
 
   set(key: ObjectKey, plan: Plan): void {
     const { listeners = [], unserved = [] } = plan;
+    if (listeners.length + unserved.length === 0 && !plan.notices?.length && !plan.refusals?.length) {
+      this.#reports.delete(key);
+      return;
+    }
     const errors = unserved.map((problem): ObjectProblem => ({ ...problem, severity: "error" }));
     const others = planProblems(plan).filter(({ message }) => !unserved.some((it) => it.message.includes(message)));
     // A route with several parents may have the same problem at each.

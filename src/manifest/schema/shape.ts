@@ -23,8 +23,18 @@ const HOMES: [fields: object, home: string][] = [
   [revisionSpec.shape, "spec.template.spec"],
 ];
 
-/** Zod generates code for a schema, which passes a sound value several times faster. */
-const compiled = memoized((schema: z.ZodType) => z.compile(schema));
+/**
+ * Zod can generate code for a schema, which passes a sound value several times faster. That takes time and memory
+ * itself, so it is done only for a schema that is used this often.
+ */
+const USES_BEFORE_COMPILING = 200;
+const usageOf = memoized((schema: z.ZodType) => ({ schema, uses: 0 }));
+
+function fastest(schema: z.ZodType): z.ZodType {
+  const usage = usageOf(schema);
+  if (++usage.uses === USES_BEFORE_COMPILING) usage.schema = z.compile(schema);
+  return usage.schema;
+}
 
 /**
  * Records everything in `value` that does not fit the schema. Then runs `checkMeaning` on the parts that have the
@@ -37,7 +47,7 @@ export function checkShape<T>(
   checkMeaning: (draft: T) => void,
   homes = HOMES,
 ): void {
-  const issues = compiled(schema).safeParse(value, { error: explain, reportInput: true }).error?.issues ?? [];
+  const issues = fastest(schema).safeParse(value, { error: explain, reportInput: true }).error?.issues ?? [];
   const draft = issues.length > 0 ? structuredClone(value) : value;
   const setAside = new Set<string>();
   const { errors } = field.findings;
