@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { HistorySchema, RevisionSchema, ServiceSchema } from "../../routes/schemas.ts";
+import { OverviewSchema, WorkloadDetailSchema } from "../../routes/workload-schemas.ts";
 import { cli } from "../cli/support.ts";
 import { eventually } from "../support/eventually.ts";
 import { becomes } from "../support/reports.ts";
@@ -31,6 +32,8 @@ test.concurrent("a cold start shows in the API, the metrics and describe, and no
     [HistorySchema, `${path}/history`],
     [RevisionSchema, path],
     [ServiceSchema, "/v1/services/default/hello"],
+    [WorkloadDetailSchema, "/v1/workloads/default/hello"],
+    [OverviewSchema, "/v1/overview"],
   ]) {
     const answer = await gateway.admin(at);
     expect(schema.parse(answer)).toEqual(answer);

@@ -46,7 +46,7 @@ export function startRelay(
   };
 }
 
-/** An event stream is cut at each change of leader. That is its normal end, after which the page opens another. */
+/** An event stream is cut at each change of leader. That is its normal end, after which its reader opens another. */
 function untilCut(events: ReadableStream): ReadableStream {
   const { readable, writable } = new TransformStream();
   events.pipeTo(writable, { preventAbort: true }).catch(() => writable.close().catch(() => {}));
