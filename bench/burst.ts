@@ -13,7 +13,7 @@ import { SLEEPER_HOST } from "./workload.ts";
 const CLIENTS = 10_000;
 const MAX_ROUNDS = 3;
 /** If some clients are never held, the instance starts after this long, and they count as failed. */
-const PATIENCE_MS = 20_000;
+const PATIENCE_MS = 30_000;
 
 interface Burst {
   failed: number;

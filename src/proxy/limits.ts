@@ -24,7 +24,7 @@ export interface Limits {
   /** Body bytes that mirrors' instances have not taken yet, for all copies and for one. */
   copiesBufferedBytes: number;
   copyBufferedBytes: number;
-  /** From a request's first byte to the end of its head, and from a connection's start to its first byte. */
+  /** For a TLS handshake, from a connection's start to its first byte, and from a request's to the end of its head. */
   headMs: number;
   /** A client connection with no request. */
   idleConnectionMs: number;

@@ -162,13 +162,13 @@ test.each([
   socket.destroy();
 });
 
-test("plain text is turned away, and an unfinished handshake ends after 10 s", async () => {
+test("plain text is turned away, and an unfinished handshake ends after 30 s", async () => {
   await using rig = await startRig();
   rig.store.setDefault(PAIRS.a);
   const silent = rig.client(rig.tlsPort);
   await once(silent.socket, "connect");
   expect(await rig.client(rig.tlsPort).send(GET).rest()).not.toContain("HTTP");
-  await rig.clock.advance(10_000);
+  await rig.clock.advance(30_000);
   await until(() => silent.ended || silent.closed);
   expect(rig.proxy.counters().acceptedConnections).toBe(0);
 });

@@ -65,7 +65,7 @@ export type ProxyProtocol = (
 
 /** What a listener needs from the proxy for the connections that it has not yet given to `accept`. */
 export interface ListenerContext {
-  readonly limits: Pick<Limits, "handshakes">;
+  readonly limits: Pick<Limits, "handshakes" | "headMs">;
   readonly reportDrop: ReportDrop;
 }
 

@@ -1,8 +1,6 @@
 import type { Cancel, Clock } from "../../model/clock.ts";
 import type { Transport } from "../../net/wire.ts";
 
-const DEADLINE_MS = 10_000;
-
 /**
  * The sockets of one listener that are still in a TLS handshake, or before the end of a PROXY header. They are not yet
  * counted as connections, so each has a deadline here, and the oldest is dropped when there are too many.
@@ -10,12 +8,19 @@ const DEADLINE_MS = 10_000;
 export class PendingSockets<State> {
   readonly #clock: Clock;
   readonly #limit: number;
+  readonly #deadlineMs: number;
   readonly #dropped: (why: "limit" | "deadline", state: State) => void;
   readonly #sockets = new Map<Transport, { state: State; cancelDeadline: Cancel }>();
 
-  constructor(clock: Clock, limit: number, dropped: (why: "limit" | "deadline", state: State) => void) {
+  constructor(
+    clock: Clock,
+    limit: number,
+    deadlineMs: number,
+    dropped: (why: "limit" | "deadline", state: State) => void,
+  ) {
     this.#clock = clock;
     this.#limit = limit;
+    this.#deadlineMs = deadlineMs;
     this.#dropped = dropped;
   }
 
@@ -25,7 +30,7 @@ export class PendingSockets<State> {
       this.drop(oldest[0]);
       this.#dropped("limit", oldest[1].state);
     }
-    const cancelDeadline = this.#clock.after(DEADLINE_MS, () => {
+    const cancelDeadline = this.#clock.after(this.#deadlineMs, () => {
       this.drop(socket);
       this.#dropped("deadline", state);
     });

@@ -8,6 +8,8 @@ import type { ClientSocket, Listener, ListenerContext, ProxyProtocol, Remote } f
 import { PendingSockets } from "./pending-sockets.ts";
 import { readProxyHeader } from "./proxy-header.ts";
 
+const HEADER_DEADLINE_MS = 10_000;
+
 /** The start of a connection, while it may still turn out to be a PROXY header. */
 interface Start {
   readonly peer: string;
@@ -22,7 +24,7 @@ export function proxyProtocol(
   const refuse = ({ peer }: Start, detail: string): void => reportDrop("proxy-header", { peer, detail });
 
   return (address: Address, begin): Listener => {
-    const starts = new PendingSockets<Start>(clock, limits.handshakes, (why, start) => {
+    const starts = new PendingSockets<Start>(clock, limits.handshakes, HEADER_DEADLINE_MS, (why, start) => {
       if (why === "limit") reportDrop("handshake-limit");
       else if (start.bytes.length > 0) refuse(start, "it did not arrive in time");
     });

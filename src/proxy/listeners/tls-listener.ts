@@ -42,7 +42,8 @@ export function bindTls(
 ): Bind {
   const entrance = portEntrance ?? "https";
   return (address, accept, { limits, reportDrop }, proxyProtocol) => {
-    const handshakes = new PendingSockets<Handshaking>(clock, limits.handshakes, (why) => {
+    // The deadline is long because, in a crowd, a handshake also waits for those of all the other clients.
+    const handshakes = new PendingSockets<Handshaking>(clock, limits.handshakes, limits.headMs, (why) => {
       if (why === "limit") reportDrop("handshake-limit");
     });
     /** Updates the socket's offer only if it returns a context, so the offer always names the CA that is in use. */
