@@ -19,8 +19,6 @@ const SCRAPED = 5_000;
 const SETTLE_MS = 15_000;
 /** Idle CPU is measured for this long, so that it includes one renewal of every watch. */
 const IDLE_SECONDS = 60;
-/** Two minutes after it has gone quiet, Bun frees the machine code that only loading needed. */
-const RESTED_MS = 135_000;
 const APP = { ...localApp(), command: pinned("others", localApp().command) };
 
 /** A platform to measure on: a folder of manifests, or a cluster. */
@@ -90,11 +88,8 @@ async function sample(site: Site, count: number, settings: Settings, emptyBytes?
   await using gateway = await site.start();
   const loadSeconds = (performance.now() - startedAtMs) / 1000;
   await gateway.untilReady("bench");
-  const rested = sleep(RESTED_MS);
   await sleep(SETTLE_MS);
-  const settledBytes = gateway.residentBytes();
   const idlePercent = (100 * (await gateway.cpuSecondsOf(() => sleep(IDLE_SECONDS * 1000)))) / IDLE_SECONDS;
-  await rested;
   const residentBytes = gateway.residentBytes();
   const kibEach = emptyBytes === undefined ? undefined : (residentBytes - emptyBytes) / count / KIB;
   const peakBytes = gateway.peakResidentBytes();
@@ -113,9 +108,8 @@ async function sample(site: Site, count: number, settings: Settings, emptyBytes?
     "A request's CPU, over an empty gateway's": spread(costs, 2),
     "Load s": loadSeconds.toFixed(1),
     "Peak MiB": (peakBytes / MIB).toFixed(0),
-    "MiB after 15 s": (settledBytes / MIB).toFixed(0),
-    "MiB at rest": (residentBytes / MIB).toFixed(0),
-    "KiB each, at rest": kibEach?.toFixed(1) ?? "",
+    "Memory MiB": (residentBytes / MIB).toFixed(0),
+    "KiB each": kibEach?.toFixed(1) ?? "",
     "Change live ms": spread(changesMs, 0),
     "Idle CPU %": idlePercent.toFixed(1),
     Targets: targets.join("; "),

@@ -16,7 +16,7 @@ import { bindTls } from "../proxy/listeners/tls-listener.ts";
 import { systemClock as clock } from "../system-clock.ts";
 import { createObserver } from "../telemetry/observers.ts";
 import { bindable, isFree } from "./address.ts";
-import { collectGarbageOften } from "./collect-garbage.ts";
+import { collectWhileLoading } from "./collect-garbage.ts";
 import { Gateway, type GatewayParts } from "./gateway.ts";
 import { inspectorOf } from "./inspector.ts";
 import type { GatewayOptions } from "./options.ts";
@@ -143,7 +143,7 @@ async function startUp(
     () => gateway.ledger.start(),
     () => listen(() => true),
   ];
-  const stopCollecting = collectGarbageOften(clock);
+  const stopCollecting = collectWhileLoading(clock);
   try {
     for (const step of steps) {
       await step();
