@@ -32,17 +32,10 @@ export class Http2Connection {
 
   constructor(server: URL, options: ConnectionOptions, clock: Clock) {
     const host = server.hostname.replace(/^\[|\]$/g, "");
-    const { servername = isIP(host) ? undefined : host, rejectUnauthorized = true } = options;
+    const servername = options.servername ?? (isIP(host) ? undefined : host);
     this.#clock = clock;
     const port = Number(server.port || 443);
-    this.#socket = connect({
-      ...options,
-      host,
-      port,
-      servername,
-      rejectUnauthorized,
-      ALPNProtocols: ["h2", "http/1.1"],
-    });
+    this.#socket = connect({ ...options, host, port, servername, ALPNProtocols: ["h2", "http/1.1"] });
     this.#socket.setNoDelay(true).setKeepAlive(true, KEEP_ALIVE_MS);
     // An idle connection must not keep a command from ending. A call's deadline keeps the process running.
     this.#socket.unref();

@@ -44,7 +44,7 @@ export class Http2Transport implements Transport {
 
   #connectionFor({ url, options }: Attempt): Http2Connection {
     const { ca, cert, key, servername, rejectUnauthorized } = options;
-    const tls = { ca, cert, key, servername, rejectUnauthorized };
+    const tls = { ca, cert, key, servername, ...(rejectUnauthorized === false && { rejectUnauthorized }) };
     // A client certificate belongs to the connection, so a renewed one needs a new connection.
     if (!Bun.deepEquals(tls, this.#tls)) this.renewConnections();
     this.#tls = tls;
