@@ -46,7 +46,8 @@ export class ScaledWorkload implements Workload {
   readonly #ports: readonly RevisionPort[];
   readonly #state: CachedState;
   readonly #diagnosis: Diagnosis;
-  readonly #instances = new WeakMap<Pod, Instance>();
+  /** Made when it is needed, so that a sleeper holds none. */
+  #instances: WeakMap<Pod, Instance> | undefined;
   readonly #release: () => void;
   /** By pod UID: why the API server refuses a pod its full size. The pod itself does not show that. */
   readonly #refusals = new Map<string, Problem>();
@@ -165,6 +166,7 @@ export class ScaledWorkload implements Workload {
   }
 
   #instance(pod: Pod): Instance {
+    this.#instances ??= new WeakMap();
     let instance = this.#instances.get(pod);
     if (!instance) {
       instance = instanceOf(pod, this.#ports);
