@@ -178,6 +178,9 @@ test("a header that is malformed or late costs its connection, and a mere connec
   await Promise.all(waiting.map(({ socket }) => once(socket, "connect")));
   await seenAs(rig.client());
   await rig.clock.advance(10_000);
-  expect(await Promise.all(waiting.map((peer) => peer.rest()))).toEqual(["", "", ""]);
+  expect([await waiting[0].rest(), await waiting[1].rest()]).toEqual(["", ""]);
+  // The third has sent its header, and so has the time of a TLS handshake.
+  await rig.clock.advance(20_000);
+  expect(await waiting[2].rest()).toBe("");
   expect(rig.proxy.counters().failures).toEqual({ "proxy-header": 2 });
 });
