@@ -5,10 +5,13 @@ import { BUCKET_BOUNDS_MS, type Durations, type RevisionStats } from "../model/s
 import { readRevisions } from "./revision-reports.ts";
 import { header, label, type Metric, sample } from "./text-format.ts";
 
+/** A scrape holds this for all revisions at once, so it leaves out their conditions and instances. */
+type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "state" | "ready" | "superseded">;
+
 /** One revision, as a scrape reads it. */
 interface RevisionData {
   labels: string;
-  report: RevisionReport;
+  report: Figures;
   stats: RevisionStats;
 }
 
@@ -92,20 +95,16 @@ export async function* revisionMetrics(
 }
 
 function dataOf(revision: RevisionInspector): RevisionData {
-  const report = revision.report();
-  const labels = [
-    label("kind", report.kind),
-    label("namespace", report.namespace),
-    label("revision", report.name),
-  ].join();
-  return { labels, report, stats: revision.stats };
+  const { kind, namespace, name, inFlight, queued, scale, state, ready, superseded } = revision.report();
+  const labels = [label("kind", kind), label("namespace", namespace), label("revision", name)].join();
+  return { labels, report: { inFlight, queued, scale, state, ready, superseded }, stats: revision.stats };
 }
 
 function counter(name: string, help: string, read: (stats: RevisionStats) => number): RevisionMetric {
   return { name, type: "counter", help, samples: ({ labels, stats }) => sample(name, labels, read(stats)) };
 }
 
-function gauge(name: string, help: string, read: (report: RevisionReport) => number): RevisionMetric {
+function gauge(name: string, help: string, read: (report: Figures) => number): RevisionMetric {
   return { name, type: "gauge", help, samples: ({ labels, report }) => sample(name, labels, read(report)) };
 }
 
