@@ -7,16 +7,15 @@ import { installGateway } from "../../test/cluster/support/gateway.ts";
 import { appService } from "../../test/cluster/support/knative.ts";
 import { roles } from "../../test/cluster/support/replicas.ts";
 import { eventually } from "../../test/support/eventually.ts";
-import { times } from "../../test/support/request.ts";
 import { temporaryFolder } from "../process.ts";
 import type { Line } from "../report.ts";
 import type { Settings } from "../stage.ts";
 import { lineOf, METER_PROGRAM, readStall, type Stall } from "../stalls.ts";
+import { createAll } from "./create-all.ts";
 import { serveNamespace } from "./gateway.ts";
 
 const SLEEPERS = 5_000;
 const REPLICAS = 3;
-const WRITERS = 8;
 const METER_PORT = 9_999;
 /** A meter ends with its process, so it is read often. */
 const READ_MS = 100;
@@ -37,10 +36,11 @@ async function addSleepers(namespace: Namespace, settings: Settings): Promise<vo
   await using gateway = await serveNamespace(settings, namespace);
   const names = Array.from({ length: SLEEPERS }, (_, index) => `sleeper-${index}`);
   const service = await appService("sleeper", { scaling: { "initial-scale": 0 } });
-  const left = names.values();
-  await times(WRITERS, async () => {
-    for (const name of left) await namespace.create("KnativeService", { ...service, metadata: { name } });
-  });
+  await createAll(
+    namespace,
+    "KnativeService",
+    names.map((name) => ({ ...service, metadata: { name } })),
+  );
   for (const name of names.toReversed())
     await gateway.until(`${name} to be Ready`, async () => isReady(await namespace.get("KnativeService", name)), 1000);
 }

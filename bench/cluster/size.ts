@@ -7,28 +7,20 @@ import { appImage } from "../../test/cluster/support/images.ts";
 import { appService, untilReady } from "../../test/cluster/support/knative.ts";
 import { startRelay } from "../../test/cluster/support/relay.ts";
 import { workload } from "../../test/cluster/support/workloads.ts";
-import { times } from "../../test/support/request.ts";
 import type { Manifest } from "../gateway.ts";
 import { type Line, MIB, verdict } from "../report.ts";
 import { awake, measureSleepers } from "../sleepers.ts";
 import type { Settings } from "../stage.ts";
 import { StallMeter } from "../stalls.ts";
+import { createAll } from "./create-all.ts";
 import { serveNamespace } from "./gateway.ts";
 
 const IDLE_MS = 20_000;
 const IDLE_LIMIT_MIB = 100;
 const PODS = 5_000;
-const WRITERS = 8;
 
 /** The load generators ask for a host in this namespace. */
 const DEFAULT = new Namespace("default");
-
-async function createAll(kind: string, objects: object[]): Promise<void> {
-  const left = objects.values();
-  await times(WRITERS, async () => {
-    for (const object of left) await DEFAULT.create(kind, object);
-  });
-}
 
 async function applyAwake(service: Manifest): Promise<void> {
   if (await DEFAULT.get("KnativeService", "bench")) await DEFAULT.patch("KnativeService", "bench", service);
@@ -70,7 +62,7 @@ async function addIdlePods(): Promise<void> {
     metadata: { ...metadata, name: `idle-${index}`, ownerReferences },
     spec: { ...spec, automountServiceAccountToken: true },
   }));
-  await createAll("Pod", pods);
+  await createAll(DEFAULT, "Pod", pods);
 }
 
 export async function relist(settings: Settings): Promise<Line[]> {
@@ -98,7 +90,7 @@ export function sleepers(settings: Settings): Promise<Line[]> {
   const add = async (services: Manifest[]): Promise<void> => {
     await using gateway = await start();
     if (services.length === 1) await applyAwake(services[0] as Manifest);
-    else await createAll("KnativeService", services);
+    else await createAll(DEFAULT, "KnativeService", services);
     for (const { metadata } of services.toReversed()) {
       const written = async (): Promise<boolean> => isReady(await DEFAULT.get("KnativeService", metadata.name));
       await gateway.until(`${metadata.name} to be Ready`, written, 1000);
