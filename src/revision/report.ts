@@ -4,7 +4,7 @@ import { parseKey } from "../model/object.ts";
 import { traitsOf } from "../model/reasons.ts";
 import type { RevisionReport, TlsReport } from "../model/report.ts";
 import { BOOST_NOT_NEEDED } from "../model/resize.ts";
-import { isScaled, type RevisionSpec, type RevisionStatus } from "../model/revision.ts";
+import type { RevisionSpec, RevisionStatus } from "../model/revision.ts";
 import { revisionConditions, withMemory } from "../model/revision-conditions.ts";
 
 type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances" | "standby">;
@@ -12,8 +12,9 @@ type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances
 /** A revision as the admin API shows it. */
 export function buildReport(spec: RevisionSpec, seen: RevisionStatus, figures: Figures): RevisionReport {
   const { ref, standby, superseded = false } = spec;
-  // Nothing will wake a backend that Rouse only routes to, so having no ready instance is a failure.
-  const down = !isScaled(spec) && seen.ready === 0;
+  // Nothing wakes a plain Service, so having no ready instance is a failure. A workload that another installation
+  // scales may only be starting, and that installation judges it.
+  const down = spec.workload.kind === "Service" && seen.ready === 0;
   const status = withMemory(down ? { ...seen, failure: backendFailure(seen, figures) } : seen, spec.memory);
   const verdicts = revisionConditions(status, spec.deployment);
   const ready = verdicts.Ready;

@@ -54,6 +54,17 @@ test("the second only routes: it neither wakes, grows, shrinks nor resizes", asy
   expect(gateway.revision.report().scale.reason).toBe("only routed here: the installation in public scales it");
 });
 
+test("the second does not call a workload failing while the first wakes it", async () => {
+  const { clock, workload, gateway } = simulate({ memory: WAS_READY, otherUse: SCALES });
+  const states = new Set([gateway.revision.report().state]);
+  workload.setReplicas(1);
+  for (let step = 0; step < 500; step++) {
+    await clock.advance(10);
+    states.add(gateway.revision.report().state);
+  }
+  expect([...states]).toEqual(["asleep", "waking", "serving"]);
+});
+
 test("the second takes over when the first lets go, and lists what it uses", async () => {
   const web = named("web");
   const { cluster, first, second } = twoInstallations({ uses: [web] });
