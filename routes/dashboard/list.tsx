@@ -4,6 +4,7 @@ import type { JSX } from "hono/jsx/dom/jsx-runtime";
 import type { Address } from "./address.ts";
 import { withQuery } from "./api.ts";
 import { type Poll, usePoll } from "./use-poll.ts";
+import { currentVisit } from "./visits.ts";
 
 const TYPING_MS = 150;
 
@@ -25,12 +26,14 @@ export function usePages<T extends Page<unknown>>(
   intervalMs: number,
 ): [page: Poll<T>, pager: Child] {
   const first = withQuery(path, query);
-  const [turned, setTurned] = useState({ first, tokens: [] as string[] });
-  const tokens = turned.first === first ? turned.tokens : [];
+  const { turned } = currentVisit();
+  const tokens = turned.get(first) ?? [];
+  const [, redraw] = useState(tokens);
   const page = usePoll<T>(withQuery(path, { ...query, continue: tokens.at(-1) }), intervalMs);
   const next = page.value?.continue;
   function turn(event: Event, to: string[]): void {
-    setTurned({ first, tokens: to });
+    turned.set(first, to);
+    redraw(to);
     (event.target as HTMLElement).closest(".card")?.scrollIntoView();
   }
   const pager = (next || tokens.length > 0) && (

@@ -13,6 +13,7 @@ import { whenLoaded } from "./parts.tsx";
 import { ProblemsPage } from "./problems.tsx";
 import { RoutesPage } from "./routes.tsx";
 import { type Poll, statusOf, usePoll } from "./use-poll.ts";
+import { currentVisit, followVisits, scrollBackTo } from "./visits.ts";
 import { WorkloadsPage } from "./workloads.tsx";
 
 const OVERVIEW_MS = 1_000;
@@ -20,7 +21,7 @@ const NOT_READY = "The gateway is starting or stopping, so Rouse does not know y
 
 function App(): JSX.Element {
   const [hash, setHash] = useState(location.hash);
-  useLayoutEffect(() => addEventListener("hashchange", () => setHash(location.hash)), []);
+  useLayoutEffect(() => followVisits(() => setHash(location.hash)), []);
   const address = parseAddress(hash);
   const view = address.object ? linkTo(address.object) : address.tab;
   const overview = usePoll<Overview>("v1/overview", OVERVIEW_MS);
@@ -32,6 +33,10 @@ function App(): JSX.Element {
     // The link that led here is gone, and without this the next Tab would start from the header.
     if (document.activeElement === document.body) document.querySelector("main")?.focus({ preventScroll: true });
   }, [view]);
+  useEffect(() => {
+    const top = currentVisit().scrollY;
+    return top === undefined ? undefined : scrollBackTo(top);
+  }, [hash]);
   return (
     <div>
       <Header tab={address.tab} overview={overview} />
