@@ -58,7 +58,11 @@ interface Planned {
 
 /** Keeps one plan for each object, and plans the object again when something that its plan read changes. */
 export class Controller implements ObjectObserver {
-  readonly reports = new ObjectReports();
+  readonly reports = new ObjectReports({
+    keys: () => this.#writer.queue.keys(),
+    // A replica that no longer leads does not try again, so it would never learn that the cause has gone.
+    problem: (key) => (this.#options.leading() ? this.#writer.queue.problem(key) : undefined),
+  });
   readonly #options: ControllerOptions;
   readonly #planners: Map<Kind, Planner[]>;
   readonly #cache = new ObjectIndex();

@@ -1,3 +1,4 @@
+import type { Problem } from "../model/condition.ts";
 import { type ObjectKey, parseKey } from "../model/object.ts";
 import type { Plan } from "../model/plan.ts";
 import type { ObjectProblem, ObjectReport } from "../model/report.ts";
@@ -5,9 +6,20 @@ import type { ObjectProblem, ObjectReport } from "../model/report.ts";
 /** The Events that tell of requests which reach no backend, besides those that repeat the plan's `refusals`. */
 const REFUSALS = new Set(["UnsupportedAnnotation", "UnsupportedPath", "InvalidGuard", "HostReserved", "PlanFailed"]);
 
+export interface WriteProblems {
+  /** The objects that may have one. */
+  keys(): Iterable<ObjectKey>;
+  problem(key: ObjectKey): Problem | undefined;
+}
+
 /** The problems and listeners of each object that has any, for the admin API. */
 export class ObjectReports {
   readonly #reports = new Map<ObjectKey, ObjectReport>();
+  readonly #writes: WriteProblems;
+
+  constructor(writes: WriteProblems) {
+    this.#writes = writes;
+  }
 
   set(key: ObjectKey, plan: Plan): void {
     const { listeners = [], unserved = [] } = plan;
@@ -24,11 +36,19 @@ export class ObjectReports {
   }
 
   get(key: ObjectKey): ObjectReport | undefined {
-    return this.#reports.get(key);
+    const report = this.#reports.get(key);
+    const problem = this.#writes.problem(key);
+    const { problems = [], listeners = [] } = report ?? {};
+    // A plan that has seen the refusal quotes it.
+    if (!problem || problems.some(({ message }) => message.includes(problem.message))) return report;
+    return { ...parseKey(key), problems: [...problems, { ...problem, severity: "warning" }], listeners };
   }
 
   list(): ObjectReport[] {
-    return [...this.#reports.values()];
+    const failing = new Set([...this.#writes.keys()].filter((key) => this.#writes.problem(key)));
+    const reports = [...failing].flatMap((key) => this.get(key) ?? []);
+    for (const [key, report] of this.#reports) if (!failing.has(key)) reports.push(report);
+    return reports;
   }
 }
 

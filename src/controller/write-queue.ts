@@ -1,4 +1,5 @@
 import { backoffMs, type Cancel, type Clock } from "../model/clock.ts";
+import type { Problem } from "../model/condition.ts";
 import { messageOf } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 import type { ObjectKey } from "../model/object.ts";
@@ -48,8 +49,8 @@ interface Progress {
   rounds: number;
   failures: number;
   refusal?: string;
-  /** When to warn next. Set only while the writes fail as `unavailable`. */
-  warnAtMs?: number;
+  /** Present only while the writes fail as `unavailable`: when to warn next, and what the last warning said. */
+  failing?: { warnAtMs: number; warning?: string };
   cancel?: Cancel;
 }
 
@@ -66,6 +67,18 @@ export class WriteQueue {
 
   refusal(key: ObjectKey): string | undefined {
     return this.#progress.get(key)?.refusal;
+  }
+
+  /** The objects that have writes under way, or waiting to be tried again. */
+  keys(): Iterable<ObjectKey> {
+    return this.#progress.keys();
+  }
+
+  /** Why the object's writes do not succeed, from when an Event says so until they do. */
+  problem(key: ObjectKey): Problem | undefined {
+    const { refusal, failing } = this.#progress.get(key) ?? {};
+    if (refusal !== undefined) return { reason: "WriteRefused", message: refusal };
+    return failing?.warning === undefined ? undefined : { reason: "WriteFailed", message: failing.warning };
   }
 
   /** Whether any write is in flight or waits for its turn. Those that wait to be tried again do not count. */
@@ -141,7 +154,7 @@ export class WriteQueue {
     if (errors.length > 0) this.#failed(key, progress, errors);
     else {
       progress.failures = 0;
-      progress.warnAtMs = undefined;
+      progress.failing = undefined;
       this.#setRefusal(key, progress, undefined);
     }
 
@@ -172,14 +185,14 @@ export class WriteQueue {
     }
     const unavailable = errors.find(({ kind }) => kind === "unavailable");
     if (unavailable) this.#warnIfLasting(key, progress, unavailable.message);
-    else progress.warnAtMs = undefined;
+    else progress.failing = undefined;
   }
 
   #warnIfLasting(key: ObjectKey, progress: Progress, message: string): void {
     const nowMs = this.#options.clock.nowMs();
-    progress.warnAtMs ??= nowMs + FAILING_PATIENCE_MS;
-    if (nowMs < progress.warnAtMs) return;
-    progress.warnAtMs = nowMs + FAILING_REPEAT_MS;
+    progress.failing ??= { warnAtMs: nowMs + FAILING_PATIENCE_MS };
+    if (nowMs < progress.failing.warnAtMs) return;
+    progress.failing = { warnAtMs: nowMs + FAILING_REPEAT_MS, warning: message };
     this.#options.logger.warn("writes keep failing; trying again", { object: key, error: message });
     this.#options.keepsFailing(key, message);
   }

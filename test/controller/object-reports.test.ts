@@ -13,7 +13,7 @@ test.each([
   ["what two parents say is said once", { unserved: [MISSING, MISSING] }, ["error BackendNotFound"]],
   ["a problem ends with the plan that had it", {}, undefined],
 ])("%s", (_, plan, want) => {
-  const reports = new ObjectReports();
+  const reports = new ObjectReports({ problem() {} });
   reports.set(KEY, { refusals: [MISSING] });
   reports.set(KEY, plan);
   expect(reports.get(KEY)?.problems.map(({ severity, reason }) => `${severity} ${reason}`)).toEqual(want);

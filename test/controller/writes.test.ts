@@ -4,6 +4,7 @@ import { mark, ref, setUp, warning } from "./rig.ts";
 
 describe("writes", () => {
   const wantsOne = ({ metadata, spec }) => ({ writes: spec.done ? [] : [mark(metadata.name)] });
+  const reported = ({ reports }) => reports.list().flatMap(({ problems }) => problems.map(({ reason }) => reason));
 
   test("a follower serves but says nothing until it leads, and stops between two writes when it no longer does", async () => {
     const { controller, seen, put, run, setLeader } = setUp(
@@ -64,10 +65,22 @@ describe("writes", () => {
     await controller.start();
     await run(60_000);
     expect(writes()).toBe(triesInAMinute);
-    expect(seen.notices).toEqual(notices);
+    expect([seen.notices, reported(controller)]).toEqual([notices, notices]);
     failing = false;
     await run(60_000);
-    expect([writes(), clock.pendingTimers]).toEqual([triesInAMinute + 1, 0]);
+    expect([writes(), clock.pendingTimers, reported(controller)]).toEqual([triesInAMinute + 1, 0, []]);
+  });
+
+  test("a refusal is reported beside the plan's own problems, for as long as this replica leads", async () => {
+    const { controller, put, run, setLeader } = setUp(() => ({ writes: [mark("a")], notices: [warning("A")] }), {
+      write: () => Promise.reject(new WriteError("refused", "over quota")),
+    });
+    put("a");
+    await controller.start();
+    await run(100);
+    expect(reported(controller)).toEqual(["A", "WriteRefused"]);
+    setLeader(false);
+    expect(reported(controller)).toEqual(["A"]);
   });
 
   test("one that fails for a few seconds is not worth a warning", async () => {
