@@ -1,5 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
-import { traitsOf } from "../src/model/reasons.ts";
+import { stepForProblem } from "../src/model/next-step.ts";
 import type { ObjectName, ObjectReport } from "../src/model/report.ts";
 import { inSlices } from "../src/model/slices.ts";
 import type { Diagnosis, ProblemReport } from "../src/reports/workload-report.ts";
@@ -61,7 +61,7 @@ export async function allProblems(
 export function problemsOf(object: ObjectReport): ProblemReport[] {
   return about(
     object,
-    object.problems.map((problem) => ({ ...problem, nextStep: traitsOf(problem.reason).step })),
+    object.problems.map((problem) => ({ ...problem, nextStep: stepForProblem(object.kind, problem) })),
   );
 }
 

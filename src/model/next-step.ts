@@ -5,21 +5,30 @@ import { isWorkloadKind } from "./object.ts";
 import { traitsOf, WAIT } from "./reasons.ts";
 import type { RevisionReport, ServiceReport } from "./report.ts";
 
+const CORRECT_IT = "Correct what the message names.";
 const WAKING = "Wait for an instance. If it lasts, check its probe, and that the program listens on its port.";
 
 /** Absent when nothing needs doing. */
 export function nextStep(report: ServiceReport | RevisionReport): string | undefined {
   const step = generalStep(report);
-  // An existing workload is given no $PORT, and the mistake may as well be in its Service.
-  const existing = isWorkloadKind(report.kind);
-  return existing ? step?.replace(/\$PORT|its port/, "the Service's targetPort") : step;
+  return step && wordedFor(report.kind, step);
+}
+
+/** For one problem of an object of this kind. */
+export function stepForProblem(kind: string, problem: Problem): string {
+  return wordedFor(kind, stepFor(problem) ?? CORRECT_IT);
+}
+
+/** An existing workload is given no $PORT, and the mistake may as well be in its Service. */
+function wordedFor(kind: string, step: string): string {
+  return isWorkloadKind(kind) ? step.replace(/\$PORT|its port/, "the Service's targetPort") : step;
 }
 
 function generalStep(report: ServiceReport | RevisionReport): string | undefined {
   const { ready, conditions } = report;
   const step = stepFor(report);
   if (step) return step;
-  if (ready === "False") return "Correct what the message names. The gateway's log has the details.";
+  if (ready === "False") return `${CORRECT_IT} The gateway's log has the details.`;
   if (ready === "Unknown") return WAIT;
   // Ready stays True through a wake-up, however stuck, until the progress deadline.
   const waking = conditions.find(({ type, status }) => type === "Active" && status === "Unknown");

@@ -80,6 +80,9 @@ const EXIT_CODE: ReasonTraits = {
 };
 
 const ROWS = {
+  BackendNotFound: {
+    step: "Create the Service that the message names, or correct its name or port where it is named.",
+  },
   CannotGrow: { step: "Make room on the pod's node or in its quota, or delete the pod to have it scheduled again." },
   CannotResize: { step: "Change what the message names, or remove the standby or startup-cpu annotation." },
   CertificateConflict: { step: ONE_SECRET },
@@ -107,6 +110,7 @@ const ROWS = {
   IngressNotConfigured: { step: WAIT },
   InternalError: { step: REPORT_IT },
   InvalidCertificate: { step: FIX_CERTIFICATE },
+  InvalidCertificateRef: { step: FIX_CERTIFICATE },
   InvalidEndpoint: {
     fault: "connection",
     step: "Correct the Service's targetPort, or the port and addresses in its EndpointSlice.",
@@ -119,6 +123,10 @@ const ROWS = {
   NoEndpoints: {
     step: 'Check the Service\'s selector and pods, or let Rouse wake its workload: rouse.dev/scale: "true".',
   },
+  NoMatchingListenerHostname: { step: "Give the route a hostname that the listener's hostname covers." },
+  NoMatchingParent: { step: "Correct sectionName or port in the route's parentRefs, or add that listener." },
+  NoRoute: { step: "Check the class of its Ingress and the selector of its Service, or remove rouse.dev/scale." },
+  NotAllowedByListeners: { step: "Let the listener's allowedRoutes take this route's namespace and kind." },
   NoTlsListener: { step: "Start the gateway with --listen-tls, or take TLS off the route." },
   NotOwned: { step: "Delete or rename the object that the message names: it has a name that this service needs." },
   OOMKilled: {
@@ -142,6 +150,7 @@ const ROWS = {
     step: "Check that the program listens on $PORT. If it is only slow, raise serving.knative.dev/progress-deadline.",
   },
   Queued: { causes: SLOW_START_CAUSES },
+  RefNotPermitted: { step: "Add a ReferenceGrant in the namespace of the object that is referred to." },
   RegistryUnavailable: {
     patience: "pull",
     step: "Check that the node can reach the image's registry. The kubelet keeps trying.",
@@ -163,6 +172,7 @@ const ROWS = {
   RolloutInProgress: { step: "Wait: traffic is moving to the new revision in steps." },
   RolloutUnfinished: { step: "Find out why the new pods are not ready, or go back with kubectl rollout undo." },
   RunContainerError: { step: FIX_COMMAND },
+  RouteConflict: { step: "Remove one of the two routes, or give it another host or path." },
   ScaleConflict: {
     step: "Something else sets this workload's replicas. Remove that autoscaler or the manifest's replicas.",
   },
@@ -192,6 +202,7 @@ const ROWS = {
   },
   WaitingForDependency: { usualWhileStarting: true },
   WriteFailed: { step: "Mend what the message names, such as an admission webhook that is down. Rouse keeps trying." },
+  WriteRefused: { step: "Change the role, quota or policy that the message names. Rouse keeps trying." },
 } satisfies Record<string, Partial<ReasonTraits>>;
 
 export type KnownReason = keyof typeof ROWS;

@@ -1,7 +1,6 @@
 // A workload is what a user deploys: a Knative Service with all its revisions, or a Deployment, StatefulSet or Service.
 import type { Condition } from "../model/condition.ts";
-import { nextStep } from "../model/next-step.ts";
-import { traitsOf } from "../model/reasons.ts";
+import { nextStep, stepForProblem } from "../model/next-step.ts";
 import type { ObjectName, ObjectProblem, RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
 import type { SavingsReport, SavingsTotal } from "../model/savings.ts";
 import { latestFailure } from "./failures.ts";
@@ -71,7 +70,7 @@ export function diagnoseRevision(report: RevisionReport): Diagnosis[] {
   if (report.superseded) return [];
   if (report.state === "failing") return [diagnoseFailure(report)];
   const found = report.conditions.filter(isWarning).map(({ reason = "", message = "" }): Diagnosis => {
-    return { severity: "warning", reason, message, nextStep: traitsOf(reason).step };
+    return { severity: "warning", reason, message, nextStep: stepForProblem(report.kind, { reason, message }) };
   });
   const failure = latestFailure(report);
   if (!failure) return found;

@@ -56,7 +56,7 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
     await using page = await open(admin);
     await shows(page, "main", "6 of 9 workloads asleep", "This replica is not the leader.");
     await listed(page, ["blog", "mailer"], "[aria-label=Broken]");
-    await shows(page, "[aria-label=Broken]", problem.message, "ExitCode3", "fix the crash");
+    await shows(page, "[aria-label=Broken]", problem.message, "Create the Service", "ExitCode3", "fix the crash");
     await shows(page, "[aria-label=Awake]", "web depends on it", "min-scale is 1");
     await link(page, "Routes").click();
     await shows(page, "li:first-child", "blog.test", "no backend (500)", problem.message);
@@ -250,6 +250,14 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
     await page.getByRole("button", { name: "Next" }).click();
     await shows(page, "li", "app-049");
     expect(await page.locator("li").count()).toBe(50);
+    await link(page, "app-080").scrollIntoViewIfNeeded();
+    const scrolled = await page.evaluate(() => scrollY);
+    expect(scrolled).toBeGreaterThan(0);
+    await link(page, "app-080").press("Enter");
+    await shows(page, "main", "app-080-00001");
+    await page.goBack();
+    await shows(page, "main", "Page 2", "app-049");
+    await eventually(async () => expect(await page.evaluate(() => scrollY)).toBe(scrolled));
 
     await page.keyboard.press("/");
     for (const [text, names] of [

@@ -71,6 +71,20 @@ test("a stuck wake-up and a failed request are warnings, and a superseded revisi
   expect(await problems()).toContainEqual(["flaky", "warning", "connection-reset"]);
 });
 
+test("every problem has a next step, which follows its message", async () => {
+  await using admin = serveState();
+  const message = "The TLS handshake failed.";
+  const Reachable = { type: "Reachable", status: "False", severity: "Warning", reason: "Unreachable", message };
+  admin.state.addRevision("api", { kind: "Deployment", state: "serving", conditions: [Reachable] });
+  const problems = ["InvalidCertificateRef", "NeverHeardOf"].map((reason) => ({ severity: "error", reason, message }));
+  admin.state.objectList = [{ kind: "Gateway", namespace: "default", name: "edge", problems, listeners: [] }];
+  expect((await admin.json("/v1/problems")).items.map(({ nextStep }) => nextStep)).toEqual([
+    expect.stringContaining("speaks TLS"),
+    expect.stringContaining("in the Secret"),
+    "Correct what the message names.",
+  ]);
+});
+
 test("sleepers are read once however often the dashboard asks, and not followed once it has closed", async () => {
   const clock = new SimulatedClock();
   await using admin = serveState({ clock });
