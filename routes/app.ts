@@ -55,7 +55,8 @@ export function createApp({ address, inspector, clock, logger, faults, token }: 
   app.use(requireToken(token));
   addMetrics(app, inspector, faults);
   const index = indexOnDemand({ inspector, clock, faults });
-  const context = { inspector, clock, faults, index, savings: recentSavings(inspector, clock) };
+  const savings = recentSavings(inspector, clock);
+  const context = { inspector, clock, faults, index, savings, startedAtMs: clock.nowMs() };
   addOverview(app, context);
   addWorkloads(app, context);
   addProblems(app, context);

@@ -59,6 +59,7 @@ export const WorkloadDetailSchema = WorkloadSchema.extend({
   revisions: z.array(
     RevisionSchema.extend({ history: HistorySchema.optional().describe("Absent for an old revision that sleeps") }),
   ),
+  historySinceMs: z.number().describe("When this replica started. It has no history from before"),
   savings: SavingsSchema.optional(),
 }).openapi("WorkloadDetail") satisfies z.ZodType<WorkloadDetail>;
 

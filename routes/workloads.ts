@@ -22,6 +22,7 @@ const WORKLOAD_KINDS = ["KnativeService", "Configuration", "Deployment", "Statef
 const MOST_HOSTS = 3;
 
 export interface WorkloadContext extends IndexContext {
+  startedAtMs: number;
   index(): Promise<WorkloadIndex>;
   savings(): Promise<RecentSavings>;
 }
@@ -169,5 +170,5 @@ async function detailOf(context: WorkloadContext, workload: IndexedWorkload, nam
       const old = report.superseded && report.state === "asleep" && !current.includes(report.name);
       return { ...report, history: old ? undefined : inspector.revision(nameKey(report))?.history() };
     });
-  return { ...summarise(context, workload, reports), service, revisions, savings };
+  return { ...summarise(context, workload, reports), service, revisions, historySinceMs: context.startedAtMs, savings };
 }

@@ -11,6 +11,7 @@ interface ChartProps {
   series: [measure: Measure, label: string][];
 }
 
+export const CHART_SECONDS = 120;
 const HEIGHT = 100;
 
 export function Chart({ title, samples, series }: ChartProps): JSX.Element {
@@ -29,7 +30,7 @@ export function Chart({ title, samples, series }: ChartProps): JSX.Element {
       </figcaption>
       <span class="axis">{top}</span>
       <svg
-        viewBox={`0 0 ${samples.length} ${HEIGHT}`}
+        viewBox={`0 0 ${CHART_SECONDS} ${HEIGHT}`}
         preserveAspectRatio="none"
         role="img"
         aria-label={`${title}: peak ${rounded(peak)}`}
@@ -39,7 +40,7 @@ export function Chart({ title, samples, series }: ChartProps): JSX.Element {
         ))}
       </svg>
       <span class="axis">
-        <span>{samples.length / 60} min ago</span>
+        <span>{CHART_SECONDS / 60} min ago</span>
         <span>now</span>
       </span>
     </figure>
@@ -48,8 +49,8 @@ export function Chart({ title, samples, series }: ChartProps): JSX.Element {
 
 function steps(values: number[], top: number): string {
   const moves = values.map((value) => `V${(HEIGHT * (1 - value / top)).toFixed(1)}h1`);
-  // The path starts and ends outside the view, so that the area has no visible sides.
-  return `M-1 ${HEIGHT}${moves[0]}${moves.join("")}h1V${HEIGHT}`;
+  // The path starts and ends a second outside the view, so that a full chart's area has no visible sides.
+  return `M${CHART_SECONDS - values.length - 1} ${HEIGHT}${moves[0]}${moves.join("")}h1V${HEIGHT}`;
 }
 
 function rounded(value: number): number {

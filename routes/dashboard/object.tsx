@@ -114,7 +114,7 @@ function Workload({
   workload: WorkloadDetail;
   problems?: ProblemReport[];
 }): JSX.Element {
-  const { service, revisions } = workload;
+  const { service, revisions, historySinceMs } = workload;
   const whole = object.kind !== "Revision";
   const shown = revisions.filter(({ name, history }) => (whole ? history : name === object.name));
   const earlier = revisions.filter(({ history }) => whole && !history);
@@ -122,7 +122,7 @@ function Workload({
     <div class="stack">
       {service && whole ? <Traffic service={service} /> : null}
       {shown.map((revision) => (
-        <Revision key={nameKey(revision)} revision={revision} problemsAbove={problems} />
+        <Revision key={nameKey(revision)} revision={revision} sinceMs={historySinceMs} problemsAbove={problems} />
       ))}
       {earlier.length > 0 ? (
         <Card title="Earlier revisions">

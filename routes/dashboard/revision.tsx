@@ -8,21 +8,20 @@ import { describeStandby } from "../../src/reports/standby.ts";
 import { describeTls, formatTime, instanceRow, wakeUpRow } from "../../src/reports/wording.ts";
 import type { Diagnosis, WorkloadDetail } from "../../src/reports/workload-report.ts";
 import { serverNowMs } from "./api.ts";
-import { Chart } from "./chart.tsx";
+import { CHART_SECONDS, Chart } from "./chart.tsx";
 import { ColdStarts } from "./cold-starts.tsx";
 import { Badge, Conditions, Facts, ObjectLink, Table } from "./parts.tsx";
 import { Verdicts } from "./problems.tsx";
 import { lastSeconds } from "./seconds.ts";
 
-const CHART_SECONDS = 120;
-
 interface RevisionProps {
   revision: WorkloadDetail["revisions"][number];
+  sinceMs: number;
   /** What the page says already. Absent until that is known. */
   problemsAbove?: Diagnosis[];
 }
 
-export function Revision({ revision, problemsAbove }: RevisionProps): JSX.Element {
+export function Revision({ revision, sinceMs, problemsAbove }: RevisionProps): JSX.Element {
   const { scale, instances, history, failures = [] } = revision;
   const isKnative = revision.kind === "Revision";
   const failureRows = failures.map((it) => [formatTime(it.lastAtMs), it.count, it.cause, it.instance, it.message]);
@@ -39,7 +38,7 @@ export function Revision({ revision, problemsAbove }: RevisionProps): JSX.Elemen
       </header>
       <Verdicts problems={problemsAbove ? verdictOf(revision, problemsAbove) : []} />
       <Facts facts={factsOf(revision)} />
-      {history ? <Charts history={history} /> : null}
+      {history ? <Charts history={history} sinceMs={sinceMs} /> : null}
       <Table
         title="Instances"
         header={["Name", "State", "Address", "Protocol", "In flight", "Restarts"]}
@@ -84,8 +83,8 @@ function factsOf(revision: RevisionReport): Record<string, Child> {
   };
 }
 
-function Charts({ history }: { history: RevisionHistory }): JSX.Element {
-  const samples = lastSeconds(CHART_SECONDS, history, serverNowMs());
+function Charts({ history, sinceMs }: { history: RevisionHistory; sinceMs: number }): JSX.Element {
+  const samples = lastSeconds(CHART_SECONDS, history, sinceMs, serverNowMs());
   return (
     <div class="charts">
       <Chart

@@ -6,15 +6,17 @@ const NO_LOAD = { concurrency: 0, requests: 0, queued: 0 };
 
 /**
  * One sample for each of the last `count` seconds. An idle second has no sample of its own, so its instances are those
- * of the latest change before it. Nothing is drawn for a time that the gateway has no record of.
+ * of the latest change before it. The seconds before `sinceMs`, of which the gateway has no record, are left out.
  */
 export function lastSeconds(
   count: number,
   { samples, scaleChanges }: Pick<RevisionHistory, "samples" | "scaleChanges">,
+  sinceMs: number,
   nowMs: number,
 ): LoadSample[] {
-  return Array.from({ length: count }, (_, index) => {
-    const atMs = nowMs - (count - 1 - index) * 1000;
+  const length = Math.max(1, Math.min(count, Math.floor((nowMs - sinceMs) / 1000)));
+  return Array.from({ length }, (_, index) => {
+    const atMs = nowMs - (length - 1 - index) * 1000;
     const latest = samples.findLast((sample) => sample.atMs <= atMs);
     const sample = latest && atMs - latest.atMs < IDLE_AFTER_MS ? latest : undefined;
     const scale = scaleChanges.findLast((change) => change.atMs <= atMs);

@@ -40,6 +40,8 @@ export interface WorkloadDetail extends WorkloadReport {
   service?: ServiceReport;
   /** The newest first. */
   revisions: (RevisionReport & { history?: RevisionHistory })[];
+  /** When this replica started. It has no history from before. */
+  historySinceMs: number;
   savings?: SavingsReport;
 }
 

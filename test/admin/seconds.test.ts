@@ -16,5 +16,10 @@ test.each([
   ],
   ["an instance is not ready before it was", [], [scaled(0, 0, 1), scaled(5_500, 1)], [0, 0, 0, 0, 0, 1]],
 ])("in the charts, %s", (_, samples, scaleChanges, ready) => {
-  expect(lastSeconds(6, { samples, scaleChanges }, 6_000).map((second) => second.ready)).toEqual(ready);
+  expect(lastSeconds(6, { samples, scaleChanges }, 0, 6_000).map((second) => second.ready)).toEqual(ready);
+});
+
+test("after a restart of the gateway, the charts do not show a running workload as having been at zero", () => {
+  const seconds = lastSeconds(120, { samples: [], scaleChanges: [scaled(3_200, 2)] }, 3_000, 6_000);
+  expect(seconds.map(({ ready }) => ready)).toEqual([2, 2, 2]);
 });
