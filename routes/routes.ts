@@ -6,7 +6,7 @@ import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./colle
 import { addExplain } from "./explain.ts";
 import { problemsOf } from "./problems.ts";
 import { json, RouteSchema } from "./schemas.ts";
-import { forEachRoute, hostTest, leadsTo, SearchText } from "./search.ts";
+import { forEachRoute, hasReason, hostTest, leadsTo, SearchText } from "./search.ts";
 import { ProblemSchema } from "./workload-schemas.ts";
 import type { WorkloadContext } from "./workloads.ts";
 
@@ -73,7 +73,7 @@ async function testsOf(
     tests.push((route) => {
       const key = keyOf(route.source);
       if (hasHost(route.host) || has(route.path.value) || has(key) || leadsTo(route, has)) return true;
-      return inspector.object(key)?.problems.some(({ reason }) => has(reason)) ?? false;
+      return hasReason(inspector.object(key), search);
     });
   }
   return tests;

@@ -1,7 +1,7 @@
 // Finds routes by what a user types or pastes, without holding up requests however many routes there are.
 import { z } from "@hono/zod-openapi";
 import { canonicalHost, covers } from "../src/model/hostname.ts";
-import type { Inspector } from "../src/model/report.ts";
+import type { Inspector, ObjectReport } from "../src/model/report.ts";
 import type { Route } from "../src/model/route.ts";
 import { inSlices } from "../src/model/slices.ts";
 
@@ -20,6 +20,10 @@ export function hostTest(search: string): (host: string) => boolean {
   const named = url && canonicalHost(url.hostname);
   // A route for any host would be found by every search.
   return (host) => host !== "" && (host.includes(search) || (named !== null && covers(host, named)));
+}
+
+export function hasReason(object: ObjectReport | undefined, search: string): boolean {
+  return object?.problems.some(({ reason }) => reason.toLowerCase().includes(search)) ?? false;
 }
 
 export function leadsTo({ targets }: Route, isWanted: (revision: string) => boolean): boolean {

@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { RevisionReport } from "../src/model/report.ts";
-import { filterInSlices } from "../src/model/slices.ts";
+import { filterInSlices, inSlices } from "../src/model/slices.ts";
 import { reportWithFailures } from "../src/reports/failures.ts";
 import { nameKey, revisionNamesOf } from "../src/reports/wording.ts";
 import {
@@ -14,7 +14,7 @@ import { readRevisions } from "../src/telemetry/revision-reports.ts";
 import { BAD_QUERY, findOne, ListQuery, listOf, matches, NOT_ONE_OBJECT, ONE_OBJECT } from "./collection.ts";
 import type { RecentSavings } from "./savings.ts";
 import { json } from "./schemas.ts";
-import { forEachRoute, hostTest, SearchText } from "./search.ts";
+import { forEachRoute, hasReason, hostTest, SearchText } from "./search.ts";
 import { type IndexContext, type IndexedWorkload, positionAfter, type WorkloadIndex } from "./workload-index.ts";
 import { ListedWorkloadSchema, StateCountsSchema, WorkloadDetailSchema } from "./workload-schemas.ts";
 
@@ -92,12 +92,15 @@ async function searchTest(
 ): Promise<(workload: IndexedWorkload) => boolean> {
   if (!search) return () => true;
   const hasHost = hostTest(search);
-  const byHost = new Set<IndexedWorkload | undefined>();
+  const found = new Set<IndexedWorkload | undefined>();
+  for await (const objects of inSlices(inspector.objects())) {
+    for (const object of objects) if (hasReason(object, search)) found.add(index.get(object));
+  }
   await forEachRoute(inspector, (route) => {
     if (!hasHost(route.host)) return;
-    for (const { backend } of route.targets) if (backend) byHost.add(index.ownerOf(backend.revision));
+    for (const { backend } of route.targets) if (backend) found.add(index.ownerOf(backend.revision));
   });
-  return (workload) => workload.text.includes(search) || byHost.has(workload);
+  return (workload) => workload.text.includes(search) || found.has(workload);
 }
 
 async function listed(context: IndexContext, page: IndexedWorkload[]): Promise<ListedWorkload[]> {
@@ -147,7 +150,7 @@ function summarise(
     namespace,
     name,
     state,
-    reason: problems[0]?.reason ?? "",
+    reason: (problems[0] ?? inspector.object(nameKey(workload))?.problems[0])?.reason ?? "",
     scaleReason: (inState.find(({ superseded }) => !superseded) ?? inState[0])?.scale.reason ?? "",
     url: inspector.service(nameKey(workload))?.url,
     inFlight: sum(({ inFlight }) => inFlight),

@@ -71,6 +71,16 @@ test("a stuck wake-up and a failed request are warnings, and a superseded revisi
   expect(await problems()).toContainEqual(["flaky", "warning", "connection-reset"]);
 });
 
+test("a workload with a bad annotation is listed with that reason, and found by it", async () => {
+  await using admin = serveState();
+  admin.state.addRevision("fine", { kind: "Deployment" });
+  const { ref } = admin.state.addRevision("typo", { kind: "Deployment" });
+  const problems = [{ severity: "warning", reason: "InvalidValue", message: "That is no schedule." }];
+  admin.state.objectList = [{ ...ref, problems, listeners: [] }];
+  const { items } = await admin.json("/v1/workloads?search=InvalidValue");
+  expect(items).toMatchObject([{ name: "typo", reason: "InvalidValue" }]);
+});
+
 test("every problem has a next step, which follows its message", async () => {
   await using admin = serveState();
   const message = "The TLS handshake failed.";
