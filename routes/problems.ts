@@ -1,8 +1,7 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
-import { stepForProblem } from "../src/model/next-step.ts";
-import type { ObjectName, ObjectReport } from "../src/model/report.ts";
+import type { ObjectName } from "../src/model/report.ts";
 import { inSlices } from "../src/model/slices.ts";
-import type { Diagnosis, ProblemReport } from "../src/reports/workload-report.ts";
+import { type Diagnosis, type ProblemReport, problemsOf } from "../src/reports/workload-report.ts";
 import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./collection.ts";
 import { json } from "./schemas.ts";
 import { ProblemSchema, SEVERITIES } from "./workload-schemas.ts";
@@ -56,13 +55,6 @@ export async function allProblems(
     }
   }
   return problems;
-}
-
-export function problemsOf(object: ObjectReport): ProblemReport[] {
-  return about(
-    object,
-    object.problems.map((problem) => ({ ...problem, nextStep: stepForProblem(object.kind, problem) })),
-  );
 }
 
 function about({ kind, namespace, name }: ObjectName, problems: readonly Diagnosis[]): ProblemReport[] {

@@ -1,6 +1,7 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
 import type { ObjectReport } from "../../src/model/report.ts";
 import { nameKey } from "../../src/reports/wording.ts";
+import { problemsOf } from "../../src/reports/workload-report.ts";
 import { type ListProps, type Page, usePages } from "./list.tsx";
 import { Card, Empty, Table, Title, whenLoaded } from "./parts.tsx";
 import { Verdicts } from "./problems.tsx";
@@ -29,7 +30,7 @@ export function GatewaysPage({ filters: { kind, namespace, name }, ready }: List
                 <Title object={gateway} />
                 <div class="stack">
                   <Listeners gateway={gateway} />
-                  <Verdicts problems={gateway.problems} />
+                  <Verdicts problems={problemsOf(gateway)} />
                 </div>
               </li>
             ))}

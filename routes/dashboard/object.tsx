@@ -61,7 +61,9 @@ function WorkloadPage({ object, ready }: ObjectProps): JSX.Element {
       <Heading object={object} workload={workload} />
       <Verdicts problems={problems ?? []} />
       {/* A front Service is no workload, but has routes. */}
-      {missing && kind !== "Service" ? <Empty ready={ready}>Rouse has no workload of this name.</Empty> : null}
+      {missing && kind !== "Service" ? (
+        <Empty ready={ready}>Rouse scales no workload of this name, and routes to none.</Empty>
+      ) : null}
       {missing ? null : whenLoaded(poll, (value) => <Workload object={object} workload={value} problems={problems} />)}
       {workload || kind === "Service" ? (
         <Routes

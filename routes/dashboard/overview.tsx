@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
-import { type Overview, STATES } from "../../src/reports/workload-report.ts";
+import { isAwake, type Overview, STATES } from "../../src/reports/workload-report.ts";
 import { Card, counted, Empty, formatCount } from "./parts.tsx";
 import { ProblemRows } from "./problems.tsx";
 import { TotalSavings } from "./savings.tsx";
@@ -8,6 +8,8 @@ import { StateLinks, WorkloadRows } from "./workloads.tsx";
 export function OverviewPage({ overview }: { overview: Overview }): JSX.Element {
   const { ready, states, errors, warnings, awake, savings } = overview;
   const all = STATES.reduce((total, state) => total + states[state], 0);
+  const [commonest] = STATES.filter((state) => isAwake({ state })).sort((one, other) => states[other] - states[one]);
+  const moreAwake = <More list={awake} href={`#workloads?state=${commonest}`} noun="awake workload" />;
   return (
     <div class="stack">
       {ready || all > 0 ? (
@@ -39,7 +41,7 @@ export function OverviewPage({ overview }: { overview: Overview }): JSX.Element 
               </details>
             ) : null}
           </Card>
-          <Card title="Awake" aside={<More list={awake} href="#workloads?state=serving" noun="awake workload" />}>
+          <Card title="Awake" aside={moreAwake}>
             {awake.count > 0 ? (
               <WorkloadRows workloads={awake.items} />
             ) : (

@@ -125,7 +125,7 @@ const ROWS = {
   },
   NoMatchingListenerHostname: { step: "Give the route a hostname that the listener's hostname covers." },
   NoMatchingParent: { step: "Correct sectionName or port in the route's parentRefs, or add that listener." },
-  NoRoute: { step: "Check the class of its Ingress and the selector of its Service, or remove rouse.dev/scale." },
+  NoRoute: { step: "Check its route's class and problems, and its Service's selector, or remove rouse.dev/scale." },
   NotAllowedByListeners: { step: "Let the listener's allowedRoutes take this route's namespace and kind." },
   NoTlsListener: { step: "Start the gateway with --listen-tls, or take TLS off the route." },
   NotOwned: { step: "Delete or rename the object that the message names: it has a name that this service needs." },

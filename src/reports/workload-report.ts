@@ -1,7 +1,14 @@
 // A workload is what a user deploys: a Knative Service with all its revisions, or a Deployment, StatefulSet or Service.
 import type { Condition } from "../model/condition.ts";
 import { nextStep, stepForProblem } from "../model/next-step.ts";
-import type { ObjectName, ObjectProblem, RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
+import type {
+  ObjectName,
+  ObjectProblem,
+  ObjectReport,
+  RevisionHistory,
+  RevisionReport,
+  ServiceReport,
+} from "../model/report.ts";
 import type { SavingsReport, SavingsTotal } from "../model/savings.ts";
 import { latestFailure } from "./failures.ts";
 
@@ -62,6 +69,10 @@ export function noStates(): StateCounts {
 
 export function isAwake({ state }: { state: State }): boolean {
   return state !== "asleep" && state !== "failing";
+}
+
+export function problemsOf({ kind, namespace, name, problems }: ObjectReport): ProblemReport[] {
+  return problems.map((problem) => ({ ...problem, nextStep: stepForProblem(kind, problem), kind, namespace, name }));
 }
 
 export function diagnoseFailure(report: ServiceReport | RevisionReport): Diagnosis {

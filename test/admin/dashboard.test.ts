@@ -167,6 +167,14 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
     await shows(page, "body", "live", "1 of 1 workload asleep");
   });
 
+  test.concurrent("the link to more of those that are awake leads to them when all stand by", async () => {
+    await using admin = serveState();
+    for (let index = 10; index < 30; index++) admin.state.addService(`app-${index}`, {}, { state: "standby" });
+    await using page = await open(admin);
+    await link(page, "12 of 20 awake workloads: see more").click();
+    await shows(page, "[aria-label=Workloads]", "app-29");
+  });
+
   test.concurrent("says that it does not know, until the gateway has answered and has loaded", async () => {
     await using admin = serveState();
     admin.state.isReady = false;
@@ -182,7 +190,7 @@ describe.skipIf(!chromiumPath)("the dashboard in Chromium", () => {
     expect(await page.innerText("main")).not.toMatch(/\d|Nothing|No workloads/);
     admin.state.isReady = true;
     await page.goBack();
-    await shows(page, "main", "Rouse has no workload of this name.");
+    await shows(page, "main", "Rouse scales no workload of this name");
   });
 
   test.concurrent("says when the gateway is away, and catches up when it is back", async () => {

@@ -77,7 +77,7 @@ describe.skipIf(!chromiumPath)("the dashboard on a cluster (needs chromium on th
     );
     await using page = await open("#gateways");
     await shows(page, "tbody tr:first-child", "plain", "HTTP 80", "listening");
-    await shows(page, "main", "Listener secure: ", `Secret ${team.name}/lost`);
+    await shows(page, "main", "Listener secure: ", `Secret ${team.name}/lost`, "Put a current chain");
     await page.getByRole("link", { name: "Problems" }).click();
     await shows(page, "[aria-label=Errors]", "InvalidCertificateRef", "stray", "NoMatchingParent");
   });
