@@ -235,6 +235,8 @@ export class Revision implements RevisionInspector, Job, BackendOwner, ScaleLoop
     const scale = { ...this.#scale, ready: this.#status.ready };
     const report = buildReport(this.spec, this.#status, { inFlight, queued, scale, instances, standby: this.#standby });
     report.conditions.push(...resizedCondition(this.#loop?.sizeProblems ?? []));
+    const unscaled = this.#loop?.writeProblem;
+    if (unscaled) report.conditions.push({ type: "Scaled", severity: "Warning", status: "False", ...unscaled });
     const prediction = this.#predictions?.report(this, this.#status.failure !== undefined);
     if (prediction) report.prediction = prediction;
     const fault = this.#context.work.problemOf(this);

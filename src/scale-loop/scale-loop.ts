@@ -63,6 +63,10 @@ export class ScaleLoop implements TrafficObserver {
     return !wasReady || failure !== undefined;
   }
 
+  get writeProblem(): Problem | undefined {
+    return this.#writer.problem;
+  }
+
   get sizeProblems(): Problem[] {
     return this.#sizing?.problems ?? [];
   }

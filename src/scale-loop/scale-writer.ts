@@ -2,9 +2,11 @@ import type { ScaleWrite } from "../autoscaler/next-move.ts";
 import type { ScaleChange } from "../autoscaler/phase.ts";
 import type { WritesSnapshot } from "../autoscaler/snapshot.ts";
 import type { Observation } from "../backend/step.ts";
+import type { Problem } from "../model/condition.ts";
 import { messageOf } from "../model/errors.ts";
 import { GITOPS_REMEDIES } from "../model/gitops-tools.ts";
 import { type Workload, WriteError } from "../model/platform.ts";
+import { RECENT_FAILURE_MINUTES } from "../model/report.ts";
 import type { Drains } from "./drains.ts";
 import type { ScaleLoopOwner } from "./owner.ts";
 import type { ScaleHistory } from "./scale-history.ts";
@@ -23,6 +25,7 @@ export class ScaleWriter {
   readonly #pacing = new WritePacing();
   #unanswered: (ScaleWrite & { callOff: AbortController }) | undefined;
   #warnedOfFailures = false;
+  #latest: { problem: Problem; atMs: number } | undefined;
 
   constructor(owner: ScaleLoopOwner, history: ScaleHistory, drains: Drains) {
     this.#owner = owner;
@@ -33,6 +36,13 @@ export class ScaleWriter {
   /** The instances that the unanswered write gives up. */
   get leaving(): readonly string[] {
     return this.#unanswered?.leaving ?? [];
+  }
+
+  /** A recent conflict, or the recent failure of writes if none has succeeded since. */
+  get problem(): Problem | undefined {
+    const latest = this.#latest;
+    const recent = latest && this.#owner.clock.nowMs() - latest.atMs < RECENT_FAILURE_MINUTES * 60_000;
+    return recent ? latest.problem : undefined;
   }
 
   snapshot(): Omit<WritesSnapshot, "deletionsPending"> {
@@ -91,29 +101,34 @@ export class ScaleWriter {
     }
     this.#drains.gaveUp(leaving);
     this.#pacing.succeeded();
+    if (this.#latest?.problem.reason === "ScaleFailed") this.#latest = undefined;
     this.#history.scaled({ atMs: clock.nowMs(), from, to, reason });
     log.line("info", "scaled", { from, to, reason });
   }
 
   #reportFailure(error: unknown, inARow: number): void {
-    const { log } = this.#owner;
+    const { clock, log } = this.#owner;
     const stale = error instanceof WriteError && error.kind === "stale";
+    const problem = { reason: "ScaleFailed", message: messageOf(error) };
+    const lasting = inARow >= (stale ? STALE_WRITES_TO_WARN : FAILED_WRITES_TO_WARN);
+    if (lasting) this.#latest = { problem, atMs: clock.nowMs() };
     if (inARow === 1) this.#warnedOfFailures = false;
-    if (this.#warnedOfFailures || inARow < (stale ? STALE_WRITES_TO_WARN : FAILED_WRITES_TO_WARN)) {
-      log.line("debug", "scale write failed", { error: messageOf(error) });
+    if (this.#warnedOfFailures || !lasting) {
+      log.line("debug", "scale write failed", { error: problem.message });
       return;
     }
     this.#warnedOfFailures = true;
-    log.warn("cannot scale", { reason: "ScaleFailed", message: messageOf(error) });
+    log.warn("cannot scale", problem);
   }
 
   #warnOfConflict({ theirs, ours }: ScaleConflict, manager: string | undefined): void {
-    const { log } = this.#owner;
+    const { clock, log } = this.#owner;
     const advice =
       log.ref.kind === "Revision"
         ? "To choose the scale, set the Revision's min-scale and max-scale annotations"
         : `Remove replicas from the manifest, or ${GITOPS_REMEDIES.get(manager) ?? "the HorizontalPodAutoscaler, or rouse.dev/scale"}`;
     const message = `${manager || "Something else"} set replicas to ${theirs}; Rouse is setting ${ours}. ${advice}`;
-    log.warn("something else writes the scale", { reason: "ScaleConflict", message });
+    this.#latest = { problem: { reason: "ScaleConflict", message }, atMs: clock.nowMs() };
+    log.warn("something else writes the scale", this.#latest.problem);
   }
 }

@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { WriteError } from "../../src/model/platform.ts";
+import { diagnoseRevision } from "../../src/reports/workload-report.ts";
 import { Revisions } from "../../src/revision/revisions.ts";
 import { outcomesOf, scalesOf, simulate, specWith, WAS_READY } from "./simulated-gateway.ts";
 
@@ -208,6 +209,8 @@ test("a restarted gateway wakes no sleeper, whatever its initial scale", async (
   expect(workload.started).toBe(0);
 });
 
+const warningsOf = ({ revision }) => diagnoseRevision(revision.report()).map(({ reason }) => reason);
+
 test("a tool that keeps resetting replicas gets an Event and ever fewer writes", async () => {
   const { clock, workload, gateway } = asleep({ scaling: { windowMs: 6_000 } });
   for (let round = 0; round < 120; round++) {
@@ -217,6 +220,9 @@ test("a tool that keeps resetting replicas gets an Event and ever fewer writes",
   expect(gateway.notices[0]).toMatchObject({ reason: "ScaleConflict", type: "Warning" });
   expect(gateway.notices[0].message).toContain("min-scale");
   expect(workload.writes.length).toBeWithin(2, 9);
+  expect(warningsOf(gateway)).toEqual(["ScaleConflict"]);
+  await clock.advance(900_000);
+  expect(warningsOf(gateway)).toEqual([]);
 });
 
 test("a reset to zero under load loses no request", async () => {
@@ -293,8 +299,11 @@ test.each([
   const untilMs = clock.nowMs() + 6_000 + durationMs;
   gateway.watch.scale = (...change) =>
     clock.nowMs() < untilMs ? Promise.reject(new WriteError(kind, "no")) : scale(...change);
-  await clock.advance(60_000);
+  await clock.advance(6_000 + durationMs);
+  expect(warningsOf(gateway)).toEqual(reasons);
+  await clock.advance(30_000);
   expect([workload.replicas, gateway.notices.map(({ reason }) => reason)]).toEqual([0, reasons]);
+  expect(warningsOf(gateway)).toEqual([]);
 });
 
 test("a wait for a workload that does not exist is no cold start", async () => {
