@@ -13,6 +13,16 @@ const EDIT_REFUSED = {
   nextStep: "Correct the file and save it. Until then, what it last held is served.",
 } as const;
 
+const PEER_UNREACHABLE: ProblemReport = {
+  kind: "Replica",
+  namespace: "",
+  name: "This replica",
+  severity: "warning",
+  reason: "PeerUnreachable",
+  message: "Another replica stays out of reach, which can keep workloads awake. The log and this pod's Events name it.",
+  nextStep: "Let the gateway's pods reach each other on ports 7070 and 7071.",
+};
+
 const listProblems = createRoute({
   method: "get",
   path: "/v1/problems",
@@ -40,6 +50,9 @@ export async function allProblems(
     .fileMistakes()
     .map(({ file, message }) => ({ kind: "File", namespace: "", name: file, message, ...EDIT_REFUSED }))
     .filter((problem) => matches(problem, filter));
+  if (matches(PEER_UNREACHABLE, filter) && Object.values(inspector.counters().peersUnreachable).some(Boolean)) {
+    problems.push(PEER_UNREACHABLE);
+  }
   const workloads = await index();
   for await (const slice of inSlices([...workloads.active])) {
     for (const workload of slice) if (matches(workload, filter)) problems.push(...about(workload, workload.problems));

@@ -20,7 +20,7 @@ const ObjectProblemSchema = z.object({
 });
 
 export const ProblemSchema = ObjectSchema.extend({ ...ObjectProblemSchema.shape, nextStep: z.string().optional() })
-  .describe("For a mistake in a manifest, the kind is `File` and the name is its path")
+  .describe("For a mistake in a manifest, the kind is `File` and the name is its path. `Replica` is the gateway itself")
   .openapi("Problem") satisfies z.ZodType<ProblemReport>;
 
 export const GatewaySchema = ObjectSchema.extend({

@@ -29,7 +29,11 @@ export function kindAndNamespace({ kind, namespace }: ObjectName): string {
 }
 
 export function ObjectLink({ object }: { object: ObjectName }): JSX.Element {
-  return object.kind === "File" ? <span>{object.name}</span> : <a href={linkTo(object)}>{object.name}</a>;
+  return object.kind === "File" || object.kind === "Replica" ? (
+    <span>{object.name}</span>
+  ) : (
+    <a href={linkTo(object)}>{object.name}</a>
+  );
 }
 
 /** The name comes first and the namespace below it, so that a long namespace cannot hide the name. */

@@ -58,7 +58,7 @@ test("an existing workload is listed with its hosts, and has the routes that lea
   expect((await admin.json("/v1/routes?workload=Deployment/default/api")).items).toMatchObject([{ name: "one" }]);
 });
 
-test("a stuck wake-up and a failed request are warnings, and a superseded revision is no problem", async () => {
+test("a stuck wake-up, a failed request and a lost replica are warnings, and a superseded revision is not", async () => {
   await using admin = serveState();
   const { state } = admin;
   const Active = { type: "Active", status: "Unknown", reason: "Unschedulable", message: "No node has room." };
@@ -69,6 +69,8 @@ test("a stuck wake-up and a failed request are warnings, and a superseded revisi
   expect(await problems()).toEqual([["stuck", "warning", "Unschedulable"]]);
   stats.countFailure({ cause: "connection-reset", lastAtMs: Date.now(), retried: false });
   expect(await problems()).toContainEqual(["flaky", "warning", "connection-reset"]);
+  state.peersUnreachable.handoff = 1;
+  expect(await problems()).toContainEqual(["This replica", "warning", "PeerUnreachable"]);
 });
 
 test("a workload with a bad annotation is listed with that reason, and found by it", async () => {

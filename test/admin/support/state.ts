@@ -11,6 +11,7 @@ export class State {
   routeList = [];
   savingsList = [];
   objectList = [];
+  peersUnreachable = { peers: 0, handoff: 0 };
   #services = new Map();
   #revisions = new Map();
 
@@ -37,7 +38,7 @@ export class State {
     retries: 7,
     peers: 2,
     peersHeard: 1,
-    peersUnreachable: { peers: 1, handoff: 0 },
+    peersUnreachable: this.peersUnreachable,
     peerFailures: { timeout: 8 },
     peerRejections: { "wrong-key": 0 },
     errors: { "no-route": 2 },
