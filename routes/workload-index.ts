@@ -81,7 +81,9 @@ export class WorkloadIndex {
   }
 
   rereadSome(): Promise<void> {
-    const workloads = this.active.values().take(REREAD_AT_ONCE).toArray();
+    // Reading moves a workload to the end of the set. One with no revision is never read, and would keep its turn.
+    const readable = this.active.values().filter(({ revisions }) => revisions.length > 0);
+    const workloads = readable.take(REREAD_AT_ONCE).toArray();
     return this.#read(workloads.flatMap(({ revisions }) => revisions.map(({ key }) => key)));
   }
 

@@ -81,7 +81,7 @@ const EXIT_CODE: ReasonTraits = {
 
 const ROWS = {
   BackendNotFound: {
-    step: "Create the Service that the message names, or correct its name or port where it is named.",
+    step: "Create the Service that the message names, or correct the name or port that refers to it.",
   },
   CannotGrow: { step: "Make room on the pod's node or in its quota, or delete the pod to have it scheduled again." },
   CannotResize: { step: "Change what the message names, or remove the standby or startup-cpu annotation." },

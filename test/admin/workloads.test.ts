@@ -73,6 +73,20 @@ test("a stuck wake-up, a failed request and a lost replica are warnings, and a s
   expect(await problems()).toContainEqual(["This replica", "warning", "PeerUnreachable"]);
 });
 
+test("a failed request is noticed however many Services are broken and have no revision", async () => {
+  await using admin = serveState();
+  const { state } = admin;
+  const warnings = async () => (await admin.json("/v1/problems?severity=warning")).items.map(({ name }) => name);
+  await warnings();
+  for (let index = 0; index < 100; index++) {
+    state.addService(`app-${index}`, { ready: "False", reason: "InvalidSpec" });
+    state.remove("Revision", `app-${index}-00001`);
+  }
+  const { stats } = state.addService("flaky", {}, { state: "serving" });
+  stats.countFailure({ cause: "connection-reset", lastAtMs: Date.now(), retried: false });
+  expect(await warnings()).toEqual(["flaky"]);
+});
+
 test("a workload with a bad annotation is listed with that reason, and found by it", async () => {
   await using admin = serveState();
   admin.state.addRevision("fine", { kind: "Deployment" });
