@@ -35,6 +35,7 @@ describe("the target", () => {
     ],
     ["an open request keeps an instance at 0 rps", { idleMs: 0, scaling: { metric: "rps" } }, 1, "a request is open"],
     ["min-scale holds", { scaling: { minScale: 2 } }, 2, "min-scale is 2; no request for 60s"],
+    ["min-scale 1 promises no sleep after a request", { idleMs: 1, scaling: { minScale: 1 } }, 1, "min-scale is 1"],
     ["max-scale caps", { idleMs: 0, load: loadFor(9), scaling: { maxScale: 3 } }, 3, "needs 9; max-scale is 3"],
     ["a TCP workload does not grow", database, 1, "needs 9; a TCP workload stays at 1; set max-scale to allow more"],
     ["nor does a StatefulSet that has HTTP too", busy("StatefulSet", "detect", "tcp"), 1, "TCP workload"],

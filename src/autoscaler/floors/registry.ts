@@ -18,8 +18,8 @@ import { wake } from "./wake.ts";
 /** Of two floors with the same number, the earlier one gives the reason. */
 const SOURCES: readonly FloorSource[] = [
   wake,
-  recentRequest,
   minScale,
+  recentRequest,
   schedule,
   awakeUntil,
   dependent,
