@@ -28,12 +28,14 @@ async function setUp({ create = createSecureServer, streams = 100, ...serverOpti
     else response.end(request.url);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
+  const network = { silent: false };
   const relay = createServer((near) => {
     const far = connect(server.address().port, "127.0.0.1");
     for (const socket of [near, far]) socket.setNoDelay().on("error", () => {});
     near.pipe(far).pipe(near);
     const cut = () => [near, far].map((socket) => socket.destroy());
     links.push({ near, cut, silence: () => [near, far].map((socket) => socket.unpipe().resume()) });
+    if (network.silent) links.at(-1).silence();
   });
   await once(relay.listen(0, "127.0.0.1"), "listening");
   const tls = { ca: CERTIFICATE.cert, servername: "api" };
@@ -46,7 +48,7 @@ async function setUp({ create = createSecureServer, streams = 100, ...serverOpti
   closers.push(() => [api.close(), relay.close(), server.close(), links.map(({ cut }) => cut())]);
   const call = (path, more) => api.text({ method: "PATCH", path, body: {}, ...more }).catch((error) => error);
   const holding = (count) => eventually(() => expect(held).toHaveLength(count));
-  return { api, call, calls, held, holding, links, clock, tls, credentials, server, warnings };
+  return { api, call, calls, held, holding, links, network, clock, tls, credentials, server, warnings };
 }
 
 test("a hundred calls at once share one connection", async () => {
@@ -173,6 +175,20 @@ test("a connection that answers no ping takes no more calls, long before the fir
   await eventually(() => expect(links[0].near.destroyed).toBe(true));
 });
 
+test("calls leave a handshake that is stuck for connections of their own, long before they would time out", async () => {
+  const { call, calls, links, network, clock, api } = await setUp();
+  network.silent = true;
+  const answers = times(2, () => call("/patient"));
+  await eventually(() => expect(links).toHaveLength(1));
+  network.silent = false;
+  await clock.advance(2_000);
+  expect(await answers).toEqual(["/patient", "/patient"]);
+  expect(await call("/later")).toBe("/later");
+  await clock.advance(8_000);
+  await eventually(() => expect(links[0].near.destroyed).toBe(true));
+  expect([calls.map(({ httpVersion }) => httpVersion), api.errors]).toEqual([["1.1", "1.1", "2.0"], 0]);
+});
+
 test("a slow call keeps its connection while the server answers pings, until it times out", async () => {
   const { call, holding, links, clock } = await setUp();
   const slow = call("/hold");
@@ -197,6 +213,18 @@ test("a renewed client certificate is shown on a new connection", async () => {
   await clock.advance(1_000);
   await times(2, () => call("/known"));
   expect(shown).toEqual([undefined, "api"]);
+});
+
+test("calls get through if the client certificate is renewed during a handshake", async () => {
+  const { call, links, api } = await setUp();
+  const prepare = api.prepare.bind(api);
+  api.prepare = async (it) => {
+    const { url, options } = await prepare(it);
+    return { url, options: it.path === "/old" ? options : { ...options, ...CERTIFICATE } };
+  };
+  expect(await Promise.all([call("/old"), call("/new")])).toEqual(["/old", "/new"]);
+  await call("/later");
+  await eventually(() => expect(links.map(({ near }) => near.destroyed).sort()).toEqual([false, true]));
 });
 
 test.each([

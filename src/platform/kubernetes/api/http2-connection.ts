@@ -8,6 +8,8 @@ import { type Answer, type Attempt, StaleConnection } from "./transport.ts";
 const { NGHTTP2_CANCEL, NGHTTP2_REFUSED_STREAM } = http2.constants;
 
 const HANDSHAKE_TIMEOUT_MS = 10_000;
+/** A new connection that has not opened after this long may lead to a server that is down, so calls stop waiting. */
+const STUCK_AFTER_MS = 2_000;
 /** After a call has waited this long the server is pinged, and it has as long again to answer the ping. */
 const PING_AFTER_MS = 1_000;
 /** With the protocol's default of 64 KiB, a page of a list would take many round trips, and hold up other answers. */
@@ -18,10 +20,14 @@ const KEEP_ALIVE_MS = 15_000;
 
 /** One HTTP/2 connection to the API server. */
 export class Http2Connection {
-  /** The protocol that the server chose. The connection is closed again unless that is `h2`. */
-  readonly negotiated: Promise<"h2" | "http/1.1">;
+  /**
+   * The protocol that the server chose. The connection is closed again unless that is `h2`. A `stuck` handshake goes on,
+   * because the network may only be slow.
+   */
+  readonly negotiated: Promise<"h2" | "http/1.1" | "stuck">;
+  readonly tls: ConnectionOptions;
   /** A retired connection takes no more calls, and closes when it has none. */
-  #state: "connecting" | "open" | "retired" | "closed" = "connecting";
+  #state: "connecting" | "stuck" | "open" | "retired" | "closed" = "connecting";
   readonly #clock: Clock;
   readonly #socket: TLSSocket;
   #session: ClientHttp2Session | undefined;
@@ -30,16 +36,23 @@ export class Http2Connection {
   #hasAnswered = false;
   #cancelPingDeadline: Cancel | undefined;
 
-  constructor(server: URL, options: ConnectionOptions, clock: Clock) {
+  constructor(server: URL, tls: ConnectionOptions, clock: Clock) {
     const host = server.hostname.replace(/^\[|\]$/g, "");
-    const servername = options.servername ?? (isIP(host) ? undefined : host);
+    const servername = tls.servername ?? (isIP(host) ? undefined : host);
+    this.tls = tls;
     this.#clock = clock;
     const port = Number(server.port || 443);
-    this.#socket = connect({ ...options, host, port, servername, ALPNProtocols: ["h2", "http/1.1"] });
+    this.#socket = connect({ ...tls, host, port, servername, ALPNProtocols: ["h2", "http/1.1"] });
     this.#socket.setNoDelay(true).setKeepAlive(true, KEEP_ALIVE_MS);
     // An idle connection must not keep a command from ending. A call's deadline keeps the process running.
     this.#socket.unref();
-    this.negotiated = this.#negotiate(server);
+    this.negotiated = new Promise((resolve, reject) => {
+      const cancel = clock.after(STUCK_AFTER_MS, () => {
+        if (this.#state === "connecting") this.#state = "stuck";
+        resolve("stuck");
+      });
+      void this.#negotiate(server).finally(cancel).then(resolve, reject);
+    });
   }
 
   get open(): boolean {
@@ -89,7 +102,7 @@ export class Http2Connection {
   }
 
   retire(): void {
-    if (this.#state === "connecting" || this.#state === "closed") return;
+    if (this.#state !== "open" && this.#state !== "retired") return;
     this.#state = "retired";
     if (this.#calls === 0) this.destroy();
   }

@@ -1,4 +1,3 @@
-import type { ConnectionOptions } from "node:tls";
 import type { Clock } from "../../../model/clock.ts";
 import { Http2Connection } from "./http2-connection.ts";
 import { type Answer, type Attempt, StaleConnection, type Transport } from "./transport.ts";
@@ -11,8 +10,6 @@ export class Http2Transport implements Transport {
   readonly #clock: Clock;
   readonly #fallback: Transport;
   #connections: Http2Connection[] = [];
-  /** What the usable connections were made with. */
-  #tls: ConnectionOptions = {};
   /** The server, or a load balancer in front of it, chose HTTP/1.1 in the latest handshake. */
   #declined = false;
 
@@ -25,9 +22,12 @@ export class Http2Transport implements Transport {
     while (!this.#declined) {
       attempt.signal.throwIfAborted();
       const connection = this.#connectionFor(attempt);
-      if (connection.open) return connection.send(attempt);
-      if ((await connection.negotiated) !== "h2") this.#declined = true;
-      else if (!connection.open) throw new StaleConnection("the server closed a new connection at once");
+      const outcome = connection.open ? "h2" : await connection.negotiated;
+      if (outcome === "http/1.1") this.#declined = true;
+      // On a connection of its own, the call may reach another server.
+      if (outcome !== "h2") break;
+      if (!connection.open) throw new StaleConnection("the server closed a new connection at once");
+      if (connection.hasRoom) return connection.send(attempt);
     }
     return this.#fallback.send(attempt);
   }
@@ -46,10 +46,10 @@ export class Http2Transport implements Transport {
     const { ca, cert, key, servername, rejectUnauthorized } = options;
     const tls = { ca, cert, key, servername, ...(rejectUnauthorized === false && { rejectUnauthorized }) };
     // A client certificate belongs to the connection, so a renewed one needs a new connection.
-    if (!Bun.deepEquals(tls, this.#tls)) this.renewConnections();
-    this.#tls = tls;
-    const known = this.#connections.find(({ hasRoom }) => hasRoom);
-    if (known) return known;
+    for (const known of this.#connections) {
+      if (!Bun.deepEquals(known.tls, tls)) known.retire();
+      else if (known.hasRoom) return known;
+    }
     const connection = new Http2Connection(url, tls, this.#clock);
     this.#connections = [...this.#connections.filter(({ closed }) => !closed), connection];
     return connection;
