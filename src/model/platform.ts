@@ -70,7 +70,7 @@ export interface WorkloadState {
   startsAtOnce?: number;
   /** What one instance of the present template reserves. */
   fullSize?: Reservation;
-  /** The platform cannot be reached, so this may be out of date. */
+  /** The platform cannot be reached, so this may be out of date. It need not be set for a sleeper. */
   stale: boolean;
 }
 

@@ -45,10 +45,12 @@ export class ClusterState {
   /** By the `ownerKey` of their Service. */
   readonly slices = new Indexer<EndpointSlice>(serviceKey);
 
+  /** These are told whenever what `live` answers may have changed. */
+  readonly liveListeners = new Set<{ changed(): void }>();
+
   /** Called for each change of a pod. `after` is absent if the pod is gone. */
   podChanged: (before: Pod | undefined, after: Pod | undefined) => void = () => {};
 
-  readonly #liveListeners = new Set<() => void>();
   readonly #api: ApiClient;
   readonly #scope: Scope;
   readonly #faults: Faults;
@@ -123,14 +125,9 @@ export class ClusterState {
     return Boolean(instances?.live && this.#informer(workload)?.live);
   }
 
-  /** Calls `listener` when the workload, its instances or `live` may have changed. Call the result to stop. */
+  /** Calls `listener` when the workload or its instances may have changed. Call the result to stop. */
   subscribe(workload: WorkloadRef, listener: () => void): () => void {
-    const stop = (workload.kind === "Service" ? this.slices : this.pods).listen(ownerKey(workload), listener);
-    this.#liveListeners.add(listener);
-    return () => {
-      stop();
-      this.#liveListeners.delete(listener);
-    };
+    return (workload.kind === "Service" ? this.slices : this.pods).listen(ownerKey(workload), listener);
   }
 
   followOne(ref: ObjectRef): () => void {
@@ -215,7 +212,7 @@ export class ClusterState {
   }
 
   #liveChanged(): void {
-    for (const listener of this.#liveListeners) listener();
+    for (const listener of this.liveListeners) listener.changed();
   }
 }
 

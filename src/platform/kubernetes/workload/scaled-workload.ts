@@ -12,7 +12,7 @@ import { type LabelSelector, selects } from "../../../model/selector.ts";
 import type { ApiClient } from "../api/client.ts";
 import type { ClusterState } from "../cluster-state.ts";
 import type { Writer } from "../writer.ts";
-import { CachedState } from "./cached-state.ts";
+import { CachedState, type SeenState } from "./cached-state.ts";
 import { Diagnosis } from "./diagnosis.ts";
 import { keptByOwners, listStaying } from "./fresh-pods.ts";
 import { DELETION_COST, instanceOf, ownerKey, type Pod } from "./pod.ts";
@@ -62,11 +62,7 @@ export class ScaledWorkload implements Workload {
       () => this.#state.changed(),
       (error) => context.faults.report("diagnosis", error, ref),
     );
-    this.#state = new CachedState(
-      () => this.#compute(),
-      (changed) => context.cluster.subscribe(ref, changed),
-      onChange,
-    );
+    this.#state = new CachedState(context.cluster, ref, () => this.#compute(), onChange);
     this.#release = context.restorer.claim(ownerKey(ref));
   }
 
@@ -137,7 +133,7 @@ export class ScaledWorkload implements Workload {
     return this.#pods().filter(({ facts }) => !facts.terminating);
   }
 
-  #compute(): WorkloadState | undefined {
+  #compute(): SeenState | undefined {
     const object = this.#object();
     if (!object) {
       this.#diagnosis.stop();
@@ -161,7 +157,6 @@ export class ScaledWorkload implements Workload {
       ...rolloutOf(this.#ref.kind, object, staying),
       blocked: staying.length < replicas ? creationProblem(status?.conditions) : undefined,
       fullSize: spec?.template?.spec && reservationOf(spec.template.spec),
-      stale: !this.#context.cluster.live(this.#ref),
     };
   }
 

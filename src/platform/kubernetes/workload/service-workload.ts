@@ -1,7 +1,7 @@
-import { type Workload, type WorkloadState, WriteError } from "../../../model/platform.ts";
+import { type Workload, WriteError } from "../../../model/platform.ts";
 import type { RevisionPort, WorkloadRef } from "../../../model/revision.ts";
 import type { ClusterState } from "../cluster-state.ts";
-import { CachedState } from "./cached-state.ts";
+import { CachedState, type SeenState } from "./cached-state.ts";
 import { instancesOf } from "./endpoint-slice.ts";
 import { ownerKey } from "./pod.ts";
 
@@ -14,13 +14,13 @@ export function serviceWorkload(
   ports: readonly RevisionPort[],
   onChange: () => void,
 ): Workload {
-  const compute = (): WorkloadState | undefined => {
+  const compute = (): SeenState | undefined => {
     if (!cluster.get(ref)) return undefined;
     const instances = instancesOf(cluster.slices.get(ownerKey(ref)), ports);
     const replicas = instances.filter(({ terminating }) => !terminating).length;
-    return { replicas, instances, rollingOut: false, stale: !cluster.live(ref) };
+    return { replicas, instances, rollingOut: false };
   };
-  const cached = new CachedState(compute, (changed) => cluster.subscribe(ref, changed), onChange);
+  const cached = new CachedState(cluster, ref, compute, onChange);
   return {
     state: () => cached.get(),
     wouldRemove: () => [],
