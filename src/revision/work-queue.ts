@@ -7,6 +7,8 @@ import type { ObjectRef } from "../model/object.ts";
 const SLICE_MS = 4;
 /** After a pause this long, the event loop has had its turn and a new slice begins. */
 const PAUSE_MS = 1;
+/** How often `afterUrgent` waits at most, so that a gateway which is always behind still does its routine work. */
+const MOST_WAITS = 10;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 30_000;
 
@@ -70,6 +72,14 @@ export class WorkQueue {
     this.#routine.delete(job);
     this.#retries.get(job)?.cancel();
     this.#retries.delete(job);
+  }
+
+  /** Calls back after `delayMs`, and waits that long again while requests wait for steps, as in a crowd of wake-ups. */
+  afterUrgent(delayMs: number, callback: () => void, waits = 1): void {
+    this.#clock.after(delayMs, () => {
+      if (this.#urgent.size > 0 && waits < MOST_WAITS) this.afterUrgent(delayMs, callback, waits + 1);
+      else callback();
+    });
   }
 
   /** Present while the job's latest step has thrown. */

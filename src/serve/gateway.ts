@@ -92,6 +92,7 @@ export class Gateway {
   revisionAdded: (ref: ObjectRef) => void = () => {};
 
   readonly #parts: GatewayParts;
+  readonly #work: WorkQueue;
   #formerReplicas: FormerReplicas | undefined;
   readonly #portServers: PortServers;
 
@@ -99,6 +100,7 @@ export class Gateway {
     const { clock, logger, faults, platform, trustedProxies, observer, maxConnections, healthPath, clientIdleMs } =
       parts;
     this.#parts = parts;
+    this.#work = new WorkQueue(clock, faults);
     this.events = new GatewayEvents(parts);
     faults.record = (notice) => this.events.publish(notice);
     this.records = new RecordStore({
@@ -123,7 +125,7 @@ export class Gateway {
         forGrpc: probeProtocolForGrpc,
         budget: new ConnectBudget(),
       },
-      work: new WorkQueue(clock, faults),
+      work: this.#work,
       dependencies: new DependencyGraph((key) => this.revisions.get(key)),
       records: this.records,
       ledger: this.ledger,
@@ -252,7 +254,7 @@ export class Gateway {
   #statusChanged(key: RevisionKey): void {
     const revision = this.revisions.get(key);
     const replan = (): void => this.controller.revisionChanged(key);
-    if (revision?.healthyAndBusy) this.#parts.clock.after(ROUTINE_STATUS_DELAY_MS, replan);
+    if (revision?.healthyAndBusy) this.#work.afterUrgent(ROUTINE_STATUS_DELAY_MS, replan);
     else replan();
     if (!this.events.hasListeners) return;
     const atMs = this.#parts.clock.nowMs();

@@ -139,3 +139,21 @@ test("a step that was retried can ask for the next, like any other", async () =>
   await clock.advance(1_000);
   expect(steps).toBe(3);
 });
+
+test.each([
+  ["its delay, if no request waits", 0, 100],
+  ["the end of a crowd", 70, 300],
+  ["a second at most", 500, 1_000],
+])("routine work waits for %s", async (_, crowd, wantedMs) => {
+  const { clock, gateway } = simulate({ memory: WAS_READY });
+  const startMs = clock.nowMs();
+  // Each step uses up a slice, and the next slice begins 4 ms later.
+  let steps = 0;
+  const costly = { nowMs: () => 4 * steps, after: (delayMs, callback) => clock.after(delayMs || 4, callback) };
+  const work = new WorkQueue(costly, gateway.context.faults);
+  for (let count = 0; count < crowd; count++) work.add({ urgent: true, step: () => steps++ });
+  const calledAfterMs = [];
+  work.afterUrgent(100, () => calledAfterMs.push(clock.nowMs() - startMs));
+  await clock.advance(1_100);
+  expect(calledAfterMs).toEqual([wantedMs]);
+});
