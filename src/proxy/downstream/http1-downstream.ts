@@ -13,6 +13,8 @@ import { ReadAhead } from "./read-ahead.ts";
 
 /** Closing with bytes unread would reset the connection, and the client could lose the response (RFC 9112 §9.6). */
 const LINGER_MS = 2_000;
+/** TCP sends this much without waiting for the client: its initial window is ten segments (RFC 6928). */
+const INITIAL_WINDOW_BYTES = 12 * 1024;
 /**
  * While the gateway stops, an idle connection is closed after this long. A busy client is told with its next response
  * instead, which cannot race with a request. Another replica's pool gives an idle connection up sooner than this.
@@ -305,15 +307,18 @@ export class Http1Downstream implements DownstreamProtocol, ResponseSink, Messag
   }
 
   /**
-   * Lingering takes several system calls, so it is left out where it does nothing. With TLS it is what sends the
-   * `close_notify` alert, and it keeps a stopping gateway alive until the client has read its response.
+   * Lingering takes several system calls, so a small response to a client that has finished goes without. Of a larger
+   * one the kernel may still hold a part, which it would discard if a stray byte came after the close. Lingering also
+   * sends TLS's `close_notify` alert, and keeps a stopping gateway alive until the client has read its response.
    */
   #closeAfterResponse(): void {
     const nothingMayCome = this.#sendsNoMore && this.#reading === Reading.Ahead && this.#unread.length === 0;
-    if (!nothingMayCome || this.#downstream.secure || this.#draining) this.#linger();
+    const wire = this.#wire;
+    const isSmall = wire.sentBytes + wire.backlogBytes + wire.length <= INITIAL_WINDOW_BYTES;
+    if (!nothingMayCome || !isSmall || this.#downstream.secure || this.#draining) this.#linger();
     else {
       this.#stopReading();
-      this.#wire.close();
+      wire.close();
     }
   }
 
