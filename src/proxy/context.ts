@@ -21,7 +21,7 @@ import { ClientCounts } from "./filters/guards/client-counts.ts";
 import { Policies } from "./filters/policy.ts";
 import { FILTERS } from "./filters/registry.ts";
 import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
-import type { ProxyProtocol, ReportDrop } from "./listeners/listener.ts";
+import type { ListenerContext, ProxyProtocol, ReportDrop } from "./listeners/listener.ts";
 import { proxyProtocol } from "./listeners/proxy-protocol.ts";
 import { BufferBudget } from "./memory/buffer-budget.ts";
 import { Mirrors } from "./mirrors/mirrors.ts";
@@ -68,6 +68,7 @@ export class ProxyContext implements RouteTables, FilterContext {
   readonly authServers: AuthServers;
   readonly mirrors: Mirrors;
   readonly listeningPorts = new Set<number>();
+  readonly pendingSockets: ListenerContext["pendingSockets"] = new Map();
   readonly passwords = new PasswordChecker();
   readonly open = new OpenExchanges();
   readonly errors = Object.fromEntries(ERROR_CODES.map((code) => [code, 0])) as Record<ErrorCode, number>;
@@ -89,7 +90,7 @@ export class ProxyContext implements RouteTables, FilterContext {
     this.trustedProxies = trustedProxies(options.trustedProxies ?? []);
     this.healthCheck = options.healthCheck;
     this.limits = { ...DEFAULT_LIMITS, ...options.limits };
-    if (options.proxyProtocol) this.proxyProtocol = proxyProtocol(this.trustedProxies, this.clock, this);
+    if (options.proxyProtocol) this.proxyProtocol = proxyProtocol(this.trustedProxies, this);
     this.descriptors = new DescriptorBudget(this.limits.descriptors);
     this.pools = new Pools(this);
     this.authServers = new AuthServers({ clock: this.clock, pools: this.pools, addressRule: options.addressRule });

@@ -7,7 +7,7 @@ export const ORDINARY_HEAD_BYTES = 8 * 1024;
 export interface Limits {
   /** Client connections, on all listeners together. */
   connections: number;
-  /** Sockets on one port that are still in a TLS handshake, or before the end of a PROXY header. */
+  /** Sockets that are still in a TLS handshake or before the end of a PROXY header, on all listeners together. */
   handshakes: number;
   /** File descriptors for client connections and connections to instances together. */
   descriptors: number;
@@ -24,7 +24,7 @@ export interface Limits {
   /** Body bytes that mirrors' instances have not taken yet, for all copies and for one. */
   copiesBufferedBytes: number;
   copyBufferedBytes: number;
-  /** For a TLS handshake, from a connection's start to its first byte, and from a request's to the end of its head. */
+  /** For a TLS handshake, from a connection's start to its first byte, and from a request's first byte to its head's end. */
   headMs: number;
   /** A client connection with no request. */
   idleConnectionMs: number;

@@ -78,7 +78,7 @@ export async function runGateway(options: GatewayOptions, setup: PlatformSetup):
     maxConnections: options.maxConnections,
     maxWaiting: options.maxWaiting,
     setCertificates: (source, changed) => certificates.replace(source, changed),
-    bindTls: (entrance) => bindTls(certificates, gateway.router, clock, entrance),
+    bindTls: (entrance) => bindTls(certificates, gateway.router, entrance),
     servedCertificate: (host, entrance) => certificates.served(host, entrance),
   });
   const stopping = new AbortController();
@@ -126,7 +126,7 @@ async function startUp(
           await gateway.proxy.listen(
             bindable(address),
             entrance,
-            entrance === "https" ? bindTls(certificates, gateway.router, clock) : undefined,
+            entrance === "https" ? bindTls(certificates, gateway.router) : undefined,
           ),
         );
     }

@@ -46,7 +46,7 @@ export async function startGateway(server, clock, flags, portHost = singleHost(L
     maxWaiting: 1_000,
     setCertificates: (source, changed) => certificates.replace(source, changed),
     servedCertificate: (host) => certificates.served(host),
-    bindTls: (entrance) => bindTls(certificates, gateway.router, clock, entrance),
+    bindTls: (entrance) => bindTls(certificates, gateway.router, entrance),
   });
   await platform.start(gateway.controller);
   await gateway.controller.start();
@@ -58,7 +58,7 @@ export async function startGateway(server, clock, flags, portHost = singleHost(L
   const admin = startAdmin({ ...shared, address, inspector });
   const ports = { admin: admin.address.port };
   for (const entrance of ["http", "https", "internal"]) {
-    const bind = entrance === "https" ? bindTls(certificates, gateway.router, clock) : undefined;
+    const bind = entrance === "https" ? bindTls(certificates, gateway.router) : undefined;
     ports[entrance] = (await gateway.proxy.listen(address, entrance, bind)).port;
   }
   async function stop() {

@@ -233,7 +233,7 @@ test("a port of a Gateway's own Service asks every client, with or without a rou
   const listeners = [{ entrance: "listener:default/own:443:", hostname: "" }];
   rig.router.replacePorts("own", [{ entrance, listeners, clientValidation: validation([OTHER_CA]) }]);
   rig.store.replace("own", [{ source: { kind: "Gateway" }, createdAtMs: 0, hosts: [], entrance, ...FOR_SERVERS }]);
-  const bind = bindTls(rig.store, rig.router, rig.clock, entrance);
+  const bind = bindTls(rig.store, rig.router, entrance);
   const { port } = await rig.proxy.listen({ host: "127.0.0.1", port: 0 }, entrance, bind);
   for (const servername of [HOST, undefined]) {
     const answers = [{}, ALICE, STRANGER].map((client) => rig.get({ port, servername, ...client }));

@@ -15,7 +15,7 @@ import { CERTIFICATE } from "./support/tls-rig.ts";
 async function startRig(options) {
   const rig = await Rig.start(options);
   const store = new CertificateStore({ warn() {} });
-  const bind = (entrance) => bindTls(store, rig.router, rig.clock, entrance);
+  const bind = (entrance) => bindTls(store, rig.router, entrance);
   // Every client has a replica's address here, as it may behind a node that replaces the source address.
   const { opened, listeners } = rig.proxy.openPorts({ host: "127.0.0.1", isReplica: () => true, changed() {} }, bind);
   const at = {};

@@ -66,7 +66,7 @@ test("a port of a Gateway's own Service has its own certificates, and a shared p
     const { port } = await rig.proxy.listen(
       { host: "127.0.0.1", port: 0 },
       entrance,
-      bindTls(rig.store, rig.router, rig.clock, entrance),
+      bindTls(rig.store, rig.router, entrance),
     );
     return Promise.all([HOST, "own.test", undefined].map((name) => rig.served(name, port)));
   }

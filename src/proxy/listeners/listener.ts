@@ -2,6 +2,7 @@ import type { Socket } from "bun";
 import type { Field } from "../../http/field.ts";
 import type { Address } from "../../model/address.ts";
 import type { ClientValidation } from "../../model/client-validation.ts";
+import type { Clock } from "../../model/clock.ts";
 import type { Cause } from "../../model/failure.ts";
 import type { ListenerPort, PortEntrance } from "../../model/listener.ts";
 import type { LogFields } from "../../model/logger.ts";
@@ -65,7 +66,10 @@ export type ProxyProtocol = (
 
 /** What a listener needs from the proxy for the connections that it has not yet given to `accept`. */
 export interface ListenerContext {
+  readonly clock: Clock;
   readonly limits: Pick<Limits, "handshakes" | "headMs">;
+  /** Every listener's pending sockets, oldest first, each with its owner. */
+  readonly pendingSockets: Map<Transport, { drop(socket: Transport): void }>;
   readonly reportDrop: ReportDrop;
 }
 

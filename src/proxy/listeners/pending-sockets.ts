@@ -1,40 +1,37 @@
-import type { Cancel, Clock } from "../../model/clock.ts";
+import type { Cancel } from "../../model/clock.ts";
 import type { Transport } from "../../net/wire.ts";
+import type { ListenerContext } from "./listener.ts";
 
 /**
  * The sockets of one listener that are still in a TLS handshake, or before the end of a PROXY header. They are not yet
- * counted as connections, so each has a deadline here, and the oldest is dropped when there are too many.
+ * counted as connections, so each has a deadline here. When all listeners together have too many, the oldest is dropped.
  */
 export class PendingSockets<State> {
-  readonly #clock: Clock;
-  readonly #limit: number;
+  readonly #context: ListenerContext;
   readonly #deadlineMs: number;
-  readonly #dropped: (why: "limit" | "deadline", state: State) => void;
+  readonly #timedOut: ((state: State) => void) | undefined;
   readonly #sockets = new Map<Transport, { state: State; cancelDeadline: Cancel }>();
 
-  constructor(
-    clock: Clock,
-    limit: number,
-    deadlineMs: number,
-    dropped: (why: "limit" | "deadline", state: State) => void,
-  ) {
-    this.#clock = clock;
-    this.#limit = limit;
+  constructor(context: ListenerContext, deadlineMs: number, timedOut?: (state: State) => void) {
+    this.#context = context;
     this.#deadlineMs = deadlineMs;
-    this.#dropped = dropped;
+    this.#timedOut = timedOut;
   }
 
   add(socket: Transport, state: State): void {
-    const oldest = this.#sockets.size >= this.#limit && this.#sockets.entries().next().value;
+    const { clock, limits, pendingSockets, reportDrop } = this.#context;
+    const oldest = pendingSockets.size >= limits.handshakes && pendingSockets.entries().next().value;
     if (oldest) {
-      this.drop(oldest[0]);
-      this.#dropped("limit", oldest[1].state);
+      const [oldestSocket, owner] = oldest;
+      owner.drop(oldestSocket);
+      reportDrop("handshake-limit");
     }
-    const cancelDeadline = this.#clock.after(this.#deadlineMs, () => {
+    const cancelDeadline = clock.after(this.#deadlineMs, () => {
       this.drop(socket);
-      this.#dropped("deadline", state);
+      this.#timedOut?.(state);
     });
     this.#sockets.set(socket, { state, cancelDeadline });
+    pendingSockets.set(socket, this);
   }
 
   get(socket: Transport): State | undefined {
@@ -43,9 +40,11 @@ export class PendingSockets<State> {
 
   forget(socket: Transport): State | undefined {
     const entry = this.#sockets.get(socket);
-    entry?.cancelDeadline();
+    if (entry === undefined) return undefined;
+    entry.cancelDeadline();
     this.#sockets.delete(socket);
-    return entry?.state;
+    this.#context.pendingSockets.delete(socket);
+    return entry.state;
   }
 
   drop(socket: Transport): void {

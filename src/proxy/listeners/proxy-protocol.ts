@@ -1,7 +1,6 @@
 import { NO_BYTES } from "../../http/output.ts";
 import type { Address } from "../../model/address.ts";
 import type { AddressRanges } from "../../model/address-ranges.ts";
-import type { Clock } from "../../model/clock.ts";
 import { listen } from "../../net/listen.ts";
 import { wireHandlers } from "../../net/wire-handlers.ts";
 import type { ClientSocket, Listener, ListenerContext, ProxyProtocol, Remote } from "./listener.ts";
@@ -16,17 +15,12 @@ interface Start {
   bytes: Buffer;
 }
 
-export function proxyProtocol(
-  trustedProxies: AddressRanges,
-  clock: Clock,
-  { limits, reportDrop }: ListenerContext,
-): ProxyProtocol {
-  const refuse = ({ peer }: Start, detail: string): void => reportDrop("proxy-header", { peer, detail });
+export function proxyProtocol(trustedProxies: AddressRanges, context: ListenerContext): ProxyProtocol {
+  const refuse = ({ peer }: Start, detail: string): void => context.reportDrop("proxy-header", { peer, detail });
 
   return (address: Address, begin): Listener => {
-    const starts = new PendingSockets<Start>(clock, limits.handshakes, HEADER_DEADLINE_MS, (why, start) => {
-      if (why === "limit") reportDrop("handshake-limit");
-      else if (start.bytes.length > 0) refuse(start, "it did not arrive in time");
+    const starts = new PendingSockets<Start>(context, HEADER_DEADLINE_MS, (start) => {
+      if (start.bytes.length > 0) refuse(start, "it did not arrive in time");
     });
 
     function read(socket: ClientSocket, start: Start, bytes: Buffer): void {

@@ -1,7 +1,6 @@
 import { createSecureContext } from "node:tls";
 import type { SocketHandler } from "bun";
 import type { Address } from "../../model/address.ts";
-import type { Clock } from "../../model/clock.ts";
 import { ANY_HOST, canonicalHost } from "../../model/hostname.ts";
 import type { PortEntrance } from "../../model/listener.ts";
 import { listen } from "../../net/listen.ts";
@@ -34,29 +33,23 @@ interface Handshaking extends Offer {
  * Listens for TLS with the store's certificates for `portEntrance`, offering HTTP/2 and HTTP/1 by ALPN. The router
  * says which clients are asked for a certificate.
  */
-export function bindTls(
-  certificates: CertificateStore,
-  router: ValidationTable,
-  clock: Clock,
-  portEntrance?: PortEntrance,
-): Bind {
+export function bindTls(certificates: CertificateStore, router: ValidationTable, portEntrance?: PortEntrance): Bind {
   const entrance = portEntrance ?? "https";
-  return (address, accept, { limits, reportDrop }, proxyProtocol) => {
+  return (address, accept, context, proxyProtocol) => {
+    const { clock, limits, reportDrop } = context;
     // The deadline is long because, in a crowd, a handshake also waits for those of all the other clients.
-    const handshakes = new PendingSockets<Handshaking>(clock, limits.handshakes, limits.headMs, (why) => {
-      if (why === "limit") reportDrop("handshake-limit");
-    });
+    const handshakes = new PendingSockets<Handshaking>(context, limits.headMs);
     /** Updates the socket's offer only if it returns a context, so the offer always names the CA that is in use. */
     function contextFor(socket: ClientSocket, serverName: string): unknown {
       const offer = handshakes.get(socket);
       const validation = router.clientValidation(entrance, serverName);
-      const context = certificates.contextFor(serverName, portEntrance, validation)?.context;
-      if (offer === undefined || context === undefined) return undefined;
+      const secureContext = certificates.contextFor(serverName, portEntrance, validation)?.context;
+      if (offer === undefined || secureContext === undefined) return undefined;
       if (validation ?? offer.validation)
         socket.setVerifyMode(validation !== undefined, validation?.optional === false);
       offer.serverName = serverName;
       offer.validation = validation;
-      return context;
+      return secureContext;
     }
     function finish(socket: ClientSocket, offer: Handshaking): void {
       const client = offer.remote?.address ?? socket.remoteAddress ?? "";

@@ -12,11 +12,7 @@ export async function startTlsRig(pair = CERTIFICATE, options = {}) {
   const log = { info() {}, warn: (_, { reason }) => rig.warnings.push(reason) };
   const store = new CertificateStore(log);
   if (pair) store.setDefault(pair);
-  const { port } = await rig.proxy.listen(
-    { host: "127.0.0.1", port: 0 },
-    "https",
-    bindTls(store, rig.router, rig.clock),
-  );
+  const { port } = await rig.proxy.listen({ host: "127.0.0.1", port: 0 }, "https", bindTls(store, rig.router));
   rig.route("app", { entrances: ["http", "https"] });
   return Object.assign(rig, { log, store, tlsPort: port });
 }
