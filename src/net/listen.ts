@@ -9,11 +9,17 @@ const BACKLOG = 65_535;
 export function listen(
   { host, port }: { host: string; port: number },
   socket: SocketHandler<Wire | undefined>,
+  log: { warn(message: string): void },
   tls?: TLSOptions,
 ): TCPSocketListener<Wire | undefined> {
   const listener = Bun.listen({ hostname: host, port, allowHalfOpen: true, tls, socket });
-  // macOS allows fewer connections in the queue than Bun already asks for. Bun's types lack `fd`.
-  if (process.platform === "linux") lengthenAcceptQueue((listener as typeof listener & { fd: number }).fd);
+  try {
+    // macOS allows fewer connections in the queue than Bun already asks for. Bun's types lack `fd`.
+    if (process.platform === "linux") lengthenAcceptQueue((listener as typeof listener & { fd: number }).fd);
+  } catch (error) {
+    // `bun:ffi` needs the JIT compiler, which a hardened system may forbid. The port works all the same.
+    log.warn(`at most 512 connections can wait to be accepted on a port: ${error}`);
+  }
   return listener;
 }
 

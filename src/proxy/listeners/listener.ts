@@ -71,6 +71,7 @@ export interface ListenerContext {
   /** Every listener's pending sockets, oldest first, each with its owner. */
   readonly pendingSockets: Map<Transport, { drop(socket: Transport): void }>;
   readonly reportDrop: ReportDrop;
+  warn(message: string): void;
 }
 
 /** Binds a listener, or throws the system's error. */

@@ -69,7 +69,7 @@ export function proxyProtocol(trustedProxies: AddressRanges, context: ListenerCo
         if (!socket.data) starts.drop(socket);
       },
     };
-    const listener = listen(address, handlers);
+    const listener = listen(address, handlers, context);
     return {
       port: listener.port,
       stop(): void {

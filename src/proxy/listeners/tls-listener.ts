@@ -97,7 +97,7 @@ export function bindTls(certificates: CertificateStore, router: ValidationTable,
           ...handlers,
           open: (socket) => begin(socket, remote),
         }))
-      : listen(address, handlers, { ALPNProtocols: ALPN_PROTOCOLS, ciphers: CIPHERS });
+      : listen(address, handlers, context, { ALPNProtocols: ALPN_PROTOCOLS, ciphers: CIPHERS });
     return {
       port: listener.port,
       stop(): void {
