@@ -38,6 +38,7 @@ export function freeRead(bytes: Buffer): void {
 export function receiveInBulk(wire: Receiver, bytes: Buffer, socket: { readonly fd: number }): void {
   const mayBeMore = bytes.length >= DIRECT_READ_BYTES;
   wire.receive(bytes);
+  // A read that the reader has freed is empty by now.
   if (!mayBeMore || bytes.length > 0) return;
   for (let reads = 0; reads < MAX_DIRECT_READS && wire.reading; reads++) if (!readDirectly(wire, socket.fd)) return;
 }
