@@ -162,6 +162,16 @@ test.each([
   expect(await rig.call("/next")).toBe("/next");
 });
 
+test("JSON that ends early without an error is a failed call", async () => {
+  const { api, held, holding } = await setUp();
+  const answer = api.json({ path: "/hold" }).catch((error) => error);
+  await holding(1);
+  held[0].write('{"items":[');
+  held[0].stream.close(constants.NGHTTP2_NO_ERROR);
+  expect(await answer).toMatchObject({ status: 0, message: "the answer was cut short, or is not JSON" });
+  expect(api.errors).toBe(1);
+});
+
 test("a connection that answers no ping takes no more calls, long before the first of them times out", async () => {
   const { call, links, clock } = await setUp();
   await call("/first");

@@ -35,7 +35,7 @@ export interface Call {
   guard?: () => void;
 }
 
-/** A failed call. The status is 0 when no answer came. */
+/** A failed call. The status is 0 when no whole answer came. */
 export class ApiError extends Error {
   constructor(
     readonly status: number,
@@ -87,7 +87,14 @@ export class ApiClient {
   }
 
   async json<T>(call: Call): Promise<T> {
-    return JSON.parse(await this.text(call));
+    const text = await this.text(call);
+    try {
+      return JSON.parse(text);
+    } catch {
+      // `node:http2` ends a stream that is reset with NO_ERROR as if it were whole, so only the JSON shows the cut.
+      this.errors++;
+      throw new ApiError(0, "the answer was cut short, or is not JSON");
+    }
   }
 
   async text(call: Call): Promise<string> {
