@@ -1,6 +1,5 @@
 import { type AdminServer, startAdmin } from "../../routes/server.ts";
-import type { Address } from "../model/address.ts";
-import { formatAddress } from "../model/address.ts";
+import { type Address, formatAddress } from "../model/address.ts";
 import { addressProblem } from "../model/address-rule.ts";
 import { STANDALONE_CAPABILITIES } from "../model/capabilities.ts";
 import { sleep } from "../model/clock.ts";

@@ -2,6 +2,7 @@ import { createSocket } from "node:dgram";
 import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { isIP } from "node:net";
+import { urlToHttpOptions } from "node:url";
 import { AddressRanges } from "../model/address-ranges.ts";
 import type { GatewayPod, OpenedEntrance, PortServers } from "../model/opened-port.ts";
 import type { OpenedPorts } from "../proxy/listeners/opened-ports.ts";
@@ -53,7 +54,7 @@ const PRIVATE = new AddressRanges(["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/1
  */
 export async function addressForPods(internalHost: string, apiServer: URL): Promise<string | undefined> {
   if (isIP(internalHost) && !UNLISTABLE.has(internalHost)) return internalHost;
-  const address = await localAddressTowards(apiServer.hostname.replace(/^\[|\]$/g, "")).catch(() => undefined);
+  const address = await localAddressTowards(urlToHttpOptions(apiServer).hostname ?? "").catch(() => undefined);
   return address !== undefined && PRIVATE.has(address) ? address : undefined;
 }
 

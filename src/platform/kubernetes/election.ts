@@ -3,7 +3,7 @@ import { messageOf } from "../../model/errors.ts";
 import { guard } from "../../model/faults.ts";
 import type { Labels } from "../../model/object.ts";
 import { type Leadership, type LeaderTerm, NO_TERM } from "../../model/replica.ts";
-import { type ApiClient, ApiError, hasStatus } from "./api/client.ts";
+import { type ApiClient, ApiError, hasStatus, unlessStatus } from "./api/client.ts";
 import { LEASES, resourcePath } from "./api/paths.ts";
 import { LEASE_NAME, RENEWAL_MS } from "./names.ts";
 
@@ -138,10 +138,7 @@ export class Election implements Leadership {
 
   async #read(): Promise<void> {
     const path = resourcePath(LEASES, this.#namespace, LEASE_NAME);
-    const lease = await this.#api.json<Lease>({ path, timeoutMs: CALL_TIMEOUT_MS }).catch((error) => {
-      if (!hasStatus(error, 404)) throw error;
-    });
-    this.#observe(lease ?? undefined);
+    this.#observe(await unlessStatus([404], this.#api.json<Lease>({ path, timeoutMs: CALL_TIMEOUT_MS })));
   }
 
   async #claim(): Promise<void> {

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Faults } from "../../model/faults.ts";
-import type { Labels } from "../../model/object.ts";
-import { KINDS, SERVICE_NAME_LABEL } from "../../model/object.ts";
+import { KINDS, type Labels, SERVICE_NAME_LABEL } from "../../model/object.ts";
 import type { ReplicaAddress } from "../../model/replica.ts";
 import { type ApiClient, hasStatus } from "./api/client.ts";
 import { Informer } from "./api/informer.ts";

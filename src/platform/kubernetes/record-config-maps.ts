@@ -3,7 +3,7 @@ import type { Faults } from "../../model/faults.ts";
 import { FIELD_MANAGER } from "../../model/object.ts";
 import { WriteError } from "../../model/platform.ts";
 import type { RecordReader, RecordStorage } from "../../model/records.ts";
-import { type ApiClient, type Call, hasStatus, MERGE_PATCH } from "./api/client.ts";
+import { APPLY_PATCH, type ApiClient, type Call, hasStatus, MERGE_PATCH } from "./api/client.ts";
 import { Informer } from "./api/informer.ts";
 import type { Versioned } from "./api/object-cache.ts";
 import { resourcePath } from "./api/paths.ts";
@@ -12,7 +12,6 @@ import { APP_LABELS, RECORD_CONFIG_MAPS } from "./names.ts";
 const CONFIG_MAPS = { apiVersion: "v1", plural: "configmaps" };
 const LABELS = { ...APP_LABELS, "app.kubernetes.io/component": "records" };
 export const DATA_KEY = "records.json";
-const APPLY_PATCH = "application/apply-patch+yaml";
 
 interface ConfigMap extends Versioned {
   data?: Record<string, string>;

@@ -2,7 +2,7 @@ import { deletesVolumesWhenScaled } from "../../manifest/volume-retention.ts";
 import { messageOf } from "../../model/errors.ts";
 import { type ApiObject, KINDS, type ObjectRef, refOf } from "../../model/object.ts";
 import { type Write, WriteError } from "../../model/platform.ts";
-import { type ApiClient, type Call, hasStatus, JSON_PATCH, MERGE_PATCH } from "./api/client.ts";
+import { APPLY_PATCH, type ApiClient, type Call, hasStatus, JSON_PATCH, MERGE_PATCH } from "./api/client.ts";
 import type { Versioned } from "./api/object-cache.ts";
 import { objectPath, PODS, resourcePath } from "./api/paths.ts";
 import { readFresh } from "./api/read-fresh.ts";
@@ -83,7 +83,7 @@ export class Writer {
    */
   async #readIfVolumesStay(ref: ObjectRef): Promise<Scaled> {
     const { kind, name } = ref;
-    const current = await readFresh<Scaled>(this.#api, ref).catch((error) => {
+    const current = await readFresh<Scaled>(this.#api, KINDS[kind], ref).catch((error) => {
       throw new WriteError("stale", `cannot read the ${kind} before scaling down: ${messageOf(error)}`);
     });
     if (!current) throw new WriteError("stale", `the ${kind} ${name} does not exist`);
@@ -136,7 +136,7 @@ export class Writer {
       method: "PATCH",
       path: `${objectPath(ref)}/scale`,
       query: { fieldManager: this.#api.fieldManager, force: true },
-      contentType: "application/apply-patch+yaml",
+      contentType: APPLY_PATCH,
       body: {
         apiVersion: "autoscaling/v1",
         kind: "Scale",

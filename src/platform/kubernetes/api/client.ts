@@ -16,6 +16,7 @@ const THROTTLED_RETRIES = 3;
 const LONGEST_RETRY_AFTER_MS = 5_000;
 
 export const MERGE_PATCH = "application/merge-patch+json";
+export const APPLY_PATCH = "application/apply-patch+yaml";
 export const JSON_PATCH = "application/json-patch+json";
 
 export type Query = Record<string, string | number | boolean | undefined>;

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import http2, { type ClientHttp2Session, type ClientHttp2Stream, type OutgoingHttpHeaders } from "node:http2";
 import { isIP } from "node:net";
 import { type ConnectionOptions, connect, type TLSSocket } from "node:tls";
+import { urlToHttpOptions } from "node:url";
 import type { Cancel, Clock } from "../../../model/clock.ts";
 import { type Answer, type Attempt, StaleConnection } from "./transport.ts";
 
@@ -37,7 +38,7 @@ export class Http2Connection {
   #cancelPingDeadline: Cancel | undefined;
 
   constructor(server: URL, tls: ConnectionOptions, clock: Clock) {
-    const host = server.hostname.replace(/^\[|\]$/g, "");
+    const host = urlToHttpOptions(server).hostname ?? "";
     const servername = tls.servername ?? (isIP(host) ? undefined : host);
     this.tls = tls;
     this.#clock = clock;

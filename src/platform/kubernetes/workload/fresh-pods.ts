@@ -1,7 +1,7 @@
 // Reads a workload's pods straight from the API server, for the decisions that a lagging watch would get wrong.
 import { sleep } from "../../../model/clock.ts";
 import { messageOf } from "../../../model/errors.ts";
-import { type ApiObject, parseKey } from "../../../model/object.ts";
+import { type ApiObject, KINDS, parseKey } from "../../../model/object.ts";
 import type { WorkloadRef } from "../../../model/revision.ts";
 import type { LabelSelector } from "../../../model/selector.ts";
 import { type ApiClient, hasStatus } from "../api/client.ts";
@@ -40,7 +40,7 @@ export async function listStaying(
  * ReplicaSets, and the pods last.
  */
 export async function keptByOwners(api: ApiClient, ref: WorkloadRef, pods: readonly Pod[]): Promise<Pod[]> {
-  const workload = await readFresh<PodOwner>(api, ref);
+  const workload = await readFresh<PodOwner>(api, KINDS[ref.kind], ref);
   if (!workload?.spec || !isObserved(workload)) return [];
   const { replicas = 0, selector, ordinals } = workload.spec;
 
@@ -58,7 +58,7 @@ export async function keptByOwners(api: ApiClient, ref: WorkloadRef, pods: reado
     // Instead, give any deletion time to pass its webhooks, and go by the Deployment's own scale.
     api.logger.warn("cannot read a ReplicaSet; apply this release's RBAC", { error: messageOf(error) });
     await sleep(api.clock, WEBHOOK_TIMEOUT_MS);
-    const later = await readFresh<PodOwner>(api, ref);
+    const later = await readFresh<PodOwner>(api, KINDS[ref.kind], ref);
     for (const name of names) replicaSetScales.set(name, later?.spec?.replicas ?? 0);
   }
 

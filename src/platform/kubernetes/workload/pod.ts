@@ -5,7 +5,7 @@ import type { Container, PodSpec } from "../../../model/pod.ts";
 import { longRunning, podReadiness, servingContainer } from "../../../model/pod-readiness.ts";
 import type { RevisionPort, WorkloadRef } from "../../../model/revision.ts";
 import type { Versioned } from "../api/object-cache.ts";
-import { allRunning, type ContainerStatus, type RawPod } from "./raw-pod.ts";
+import { allRunning, type ContainerStatus, containerStatuses, type RawPod } from "./raw-pod.ts";
 import { isMarked } from "./resize/marker.ts";
 import { observeResize, type ResizeState } from "./resize/observe.ts";
 
@@ -57,7 +57,7 @@ export function keepPod(raw: RawPod): Pod | undefined {
   const owner = ownerOf(metadata) ?? (isMarked(raw) ? "" : undefined);
   if (owner === undefined || status.phase === "Succeeded" || status.phase === "Failed") return undefined;
 
-  const statuses = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  const statuses = containerStatuses(raw);
   const longRunningNames = new Set(longRunning(spec).map((container) => container.name));
   const longRunningStatuses = statuses.filter((container) => longRunningNames.has(container.name));
   const scheduled = status.conditions?.find(({ type }) => type === "PodScheduled");

@@ -43,10 +43,14 @@ export interface RawPod {
   };
 }
 
+export function containerStatuses({ status = {} }: RawPod): ContainerStatus[] {
+  return [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+}
+
 /** Whether every container that runs for as long as the pod does is running now. */
-export function allRunning({ spec, status = {} }: RawPod): boolean {
-  const statuses = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])].filter(({ name }) =>
-    longRunning(spec).some((container) => container.name === name),
+export function allRunning(raw: RawPod): boolean {
+  const statuses = containerStatuses(raw).filter(({ name }) =>
+    longRunning(raw.spec).some((container) => container.name === name),
   );
   return statuses.length > 0 && statuses.every(({ state }) => state?.running);
 }

@@ -4,9 +4,10 @@ import type { Problem } from "../../../../model/condition.ts";
 import { messageOf } from "../../../../model/errors.ts";
 import { WriteError } from "../../../../model/platform.ts";
 import type { InstanceSize } from "../../../../model/resize.ts";
-import { type ApiClient, type Call, hasStatus, MERGE_PATCH } from "../../api/client.ts";
+import { type ApiClient, type Call, hasStatus, MERGE_PATCH, unlessStatus } from "../../api/client.ts";
 import type { Versioned } from "../../api/object-cache.ts";
 import { PODS, resourcePath } from "../../api/paths.ts";
+import { readFresh } from "../../api/read-fresh.ts";
 import type { ClusterState } from "../../cluster-state.ts";
 import { classify, type Writer } from "../../writer.ts";
 import type { Pod } from "../pod.ts";
@@ -92,7 +93,7 @@ export class Resizer {
       const quick = first;
       first = false;
       // After a refusal, the pod is read to see whether it is gone or has its full size anyway.
-      const grown = quick && (await this.#growAtOnce(pod).catch((error) => unless(REFUSALS, error)));
+      const grown = quick && (await unlessStatus(REFUSALS, this.#growAtOnce(pod)));
       let raw = grown || (await this.#read(pod));
       if (!raw || !isMarked(raw)) return undefined;
       const cannotGrow = (why: string): Problem => ({
@@ -105,7 +106,7 @@ export class Resizer {
         if (!hasStatus(error, ...REFUSALS)) throw error;
         return cannotGrow(causeOf(error));
       }
-      await this.#annotate(raw, NO_MARKER).catch((error) => unless([404], error));
+      await unlessStatus([404], this.#annotate(raw, NO_MARKER));
       const unconfirmed = exceeding(readMarker(raw)?.full ?? new Map(), sizesOf(raw.spec)).size > 0;
       return unconfirmed ? cannotGrow(`no template of the pod has the size in its annotation ${FULL_SIZE}`) : undefined;
     });
@@ -164,12 +165,11 @@ export class Resizer {
     return marked ? restoredSizes(raw.spec, marked, template) : sizesOf(atTemplateSize(raw.spec, template, false));
   }
 
-  /** The pod is listed by name, as the gateway's role has no `get`. Absent if it is gone, or another has its name. */
-  async #read({ metadata: { namespace, name, uid } }: Pod): Promise<RawPod | undefined> {
-    const query = { fieldSelector: `metadata.name=${name}` };
-    const { items } = await this.#api.json<{ items: RawPod[] | null }>({ path: resourcePath(PODS, namespace), query });
-    const raw = items?.find(({ metadata }) => metadata.uid === uid);
-    if (raw) this.#cluster.wrotePod(raw);
+  /** Absent if the pod is gone, or another has its name. */
+  async #read({ metadata }: Pod): Promise<RawPod | undefined> {
+    const raw = await readFresh<RawPod>(this.#api, PODS, metadata);
+    if (!raw || raw.metadata.uid !== metadata.uid) return undefined;
+    this.#cluster.wrotePod(raw);
     return raw;
   }
 
@@ -201,10 +201,6 @@ async function retrying<T>(attempt: () => Promise<T>): Promise<T> {
       if (!hasStatus(error, 409) || count === ATTEMPTS) throw classify(error);
     }
   }
-}
-
-function unless(statuses: number[], error: unknown): undefined {
-  if (!hasStatus(error, ...statuses)) throw error;
 }
 
 /**

@@ -4,7 +4,7 @@ import { type ApiObject, parseKey } from "../../../../model/object.ts";
 import type { Container, PodSpec, PodTemplate } from "../../../../model/pod.ts";
 import { longRunning } from "../../../../model/pod-readiness.ts";
 import { isGuaranteed, limitOf, requestOf } from "../../../../model/resources.ts";
-import { type ApiClient, hasStatus } from "../../api/client.ts";
+import { type ApiClient, unlessStatus } from "../../api/client.ts";
 import { REPLICA_SETS, type Resource, resourcePath } from "../../api/paths.ts";
 import type { ClusterState } from "../../cluster-state.ts";
 import type { RawPod } from "../raw-pod.ts";
@@ -24,13 +24,8 @@ export async function templateOf(api: ApiClient, { metadata }: RawPod): Promise<
   const name = revision ?? metadata.generateName?.slice(0, -1);
   if (!name) return NO_TEMPLATE;
   const path = resourcePath(revision ? CONTROLLER_REVISIONS : REPLICA_SETS, metadata.namespace, name);
-  try {
-    const object = await api.json<{ spec?: Templated; data?: { spec?: Templated } }>({ path });
-    return (object.data ?? object).spec?.template?.spec ?? NO_TEMPLATE;
-  } catch (error) {
-    if (hasStatus(error, 404)) return NO_TEMPLATE;
-    throw error;
-  }
+  const object = await unlessStatus([404], api.json<{ spec?: Templated; data?: { spec?: Templated } }>({ path }));
+  return (object?.data ?? object)?.spec?.template?.spec ?? NO_TEMPLATE;
 }
 
 /** Whether the cached template of the pod's Deployment or StatefulSet has just these amounts. It takes no call. */
