@@ -13,7 +13,7 @@ import { Handoff } from "./handoff.ts";
 import { PeerListener } from "./listener.ts";
 import { PeerMonitor } from "./monitor.ts";
 import { Peer, type PeerContext } from "./peer.ts";
-import { fingerprint, HEARTBEAT_MS, type PeerState } from "./protocol.ts";
+import { fingerprint, HEARTBEAT_MS, type PeerState, portKey } from "./protocol.ts";
 import { Reporter } from "./reporter.ts";
 
 const FIRST_RETRY_MS = 100;
@@ -179,19 +179,21 @@ export class PeerGroup implements Peers {
     return this.#members.every((peer) => !peer.takesTraffic || peer.routes.get(source) === expected);
   }
 
-  /** Tells the peers which front Service's port this replica serves on a port of its own, if any. */
-  frontPortChanged(port: number, front: string | undefined): void {
-    if (this.#reporter.routes.set(`front-port/${port}`, front)) this.#reporter.sendWithin(0);
+  /** Tells the peers which front's or Gateway's entrance this replica serves on a port of its own, if any. */
+  portChanged(port: number, entrance: string | undefined): void {
+    if (this.#reporter.routes.set(portKey(port), entrance)) this.#reporter.sendWithin(0);
   }
 
-  /** The names of the peers that take traffic, and serve this front on the port. */
-  peersServingFront(port: number, front: string): string[] {
-    return this.#listeningFor(port, front).flatMap(({ takesTraffic, address }) => (takesTraffic ? address.name : []));
+  /** The names of the peers that take traffic, and serve this entrance on the port. */
+  peersServingPort(port: number, entrance: string): string[] {
+    return this.#listeningFor(port, entrance).flatMap(({ takesTraffic, address }) =>
+      takesTraffic ? address.name : [],
+    );
   }
 
-  /** The names of the peers that are stopping, but still listen on this port for this front. */
-  peersLeavingFront(port: number, front: string): string[] {
-    return this.#listeningFor(port, front).flatMap(({ state, address }) =>
+  /** The names of the peers that are stopping, but still listen on this port for this entrance. */
+  peersLeavingPort(port: number, entrance: string): string[] {
+    return this.#listeningFor(port, entrance).flatMap(({ state, address }) =>
       state?.phase === "leaving" ? address.name : [],
     );
   }
@@ -237,8 +239,8 @@ export class PeerGroup implements Peers {
     };
   }
 
-  #listeningFor(port: number, front: string): Peer[] {
-    return this.#members.filter(({ routes }) => routes.get(`front-port/${port}`) === front);
+  #listeningFor(port: number, entrance: string): Peer[] {
+    return this.#members.filter(({ routes }) => routes.get(portKey(port)) === entrance);
   }
 
   #peerChanged(revisions: Iterable<RevisionKey>, routes: boolean): void {

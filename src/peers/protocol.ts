@@ -70,6 +70,11 @@ export const reportSchema = z.object({
   wakeUps: z.record(z.string(), wakeUpSchema.nullable().catch(null)).optional(),
 });
 
+/** The key in a report's `routes` whose value is the entrance that the sender serves on this port. */
+export function portKey(port: number): string {
+  return `front-port/${port}`;
+}
+
 export type PeerState = z.infer<typeof stateSchema>;
 export type Report = z.infer<typeof reportSchema>;
 

@@ -10,7 +10,7 @@ import { inSlices, nextTurn } from "../model/slices.ts";
 import { Shard } from "./shard.ts";
 
 /** The longest that start-up waits for the records, and that an exit or a change of leader waits for the last write. */
-const PATIENCE_MS = 5_000;
+const LONGEST_WAIT_MS = 5_000;
 const WRITES_AT_ONCE = 4;
 /** A workload that was missing from the start may only be hidden for now, as by a list that the API server refuses. */
 const ORPHAN_SWEEP_MS = 3_600_000;
@@ -58,7 +58,7 @@ export class RecordStore implements Records {
         this.#schedule(storage);
       },
     });
-    await this.#patiently(opened, "the stored records are slow to load; serving meanwhile");
+    await this.#waitBriefly(opened, "the stored records are slow to load; serving meanwhile");
   }
 
   get(topic: RecordTopic, workload: ObjectKey): unknown {
@@ -93,7 +93,7 @@ export class RecordStore implements Records {
 
   /** Writes a batch now, if this replica leads or stands in for the leader. It never rejects, and does not wait long. */
   flush({ asFollower = false } = {}): Promise<void> {
-    return this.#patiently(this.#enqueue(asFollower), "the records are slow to be stored; going on meanwhile");
+    return this.#waitBriefly(this.#enqueue(asFollower), "the records are slow to be stored; going on meanwhile");
   }
 
   stop(): void {
@@ -172,9 +172,9 @@ export class RecordStore implements Records {
         for (const key of keys) if (!exists(key)) this.set(topic, key, undefined);
   }
 
-  async #patiently(work: Promise<void>, warning: string): Promise<void> {
+  async #waitBriefly(work: Promise<void>, warning: string): Promise<void> {
     const { promise, resolve } = Promise.withResolvers<void>();
-    const cancel = this.#options.clock.after(PATIENCE_MS, () => {
+    const cancel = this.#options.clock.after(LONGEST_WAIT_MS, () => {
       this.#options.logger.warn(warning);
       resolve();
     });

@@ -42,7 +42,7 @@ async function alone({ listenInternal }: GatewayOptions, apiServer: URL): Promis
   };
 }
 
-/** Those that `rouse install` gives the pods, and those of the flags. */
+/** The name of each port that the gateway itself uses: those that `rouse install` gives the pods, and the flags'. */
 function fixedPorts({ listen, listenTls, listenInternal, admin }: GatewayOptions): Record<number, string> {
   const flags = { http: listen?.port, https: listenTls?.port, internal: listenInternal?.port, admin: admin?.port };
   const ports = [...Object.entries(PORTS), ...Object.entries(flags)];
@@ -99,7 +99,7 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
   });
 }
 
-/** Adds the care of resized pods to a role. When the last replica stops, no pod may be left on standby or boosted. */
+/** Makes a role also restore resized pods. When the last replica stops, no pod may be left on standby or boosted. */
 function restoring(role: Role, { restorer }: KubernetesPlatform, isLast: () => boolean): Role {
   return {
     ...role,
@@ -130,9 +130,9 @@ function asReplica(replica: Replica, pod: string, { shutdownDelay }: GatewayOpti
       host,
       pods: () => replica.pods,
       serving: (port, entrance, listensHere) =>
-        replica.podsServingFront(port, entrance, listensHere, Boolean(shutdownDelay)),
+        replica.podsServingPort(port, entrance, listensHere, Boolean(shutdownDelay)),
       leaderMissing: () => replica.leaderMissing(),
-      portChanged: (port, entrance) => group.frontPortChanged(port, entrance),
+      portChanged: (port, entrance) => group.portChanged(port, entrance),
       isReplica: (address) => replica.pods.some(({ addresses }) => addresses.includes(address)),
     },
     async start(gateway) {

@@ -119,15 +119,9 @@ async function startUp(
   const bound = new Map<Entrance, Address>();
   const listen = async (when: (address: Address) => boolean): Promise<void> => {
     for (const [entrance, address] of Object.entries(wanted) as [Entrance, Address | undefined][]) {
-      if (address && !bound.has(entrance) && when(address))
-        bound.set(
-          entrance,
-          await gateway.proxy.listen(
-            bindable(address),
-            entrance,
-            entrance === "https" ? bindTls(certificates, gateway.router) : undefined,
-          ),
-        );
+      if (!address || bound.has(entrance) || !when(address)) continue;
+      const bind = entrance === "https" ? bindTls(certificates, gateway.router) : undefined;
+      bound.set(entrance, await gateway.proxy.listen(bindable(address), entrance, bind));
     }
   };
 

@@ -100,15 +100,15 @@ export class Replica {
   }
 
   /**
-   * The pods that take traffic and listen on the port for this front. A replica that is stopping counts only while no
+   * The pods that take traffic and listen on the port for this entrance. A replica that is stopping counts only while no
    * other serves, as a terminating pod does for any Service. With a shutdown delay it is otherwise `terminating` for as
    * long as it passes its probe, since a load balancer may still send to its node.
    */
-  podsServingFront(port: number, front: string, listensHere: boolean, delayed: boolean): GatewayPod[] {
-    const names = this.group.peersServingFront(port, front);
+  podsServingPort(port: number, entrance: string, listensHere: boolean, delayed: boolean): GatewayPod[] {
+    const names = this.group.peersServingPort(port, entrance);
     const takesTraffic = this.#phase === "serving" || (this.#phase === "leaving" && names.length === 0);
     if (listensHere && takesTraffic) names.push(this.#name);
-    const leaving = delayed ? this.group.peersLeavingFront(port, front) : [];
+    const leaving = delayed ? this.group.peersLeavingPort(port, entrance) : [];
     if (delayed && listensHere && this.#phase === "leaving") leaving.push(this.#name);
     return this.pods.flatMap((pod) => {
       const { name = "", ready } = pod;

@@ -87,14 +87,14 @@ test("a peer serves a front's port only while it takes traffic and says that it 
   const [a, b] = [await replica("a"), await replica("b")];
   await meet(a, b);
   // A replica of a release without fronts stays like this.
-  expect(a.group.peersServingFront(20_000, "db")).toEqual([]);
-  b.group.frontPortChanged(20_000, "db");
-  await until(() => expect(a.group.peersServingFront(20_000, "db")).toEqual(["b"]));
-  expect(a.group.peersServingFront(20_000, "another")).toEqual([]);
-  expect(a.group.peersLeavingFront(20_000, "db")).toEqual([]);
+  expect(a.group.peersServingPort(20_000, "db")).toEqual([]);
+  b.group.portChanged(20_000, "db");
+  await until(() => expect(a.group.peersServingPort(20_000, "db")).toEqual(["b"]));
+  expect(a.group.peersServingPort(20_000, "another")).toEqual([]);
+  expect(a.group.peersLeavingPort(20_000, "db")).toEqual([]);
   b.group.setPhase("leaving");
-  await until(() => expect(a.group.peersServingFront(20_000, "db")).toEqual([]));
-  expect(a.group.peersLeavingFront(20_000, "db")).toEqual(["b"]);
+  await until(() => expect(a.group.peersServingPort(20_000, "db")).toEqual([]));
+  expect(a.group.peersLeavingPort(20_000, "db")).toEqual(["b"]);
 });
 
 test("a new leader admits only once it knows what the old one still has in flight", async () => {

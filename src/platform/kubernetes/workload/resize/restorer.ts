@@ -14,7 +14,7 @@ import type { Pod } from "../pod.ts";
 import type { Resizer } from "./resizer.ts";
 
 /** A workload that is closed is often opened again a moment later, for a changed route. */
-const PATIENCE_MS = 2_000;
+const REOPEN_WAIT_MS = 2_000;
 const LONGEST_RETRY_MS = 30_000;
 /** How often a stopping replica looks whether it is the last. */
 const LEAVING_CHECK_MS = 250;
@@ -129,7 +129,7 @@ export class Restorer {
 
   #schedule(): void {
     if (!this.#running || this.#cancel || this.#marked.size === 0) return;
-    const delayMs = backoffMs(this.#failures, this.#isLast ? LEAVING_CHECK_MS : PATIENCE_MS, LONGEST_RETRY_MS);
+    const delayMs = backoffMs(this.#failures, this.#isLast ? LEAVING_CHECK_MS : REOPEN_WAIT_MS, LONGEST_RETRY_MS);
     this.#cancel = this.#context.api.clock.after(delayMs, () =>
       guard(
         () => this.#pass(),
