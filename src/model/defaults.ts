@@ -8,3 +8,11 @@ export const DEFAULT_PORTS = { http: 80, https: 443 } as const;
 
 /** The types that a Gateway's own Service may have. The first is the default. */
 export const GATEWAY_SERVICE_TYPES = ["LoadBalancer", "NodePort", "ClusterIP"] as const;
+
+/** The names of the Services that `rouse install` puts in front of the gateway's pods. */
+export const OWN_SERVICE_NAMES = {
+  public: "rouse",
+  internal: "rouse-internal",
+  peers: "rouse-peers",
+  metrics: "rouse-metrics",
+};

@@ -1,16 +1,16 @@
 // The Services that lead to the gateway itself.
 
+import { OWN_SERVICE_NAMES } from "../../model/defaults.ts";
 import { KINDS } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { CoreService, LoadBalancerAddress } from "./objects.ts";
 
-/** The Services that `rouse install` puts in front of the gateway's pods. */
-export const OWN_SERVICES = ["rouse", "rouse-internal", "rouse-peers", "rouse-metrics"];
+export const OWN_SERVICES = Object.values(OWN_SERVICE_NAMES);
 
 /** Service `rouse`. Absent when the gateway runs outside the cluster. */
 export function publicService(view: View): CoreService | undefined {
   const { coreServices } = view.settings.capabilities;
-  return coreServices && view.get<CoreService>("Service", coreServices.gatewayNamespace, "rouse");
+  return coreServices && view.get<CoreService>("Service", coreServices.gatewayNamespace, OWN_SERVICE_NAMES.public);
 }
 
 /** Where clients reach the gateway. */

@@ -1,5 +1,5 @@
 import { DEFAULT_CLASS } from "../../../manifest/names.ts";
-import { DEFAULT_PORTS } from "../../../model/defaults.ts";
+import { DEFAULT_PORTS, OWN_SERVICE_NAMES } from "../../../model/defaults.ts";
 import type { ObjectMeta } from "../../../model/object.ts";
 import { APP_LABELS, HANDOFF_PORT, PEER_PORT, PEERS_NAME } from "../names.ts";
 import { SERVICE_ACCOUNT } from "./rbac.ts";
@@ -148,7 +148,10 @@ function publicService(values: Values): InstallObject {
     targetPort: name,
     ...optionalFields(values, { nodePort: `service.nodePorts.${name}` }),
   }));
-  const metadata = { name: "rouse", ...optionalFields(values, { annotations: "service.annotations" }) };
+  const metadata = {
+    name: OWN_SERVICE_NAMES.public,
+    ...optionalFields(values, { annotations: "service.annotations" }),
+  };
   return podsService(values, metadata, {
     type: values.text("service.type"),
     ports,
@@ -178,7 +181,7 @@ export function gatewayObjects(values: Values): InstallObject[] {
   const budget = { selector, maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow" };
   return [
     publicService(values),
-    service("rouse-internal", { ports: [{ name: "http", port: 80, targetPort: "internal" }] }),
+    service(OWN_SERVICE_NAMES.internal, { ports: [{ name: "http", port: 80, targetPort: "internal" }] }),
     service(PEERS_NAME, {
       clusterIP: "None",
       // The EndpointSlices of front Services are filled from this one's, and may be of either family.

@@ -1,8 +1,9 @@
+import { OWN_SERVICE_NAMES } from "../../../model/defaults.ts";
 import { APP_LABELS } from "../names.ts";
 import { adminTokenKey, PORTS, podsService } from "./gateway.ts";
 import { type InstallObject, optionalFields, type Values } from "./values.ts";
 
-const NAME = "rouse-metrics";
+const NAME = OWN_SERVICE_NAMES.metrics;
 const LABELS = { ...APP_LABELS, "app.kubernetes.io/component": "metrics" };
 
 function serviceMonitor(values: Values): InstallObject {
