@@ -14,7 +14,7 @@ import { StreamTable } from "./stream-table.ts";
 export const MAX_STREAMS = 256;
 /** PING and SETTINGS acknowledgements that the peer has asked for and not read. */
 const MAX_QUEUED_REPLIES = 1_000;
-/** Refilled as DATA arrives, whoever takes it: only the windows of streams hold a sender back. */
+/** This window is refilled as soon as DATA arrives, so only the streams' own windows hold a sender back. */
 const CONNECTION_WINDOW_BYTES = 16 * 1024 * 1024;
 /** What a connection's streams may add to their receive windows, all together. */
 const WINDOW_GROWTH_BYTES = 8 * 1024 * 1024;
@@ -41,7 +41,8 @@ export abstract class Connection implements ByteStreamReader, FrameHandler, Stre
   /** Why the connection is ending, if that is more than a close. */
   protected lossCause: AbortCause | undefined;
   readonly #decoder = new HpackDecoder();
-  #unacknowledgedBytes = 0;
+  /** DATA that has arrived since the connection's receive window was last refilled. */
+  #receivedBytes = 0;
   #queuedReplies = 0;
   #readIsKept = false;
   #sweptStreamId = 0;
@@ -101,10 +102,10 @@ export abstract class Connection implements ByteStreamReader, FrameHandler, Stre
   }
 
   onData(id: number, endStream: boolean, bytes: Buffer, start: number, end: number, windowBytes: number): void {
-    this.#unacknowledgedBytes += windowBytes;
-    if (this.#unacknowledgedBytes >= CONNECTION_WINDOW_BYTES / 4) {
-      this.writer.windowUpdate(0, this.#unacknowledgedBytes);
-      this.#unacknowledgedBytes = 0;
+    this.#receivedBytes += windowBytes;
+    if (this.#receivedBytes >= CONNECTION_WINDOW_BYTES / 4) {
+      this.writer.windowUpdate(0, this.#receivedBytes);
+      this.#receivedBytes = 0;
     }
     const stream = this.#stream(id);
     if (stream) stream.onData(endStream, bytes, start, end, windowBytes);
@@ -126,7 +127,7 @@ export abstract class Connection implements ByteStreamReader, FrameHandler, Stre
     else if (!this.finished) this.onOtherHeaders(id, list, endStream, dependsOnItself);
   }
 
-  /** A stream that was never opened cannot be reset, so that ends the connection. */
+  /** If the stream was never opened it cannot be reset, so the whole connection fails. */
   onSelfDependency(id: number): void {
     this.#stream(id)?.reject(ErrorCode.protocol);
   }

@@ -36,7 +36,7 @@ export class HeaderList implements FieldSink {
   #announcesTrailers = false;
   readonly #trims: boolean;
 
-  /** With `trims`, white space around a value is removed and not refused, because gRPC servers send error texts so. */
+  /** With `trims`, white space around a value is removed and not refused, because gRPC error messages may have it. */
   constructor(trims: boolean) {
     this.#trims = trims;
   }
@@ -113,7 +113,7 @@ export class HeaderList implements FieldSink {
     return this.#fields.filter(suitsTrailers);
   }
 
-  /** What the body must add up to. */
+  /** The declared length, which the DATA frames must add up to. */
   get contentLength(): number {
     return this.#contentLength;
   }

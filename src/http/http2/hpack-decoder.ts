@@ -23,7 +23,8 @@ class Slab extends Output {
   }
 }
 
-const passingText = new Slab(8192);
+/** The text of fields that enter no table, shared by all connections. */
+const unindexedText = new Slab(8192);
 
 function invalid(what: string): ConnectionError {
   return new ConnectionError(ErrorCode.compression, `HPACK: ${what}`);
@@ -67,7 +68,7 @@ export class HpackDecoder {
     const stringsAt = this.#at;
     const room = (named ? named.field.nameEnd - named.field.nameStart : this.#skipString()) + this.#skipString();
     // A slab keeps its last buffer, so a long field gets memory of its own, which goes when the field does.
-    const text = room > MAX_TABLE_BYTES ? new Slab(0) : indexed ? this.#tableText : passingText;
+    const text = room > MAX_TABLE_BYTES ? new Slab(0) : indexed ? this.#tableText : unindexedText;
     text.reserve(room);
     this.#at = stringsAt;
 

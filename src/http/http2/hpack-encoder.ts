@@ -23,7 +23,7 @@ const SCHEME_HTTPS = 7;
 const STATUS_200 = 8;
 const STATIC_STATUSES = [200, 204, 206, 304, 400, 404, 500];
 
-const USES_BEFORE_KEEPING = 8;
+const USES_BEFORE_CACHING = 8;
 const TE_TRAILERS = "\x00\x02te\x08trailers";
 
 function keyOfName({ bytes, nameStart, nameEnd }: Field): number {
@@ -31,7 +31,7 @@ function keyOfName({ bytes, nameStart, nameEnd }: Field): number {
   return (letters << 5) | ((nameEnd - nameStart) & 31);
 }
 
-/** The one static index that a name can have, by its first letter, last letter and length. */
+/** Maps a name's first letter, last letter and length to the only index in the static table that could match it. */
 const NAME_CANDIDATES = new Uint8Array(1 << 15);
 const STATIC_NAMES = ["", ...STATIC_TABLE.map(({ field }) => field.name)].map((name) => Buffer.from(name));
 for (const [position, { field, role }] of STATIC_TABLE.entries()) {
@@ -49,7 +49,7 @@ export function roomForRequest({ method, target, authority, fields }: RequestHea
   return method.length + target.length + authority.length + roomForFields(fields);
 }
 
-/** The scheme is that of the connection, as some servers insist. `X-Forwarded-Proto` tells the client's. */
+/** Some servers insist that `:scheme` matches their connection. `X-Forwarded-Proto` gives the client's scheme. */
 export function putRequest(out: Output, head: RequestHead, secure = false): void {
   const { method, authority } = head;
   if (method === "GET" || method === "POST")
@@ -94,7 +94,7 @@ function putField(out: Output, field: Field): void {
     return;
   }
   putLiteral(out, field);
-  field.hpack = hpack < USES_BEFORE_KEEPING ? hpack + 1 : new Uint8Array(out.bytes.subarray(start, out.length));
+  field.hpack = hpack < USES_BEFORE_CACHING ? hpack + 1 : new Uint8Array(out.bytes.subarray(start, out.length));
 }
 
 function putLiteral(out: Output, field: Field): void {

@@ -21,7 +21,7 @@ const COUNT_MASK = 3;
 const MAY_END = 4;
 const INVALID = 8;
 const NODE_MASK = 0xff00;
-/** By `node << 8 | byte`. Filled on first use, which most runs of the command line never come to. */
+/** Indexed by `node << 8 | byte`. It is filled on first use, because most commands never decode HTTP/2. */
 const STEPS = new Int32Array(256 * 256);
 
 /** Each inner node's two children, at `2 * node + bit`. A leaf is `~symbol`. */

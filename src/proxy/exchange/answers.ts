@@ -5,6 +5,7 @@ import { Field } from "../../http/field.ts";
 import { isGrpc, type RequestHead, type ResponseHead } from "../../http/head.ts";
 import type { ErrorCode } from "../../model/failure.ts";
 import type { Header } from "../../model/route.ts";
+import { NO_STORE, OVERRIDES_NO_STORE } from "../no-store.ts";
 
 const GRPC = {
   deadlineExceeded: 4,
@@ -41,10 +42,6 @@ export const ERROR_CODES = Object.keys(ERRORS) as ErrorCode[];
 
 /** Asking again does not wake a sleeper, so a crawler is told to stay away for longer. */
 const ASLEEP_RETRY_SECONDS = 600;
-
-export const NO_STORE: Header = ["Cache-Control", "no-store"];
-/** CDNs and proxies obey these ahead of `Cache-Control`. The first kind, such as `CDN-Cache-Control`, is RFC 9213. */
-const OVERRIDES_NO_STORE = /-cache-control$|^surrogate-control$|^x-accel-expires$/i;
 
 export interface Answer {
   head: ResponseHead;

@@ -1,7 +1,7 @@
 import type { Cancel, Clock } from "../../model/clock.ts";
 import type { OpenExchange } from "./open-exchanges.ts";
 
-/** Sweeps one exchange at the moment when a timeout of its rule ends, which may be sooner than the next sweep of all. */
+/** Sweeps one exchange just when a timeout of its route ends, because the periodic sweep could come too late. */
 export class Deadlines {
   readonly #clock: Clock;
   readonly #exchange: OpenExchange;

@@ -19,7 +19,7 @@ import { routeArrival } from "./arrival.ts";
 import { Deadlines } from "./deadlines.ts";
 import { healthReply } from "./health-check.ts";
 import type { OpenExchange } from "./open-exchanges.ts";
-import { failureAnswer, notAwakeAnswer } from "./own-answer.ts";
+import { failureAnswer, notAwakeAnswer } from "./page-or-text.ts";
 import { Reporter } from "./reporter.ts";
 import { Sender } from "./sender.ts";
 import { wakeCauseOf } from "./wake-cause.ts";
@@ -43,7 +43,7 @@ export class Exchange implements RequestSink, ChainOwner, RequestEntryOwner, Rel
   readonly #reporter: Reporter;
   readonly #sender: Sender;
   #state: State = "filtering";
-  /** Missing only if the head could not be read, and the exchange then fails at once. */
+  /** Absent only if the head could not be read, in which case the exchange fails at once. */
   #head!: RequestHead;
   #chain: FilterChain | undefined;
   #destination: Destination | undefined;
@@ -184,7 +184,7 @@ export class Exchange implements RequestSink, ChainOwner, RequestEntryOwner, Rel
 
   admitted(slot: Slot): void {
     this.#state = "sending";
-    // The queue may be admitting this request in the course of another's work, which an exception must not reach.
+    // The queue may admit this request while it serves another one, and an exception must not end that other one.
     try {
       this.#chain?.startCopies(this.#relay);
       const entry = this.#entry as RequestEntry;
@@ -284,7 +284,7 @@ export class Exchange implements RequestSink, ChainOwner, RequestEntryOwner, Rel
     }
   }
 
-  /** Counts and logs the failure, and answers with its code or, once a response has started, cuts that. */
+  /** Counts and logs the failure, and answers with its code or, once a response has started, aborts the response. */
   fail(cause: Cause): void {
     this.#fail(failureOf(cause, this.#sender.attempt === undefined ? "unsent" : "sent"), undefined);
   }

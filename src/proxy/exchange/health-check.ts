@@ -3,8 +3,8 @@ import type { Cause } from "../../model/failure.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
 import { addressOf } from "../downstream/forwarded.ts";
 import type { Reply } from "../filters/filter.ts";
+import { NO_STORE } from "../no-store.ts";
 import type { Routed } from "../routing/destination.ts";
-import { NO_STORE } from "./answers.ts";
 
 /** What `--health-path` asks for. */
 export interface HealthCheck {
@@ -13,8 +13,8 @@ export interface HealthCheck {
 }
 
 /**
- * The answer, if the request is a load balancer's health check. That names an address as its host, or no host, or one
- * with no route. Under a host name that is routed, the path stays the workload's.
+ * The answer, if the request is a load balancer's health check. Such a check has an IP address as its host, no host, or
+ * a host with no route. On a host name that has a route, the workload serves the path.
  */
 export function healthReply(
   { path, ready }: HealthCheck,

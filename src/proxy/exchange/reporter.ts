@@ -35,7 +35,7 @@ export class Reporter {
     return this.#wasQueued || this.#filterMs !== undefined;
   }
 
-  /** The time while the request is on its way to an instance. Unless it has been queued, the clock need not be read. */
+  /** The present time, until the request is sent. It saves reading the clock for a request that was never queued. */
   nowMs(): number {
     return this.#wasQueued ? this.#context.clock.nowMs() : this.#arrivedAtMs + (this.#filterMs ?? 0);
   }

@@ -70,7 +70,8 @@ export class Sender {
     const timed = queue.settings.timeouts.idleMs > 0 || timeoutsOf(entry.destination) !== undefined;
     const moved = !timed || this.#relay.takeMoved();
     if (moved) attempt?.moved(nowMs);
-    // As with the revision's limits, the replica that has the instance times a request, and the client's its response.
+    // When a request is handed over, the replica that has the instance times the wait for the response, and the replica
+    // that has the client times the response itself. The revision's limits are divided in the same way.
     const timesRoute = responding ? !entry.fromPeer : attempt?.handedOver === false;
     const late =
       this.#missedDeadline(entry, nowMs) ??
@@ -96,9 +97,9 @@ export class Sender {
     return outlastsRoute(destination.route, nowMs - arrivedAtMs) ? "rule-timeout" : undefined;
   }
 
-  #nextRetry(failure: Failure, head: RequestHead, usesQueue: boolean): "requeue" | "resend" | undefined {
+  #nextRetry(failure: Failure, head: RequestHead, takesSlot: boolean): "requeue" | "resend" | undefined {
     if (!this.#relay.resendable) return undefined;
     this.#retries ??= new Retries();
-    return this.#retries.next(failure, isIdempotent(head.method), usesQueue);
+    return this.#retries.next(failure, isIdempotent(head.method), takesSlot);
   }
 }

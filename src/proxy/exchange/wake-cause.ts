@@ -8,7 +8,7 @@ import { RouteQuery } from "../routing/query.ts";
 /** The record is kept in memory and sent to other replicas, and a client could make each part 64 KiB long. */
 const MAX_BYTES = 200;
 
-/** The request as its client sent it, before any rewrite. Nothing if another replica has the client. */
+/** The request as its client sent it, before any rewrite. Returns nothing if a peer handed it over. */
 export function wakeCauseOf(destination: Destination, head: RequestHead, client: ClientInfo): WakeCause | undefined {
   if (client.verifyHandoff !== undefined) return undefined;
   // A call to an auth service keeps no query.

@@ -9,8 +9,8 @@ import type { Relay } from "../forwarding/relay.ts";
 import type { RequestCopies } from "../mirrors/request-copies.ts";
 import type { Routed } from "../routing/destination.ts";
 import type { Filter, FilteredRequest, NoWake, Refusal, Reply, Verdict, Wait, WantedCopy } from "./filter.ts";
+import { FilterWait, type FilterWaitOwner } from "./filter-wait.ts";
 import { type FilterList, NO_FILTERS } from "./policy.ts";
-import { Waiting, type WaitingOwner } from "./waiting.ts";
 
 export interface ChainOwner {
   readonly arrivedAtMs: number;
@@ -26,7 +26,7 @@ export interface ChainOwner {
 type SavedRequest = Pick<RequestHead, "target" | "authority" | "fields"> & Pick<FilteredRequest, "noWake">;
 
 /** Takes one request through its filters. A request that has none has no chain. */
-export class FilterChain implements FilteredRequest, WaitingOwner {
+export class FilterChain implements FilteredRequest, FilterWaitOwner {
   noWake: NoWake | undefined;
   wantedCopies: WantedCopy[] | undefined;
   /** Present once mirrors' copies have been started. */
@@ -42,7 +42,7 @@ export class FilterChain implements FilteredRequest, WaitingOwner {
   #bodyBytes = 0;
   #mostBodyBytes: number | undefined;
   #held: { name: string; release?: () => void }[] | undefined;
-  #waiting: Waiting | undefined;
+  #waiting: FilterWait | undefined;
   /** Absent if no filter of this run has made the request wait. */
   #waitedMs: number | undefined;
 
@@ -149,7 +149,7 @@ export class FilterChain implements FilteredRequest, WaitingOwner {
     this.#waiting?.cancel();
   }
 
-  waitEnded({ sinceMs }: Waiting, verdict: Verdict | undefined): void {
+  waitEnded({ sinceMs }: FilterWait, verdict: Verdict | undefined): void {
     const nowMs = this.#context.clock.nowMs();
     this.#waiting = undefined;
     this.#waitedMs = (this.#waitedMs ?? 0) + nowMs - sinceMs;
@@ -182,7 +182,7 @@ export class FilterChain implements FilteredRequest, WaitingOwner {
   }
 
   #startWaiting(filter: Filter, wait: Wait, nowMs: number): void {
-    const waiting = new Waiting(this, filter, wait, nowMs);
+    const waiting = new FilterWait(this, filter, wait, nowMs);
     this.#waiting = waiting;
     if (waiting.requests > this.#context.limits.revisionRequests) this.#owner.fail("request-limit");
     else wait.start(waiting);
@@ -200,13 +200,13 @@ function restore(request: FilteredRequest, { target, authority, fields, noWake }
   request.noWake = noWake;
 }
 
-/** A changed route is compiled anew, but the response must go to the very filters that saw the request. */
+/** A changed route gets new filters, but the response must pass through the same ones that saw the request. */
 function withRouteFiltersOf({ filters, routeFilterCount }: FilterList, next: FilterList): FilterList {
   const kept = filters.slice(0, routeFilterCount);
   return { filters: kept.concat(next.filters.slice(next.routeFilterCount)), routeFilterCount };
 }
 
-/** Two such routes have the same route filters. */
+/** Routes that differ only in their targets compile to the same route filters. */
 function differOnlyInTargets(one: Route | undefined, other: Route | undefined): boolean {
   return Bun.deepEquals({ ...one, targets: [] }, { ...other, targets: [] });
 }

@@ -16,7 +16,7 @@ export interface FilterContext extends RouteTables {
   readonly clock: Clock;
   readonly clientCounts: ClientCounts;
   readonly authServers: AuthServers;
-  /** The ports of the listeners, but for those of front Services. */
+  /** The ports of the listeners, except those of front Services. */
   readonly listeningPorts: ReadonlySet<number>;
   /** Opens an exchange for a request that the gateway makes itself on behalf of this client. It is not recorded. */
   ownExchange(client: ClientInfo, response: ResponseSink): OwnExchange;

@@ -10,7 +10,7 @@ import type { FilterContext } from "./filter-context.ts";
 
 /** One filter serves many requests at once. If it throws, only the request at hand ends, with 500. */
 export interface Filter {
-  /** It is left out for a request that has no body, which then pays nothing for it. */
+  /** The filter is skipped for a request that has no body. */
   readonly onlyWithBody?: boolean;
   /** Returns nothing to let the request continue to the next filter. */
   onRequest?(request: FilteredRequest): Verdict | Wait | undefined;
@@ -38,9 +38,9 @@ export interface FilteredRequest {
   noWake: NoWake | undefined;
   /** A target's filter adds to these. They are sent when the request itself first goes to an instance. */
   wantedCopies: WantedCopy[] | undefined;
-  /** Returns false if the body is known to be larger. Otherwise the request is refused as soon as it is. */
+  /** Returns false if the body is known to be larger. A body of unknown length is refused once it grows too large. */
   limitBody(mostBytes: number): boolean;
-  /** Notes that the request has taken something of this name. `release` is called when it ends, however it does. */
+  /** Notes that the request counts towards the named limit. `release` is called when the request ends in any way. */
   hold(name: string, release?: () => void): undefined;
   holds(name: string): boolean;
 }
@@ -101,7 +101,7 @@ export interface Wait {
   cancel?(): void;
 }
 
-/** What it is told is ignored once the request has ended. */
+/** Receives the outcome of a wait. Calls are ignored once the request has ended. */
 export interface Waiter {
   /** With no verdict, the request continues. */
   decided(verdict: Verdict | undefined): void;

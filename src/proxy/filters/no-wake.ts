@@ -3,12 +3,12 @@ import { findNamed } from "../../http/field.ts";
 import { isGrpc, type RequestHead } from "../../http/head.ts";
 import { canonicalPath, encodePath, isPlain, MAX_AMBIGUOUS_LENGTH, readingsOf } from "../../router/path.ts";
 import { pathOf } from "../../router/request.ts";
-import { NO_STORE } from "../exchange/answers.ts";
 import { isAuthCall } from "../external-auth/call-head.ts";
+import { NO_STORE } from "../no-store.ts";
 import type { Filter, NoWake, Reply } from "./filter.ts";
 
-/** It is not stored, or a cache would go on giving it in place of the workload's own answer. */
-const ALL_IS_WELL: Reply = { kind: "reply", status: 200, headers: [], fixed: [NO_STORE], text: "Asleep.\n" };
+/** Caches must not store this reply, or they would go on giving it in place of the workload's own. */
+const OK_WHILE_ASLEEP: Reply = { kind: "reply", status: 200, headers: [], fixed: [NO_STORE], text: "Asleep.\n" };
 
 /** Lets monitors and crawlers send requests that neither wake the revision nor keep it awake. */
 export function noWake({ settings }: RevisionQueue): Filter | undefined {
@@ -20,17 +20,17 @@ export function noWake({ settings }: RevisionQueue): Filter | undefined {
 
   const classify = (head: RequestHead): NoWake | undefined => {
     const path = entries.length > 0 ? canonicalPath(pathOf(head.target)) : "";
-    if (exact.includes(path)) return { takesSlot: false, replyWhileAsleep: isGrpc(head) ? undefined : ALL_IS_WELL };
+    if (exact.includes(path)) return { takesSlot: false, replyWhileAsleep: isGrpc(head) ? undefined : OK_WHILE_ASLEEP };
     const agent = noWakeAgents.length > 0 ? agentOf(head) : "";
     // Agents come before prefixes, so that a crawler is never told 200 for a page that it was not given.
     if (noWakeAgents.some((part) => agent.includes(part))) return { takesSlot: true };
     if (!prefixes.some((prefix) => isBelow(prefix, path))) return undefined;
-    return { takesSlot: true, replyWhileAsleep: mayBeMonitor(head) ? ALL_IS_WELL : undefined };
+    return { takesSlot: true, replyWhileAsleep: mayBeMonitor(head) ? OK_WHILE_ASLEEP : undefined };
   };
   return {
     onRequest(request): undefined {
       const found = classify(request.head);
-      // A call to an auth service wakes it. The 200 that stands in for a sleeper would admit the client.
+      // A call to an auth service always wakes it, because the 200 that stands in for a sleeper would admit the client.
       if (found !== undefined && !isAuthCall(request.head)) request.noWake = found;
     },
   };

@@ -5,7 +5,7 @@ import type { Header } from "../../model/route.ts";
 import type { StartProgress } from "../../model/wake-up.ts";
 import { canonicalPath } from "../../router/path.ts";
 import { pathOf } from "../../router/request.ts";
-import { NO_STORE } from "../exchange/answers.ts";
+import { NO_STORE } from "../no-store.ts";
 import { GIVE_UP_MS, SCRIPT } from "./script.ts";
 import { STYLE } from "./style.ts";
 import { type PageState, usualStartText, WORDING } from "./wording.ts";

@@ -24,8 +24,9 @@ export class Visit {
   #isNavigation: boolean | undefined;
 
   /**
-   * A request that another replica handed over is no visit: that replica would count the page as a failed response.
-   * Nor is a call to an auth service, which has its client's headers: the 2xx that answers a poll would admit the client.
+   * A request that another replica handed over gets no page, because that replica would count it as a failed response.
+   * A call to an auth service is left out too. It carries its client's headers, so it could pass for a poll, and the 2xx
+   * that answers a poll would admit the client.
    */
   static of({ queue, query, route }: Destination, head: RequestHead): Visit | undefined {
     return queue.settings.waitingPageMs === undefined || query === undefined || isAuthCall(head)

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { RateLimit } from "../../../model/guards.ts";
 
-/** Of all routes together. */
+/** The most buckets that are kept, for all routes together. */
 export const MAX_RATE_COUNTS = 100_000;
 
 /** One client's count towards one rate limit. */
@@ -23,7 +23,7 @@ export class ClientCounts {
    * silent while others fill the whole table starts afresh.
    */
   readonly #buckets = new LRUCache<string, Bucket>({ maxSize: MAX_RATE_COUNTS, sizeCalculation: () => 1 });
-  /** The limits on open requests bound this one. */
+  /** This map needs no size limit, because the gateway limits how many requests are open. */
   readonly #open = new Map<string, number>();
 
   /** Counts a request towards all of the rates and returns 0, or else towards none and returns how long it is early. */

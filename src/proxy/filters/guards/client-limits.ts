@@ -40,7 +40,7 @@ export function clientKey(ip: Ip | undefined): string {
   return ip === undefined ? "" : (ip < 0n ? ip : ip >> 64n).toString(16);
 }
 
-/** Names may be long, and each client's count holds one. */
+/** The key of each client's count includes this, and an object's name may be long, so it is hashed. */
 function shortKey(parts: unknown[]): string {
   return `${hash("sha256", JSON.stringify(parts), "base64url").slice(0, 16)} `;
 }

@@ -3,8 +3,9 @@
 import type { RequestHead } from "../../http/head.ts";
 import type { Failure, NotAwake } from "../../model/failure.ts";
 import type { RequestEntry } from "../forwarding/request-entry.ts";
+import { NO_STORE } from "../no-store.ts";
 import { finalPage, PAGE_HEADERS, waitingPage } from "../waiting-page/page.ts";
-import { type Answer, errorAnswer, NO_STORE, pageAnswer } from "./answers.ts";
+import { type Answer, errorAnswer, pageAnswer } from "./answers.ts";
 
 /** `head` is absent when it could not be read, and `entry` when the request has met no queue. */
 export function failureAnswer(

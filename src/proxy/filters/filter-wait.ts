@@ -1,22 +1,25 @@
 import type { Filter, Verdict, Wait, Waiter } from "./filter.ts";
 
-export interface WaitingOwner {
+export interface FilterWaitOwner {
   /** Called at most once, and never after `cancel`. */
-  waitEnded(waiting: Waiting, verdict: Verdict | undefined): void;
+  waitEnded(waiting: FilterWait, verdict: Verdict | undefined): void;
   crashed(error: unknown): void;
 }
 
 /** How many requests wait in each filter. No revision counts them as open, so they need a limit of their own. */
 const counts = new WeakMap<Filter, { requests: number }>();
 
-/** One request's wait in one filter. A verdict may come in the course of another's work, which no exception may reach. */
-export class Waiting implements Waiter {
-  readonly #owner: WaitingOwner;
+/**
+ * One request's wait in one filter. The verdict may arrive while the gateway serves another request, so exceptions are
+ * caught here and end only this one.
+ */
+export class FilterWait implements Waiter {
+  readonly #owner: FilterWaitOwner;
   /** Absent once the wait has ended. */
   #count: { requests: number } | undefined;
 
   constructor(
-    owner: WaitingOwner,
+    owner: FilterWaitOwner,
     filter: Filter,
     readonly wait: Wait,
     readonly sinceMs: number,
