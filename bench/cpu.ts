@@ -2,6 +2,7 @@ import { drive, generatorOf, type Load, type Outcome } from "./load.ts";
 import type { Process } from "./process.ts";
 import { type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
 import { type Settings, Stage } from "./stage.ts";
+import { GRPC_MESSAGE } from "./workload.ts";
 
 /** The warm-up ends at whichever limit comes first. Either lets the JIT compiler finish and connection pools fill. */
 const WARM_UP = { requests: 100_000, seconds: 8 };
@@ -12,7 +13,7 @@ export const HTTP1_TARGETS = { traefik: 3.5, nginx: 1, haproxy: 0.85 };
 /** With a policy, Rouse's CPU time should be at most 1.15 times nginx's. */
 export const POLICY_TARGETS = { nginx: 0.87 };
 
-/** For a new connection, at most 1.25 times. */
+/** For a new connection, Rouse's CPU time should be at most 1.25 times nginx's. */
 const CONNECT_TARGETS = { nginx: 0.8 };
 
 export const BROWSER_HEADERS = [
@@ -47,7 +48,7 @@ const GRPC: Load = {
   ...H2C,
   paths: ["/bench.Echo/Call"],
   headers: ["content-type: application/grpc", "te: trailers", "user-agent: grpc-go/1.70.0"],
-  body: Buffer.concat([Buffer.from([0, 0, 0, 0, 32]), Buffer.alloc(32, "x")]),
+  body: GRPC_MESSAGE,
 };
 
 interface Sample extends Outcome {

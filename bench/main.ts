@@ -15,6 +15,7 @@ import { REPLAY } from "./replay.ts";
 import { type Line, markdownTable, type Row } from "./report.ts";
 import { SLEEPER_ROWS } from "./sleepers.ts";
 import { SOAK } from "./soak.ts";
+import type { Settings } from "./stage.ts";
 import { WAKE } from "./wake.ts";
 
 const ROWS: Record<string, Row> = {
@@ -61,17 +62,7 @@ const program = new Command("npm run bench --")
   .option("--chart <path>", "draw the rows that compare proxies, as SVG")
   .option("--executable <path>", "measure this one instead of building dist/rouse")
   .parse();
-const options = program.opts<{
-  rows: string[];
-  peers: string[];
-  baseline?: string;
-  rounds: number;
-  seconds: number;
-  minutes: number;
-  sleepers: number[];
-  chart?: string;
-  executable?: string;
-}>();
+const options = program.opts<Omit<Settings, "executable"> & { rows: string[]; chart?: string; executable?: string }>();
 
 const lacking = ALWAYS_NEEDED.filter((name) => !locate(name));
 if (process.platform !== "linux") program.error("error: the benchmarks read /proc, so they need Linux");

@@ -7,6 +7,7 @@ import { sleep } from "bun";
 import { WebSocket } from "ws";
 import { http2Request, http2Session, outcomeOf } from "../test/support/http2.ts";
 import { request, times } from "../test/support/request.ts";
+import { GRPC_MESSAGE } from "./workload.ts";
 
 export interface Target {
   port: number;
@@ -30,7 +31,6 @@ export const HOSTS = {
   stuck: "stuck.default.localhost",
 };
 const BODY = Buffer.alloc(100_000, "x");
-const GRPC_MESSAGE = Buffer.concat([Buffer.from([0, 0, 0, 0, 32]), Buffer.alloc(32, "x")]);
 const GRPC_HEADERS = { ":authority": HOSTS.grpc, ":path": "/soak.Echo/Call", "content-type": "application/grpc" };
 const LONG_DOWNLOAD = "/bytes?count=10000000&interval=20";
 

@@ -98,7 +98,7 @@ export class Stage implements AsyncDisposable {
     return (this.contenders[0] as Contender).server.until(`an instance of ${name}`, port);
   }
 
-  /** As with a public certificate, the file also holds the issuer's. Given a lone one, TLS libraries search for that. */
+  /** As with a public certificate, the file also holds the issuer's. Otherwise TLS libraries would search for it. */
   async #makeCertificate(): Promise<void> {
     const request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 30".split(" ");
     const path = (name: string): string => join(this.folder, name);

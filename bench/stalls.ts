@@ -42,7 +42,7 @@ export class StallMeter {
     const sum = await gateway.metrics();
     const [served, all] = [sum('requests_total{.*code="2xx"}'), sum("requests_total")];
     if (served === 0 || served < all) throw new Error(`only ${served} of the load's ${all} requests were served`);
-    return [lineOf("the load alone", without), lineOf(what, during)];
+    return [stallLine("the load alone", without), stallLine(what, during)];
   }
 
   /** The longest stall since the last call, or since the gateway started. */
@@ -63,7 +63,7 @@ export async function readStall(address: string, signal?: AbortSignal): Promise<
   return (await request(address, address, "/", { signal })).json;
 }
 
-export function lineOf(what: string, stalls: Stall[]): Line {
+export function stallLine(what: string, stalls: Stall[]): Line {
   const all = (key: keyof Stall): number[] => stalls.map((stall) => stall[key]);
   return {
     During: what,

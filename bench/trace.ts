@@ -2,8 +2,8 @@
 // See docs/reference/cold-starts.md.
 import { Command, InvalidArgumentError } from "commander";
 import { messageOf } from "../src/model/errors.ts";
-import { arrivalsOf, parseTrace, type Trace } from "./trace-file.ts";
-import { replay, specWith } from "./trace-replay.ts";
+import { arrivalsOf, parseTrace, type Trace } from "./trace/file.ts";
+import { replay, specWith } from "./trace/simulation.ts";
 
 const POLICIES = {
   default: {},

@@ -4,6 +4,8 @@ import { locate, pinned } from "./process.ts";
 
 export const HOST = "bench.default.localhost";
 export const SLEEPER_HOST = "sleeper.default.localhost";
+/** A message of 32 bytes, after its flag and length. */
+export const GRPC_MESSAGE = Buffer.concat([Buffer.from([0, 0, 0, 0, 32]), Buffer.alloc(32, "x")]);
 const ALWAYS_ONE = { "min-scale": "1", "max-scale": "1" };
 const FILES = { "64k": 64 * 1024, "10m": 10 * 1024 * 1024, "1g": 1024 ** 3 };
 

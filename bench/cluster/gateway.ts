@@ -1,4 +1,4 @@
-import { KUBECONFIG, type Namespace } from "../../test/cluster/support/cluster.ts";
+import { isReady, KUBECONFIG, type Namespace } from "../../test/cluster/support/cluster.ts";
 import { Gateway } from "../gateway.ts";
 import type { Settings } from "../stage.ts";
 
@@ -11,6 +11,13 @@ export function serveNamespace(
 ): Promise<Gateway> {
   const flags = ["--kubernetes", "--kubeconfig", kubeconfig, "--namespace", name, "--namespaces", name];
   return Gateway.start(executable, flags, env);
+}
+
+/** Waits until the cluster stores each of these Services as Ready. The last is usually the slowest, so it comes first. */
+export async function untilAllReady(gateway: Gateway, namespace: Namespace, names: string[]): Promise<void> {
+  for (const name of names.toReversed()) {
+    await gateway.until(`${name} to be Ready`, async () => isReady(await namespace.get("KnativeService", name)), 1000);
+  }
 }
 
 export function isScaleWrite({ method, path }: { method: string; path: string }): boolean {

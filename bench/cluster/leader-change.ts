@@ -2,7 +2,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { sleep } from "bun";
-import { createNamespace, isReady, type Namespace } from "../../test/cluster/support/cluster.ts";
+import { createNamespace, type Namespace } from "../../test/cluster/support/cluster.ts";
 import { installGateway } from "../../test/cluster/support/gateway.ts";
 import { appService } from "../../test/cluster/support/knative.ts";
 import { roles } from "../../test/cluster/support/replicas.ts";
@@ -10,9 +10,9 @@ import { eventually } from "../../test/support/eventually.ts";
 import { temporaryFolder } from "../process.ts";
 import type { Line } from "../report.ts";
 import type { Settings } from "../stage.ts";
-import { lineOf, METER_PROGRAM, readStall, type Stall } from "../stalls.ts";
+import { METER_PROGRAM, readStall, type Stall, stallLine } from "../stalls.ts";
 import { createAll } from "./create-all.ts";
-import { serveNamespace } from "./gateway.ts";
+import { serveNamespace, untilAllReady } from "./gateway.ts";
 
 const SLEEPERS = 5_000;
 const REPLICAS = 3;
@@ -41,8 +41,7 @@ async function addSleepers(namespace: Namespace, settings: Settings): Promise<vo
     "KnativeService",
     names.map((name) => ({ ...service, metadata: { name } })),
   );
-  for (const name of names.toReversed())
-    await gateway.until(`${name} to be Ready`, async () => isReady(await namespace.get("KnativeService", name)), 1000);
+  await untilAllReady(gateway, namespace, names);
 }
 
 /** The meter's source reaches the pods in an annotation, which needs no object beside the installation's own. */
@@ -60,7 +59,7 @@ async function installWithMeters(namespace: Namespace): Promise<Installed> {
   return installGateway({ namespaces: [namespace], replicas: REPLICAS, installFlags: ["--values", file] });
 }
 
-/** The replica's longest stall until it ends, or `done` does. */
+/** The replica's longest stall until its process ends or `done` is aborted. */
 async function longestStall({ pod }: Replica, done: AbortSignal): Promise<Stall> {
   const read = (): Promise<Stall> => readStall(`${pod.status.podIP}:${METER_PORT}`, done);
   await read();
@@ -102,5 +101,5 @@ export async function leaderChange(settings: Settings): Promise<Line[]> {
   for (let round = 0; round < settings.rounds; round++)
     for (const [role, stall] of await changeLeader(gateway)) stalls[role].push(stall);
   await gateway.home.delete("Deployment", "rouse");
-  return Object.entries(stalls).map(([role, all]) => lineOf(`a change of leader, on ${role}`, all));
+  return Object.entries(stalls).map(([role, all]) => stallLine(`a change of leader, on ${role}`, all));
 }

@@ -1,5 +1,5 @@
-// Runs one row inside the cluster's network, and prints its lines as JSON. Rows do not clean up, because the cluster is
-// thrown away.
+// Runs one row inside the cluster's network, and prints its lines as JSON. The cluster is thrown away afterwards, so a
+// row removes only what would disturb later rows.
 import type { Line } from "../report.ts";
 import type { Settings } from "../stage.ts";
 import { boost } from "./boost.ts";

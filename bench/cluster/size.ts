@@ -1,7 +1,7 @@
 // What a cluster's size costs the gateway.
 import { sleep } from "bun";
 import { cleanUp } from "../../test/cluster/support/clean-up.ts";
-import { createNamespace, isReady, Namespace } from "../../test/cluster/support/cluster.ts";
+import { createNamespace, Namespace } from "../../test/cluster/support/cluster.ts";
 import { installGateway } from "../../test/cluster/support/gateway.ts";
 import { appImage } from "../../test/cluster/support/images.ts";
 import { appService, untilReady } from "../../test/cluster/support/knative.ts";
@@ -13,7 +13,7 @@ import { awake, measureSleepers } from "../sleepers.ts";
 import type { Settings } from "../stage.ts";
 import { StallMeter } from "../stalls.ts";
 import { createAll } from "./create-all.ts";
-import { serveNamespace } from "./gateway.ts";
+import { serveNamespace, untilAllReady } from "./gateway.ts";
 
 const IDLE_MS = 20_000;
 const IDLE_LIMIT_MIB = 100;
@@ -91,10 +91,8 @@ export function sleepers(settings: Settings): Promise<Line[]> {
     await using gateway = await start();
     if (services.length === 1) await applyAwake(services[0] as Manifest);
     else await createAll(DEFAULT, "KnativeService", services);
-    for (const { metadata } of services.toReversed()) {
-      const written = async (): Promise<boolean> => isReady(await DEFAULT.get("KnativeService", metadata.name));
-      await gateway.until(`${metadata.name} to be Ready`, written, 1000);
-    }
+    const names = services.map(({ metadata }) => metadata.name);
+    await untilAllReady(gateway, DEFAULT, names);
   };
   return appImage().then((image) =>
     measureSleepers({ container: { image }, add, change: applyAwake, start }, settings),

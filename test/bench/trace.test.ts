@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { arrivalsOf, parseTrace } from "../../bench/trace-file.ts";
-import { REQUEST_MS, replay, START_MS, specWith } from "../../bench/trace-replay.ts";
+import { arrivalsOf, parseTrace } from "../../bench/trace/file.ts";
+import { REQUEST_MS, replay, START_MS, specWith } from "../../bench/trace/simulation.ts";
 import { PredictingGateway } from "../revision/predicting-gateway.ts";
 import { tempFolder } from "../support/temp-folder.ts";
 

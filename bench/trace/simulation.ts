@@ -1,13 +1,13 @@
 // Runs one function's requests through the gateway's own floors, `decide` and `Predictor`, jumping from event to event.
-import { decide, type Memory } from "../src/autoscaler/decide.ts";
-import { floorsOf } from "../src/autoscaler/floors/registry.ts";
-import { nextPhase, type Phase } from "../src/autoscaler/phase.ts";
-import { nextSpan } from "../src/autoscaler/prediction/forecast.ts";
-import { Predictor } from "../src/autoscaler/prediction/predictor.ts";
-import type { Snapshot } from "../src/autoscaler/snapshot.ts";
-import { existingRevision } from "../src/controller/core/workload-revision.ts";
-import { workloadSettings } from "../src/manifest/settings.ts";
-import { idleLimitMs, type RevisionSpec } from "../src/model/revision.ts";
+import { decide, type Memory } from "../../src/autoscaler/decide.ts";
+import { floorsOf } from "../../src/autoscaler/floors/registry.ts";
+import { nextPhase, type Phase } from "../../src/autoscaler/phase.ts";
+import { nextSpan } from "../../src/autoscaler/prediction/forecast.ts";
+import { Predictor } from "../../src/autoscaler/prediction/predictor.ts";
+import type { Snapshot } from "../../src/autoscaler/snapshot.ts";
+import { existingRevision } from "../../src/controller/core/workload-revision.ts";
+import { workloadSettings } from "../../src/manifest/settings.ts";
+import { idleLimitMs, type RevisionSpec } from "../../src/model/revision.ts";
 
 export const START_MS = 2_000;
 export const REQUEST_MS = 100;

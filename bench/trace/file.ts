@@ -1,6 +1,6 @@
 // Reads a trace in the shape of the Azure Functions Trace 2019: a row for each function, and a column for each minute.
 import { parse } from "csv-parse/sync";
-import { seededRandom } from "../test/support/seeded-random.ts";
+import { seededRandom } from "../../test/support/seeded-random.ts";
 
 /** More arrivals than this leave no second of their minute empty, so they would only slow the replay. */
 const MOST_ARRIVALS_A_MINUTE = 600;
@@ -17,14 +17,14 @@ export interface Trace {
   rows: TraceRow[];
 }
 
-interface Line {
+interface CsvLine {
   record: string[];
   info: { lines: number };
 }
 
 /** Throws an error that names the line at fault. */
 export function parseTrace(bytes: Uint8Array): Trace {
-  const [header, ...lines]: Line[] = parse(Buffer.from(bytes), {
+  const [header, ...lines]: CsvLine[] = parse(Buffer.from(bytes), {
     bom: true,
     trim: true,
     info: true,
@@ -50,7 +50,7 @@ export function arrivalsOf(row: TraceRow, { seed, wholeMinutes }: { seed: number
   });
 }
 
-function readHeader(line: Line): number[] {
+function readHeader(line: CsvLine): number[] {
   const [name, trigger, ...columns] = line.record;
   if (name?.toLowerCase() !== "function" || trigger?.toLowerCase() !== "trigger" || columns.length === 0)
     throw faultIn(line, 'the header must be "function,trigger," and then the number of each minute');
@@ -60,7 +60,7 @@ function readHeader(line: Line): number[] {
   });
 }
 
-function readRow(line: Line, minutes: readonly number[]): TraceRow {
+function readRow(line: CsvLine, minutes: readonly number[]): TraceRow {
   const [name = "", trigger = "", ...cells] = line.record;
   if (cells.length !== minutes.length)
     throw faultIn(line, `it has ${line.record.length} columns, and the header has ${minutes.length + 2}`);
@@ -72,6 +72,6 @@ function readRow(line: Line, minutes: readonly number[]): TraceRow {
   return { name: name.trim(), timer: trigger.trim().toLowerCase() === "timer", counts };
 }
 
-function faultIn({ info }: Line, message: string): Error {
+function faultIn({ info }: CsvLine, message: string): Error {
   return new Error(`line ${info.lines}: ${message}`);
 }
