@@ -13,7 +13,7 @@ export function serveNamespace(
   return Gateway.start(executable, flags, env);
 }
 
-/** Waits until the cluster stores each of these Services as Ready. The last is usually the slowest, so it comes first. */
+/** Waits until the cluster stores each of these Services as Ready. */
 export async function untilAllReady(gateway: Gateway, namespace: Namespace, names: string[]): Promise<void> {
   for (const name of names.toReversed()) {
     await gateway.until(`${name} to be Ready`, async () => isReady(await namespace.get("KnativeService", name)), 1000);

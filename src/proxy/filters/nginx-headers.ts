@@ -7,7 +7,7 @@ import type { Filter, FilteredRequest } from "./filter.ts";
 
 const HSTS = Field.of("Strict-Transport-Security", "max-age=31536000; includeSubDomains");
 
-/** These are removed from every request, even a trusted proxy's. A CGI program would take `Proxy` for its `HTTP_PROXY`. */
+/** Removed from every request, even a trusted proxy's. A CGI program would take `Proxy` for its `HTTP_PROXY`. */
 const REPLACED = new NameSet([
   "Proxy",
   "X-Real-IP",
