@@ -1,8 +1,8 @@
 // What sleeping Services cost, on either platform.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { sleep } from "bun";
-import { knativeService, localApp, toYaml } from "../test/support/workload.ts";
+import { hash, sleep } from "bun";
+import { envOf, knativeService, localApp, toYaml } from "../test/support/workload.ts";
 import { HTTP1, warmUp } from "./cpu.ts";
 import { Gateway, type Manifest, Manifests } from "./gateway.ts";
 import { drive } from "./load.ts";
@@ -39,10 +39,28 @@ export function awake(container: object, tag?: string): Manifest {
   });
 }
 
-function sleepers(container: object, from: number, to: number): Manifest[] {
-  return Array.from({ length: to - from }, (_, index) =>
-    knativeService(`sleeper-${from + index}`, { scaling: { "initial-scale": 0 }, containers: [container] }),
-  );
+/** Real Services differ, and the gateway can share less of them, so each has its own image, labels and environment. */
+function sleeper(container: object, index: number): Manifest {
+  const name = `sleeper-${index}`;
+  const team = `team-${index % 37}`;
+  const version = hash(name).toString(16);
+  const labels = { "app.kubernetes.io/name": name, "app.kubernetes.io/version": version, team };
+  const env = envOf({
+    SERVICE_NAME: name,
+    DATABASE_URL: `postgres://${name}@db.${team}.invalid:5432/${name}`,
+    LOG_LEVEL: index % 2 ? "info" : "debug",
+    [`FEATURE_${index % 11}`]: "on",
+  });
+  const resources = { requests: { cpu: `${50 + 50 * (index % 3)}m`, memory: `${64 + 64 * (index % 5)}Mi` } };
+  return knativeService(name, {
+    metadata: { labels },
+    scaling: { "initial-scale": 0, "max-scale": 1 + (index % 7) },
+    containers: [{ ...container, image: `registry.invalid/${team}/${name}:${version}`, env, resources }],
+  });
+}
+
+export function sleepers(container: object, from: number, to: number): Manifest[] {
+  return Array.from({ length: to - from }, (_, index) => sleeper(container, from + index));
 }
 
 /** From giving the Service a new tag until the tag's host is served. */
