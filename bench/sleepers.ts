@@ -39,7 +39,7 @@ export function awake(container: object, tag?: string): Manifest {
   });
 }
 
-/** Real Services differ, and the gateway can share less of them, so each has its own image, labels and environment. */
+/** Real Services differ, and the gateway can share less of them, so each has its own image or arguments, labels and environment. */
 function sleeper(container: object, index: number): Manifest {
   const name = `sleeper-${index}`;
   const team = `team-${index % 37}`;
@@ -52,14 +52,19 @@ function sleeper(container: object, index: number): Manifest {
     [`FEATURE_${index % 11}`]: "on",
   });
   const resources = { requests: { cpu: `${50 + 50 * (index % 3)}m`, memory: `${64 + 64 * (index % 5)}Mi` } };
+  // Standalone runs a command and no image, and warns of resources.
+  const own =
+    "command" in container
+      ? { args: [`--name=${name}`] }
+      : { image: `registry.invalid/${team}/${name}:${version}`, resources };
   return knativeService(name, {
     metadata: { labels },
     scaling: { "initial-scale": 0, "max-scale": 1 + (index % 7) },
-    containers: [{ ...container, image: `registry.invalid/${team}/${name}:${version}`, env, resources }],
+    containers: [{ ...container, ...own, env }],
   });
 }
 
-export function sleepers(container: object, from: number, to: number): Manifest[] {
+function sleepers(container: object, from: number, to: number): Manifest[] {
   return Array.from({ length: to - from }, (_, index) => sleeper(container, from + index));
 }
 
