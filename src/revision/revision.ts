@@ -13,7 +13,6 @@ import { keyOf, type ObjectRef } from "../model/object.ts";
 import type { Peers } from "../model/peers.ts";
 import type { Records } from "../model/records.ts";
 import type {
-  LoadSample,
   RevisionHistory,
   RevisionInspector,
   RevisionReport,
@@ -37,11 +36,11 @@ import { Alarm } from "./alarm.ts";
 import { Dependencies } from "./dependencies.ts";
 import type { DependencyGraph } from "./dependency-graph.ts";
 import type { Predictions } from "./predictions.ts";
+import type { RecentSamples } from "./recent-samples.ts";
 import { buildReport, resizedCondition } from "./report.ts";
 import { routeOnly } from "./route-only.ts";
 import type { Job, WorkQueue } from "./work-queue.ts";
 
-const KEPT_SAMPLES = 300;
 const KEPT_SCALE_CHANGES = 100;
 const UNDECIDED: ScaleDecision = { desired: 0, reason: "no request yet", panic: false };
 
@@ -50,6 +49,7 @@ export interface RevisionContext extends BackendContext {
   work: WorkQueue;
   dependencies: DependencyGraph;
   records: Records;
+  samples: RecentSamples;
   /** Absent where savings are not counted, as in a simulation. */
   ledger?: Ledger;
   others?: OtherInstallations;
@@ -70,7 +70,6 @@ export class Revision implements RevisionInspector, Job, BackendOwner, ScaleLoop
   readonly #alarm: Alarm;
   readonly #predictions: Predictions<Revision> | undefined;
   #dependencies: Dependencies | undefined;
-  readonly #samples: LoadSample[] = [];
   #scaleChanges: ScaleChange[] | undefined;
   #status: RevisionStatus;
   #scale = UNDECIDED;
@@ -224,6 +223,7 @@ export class Revision implements RevisionInspector, Job, BackendOwner, ScaleLoop
   stop(): void {
     this.#life = "stopped";
     this.#context.work.remove(this);
+    this.#context.samples.forget(this);
     this.#alarm.set(Number.POSITIVE_INFINITY);
     this.#backend.stop();
     this.#meter?.stop();
@@ -247,7 +247,8 @@ export class Revision implements RevisionInspector, Job, BackendOwner, ScaleLoop
   history(): RevisionHistory {
     const { decisions = [], coldStarts = [] } = this.#loop?.history ?? {};
     const wakeUps = this.#loop?.wakeUps.recent ?? [];
-    return { decisions, wakeUps, coldStarts, samples: this.#samples, scaleChanges: this.#scaleChanges ?? [] };
+    const samples = this.#context.samples.of(this);
+    return { decisions, wakeUps, coldStarts, samples, scaleChanges: this.#scaleChanges ?? [] };
   }
 
   #withForecast(seen: Observation): Observation {
@@ -272,11 +273,7 @@ export class Revision implements RevisionInspector, Job, BackendOwner, ScaleLoop
     this.#scale = scale;
     this.#standby = standbyReport;
     if (load.sample)
-      keepLatest(
-        this.#samples,
-        { atMs: time.nowMs, ...load.sample, queued: load.queued, ready, desired },
-        KEPT_SAMPLES,
-      );
+      this.#context.samples.add(this, { atMs: time.nowMs, ...load.sample, queued: load.queued, ready, desired });
     if (ready !== this.#status.ready || desired !== this.#status.desired) {
       this.#scaleChanges ??= [];
       keepLatest(this.#scaleChanges, { atMs: time.nowMs, ready, desired }, KEPT_SCALE_CHANGES);

@@ -3,6 +3,7 @@ import { LeftoverRequests } from "../../src/backend/leftover-requests.ts";
 import { Faults } from "../../src/model/faults.ts";
 import { NO_PEERS } from "../../src/model/peers.ts";
 import { DependencyGraph } from "../../src/revision/dependency-graph.ts";
+import { RecentSamples } from "../../src/revision/recent-samples.ts";
 import { Revision } from "../../src/revision/revision.ts";
 import { WorkQueue } from "../../src/revision/work-queue.ts";
 import { policyWith } from "../support/policy.ts";
@@ -140,6 +141,7 @@ export class SimulatedGateway {
       logger,
       faults,
       work: new WorkQueue(this.clock, faults),
+      samples: new RecentSamples(),
       platform: { open },
       peers: this.peers,
       prober: this.workload.prober,

@@ -1,7 +1,7 @@
 import { fullGC, heapStats } from "bun:jsc";
 import { expect, test } from "bun:test";
 import { Revision } from "../../src/revision/revision.ts";
-import { simulate } from "./simulated-gateway.ts";
+import { simulate, WAS_READY } from "./simulated-gateway.ts";
 
 const SLEEPERS = 1_000;
 
@@ -25,4 +25,16 @@ test("a revision that sleeps holds few objects and closures, and no timer", asyn
   expect(each("Object")).toBeLessThanOrEqual(36);
   expect(each("Function")).toBeLessThanOrEqual(3);
   expect(each("WeakMap")).toBeLessThanOrEqual(0);
+});
+
+test("a sleeper's samples are dropped once they are five minutes old and another revision has load", async () => {
+  const { clock, gateway } = simulate({ memory: WAS_READY });
+  const other = () => gateway.context.samples.add({}, { atMs: clock.nowMs() });
+  gateway.send({ durationMs: 290_000 });
+  await clock.advance(600_000);
+  other();
+  expect([gateway.revision.asleep, gateway.revision.history().samples.length]).toEqual([true, 300]);
+  await clock.advance(120_000);
+  other();
+  expect(gateway.revision.history().samples).toEqual([]);
 });
