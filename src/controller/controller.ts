@@ -171,8 +171,12 @@ export class Controller implements ObjectObserver {
     return this.#live.service(key);
   }
 
+  get(ref: ObjectRef): ApiObject | undefined {
+    return this.#cache.get(ref.kind, keyOf(ref));
+  }
+
   has(ref: ObjectRef): boolean {
-    return this.#cache.get(ref.kind, keyOf(ref)) !== undefined;
+    return this.get(ref) !== undefined;
   }
 
   find<T extends ApiObject>(index: Index<T>, key: string): T[] {

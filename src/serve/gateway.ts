@@ -7,7 +7,7 @@ import type { Clock } from "../model/clock.ts";
 import type { Faults } from "../model/faults.ts";
 import type { PortEntrance } from "../model/listener.ts";
 import type { Logger } from "../model/logger.ts";
-import { keyOf, type ObjectKey, type ObjectRef, parseKey } from "../model/object.ts";
+import { keyOf, type ObjectKey, type ObjectRef, parseKey, refOf } from "../model/object.ts";
 import type { PortServers } from "../model/opened-port.ts";
 import { NO_PEERS, type Peers } from "../model/peers.ts";
 import type { Planner, PlanSettings } from "../model/plan.ts";
@@ -16,7 +16,6 @@ import type { RecordStorage } from "../model/records.ts";
 import type { RequestObserver } from "../model/request-record.ts";
 import type { RevisionKey } from "../model/revision.ts";
 import type { Certificate, Route } from "../model/route.ts";
-import { SharedParts } from "../model/shared-parts.ts";
 import { runDeclaredProbe } from "../probe/declared.ts";
 import { probeProtocolForGrpc } from "../probe/greeting.ts";
 import { ConnectBudget } from "../probe/readiness/connect-budget.ts";
@@ -27,6 +26,7 @@ import type { PlannedPorts, PlannedPortsOptions } from "../proxy/planned-ports.t
 import { ProxyServer } from "../proxy/proxy.ts";
 import { RecordStore } from "../records/store.ts";
 import { DependencyGraph } from "../revision/dependency-graph.ts";
+import { RecentSamples } from "../revision/recent-samples.ts";
 import { Revisions } from "../revision/revisions.ts";
 import { WorkQueue } from "../revision/work-queue.ts";
 import { Router } from "../router/router.ts";
@@ -34,6 +34,7 @@ import { Ledger, UPTIME_KEY } from "../savings/ledger.ts";
 import { FormerReplicas } from "./former-replicas.ts";
 import { GatewayEvents } from "./gateway-events.ts";
 import { type PortHost, portServers, singleHost } from "./port-host.ts";
+import { SharedParts } from "./shared-parts.ts";
 
 /** Planning and writing status would otherwise compete with a wake-up's scale call, and then with its first request. */
 const ROUTINE_STATUS_DELAY_MS = 100;
@@ -129,6 +130,7 @@ export class Gateway {
       dependencies: new DependencyGraph((key) => this.revisions.get(key)),
       records: this.records,
       ledger: this.ledger,
+      samples: new RecentSamples(),
       leftovers: new LeftoverRequests(),
       room: new WaitingRoom(parts.maxWaiting),
       record: (notice) => this.events.publish(notice),
@@ -182,11 +184,12 @@ export class Gateway {
     const sharedParts = new SharedParts();
     const objects = this.#parts.platform.start({
       changed: (kind, object) => {
-        sharedParts.share(kind, object);
+        sharedParts.share(kind, object, this.controller.get(refOf(kind, object)));
         this.controller.changed(kind, object);
         this.#formerReplicas?.changed(kind, object);
       },
       removed: (ref) => {
+        sharedParts.forget(this.controller.get(ref));
         this.controller.removed(ref);
         this.records.remove(keyOf(ref));
       },

@@ -1,5 +1,6 @@
+import { fullGC } from "bun:jsc";
 import { expect, test } from "bun:test";
-import { SharedParts } from "../../src/model/shared-parts.ts";
+import { SharedParts } from "../../src/serve/shared-parts.ts";
 
 /** Parses the specs as a platform would, and checks that sharing changes none of them. */
 function shared(kind, ...specs) {
@@ -44,4 +45,44 @@ test.each([
 test("a field named __proto__ is only a field", () => {
   const [, other] = shared("Service", '{"x":{}}', '{"__proto__":{}}');
   expect(Object.values(other)[0]).not.toBe(Object.prototype);
+});
+
+function ofService(service, wrap) {
+  const podSpec = { containers: [{ image: service, env: [{ name: "NAME", value: service }] }] };
+  return {
+    metadata: { name: `${service}-1`, labels: { "serving.knative.dev/service": service } },
+    spec: wrap(podSpec),
+  };
+}
+const deploymentOf = (service) => ofService(service, (spec) => ({ template: { spec } }));
+
+test("a Service's objects share their containers, whatever comes between them", () => {
+  const parts = new SharedParts();
+  const [deployment, revision] = [deploymentOf("a"), ofService("a", (spec) => spec)];
+  for (const object of [deployment, deploymentOf("b")]) parts.share("Deployment", object);
+  parts.share("Revision", revision);
+  expect(revision.spec.containers).toBe(deployment.spec.template.spec.containers);
+});
+
+test("a new version of an object keeps the parts of the previous one", () => {
+  const parts = new SharedParts();
+  const [previous, next] = [deploymentOf("a"), deploymentOf("a")];
+  for (const object of [previous, deploymentOf("b")]) parts.share("Deployment", object);
+  parts.share("Deployment", next, previous);
+  expect(next.spec.template).toBe(previous.spec.template);
+});
+
+test("Services that come and go are not kept", async () => {
+  const parts = new SharedParts();
+  const gone = Array.from({ length: 100 }, (_, index) => {
+    const object = deploymentOf(`app-${index}`);
+    parts.share("Deployment", object);
+    parts.forget(object);
+    return new WeakRef(object);
+  });
+  await Bun.sleep(0);
+  fullGC();
+  // The collector takes whatever looks like a pointer on the stack for one, so a few may stay.
+  expect(gone.filter((object) => object.deref()).length).toBeLessThan(10);
+  parts.forget(undefined);
 });
