@@ -30,7 +30,7 @@ import type { ClusterOptions, GatewayOptions } from "./options.ts";
 import { addressForPods, singleHost } from "./port-host.ts";
 import { Replica } from "./replica.ts";
 
-type Role = Pick<PlatformSetup, "replicas" | "portHost" | "start" | "leave" | "shutdownDelayMs" | "stop">;
+type Role = Pick<PlatformSetup, "replicas" | "portHost" | "start" | "join" | "leave" | "shutdownDelayMs" | "stop">;
 
 /** A gateway that runs outside a pod cannot be found by other replicas, so it acts as the only one and always leads. */
 async function alone({ listenInternal }: GatewayOptions, apiServer: URL): Promise<Role> {
@@ -103,8 +103,8 @@ export async function serveCluster(options: GatewayOptions & ClusterOptions): Pr
 function restoring(role: Role, { restorer }: KubernetesPlatform, isLast: () => boolean): Role {
   return {
     ...role,
-    async start(gateway) {
-      await role.start(gateway);
+    async join(gateway) {
+      await role.join?.(gateway);
       restorer.start();
     },
     async leave(gateway, timeoutMs) {
@@ -138,8 +138,8 @@ function asReplica(replica: Replica, pod: string, { shutdownDelay }: GatewayOpti
     async start(gateway) {
       await replica.coexistence.start(gateway);
       await gateway.controller.start();
-      await replica.join(gateway, host);
     },
+    join: (gateway) => replica.join(gateway, host),
     leave(gateway, timeoutMs) {
       replica.leave();
       // The last replica stays listed to its end, so it has nothing to wait for.

@@ -2,14 +2,14 @@
 // loads would then lie thinly spread among the garbage, over pages that can never be given back.
 
 import { fullGC, heapSize } from "bun:jsc";
-import type { Cancel, Clock } from "../model/clock.ts";
+import { type Clock, sleep } from "../model/clock.ts";
 
 const SHORTEST_PAUSE_MS = 20;
 /** A collection costs more as the heap grows, so the pause is this share of the time that has passed. */
 const PAUSE_SHARE = 1 / 128;
 /** A gateway with few objects stays below this, and has little to gain from a full collection. */
 const SMALL_HEAP_BYTES = 32 * 2 ** 20;
-/** A full collection stops the event loop, for about a tenth of a second at this size. */
+/** Beyond this, repeated full collections would slow loading by more than they save. */
 const LARGE_HEAP_BYTES = 96 * 2 ** 20;
 const GROWTH_BETWEEN_FULL_COLLECTIONS = 1.25;
 
@@ -19,7 +19,7 @@ export interface Heap {
   /** Frees new objects only, and runs beside the event loop. */
   collectYoung(): void;
   collectAll(): void;
-  /** Collects everything, and also drops the compiled code, most of which only loading needed. */
+  /** Collects everything, and also drops the compiled code, most of which only loading needed. It runs after this turn. */
   shrink(): void;
 }
 
@@ -27,18 +27,18 @@ const RUNTIME_HEAP: Heap = {
   bytes: heapSize,
   collectYoung: () => Bun.gc(false),
   collectAll: fullGC,
+  // It is deprecated, but nothing else drops compiled code. Without it, the runtime does so after some idle minutes.
   shrink: Bun.shrink,
 };
 
-/** Collects garbage often while the gateway loads its objects. Call the result once it has. */
-export function collectWhileLoading(clock: Clock, heap = RUNTIME_HEAP): Cancel {
+/** Collects garbage often while `load` runs. That stops the event loop, so serve no request until this has resolved. */
+export async function collectWhileLoading(clock: Clock, load: () => Promise<void>, heap = RUNTIME_HEAP): Promise<void> {
   const startedAtMs = clock.nowMs();
-  const isBetween = (leastBytes: number): boolean => heap.bytes() >= leastBytes && heap.bytes() < LARGE_HEAP_BYTES;
   let fullAtBytes = SMALL_HEAP_BYTES;
   let cancel = clock.after(SHORTEST_PAUSE_MS, collect);
 
   function collect(): void {
-    if (isBetween(fullAtBytes)) {
+    if (heap.bytes() >= fullAtBytes && heap.bytes() < LARGE_HEAP_BYTES) {
       heap.collectAll();
       fullAtBytes = Math.max(SMALL_HEAP_BYTES, heap.bytes() * GROWTH_BETWEEN_FULL_COLLECTIONS);
     } else {
@@ -47,8 +47,8 @@ export function collectWhileLoading(clock: Clock, heap = RUNTIME_HEAP): Cancel {
     cancel = clock.after(Math.max(SHORTEST_PAUSE_MS, (clock.nowMs() - startedAtMs) * PAUSE_SHARE), collect);
   }
 
-  return () => {
-    cancel();
-    if (isBetween(SMALL_HEAP_BYTES)) heap.shrink();
-  };
+  await load().finally(() => cancel());
+  if (heap.bytes() < SMALL_HEAP_BYTES) return;
+  heap.shrink();
+  await sleep(clock, 0);
 }

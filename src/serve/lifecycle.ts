@@ -30,6 +30,8 @@ export interface PlatformSetup
   apiErrors(): number;
   /** Runs once the platform has delivered its objects, and resolves when their routes are in effect. */
   start(gateway: Gateway): Promise<void>;
+  /** Runs before the ports open. From then on, other replicas may send requests to this one. */
+  join?(gateway: Gateway): Promise<void>;
   /** Runs once every port is open and the gateway is ready. */
   serving?(gateway: Gateway, listen: Address, admin: Address): void;
   /** Runs after a signal, while connections are still accepted. Returns what is left of the shutdown timeout. */
@@ -131,19 +133,18 @@ async function startUp(
   const http = bound.get("http") ?? options.listen;
   if (!settings.capabilities.coreServices && http.port !== 80) settings.publicPort = http.port;
   const steps = [
-    () => gateway.load(),
-    () => setup.start(gateway),
+    () =>
+      collectWhileLoading(clock, async () => {
+        await gateway.load();
+        if (!stopping.aborted) await setup.start(gateway);
+      }),
+    () => setup.join?.(gateway),
     () => gateway.ledger.start(),
     () => listen(() => true),
   ];
-  const stopCollecting = collectWhileLoading(clock);
-  try {
-    for (const step of steps) {
-      await step();
-      if (stopping.aborted) return;
-    }
-  } finally {
-    stopCollecting();
+  for (const step of steps) {
+    await step();
+    if (stopping.aborted) return;
   }
 
   gateway.serving = true;

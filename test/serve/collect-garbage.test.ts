@@ -1,20 +1,20 @@
 import { expect, test } from "bun:test";
+import { sleep } from "../../src/model/clock.ts";
 import { collectWhileLoading } from "../../src/serve/collect-garbage.ts";
 import { SimulatedClock } from "../support/simulated-clock.ts";
 
 /** Loads for that long, while the heap grows evenly from 16 MiB to `toMib`. Returns its size at each collection. */
 async function load(durationMs, toMib) {
   const clock = new SimulatedClock(0);
-  const mib = () => 16 + ((toMib - 16) * clock.nowMs()) / durationMs;
+  const mib = () => 16 + ((toMib - 16) * Math.min(clock.nowMs(), durationMs)) / durationMs;
   const [young, full, shrinks] = [[], [], []];
-  const loaded = collectWhileLoading(clock, {
+  const loaded = collectWhileLoading(clock, () => sleep(clock, durationMs + 1), {
     bytes: () => mib() * 2 ** 20,
     collectYoung: () => young.push(mib()),
     collectAll: () => full.push(mib()),
     shrink: () => shrinks.push(mib()),
   });
-  await clock.advance(durationMs);
-  loaded();
+  await Promise.all([loaded, clock.advance(durationMs + 100)]);
   expect(clock.pendingTimers).toBe(0);
   return { young, full, shrinks };
 }
@@ -27,8 +27,18 @@ test("one with thousands has a few full collections, and shrinks once they are l
   expect(await load(2_000, 70)).toMatchObject({ full: { length: 4 }, shrinks: [70] });
 });
 
-test("a large heap is never collected in one go, and ten times the load has not ten times the collections", async () => {
+test("a large heap is collected in one go only at the end, and ten times the load has not ten times the collections", async () => {
   const { young, full, shrinks } = await load(20_000, 500);
-  expect(Math.max(...full, ...shrinks)).toBeLessThan(96);
+  expect(Math.max(...full)).toBeLessThan(96);
+  expect(shrinks).toEqual([500]);
   expect(young.length).toBeWithin(300, 400);
+});
+
+test("the gateway goes on to serve only after the turn in which it asked to shrink", async () => {
+  const clock = new SimulatedClock(0);
+  const order = [];
+  const heap = { bytes: () => 2 ** 30, shrink: () => clock.after(0, () => order.push("shrunk")) };
+  const loaded = collectWhileLoading(clock, async () => {}, heap).then(() => order.push("serves"));
+  await Promise.all([loaded, clock.advance(1)]);
+  expect(order).toEqual(["shrunk", "serves"]);
 });
