@@ -61,7 +61,7 @@ export async function machineWith(runtime, downloads) {
     expect(log).toContain("listening");
     return {
       child,
-      request: (host) => request(addressOf("http"), host),
+      request: (host, headers) => request(addressOf("http"), host, "/", { headers }),
       admin: (path) => request(addressOf("admin"), "localhost", path),
       [Symbol.dispose]: () => child.exitCode ?? process.kill(-child.pid, "SIGKILL"),
     };

@@ -6,6 +6,8 @@ import { join } from "node:path";
 import { devDependencies, optionalDependencies } from "../../package.json";
 import { VERSION } from "../../src/version.ts";
 import { eventually } from "../support/eventually.ts";
+import { ALICE, passwordSecret, signedIn } from "../support/htpasswd.ts";
+import { knativeService, toYaml } from "../support/workload.ts";
 import { startCollector } from "../telemetry/collector.ts";
 import { machineWith } from "./machine.ts";
 
@@ -38,6 +40,15 @@ async function expectWorking(machine, rouse) {
   gateway.child.kill("SIGTERM");
   expect(await gateway.child.exited).toBe(0);
   expect(collector.spans.map(({ name }) => name)).toEqual(["cold start", "GET"]);
+
+  // Passwords are checked on a thread, whose code is a file of its own.
+  const metadata = { annotations: { "rouse.dev/basic-auth-secret": "staff" } };
+  const wiki = knativeService("wiki", { metadata, containers: [{ command: ["node", "server.cjs"] }] });
+  writeFileSync(join(project, "wiki.yaml"), toYaml(wiki, passwordSecret("staff", ALICE)));
+  using guarded = await machine.start(`${rouse} serve -f wiki.yaml`, project);
+  expect((await guarded.request("wiki.default.localhost", signedIn("alice"))).text).toBe("awake");
+  guarded.child.kill("SIGTERM");
+  await guarded.child.exited;
 }
 
 test("npm install -g from the tarball gives a working rouse, with no flood of warnings", async () => {
