@@ -14,6 +14,7 @@ import { Gateway, NO_REPLICAS } from "../../src/serve/gateway.ts";
 import { inspectorOf } from "../../src/serve/inspector.ts";
 import { planSettings } from "../../src/serve/lifecycle.ts";
 import { singleHost } from "../../src/serve/port-host.ts";
+import { frozen } from "../support/frozen.ts";
 import { tempFolder } from "../support/temp-folder.ts";
 import { LOOPBACK } from "./backends.ts";
 
@@ -48,7 +49,10 @@ export async function startGateway(server, clock, flags, portHost = singleHost(L
     servedCertificate: (host) => certificates.served(host),
     bindTls: (entrance) => bindTls(certificates, gateway.router, entrance),
   });
-  await platform.start(gateway.controller);
+  await platform.start({
+    changed: (kind, object) => gateway.controller.changed(kind, frozen(object)),
+    removed: (ref) => gateway.controller.removed(ref),
+  });
   await gateway.controller.start();
   await gateway.ledger.start();
 

@@ -6,6 +6,7 @@ import { WriteError } from "../../../src/model/platform.ts";
 import { ObjectStore } from "../../../src/platform/local/object-store.ts";
 import { CertificateStore } from "../../../src/proxy/listeners/tls-certificates.ts";
 import { Router } from "../../../src/router/router.ts";
+import { frozen } from "../../support/frozen.ts";
 import { SimulatedClock } from "../../support/simulated-clock.ts";
 
 export const SETTINGS = {
@@ -35,7 +36,7 @@ export class World {
   #store = new ObjectStore(this.clock, {
     changed: (kind, object) => {
       this.#objects.set(keyOf({ kind, ...object.metadata }), [kind, object]);
-      this.controller.changed(kind, object);
+      this.controller.changed(kind, frozen(object));
     },
     removed: (ref) => {
       this.#objects.delete(keyOf(ref));
