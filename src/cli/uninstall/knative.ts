@@ -1,6 +1,6 @@
 import type { WorkloadObject } from "../../controller/core/objects.ts";
 import { KNATIVE_CONTROLLER, KNATIVE_NAMESPACE, releaseFinalizer } from "../../controller/knative/coexistence.ts";
-import type { KnativeRoute } from "../../controller/knative/objects.ts";
+import type { KnativeRoute } from "../../controller/knative-objects/objects.ts";
 import { LABELS } from "../../manifest/names.ts";
 import { isRouseManager } from "../../manifest/own-class.ts";
 import { UserError } from "../../model/errors.ts";

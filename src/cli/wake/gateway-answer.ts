@@ -1,5 +1,5 @@
 // Whether a gateway is acting on a workload's `awake-until`.
-import { isObserved, type Service } from "../../controller/knative/objects.ts";
+import { isObserved, type Service } from "../../controller/knative-objects/objects.ts";
 import type { ApiClient } from "../../platform/kubernetes/api/client.ts";
 import type { PodEvent } from "../../platform/kubernetes/workload/pod-events.ts";
 import type { Access } from "./access.ts";

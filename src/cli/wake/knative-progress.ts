@@ -1,5 +1,10 @@
 // Reads from a Knative Service's status which revisions `rouse wake` must wait for. No I/O.
-import { isObserved, type KnativeObject, type Revision, type Service } from "../../controller/knative/objects.ts";
+import {
+  isObserved,
+  type KnativeObject,
+  type Revision,
+  type Service,
+} from "../../controller/knative-objects/objects.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
 import { failed, type Progress, READY, starting } from "./start-judge.ts";
 

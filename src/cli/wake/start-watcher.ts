@@ -1,5 +1,5 @@
 import { deploymentName } from "../../controller/knative/deployment.ts";
-import type { Revision, Service } from "../../controller/knative/objects.ts";
+import type { Revision, Service } from "../../controller/knative-objects/objects.ts";
 import { LABELS } from "../../manifest/names.ts";
 import { revisionSettings, workloadSettings } from "../../manifest/settings.ts";
 import type { Problem } from "../../model/condition.ts";

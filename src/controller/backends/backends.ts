@@ -10,7 +10,7 @@ import { owningGatewayUid } from "../core/own-service.ts";
 import { behindPort, type SelectedWorkload, selectedWorkloads } from "../core/selected-workloads.ts";
 import { existingRevision } from "../core/workload-revision.ts";
 import { withDependencies } from "../depends-on/with-dependencies.ts";
-import { aliasTargets, knativeTargets } from "../knative/targets.ts";
+import { aliasTargets, knativeTargets } from "../knative-objects/targets.ts";
 import { ignoredGuards, withIgnoredGuards } from "../policy/ignored-guards.ts";
 import { behindFront } from "./behind-front.ts";
 import { gatewayApiTls, policyTitle, UNUSABLE_POLICY } from "./gateway-api-tls.ts";

@@ -16,7 +16,7 @@ import type { ObjectMeta } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { CoreService, WorkloadObject } from "../core/objects.ts";
 import { selectedWorkloads } from "../core/selected-workloads.ts";
-import { ownerName } from "../knative/objects.ts";
+import { ownerName } from "../knative-objects/objects.ts";
 import { ignoredGuards } from "../policy/ignored-guards.ts";
 import { ignoredSettings } from "../status.ts";
 

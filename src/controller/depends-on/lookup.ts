@@ -9,8 +9,8 @@ import type { RevisionKey, RevisionSpec } from "../../model/revision.ts";
 import { WORKLOAD_KINDS, type WorkloadObject } from "../core/objects.ts";
 import { isKnativeDeployment, type SelectedWorkload } from "../core/selected-workloads.ts";
 import { portlessRevision } from "../core/workload-revision.ts";
-import type { Configuration, KnativeRoute } from "../knative/objects.ts";
-import { servedElsewhere, splitOf } from "../knative/targets.ts";
+import type { Configuration, KnativeRoute } from "../knative-objects/objects.ts";
+import { servedElsewhere, splitOf } from "../knative-objects/targets.ts";
 import { serviceAddressOf } from "./service-address.ts";
 
 /** What one entry of `depends-on` stands for. */

@@ -11,7 +11,7 @@ import { Backends } from "../backends/backends.ts";
 import { type CoreService, isTcp, type ServicePort } from "../core/objects.ts";
 import { owningGatewayUid } from "../core/own-service.ts";
 import { selectedWorkloads } from "../core/selected-workloads.ts";
-import { aliasTargets } from "../knative/targets.ts";
+import { aliasTargets } from "../knative-objects/targets.ts";
 import { ignoredGuards, withIgnoredGuards } from "../policy/ignored-guards.ts";
 import { warnings } from "../status.ts";
 import { protocolOf } from "./protocol.ts";

@@ -1,7 +1,7 @@
 import { ownAwakeTimes } from "../../manifest/settings.ts";
 import type { View } from "../../model/plan.ts";
 import { type AwakeTimes, combineAwakeTimes } from "../../model/schedule.ts";
-import { type Configuration, ownerName, type Revision } from "./objects.ts";
+import { type Configuration, ownerName, type Revision } from "../knative-objects/objects.ts";
 import { routesWithTraffic } from "./routing-state.ts";
 
 /**

@@ -1,7 +1,7 @@
 import { ANNOTATIONS, LABELS } from "../../manifest/names.ts";
 import { createdAtMs, refOf } from "../../model/object.ts";
 import type { Write } from "../../model/platform.ts";
-import type { Revision } from "./objects.ts";
+import type { Revision } from "../knative-objects/objects.ts";
 
 const HOUR_MS = 3_600_000;
 const KEEP_SINCE_CREATED_MS = 48 * HOUR_MS;

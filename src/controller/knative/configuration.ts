@@ -5,13 +5,11 @@ import { failed, TRUE, type Verdict, waiting } from "../../model/condition.ts";
 import { refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
-import { notice } from "../status.ts";
-import { childName } from "./child-name.ts";
-import { collectRevisions } from "./collection.ts";
-import { invalid, notOwned, readinessOf, refused } from "./conditions.ts";
-import { findingsOf } from "./findings.ts";
-import { formatProblem, isRolledBack, memoryOf } from "./memory.ts";
-import { authorship, createChild, union, update } from "./metadata.ts";
+import { childName } from "../knative-objects/child-name.ts";
+import { invalid, notOwned, readinessOf, refused } from "../knative-objects/conditions.ts";
+import { findingsOf } from "../knative-objects/findings.ts";
+import { formatProblem, isRolledBack, memoryOf } from "../knative-objects/memory.ts";
+import { authorship, createChild, union, update } from "../knative-objects/metadata.ts";
 import {
   type Configuration,
   childrenIndex,
@@ -20,7 +18,9 @@ import {
   namespaceOf,
   ownerName,
   type Revision,
-} from "./objects.ts";
+} from "../knative-objects/objects.ts";
+import { notice } from "../status.ts";
+import { collectRevisions } from "./collection.ts";
 import { routesFollowing, routingMarks } from "./routing-state.ts";
 import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
 

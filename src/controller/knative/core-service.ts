@@ -3,9 +3,16 @@ import type { Verdict } from "../../model/condition.ts";
 import { type ApiObject, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
-import { notOwned } from "./conditions.ts";
-import { createChild, inheritedAnnotations, union, update } from "./metadata.ts";
-import { childrenIndex, childrenKey, isOwnedBy, type KnativeRoute, namespaceOf, ownerName } from "./objects.ts";
+import { notOwned } from "../knative-objects/conditions.ts";
+import { createChild, inheritedAnnotations, union, update } from "../knative-objects/metadata.ts";
+import {
+  childrenIndex,
+  childrenKey,
+  isOwnedBy,
+  type KnativeRoute,
+  namespaceOf,
+  ownerName,
+} from "../knative-objects/objects.ts";
 
 type CoreService = ApiObject<{ type?: string; externalName?: string }>;
 

@@ -3,9 +3,9 @@ import { type ApiObject, type Labels, refOf } from "../../model/object.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import type { Container, PodSpec, PodTemplate } from "../../model/pod.ts";
-import { childName } from "./child-name.ts";
-import { createChild, inheritedAnnotations, union } from "./metadata.ts";
-import type { Revision } from "./objects.ts";
+import { childName } from "../knative-objects/child-name.ts";
+import { createChild, inheritedAnnotations, union } from "../knative-objects/metadata.ts";
+import type { Revision } from "../knative-objects/objects.ts";
 import { podSpecOf, servingContainerName } from "./pod-spec.ts";
 
 export type Deployment = ApiObject<{ replicas?: number; template?: PodTemplate }, { replicas?: number }>;

@@ -2,11 +2,8 @@ import { PROBE_FIELDS, revisionSpecWithDefaults, servingIndex, servingPort } fro
 import { LABELS } from "../../manifest/names.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import type { Container, PodSpec } from "../../model/pod.ts";
+import { type Revision, USER_PORT } from "../knative-objects/objects.ts";
 import { pullableDigest } from "./image-digest.ts";
-import type { Revision } from "./objects.ts";
-
-/** The name of the serving port, in the pod and in routes. */
-export const USER_PORT = "user-port";
 
 /** Time for every gateway replica to learn of an eviction before the workload gets SIGTERM. */
 const PRE_STOP_SECONDS = 3;

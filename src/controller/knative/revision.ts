@@ -13,13 +13,19 @@ import {
 } from "../../model/revision.ts";
 import { revisionConditions, withMemory } from "../../model/revision-conditions.ts";
 import { withDependencies } from "../depends-on/with-dependencies.ts";
+import { invalid, notOwned, readinessOf, refused } from "../knative-objects/conditions.ts";
+import { findingsOf, settingsOf } from "../knative-objects/findings.ts";
+import { memoryOf } from "../knative-objects/memory.ts";
+import {
+  type Configuration,
+  isOwnedBy,
+  namespaceOf,
+  ownerName,
+  type Revision,
+  USER_PORT,
+} from "../knative-objects/objects.ts";
 import { awakeTimesOf } from "./awake-times.ts";
-import { invalid, notOwned, readinessOf, refused } from "./conditions.ts";
 import { createDeployment, type Deployment, deploymentName, pinImages } from "./deployment.ts";
-import { findingsOf, settingsOf } from "./findings.ts";
-import { memoryOf } from "./memory.ts";
-import { type Configuration, isOwnedBy, namespaceOf, ownerName, type Revision } from "./objects.ts";
-import { USER_PORT } from "./pod-spec.ts";
 import { revisionFields } from "./revision-status.ts";
 import { routesWithTraffic, routingOf } from "./routing-state.ts";
 import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";

@@ -1,8 +1,8 @@
 import { type ApiObject, createdAtMs, type Kind, refOf } from "../../model/object.ts";
 import type { Entrance, Header, Route, Target } from "../../model/route.ts";
-import type { RouteAddress } from "./hosts.ts";
-import { type KnativeRoute, namespaceOf, type TrafficStatus } from "./objects.ts";
-import { targetsOf } from "./targets.ts";
+import type { RouteAddress } from "../knative-objects/hosts.ts";
+import { type KnativeRoute, namespaceOf, type TrafficStatus } from "../knative-objects/objects.ts";
+import { targetsOf } from "../knative-objects/targets.ts";
 
 const TAG_HEADER = "Knative-Serving-Tag";
 const DEFAULT_ROUTE: Header = ["Knative-Serving-Default-Route", "true"];

@@ -3,20 +3,26 @@ import { failed, TRUE, type Verdict, waiting, withReady } from "../../model/cond
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Route } from "../../model/route.ts";
+import { NO_TLS, NOT_CONFIGURED, notGuarded, refused, saysReady } from "../knative-objects/conditions.ts";
+import { findingsOf } from "../knative-objects/findings.ts";
+import { addressName, addressOf, type RouteAddress } from "../knative-objects/hosts.ts";
+import { stampAuthors } from "../knative-objects/metadata.ts";
+import {
+  type KnativeRoute,
+  namespaceOf,
+  ownerName,
+  type RouteStatus,
+  type TrafficStatus,
+} from "../knative-objects/objects.ts";
+import { rolloutAnnotations } from "../knative-objects/rollout.ts";
+import { trafficOf } from "../knative-objects/traffic.ts";
 import { unenforcedGuards } from "../policy/enforcement.ts";
 import { ownPolicy } from "../policy/own-policy.ts";
 import { withPolicy } from "../policy/reading.ts";
 import { warnings } from "../status.ts";
-import { NO_TLS, NOT_CONFIGURED, notGuarded, refused, saysReady } from "./conditions.ts";
 import { isAnothersName, isMarkedPrivate, planCoreServices } from "./core-service.ts";
-import { findingsOf } from "./findings.ts";
-import { addressName, addressOf, type RouteAddress } from "./hosts.ts";
-import { stampAuthors } from "./metadata.ts";
-import { type KnativeRoute, namespaceOf, ownerName, type RouteStatus, type TrafficStatus } from "./objects.ts";
-import { rolloutAnnotations } from "./rollout.ts";
 import { routeTable } from "./route-table.ts";
 import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
-import { trafficOf } from "./traffic.ts";
 
 /** A Route puts its hosts in the route table, and says Ready once every replica has them. */
 export function planRoute(route: KnativeRoute, view: View): Plan {

@@ -2,9 +2,15 @@ import { ANNOTATIONS, LABELS } from "../../manifest/names.ts";
 import { timestamp } from "../../model/clock.ts";
 import type { Index, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
-import { isRolledBack, memoryOf } from "./memory.ts";
-import { union, update } from "./metadata.ts";
-import { type Configuration, generationOf, type KnativeRoute, namespaceOf, type Revision } from "./objects.ts";
+import { isRolledBack, memoryOf } from "../knative-objects/memory.ts";
+import { union, update } from "../knative-objects/metadata.ts";
+import {
+  type Configuration,
+  generationOf,
+  type KnativeRoute,
+  namespaceOf,
+  type Revision,
+} from "../knative-objects/objects.ts";
 
 /** `pending` is a revision that no route has ever named, and that has yet to pass or fail its first start. */
 export type RoutingState = "active" | "pending" | "reserve";

@@ -7,10 +7,9 @@ import { type Labels, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
 import type { ServiceReport } from "../../model/report.ts";
-import { currentReadiness, invalid, notOwned, readinessOf, refused } from "./conditions.ts";
-import { revisionVerdict } from "./configuration.ts";
-import { findingsOf } from "./findings.ts";
-import { routeUrl } from "./hosts.ts";
+import { currentReadiness, invalid, notOwned, readinessOf, refused } from "../knative-objects/conditions.ts";
+import { findingsOf } from "../knative-objects/findings.ts";
+import { routeUrl } from "../knative-objects/hosts.ts";
 import {
   authorship,
   type Content,
@@ -19,7 +18,7 @@ import {
   stampAuthors,
   union,
   update,
-} from "./metadata.ts";
+} from "../knative-objects/metadata.ts";
 import {
   type Configuration,
   isObserved,
@@ -28,7 +27,8 @@ import {
   namespaceOf,
   type Revision,
   type Service,
-} from "./objects.ts";
+} from "../knative-objects/objects.ts";
+import { revisionVerdict } from "./configuration.ts";
 import { ownWrites, readinessNotices, statusOf, warningNotices } from "./status.ts";
 
 /** A Service keeps a Configuration and a Route of its own name, and shows their status together. */

@@ -3,9 +3,9 @@ import type { Condition, Verdict } from "../../model/condition.ts";
 import type { ApiObject, Kind } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import type { Notice, Write } from "../../model/platform.ts";
+import { readinessOf } from "../knative-objects/conditions.ts";
+import type { BaseStatus, KnativeObject } from "../knative-objects/objects.ts";
 import { notice, statusWrites, transitionTime } from "../status.ts";
-import { readinessOf } from "./conditions.ts";
-import type { BaseStatus, KnativeObject } from "./objects.ts";
 
 /** Builds the whole status from the conditions and the other fields. */
 export function statusOf<Fields extends object>(

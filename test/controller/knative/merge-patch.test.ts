@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { mergePatchBetween } from "../../../src/controller/knative/merge-patch.ts";
+import { mergePatchBetween } from "../../../src/controller/merge-patch.ts";
 
 test("a merge patch removes, replaces and leaves alone", () => {
   const current = { gone: 1, same: { list: [1] }, inner: { list: [1], gone: 1 } };

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { advance } from "../../../src/controller/knative/rollout.ts";
+import { advance } from "../../../src/controller/knative-objects/rollout.ts";
 import { STANDALONE_CAPABILITIES } from "../../../src/model/capabilities.ts";
 import { template, World } from "./support.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { childName } from "../../../src/controller/knative/child-name.ts";
+import { childName } from "../../../src/controller/knative-objects/child-name.ts";
 import { kubernetesCapabilities, STANDALONE_CAPABILITIES } from "../../../src/model/capabilities.ts";
 import { CRASH, template, World } from "./support.ts";
 

@@ -13,7 +13,7 @@ import {
   winningPolicy,
 } from "../../backends/tls-policies.ts";
 import { type CoreService, isTcp } from "../../core/objects.ts";
-import { aliasTargets } from "../../knative/targets.ts";
+import { aliasTargets } from "../../knative-objects/targets.ts";
 import { GROUP } from "../../routing/references.ts";
 import { joined, statusWrites } from "../../status.ts";
 import { isOurs, stamped, verdict } from "../status.ts";

@@ -8,7 +8,7 @@ import type { View } from "../../../model/plan.ts";
 import type { Write } from "../../../model/platform.ts";
 import type { CoreService, ServicePort } from "../../core/objects.ts";
 import { APPLIED_ANNOTATION } from "../../core/own-service.ts";
-import { mergePatchBetween } from "../../knative/merge-patch.ts";
+import { mergePatchBetween } from "../../merge-patch.ts";
 import { GROUP } from "../../routing/references.ts";
 import { ignoredSettings } from "../../status.ts";
 import type { Gateway } from "../objects.ts";

@@ -2,7 +2,7 @@ import { ANNOTATIONS } from "../../manifest/names.ts";
 import { isRouseManager } from "../../manifest/own-class.ts";
 import { type ApiObject, KINDS, type Kind, type Labels, refOf } from "../../model/object.ts";
 import type { Write } from "../../model/platform.ts";
-import { mergePatchBetween } from "./merge-patch.ts";
+import { mergePatchBetween } from "../merge-patch.ts";
 
 /** The parts of an object that a plan decides. One that is absent is left as it is. */
 export interface Content {

@@ -11,6 +11,9 @@ import type { Condition } from "../../model/condition.ts";
 import { type ApiObject, KINDS, type Kind, type Labels } from "../../model/object.ts";
 import type { Index } from "../../model/plan.ts";
 
+/** The name of the serving port, in the pod and in routes. */
+export const USER_PORT = "user-port";
+
 export interface BaseStatus {
   observedGeneration?: number;
   conditions?: Condition[];

@@ -5,8 +5,7 @@ import type { View } from "../../model/plan.ts";
 import type { Target } from "../../model/route.ts";
 import { ownPolicy } from "../policy/own-policy.ts";
 import { addressName } from "./hosts.ts";
-import { type KnativeRoute, namespaceOf, ownerName, type TrafficStatus } from "./objects.ts";
-import { USER_PORT } from "./pod-spec.ts";
+import { type KnativeRoute, namespaceOf, ownerName, type TrafficStatus, USER_PORT } from "./objects.ts";
 import { trafficOf } from "./traffic.ts";
 
 export function targetsOf(namespace: string, traffic: readonly TrafficStatus[]): Target[] {
