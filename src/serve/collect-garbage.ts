@@ -9,9 +9,8 @@ const SHORTEST_PAUSE_MS = 20;
 const PAUSE_SHARE = 1 / 128;
 /** A gateway with few objects stays below this, and has little to gain from a full collection. */
 const SMALL_HEAP_BYTES = 32 * 2 ** 20;
-/** Beyond this, repeated full collections would slow loading by more than they save. */
-const LARGE_HEAP_BYTES = 96 * 2 ** 20;
-const GROWTH_BETWEEN_FULL_COLLECTIONS = 1.25;
+/** All the full collections together then cost about four times as much as the last. */
+const GROWTH_BETWEEN_FULL_COLLECTIONS = 4 / 3;
 
 export interface Heap {
   /** What survived the latest collection. */
@@ -38,7 +37,7 @@ export async function collectWhileLoading(clock: Clock, load: () => Promise<void
   let cancel = clock.after(SHORTEST_PAUSE_MS, collect);
 
   function collect(): void {
-    if (heap.bytes() >= fullAtBytes && heap.bytes() < LARGE_HEAP_BYTES) {
+    if (heap.bytes() >= fullAtBytes) {
       heap.collectAll();
       fullAtBytes = Math.max(SMALL_HEAP_BYTES, heap.bytes() * GROWTH_BETWEEN_FULL_COLLECTIONS);
     } else {
