@@ -143,10 +143,6 @@ export class RevisionQueue {
     this.#watchResponses = responses;
   }
 
-  setFailed(failed: boolean): void {
-    this.failed = failed;
-  }
-
   serves(port: string): boolean {
     return this.#open.serves(port);
   }

@@ -133,7 +133,7 @@ export class Backend implements QueueWatcher, InstanceSetOwner {
     this.#sampler.setSampling(plan.sampling, seen.time);
     this.#admitter.arrange(admission, this.#instances.byId.values(), seen, plan);
     queue.watch({ nextRequest: !plan.sampling, responses: plan.watchResponses });
-    queue.setFailed(plan.failed);
+    queue.failed = plan.failed;
     queue.standby = plan.standby ?? false;
     queue.dispatch();
     queue.setRefusing(plan.refusing);

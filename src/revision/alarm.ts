@@ -13,10 +13,11 @@ export class Alarm {
   set(atMs: number): void {
     if (atMs === this.#atMs) return;
     this.#cancel?.();
+    this.#cancel = undefined;
     this.#atMs = atMs;
     if (atMs === Number.POSITIVE_INFINITY) return;
     this.#cancel = this.clock.after(Math.max(1, Math.ceil(atMs - this.clock.nowMs())), () => {
-      this.#atMs = Number.POSITIVE_INFINITY;
+      this.set(Number.POSITIVE_INFINITY);
       this.ring();
     });
   }
