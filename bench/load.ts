@@ -70,7 +70,6 @@ async function wrk(load: Load, port: number, seconds: number): Promise<Outcome> 
   };
 }
 
-/** ab leaves Nagle's algorithm on, so with Rouse each request waits for a delayed ACK. Only CPU times compare. */
 async function ab(load: Load, port: number, seconds: number): Promise<Outcome> {
   const flags = [
     "-q",

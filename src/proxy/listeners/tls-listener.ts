@@ -4,6 +4,7 @@ import type { Address } from "../../model/address.ts";
 import { ANY_HOST, canonicalHost } from "../../model/hostname.ts";
 import type { PortEntrance } from "../../model/listener.ts";
 import { listen } from "../../net/listen.ts";
+import { acknowledgeNow } from "../../net/socket-options.ts";
 import type { Wire } from "../../net/wire.ts";
 import { wireHandlers } from "../../net/wire-handlers.ts";
 import type { Bind, ClientSocket, Listener, ProxyProtocol, Remote } from "./listener.ts";
@@ -52,6 +53,8 @@ export function bindTls(certificates: CertificateStore, router: ValidationTable,
       return secureContext;
     }
     function finish(socket: ClientSocket, offer: Handshaking): void {
+      // In TLS 1.3 the client speaks last. With Nagle's algorithm on, it holds its request back until that is acknowledged.
+      acknowledgeNow(socket);
       const client = offer.remote?.address ?? socket.remoteAddress ?? "";
       const tls = new FinishedHandshake(socket, offer, router, entrance, clock.wallMs());
       if (offer.validation?.optional === false && tls.identity === undefined) {
