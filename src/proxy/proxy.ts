@@ -14,6 +14,7 @@ import { Exchange } from "./exchange/exchange.ts";
 import type { Bind, Listener } from "./listeners/listener.ts";
 import { bindTcp } from "./listeners/tcp-listener.ts";
 import { shed } from "./memory/shedding.ts";
+import { OpenSet } from "./open-set.ts";
 import { type PlannedPorts, type PlannedPortsOptions, plannedPorts } from "./planned-ports.ts";
 import type { VerifyHandoff } from "./routing/handoff.ts";
 
@@ -44,7 +45,7 @@ export interface ProxyCounters {
 export class ProxyServer {
   readonly #context: ProxyContext;
   readonly #listeners: Listener[] = [];
-  readonly #connections = new Set<DownstreamConnection>();
+  readonly #connections = new OpenSet<DownstreamConnection>();
   #planned: PlannedPorts | undefined;
   #accepted = 0;
   #refused = 0;
@@ -196,7 +197,7 @@ export class ProxyServer {
   #forget(connection: DownstreamConnection, clientInfo: ClientInfo): void {
     clientInfo.closed = true;
     this.#context.descriptors.used--;
-    this.#connections.delete(connection);
+    this.#connections.remove(connection);
     if (this.#connections.size === 0) this.#onEmpty?.();
   }
 

@@ -10,6 +10,7 @@ import { HANDOFF_END, HANDOFF_START, MAX_HANDOFF_BYTES } from "../fronts/tcp-han
 import { fromReplica, type TcpOrigin } from "../fronts/tcp-origin.ts";
 import type { Limits } from "../limits.ts";
 import type { MemoryUse } from "../memory/shedding.ts";
+import type { OpenMember } from "../open-set.ts";
 import type { ClientInfo } from "./client-info.ts";
 import { Http1Downstream } from "./http1-downstream.ts";
 import { Http2Downstream } from "./http2-downstream.ts";
@@ -21,7 +22,8 @@ const PREFACE_START = Buffer.from("PRI * HTTP/2.0");
 const DRAIN_SILENCE_MS = 1_000;
 
 /** One accepted connection: finds out which protocol it speaks, and then hands its bytes to that. */
-export class DownstreamConnection implements Downstream, ByteStreamReader {
+export class DownstreamConnection implements Downstream, ByteStreamReader, OpenMember {
+  openIndex = -1;
   readonly wire: Wire;
   readonly secure: boolean;
   readonly clock: Clock;
