@@ -19,6 +19,7 @@ export class OpenSet<Member extends OpenMember> {
   }
 
   remove(member: Member): void {
+    if (member.openIndex < 0) return;
     const last = this.#members.pop() as Member;
     if (last !== member) {
       this.#members[member.openIndex] = last;

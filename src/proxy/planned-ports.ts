@@ -5,7 +5,7 @@ import { ClientInfo } from "./downstream/client-info.ts";
 import type { DownstreamConnection } from "./downstream/connection.ts";
 import { FrontListeners } from "./fronts/front-listeners.ts";
 import { fromFront } from "./fronts/tcp-origin.ts";
-import type { Bind } from "./listeners/listener.ts";
+import type { Bind, PortConnection } from "./listeners/listener.ts";
 import { ListenerPorts } from "./listeners/listener-ports.ts";
 import { OpenedPorts, type OpenedPortsOptions } from "./listeners/opened-ports.ts";
 
@@ -47,8 +47,12 @@ export function plannedPorts(
   const listeners = new ListenerPorts(opened, bindTls, (port) => (transport, remoteAddress, tls, unknownClient) => {
     const client = new ClientInfo(remoteAddress, port.entrance, context.trustedOn(unknownClient), undefined, tls);
     client.port = port;
-    const begin: Hook = (connection) => port.connections.add(connection);
-    return accept(transport, client, begin, (connection) => port.connections.delete(connection));
+    const member: PortConnection = { openIndex: -1, connection: undefined };
+    const begin: Hook = (connection) => {
+      member.connection = connection;
+      port.connections.add(member);
+    };
+    return accept(transport, client, begin, () => port.connections.remove(member));
   });
   return { opened, fronts, listeners };
 }

@@ -1,5 +1,6 @@
 import type { ListenerPort, PortEntrance } from "../../model/listener.ts";
 import type { ObjectKey } from "../../model/object.ts";
+import { OpenSet } from "../open-set.ts";
 import type { Accept, Bind, ServedPort } from "./listener.ts";
 import type { OpenedPorts } from "./opened-ports.ts";
 import { bindTcp } from "./tcp-listener.ts";
@@ -38,7 +39,7 @@ export class ListenerPorts {
     let served = known?.served;
     if (served?.protocol !== protocol) {
       if (served) this.#close(served);
-      served = { entrance, port, protocol, connections: new Set(), closed: false };
+      served = { entrance, port, protocol, connections: new OpenSet(), closed: false };
     }
     this.#byEntrance.set(entrance, { sources: (known?.sources ?? new Set<ObjectKey>()).add(source), served });
     this.#ports.open(wanted, protocol === "https" ? this.#bindTls(entrance) : bindTcp, this.#acceptOn(served));
@@ -54,6 +55,6 @@ export class ListenerPorts {
   #close(served: ServedPort): void {
     served.closed = true;
     this.#ports.close(served.entrance);
-    for (const connection of served.connections) connection.drain();
+    for (const { connection } of served.connections) connection?.drain();
   }
 }

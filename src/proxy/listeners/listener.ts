@@ -8,6 +8,7 @@ import type { ListenerPort, PortEntrance } from "../../model/listener.ts";
 import type { LogFields } from "../../model/logger.ts";
 import type { Transport, Wire } from "../../net/wire.ts";
 import type { Limits } from "../limits.ts";
+import type { OpenMember, OpenSet } from "../open-set.ts";
 
 /** What a connection's TLS handshake has settled. */
 export interface Handshake {
@@ -45,12 +46,16 @@ export interface Listener {
   stop(): void;
 }
 
+export interface PortConnection extends OpenMember {
+  connection: { drain(): void } | undefined;
+}
+
 /** A Service's port for as long as it has listeners of one protocol, whichever gateway port it is on. */
 export interface ServedPort {
   readonly entrance: PortEntrance;
   readonly port: number;
   readonly protocol: ListenerPort["protocol"];
-  readonly connections: Set<{ drain(): void }>;
+  readonly connections: OpenSet<PortConnection>;
   /** Its connections may finish their requests, but begin no more. */
   closed: boolean;
 }
