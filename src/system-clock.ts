@@ -9,6 +9,11 @@ export const systemClock: Clock = {
   nowMs: () => originMs + performance.now(),
   wallMs: () => Date.now(),
   after(delayMs, callback) {
+    // A timer waits for at least a millisecond, which work that is done in slices would lose after every slice.
+    if (delayMs === 0) {
+      const immediate = setImmediate(callback);
+      return () => clearImmediate(immediate);
+    }
     const timer = setTimeout(callback, Math.min(delayMs, LONGEST_DELAY_MS));
     return () => clearTimeout(timer);
   },
