@@ -32,6 +32,8 @@ export interface PlanSettings {
   probeStrategies: string[];
   /** The DNS suffix of cluster-local hosts. */
   clusterDomain: string;
+  /** The platform stores only Services that it has validated, and what plans make of them. */
+  validated?: boolean;
   /** Objects may ask for TLS, but the gateway has no TLS listener. */
   withoutTls?: boolean;
   /** The names of the ports that the gateway always has. Without this, no port is opened behind Service `rouse`. */

@@ -23,7 +23,7 @@ export async function serveStandalone(
 ): Promise<void> {
   const logger = createLogger({ level: options.logLevel });
   const faults = new Faults(clock, logger);
-  const settings = planSettings(options);
+  const settings = { ...planSettings(options), validated: true };
   const stdout = new LineWriter(process.stdout);
   const output = (line: string): void => stdout.write(line);
   const { stateFile = defaultStatePath(source) } = options;

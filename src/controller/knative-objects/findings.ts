@@ -36,6 +36,7 @@ interface Known {
 const NO_FINDINGS: Findings = { errors: [], warnings: [] };
 
 export function findingsOf(kind: keyof typeof VALIDATORS, object: ApiObject, view: View): Findings {
+  if (view.settings.validated) return NO_FINDINGS;
   const entry = knownOf(object);
   if (entry.findings) return entry.findings;
   const findings = VALIDATORS[kind](object, contextOf(view.settings));
