@@ -30,6 +30,7 @@ import { recordingView, TOPICS, type ViewSources } from "./recording-view.ts";
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 60_000;
 const FOLLOWED_PREFIXES = FOLLOWED_KINDS.map((kind) => `${kind}/`);
+const SERVICE_SPECS = specTopic("KnativeService/");
 
 export interface ControllerOptions {
   planners: readonly Planner[];
@@ -306,7 +307,11 @@ export class Controller implements ObjectObserver {
       this.#followed.drop(unread);
       this.#cache.set(parseKey(unread).kind, unread, undefined);
     }
-    for (const topic of topics) if (isFollowed(topic)) this.#followed.follow(topic);
+    for (const topic of topics) {
+      if (isFollowed(topic)) this.#followed.follow(topic);
+      // A dependent is starting, and would fail if the Service that it depends on stayed behind thousands of others.
+      else if (topic.startsWith(SERVICE_SPECS)) this.#outdated.hasten(topic.slice(specTopic("").length));
+    }
   }
 
   /** When a planner throws, what it last planned stays in effect, but none of those writes are made. */

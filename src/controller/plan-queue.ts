@@ -58,6 +58,11 @@ export class PlanQueue {
     this.scheduleSlice();
   }
 
+  /** Takes a Service out of the backlog, if it is there. Its old place in line is skipped when its turn comes. */
+  hasten(key: ObjectKey): void {
+    if (this.#waiting.has(key)) this.#stages[this.#stageOf(key)]?.push(key);
+  }
+
   /** Runs the first slice at once. Until then, keys are only collected. */
   start(): void {
     this.#running = true;
@@ -93,8 +98,8 @@ export class PlanQueue {
       if (stage > lastStage && this.#work.writesWait()) break;
       const key = this.#stages[stage]?.shift();
       if (key === undefined) break;
+      if (!this.#waiting.delete(key)) continue;
       lastStage = stage;
-      this.#waiting.delete(key);
       this.#work.plan(key);
     }
     // Nothing is being starved if the slice got as far as the backlog, and no other kind waits.

@@ -33,6 +33,36 @@ test.each([
   expect(world.writes.map(({ kind }) => kind).filter((kind) => order.includes(kind))).toEqual(order);
 });
 
+test("a new Service's Route does not fail when it is seen before its Configuration", async () => {
+  const world = await World.start();
+  const changed = world.controller.changed.bind(world.controller);
+  const late = [];
+  world.controller.changed = (kind, object) => (kind === "Configuration" ? late.push(object) : changed(kind, object));
+  await world.apply("KnativeService", "hello", { template: template() });
+  expect([late.length, world.says("Route", "hello")]).toEqual([1, expect.stringMatching(/^Unknown/)]);
+  expect(world.notices.filter(({ type }) => type === "Warning")).toEqual([]);
+});
+
+test("at the start, a dependency does not wait for the Services between it and its dependent", async () => {
+  const world = await World.start({ capabilities: STANDALONE_CAPABILITIES });
+  world.controller.stop();
+  const metadata = { annotations: { "rouse.dev/depends-on": "db" } };
+  await world.apply("KnativeService", "app", { template: template("app:1", { metadata }) });
+  for (const name of [..."abcdefghijkl", "db"]) await world.apply("KnativeService", name, { template: template() });
+  // Each plan of a Service uses up a slice, as a few dozen do in a real gateway.
+  const [services] = KNATIVE_PLANNERS;
+  const [plan, nowMs] = [services.plan, world.clock.nowMs.bind(world.clock)];
+  let spentMs = 0;
+  using _spy = spyOn(services, "plan").mockImplementation((...args) => {
+    spentMs += 5;
+    return plan(...args);
+  });
+  world.clock.nowMs = () => nowMs() + spentMs;
+  await world.restart({ afresh: true });
+  expect(world.names("Revision").slice(0, 3)).toContain("db-00001");
+  expect(world.spec("app-00001").dependencies).toEqual(["Revision/ns/db-00001"]);
+});
+
 test("a revision whose status keeps changing does not starve other plans, and a new one still goes first", async () => {
   const clock = new SimulatedClock();
   const planned = [];

@@ -114,12 +114,10 @@ function resolveRevision(route: KnativeRoute, name: string, view: View): Resolut
 function resolveLatest(route: KnativeRoute, name: string, view: View): Resolution {
   const configuration = view.get<Configuration>("Configuration", namespaceOf(route), name);
   if (!configuration) {
-    return {
-      verdict: failed({
-        reason: "ConfigurationMissing",
-        message: `Configuration "${name}" referenced in traffic not found.`,
-      }),
-    };
+    const [reason, message] = ["ConfigurationMissing", `Configuration "${name}" referenced in traffic not found.`];
+    // A Service makes both at once, and the watch of Routes may be ahead of the watch of Configurations.
+    const onItsWay = ownerName(route, "KnativeService") === name && !route.status?.traffic;
+    return { verdict: onItsWay ? waiting(reason, message) : failed({ reason, message }) };
   }
   const { latestReadyRevisionName, latestCreatedRevisionName } = configuration.status ?? {};
   if (latestReadyRevisionName) return resolveRevision(route, latestReadyRevisionName, view);

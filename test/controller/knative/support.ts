@@ -55,7 +55,7 @@ export class World {
   }
 
   /** A new gateway process, which knows only what is stored. */
-  async restart({ leader = true } = {}) {
+  async restart({ leader = true, afresh = false } = {}) {
     this.controller?.stop();
     this.router = new Router();
     this.specs = new Map();
@@ -102,7 +102,7 @@ export class World {
       leading: () => leader,
     });
     for (const [kind, object] of this.#objects.values()) this.controller.changed(kind, object);
-    await Promise.all([this.controller.start(), this.pass(0)]);
+    await Promise.all([afresh ? this.controller.startAfresh() : this.controller.start(), this.pass(0)]);
   }
 
   pass(durationMs) {
