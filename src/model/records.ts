@@ -24,7 +24,7 @@ export interface Records {
 /** Where a platform keeps the records, as one text for each shard. */
 export interface RecordStorage {
   readonly shards: number;
-  /** The time between two batches of writes. */
+  /** The time between two batches of writes. It may grow as objects are loaded. */
   readonly intervalMs: number;
   /** Names a shard for a person. */
   place(shard: number): string;

@@ -126,10 +126,12 @@ export class RecordStore implements Records {
     }
   }
 
-  #schedule(storage: RecordStorage): void {
-    this.#cancelTimer = this.#options.clock.after(storage.intervalMs, () => {
-      this.#schedule(storage);
-      void this.#enqueue();
+  #schedule(storage: RecordStorage, waitedMs = 0): void {
+    const { intervalMs } = storage;
+    this.#cancelTimer = this.#options.clock.after(intervalMs - waitedMs, () => {
+      const due = storage.intervalMs <= intervalMs;
+      this.#schedule(storage, due ? 0 : intervalMs);
+      if (due) void this.#enqueue();
     });
   }
 

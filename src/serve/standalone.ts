@@ -29,12 +29,13 @@ export async function serveStandalone(
   const { stateFile = defaultStatePath(source) } = options;
   if (stateFile === undefined)
     logger.info("there is no home folder, so savings and predictions survive a restart only with --state-file");
+  const platform = new LocalPlatform({ ...source, ...settings, clock, logger, faults, output });
   await runGateway(options, {
     logger,
     faults,
     settings,
-    platform: new LocalPlatform({ ...source, ...settings, clock, logger, faults, output }),
-    storage: stateFile ? new StateFile(stateFile, logger) : undefined,
+    platform,
+    storage: stateFile ? new StateFile(stateFile, logger, () => platform.serviceCount) : undefined,
     planners,
     replicas: NO_REPLICAS,
     apiErrors: () => 0,

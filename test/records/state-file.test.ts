@@ -7,7 +7,7 @@ import { SimulatedClock } from "../support/simulated-clock.ts";
 import { tempFolder } from "../support/temp-folder.ts";
 import { loaded } from "./support.ts";
 
-const open = (path) => loaded(new SimulatedClock(), (logger) => new StateFile(path, logger));
+const open = (path) => loaded(new SimulatedClock(), (logger) => new StateFile(path, logger, () => 1));
 
 async function store({ records }, key) {
   records.set("savings", key, { key });
@@ -89,4 +89,18 @@ test("a symbolic link stays one", async () => {
   await store(await open(link), "a");
   expect(lstatSync(link).isSymbolicLink()).toBe(true);
   expect(readFileSync(join(folder.path, "real"), "utf8")).toContain('"a"');
+});
+
+test("the file is written less often once thousands of Services are loaded", async () => {
+  using folder = tempFolder();
+  const clock = new SimulatedClock();
+  let [services, batches] = [0, 0];
+  const file = join(folder.path, "state.json");
+  const { records } = await loaded(clock, (logger) => new StateFile(file, logger, () => services));
+  records.beforeWrite(() => void batches++);
+  services = 20_000;
+  await clock.advance(399_000);
+  expect(batches).toBe(0);
+  await clock.advance(2_000);
+  expect(batches).toBe(1);
 });

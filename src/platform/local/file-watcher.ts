@@ -1,4 +1,4 @@
-import { type FSWatcher, watch } from "node:fs";
+import { type FSWatcher, statSync, watch } from "node:fs";
 import { dirname, join } from "node:path";
 import { isManifestName, stampOf } from "../../manifest/files/read.ts";
 import { type Clock, sleep } from "../../model/clock.ts";
@@ -6,6 +6,12 @@ import { type Clock, sleep } from "../../model/clock.ts";
 const PERIOD_MS = 250;
 /** The time between scans grows with the number of files, so that scanning takes only a small share of the CPU. */
 const PERIOD_MS_PER_FILE = 2;
+/**
+ * A scan of more files than this leaves so much garbage that the runtime collects its whole heap, which costs ten times
+ * as much as the scan. While change events work, each further file therefore adds more time.
+ */
+const MANY_FILES = 5_000;
+const PERIOD_MS_PER_FURTHER_FILE = 20;
 const FILES_AT_ONCE = 500;
 /** An editor may save in several steps, so files must stay as they are for this long before they are read. */
 const SETTLE_MS = 100;
@@ -31,7 +37,7 @@ export class FileWatcher {
   readonly #seen: Stamps = new Map();
   /** The files that events have named since the last poll. */
   #touched = new Set<string>();
-  #scanAtMs = 0;
+  #scannedAtMs = Number.NEGATIVE_INFINITY;
   readonly #watchers = new Map<string, FSWatcher>();
   /**
    * An `fs.watch` failed or could not be set up. Polling still finds every change, and the next scan sets it up again.
@@ -58,7 +64,7 @@ export class FileWatcher {
 
   /** Makes the next poll look at every file. */
   scanSoon(): void {
-    this.#scanAtMs = 0;
+    this.#scannedAtMs = Number.NEGATIVE_INFINITY;
   }
 
   /** Calls back each period, unless the files are in the middle of a change. */
@@ -77,7 +83,7 @@ export class FileWatcher {
   }
 
   async #poll(onPoll: (changed: boolean) => Promise<void>): Promise<void> {
-    const due = this.#clock.nowMs() >= this.#scanAtMs;
+    const due = this.#clock.nowMs() >= this.#scannedAtMs + this.#scanPeriodMs();
     const touched = this.#touched;
     this.#touched = new Set();
     const changes = await this.#scan(due ? "all" : touched);
@@ -88,6 +94,11 @@ export class FileWatcher {
     await onPoll(changed);
   }
 
+  #scanPeriodMs(): number {
+    const further = this.#watcherLost ? 0 : Math.max(0, this.#seen.size - MANY_FILES);
+    return this.#seen.size * PERIOD_MS_PER_FILE + further * PERIOD_MS_PER_FURTHER_FILE;
+  }
+
   #accept({ stamps, gone }: Changes, scannedAll: boolean): void {
     for (const file of gone) this.#seen.delete(file);
     for (const [file, stamp] of stamps) this.#seen.set(file, stamp);
@@ -95,7 +106,7 @@ export class FileWatcher {
     if (!scannedAll && gone.length === 0 && stamps.keys().every((file) => this.#watchers.has(dirname(file)))) return;
     this.#resetWatchers();
     // A file may have changed before the new watchers were set up, so scan again at the next poll.
-    this.#scanAtMs = 0;
+    this.scanSoon();
   }
 
   #resetWatchers(): void {
@@ -119,26 +130,28 @@ export class FileWatcher {
 
   #heard(folder: string, name: string | null): void {
     if (!name) {
-      this.#scanAtMs = 0;
+      this.scanSoon();
       return;
     }
     // A file that was named on the command line keeps the spelling that it had there, such as ./app.yaml.
     for (const file of [join(folder, name), `${folder}/${name}`]) if (this.#seen.has(file)) this.#touched.add(file);
     if (isManifestName(name)) this.#touched.add(join(folder, name));
+    // A new folder has no watcher yet, and Kubernetes updates a mounted ConfigMap by replacing a link to a folder.
+    else if (isFolder(join(folder, name))) this.scanSoon();
   }
 
   async #hasSettled(changes: Changes, which: Set<string> | "all"): Promise<boolean> {
     await sleep(this.#clock, SETTLE_MS);
     const stays = Bun.deepEquals(changes, await this.#scan(which === "all" ? which : which.union(this.#touched)));
     if (stays) return true;
-    if (which === "all") this.#scanAtMs = 0;
+    if (which === "all") this.scanSoon();
     else this.#touched = this.#touched.union(which);
     return false;
   }
 
   /** Looks at these files. Folders are listed too, unless each of them is known and still there. */
   async #scan(which: Set<string> | "all"): Promise<Changes> {
-    if (which === "all") this.#scanAtMs = this.#clock.nowMs() + this.#seen.size * PERIOD_MS_PER_FILE;
+    if (which === "all") this.#scannedAtMs = this.#clock.nowMs();
     const lists = which === "all" || which.values().some((file) => !this.#seen.has(file) || !stampOf(file));
     const files = new Set(lists ? await this.#list() : which);
     const stamps: Stamps = new Map();
@@ -151,5 +164,13 @@ export class FileWatcher {
       if (++count % FILES_AT_ONCE === 0) await sleep(this.#clock, 0);
     }
     return { stamps, gone: lists ? [...this.#seen.keys().filter((file) => !files.has(file))] : [] };
+  }
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
   }
 }

@@ -85,6 +85,10 @@ export class LocalPlatform implements Platform {
     return this.#kubelet.open(ref, ports, onChange);
   }
 
+  get serviceCount(): number {
+    return this.#source.serviceCount;
+  }
+
   fileMistakes(): FileMistake[] {
     return this.#source.mistakes;
   }

@@ -87,6 +87,10 @@ export class ManifestSource {
     this.#watcher.watch((edited) => this.#update(edited, onObjects));
   }
 
+  get serviceCount(): number {
+    return this.#served.documents.length;
+  }
+
   stop(): void {
     this.#watcher.stop();
   }

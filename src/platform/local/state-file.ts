@@ -27,18 +27,27 @@ export function defaultStatePath(
   }
 }
 
+const SHORTEST_INTERVAL_MS = 60_000;
+/** Each write is of the whole file, so with thousands of Services they are further apart, to keep idle CPU low. */
+const INTERVAL_MS_PER_SERVICE = 20;
+
 /** The records as one file. It is read again before each write, because another gateway may share it. */
 export class StateFile implements RecordStorage {
   readonly shards = 1;
-  readonly intervalMs = 60_000;
   readonly #path: string;
   readonly #logger: Logger;
+  readonly #countServices: () => number;
   #reader: RecordReader | undefined;
   #text = "";
 
-  constructor(path: string, logger: Logger) {
+  constructor(path: string, logger: Logger, countServices: () => number) {
     this.#path = resolve(path);
     this.#logger = logger;
+    this.#countServices = countServices;
+  }
+
+  get intervalMs(): number {
+    return Math.max(SHORTEST_INTERVAL_MS, this.#countServices() * INTERVAL_MS_PER_SERVICE);
   }
 
   place(): string {

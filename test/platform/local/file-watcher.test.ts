@@ -67,3 +67,33 @@ test("among many files, an edit is found without listing them, and a new or dele
   watcher.stop();
   expect([watcher.stampOf(added), clock.nowMs() < 10_000]).toEqual([undefined, true]);
 });
+
+test("very many files are scanned seldom, but at once when a folder appears", async () => {
+  using folder = tempFolder();
+  const files = Array.from({ length: 6_000 }, (_, index) => join(folder.path, `${index}.yaml`));
+  const clock = new SimulatedClock(0);
+  let lists = 0;
+  const list = async () => {
+    lists++;
+    return files;
+  };
+  const watcher = new FileWatcher(list, clock);
+  await Promise.all([watcher.mark(), clock.advance(0)]);
+  watcher.watch(async () => {});
+  await clock.advance(500);
+  const before = lists;
+  await clock.advance(15_000);
+  expect(lists).toBe(before);
+
+  const own = watch(folder.path);
+  const heard = once(own, "change");
+  mkdirSync(join(folder.path, "new"));
+  await heard;
+  own.close();
+  await eventually(async () => {
+    await clock.advance(100);
+    expect(lists).toBe(before + 1);
+  });
+  watcher.stop();
+  expect(clock.nowMs()).toBeLessThan(30_000);
+});
