@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { memoized } from "../../model/memoized.ts";
 import { type Field, type FieldPath, type Finding, formatPath, quote } from "../findings.ts";
 import { didYouMean } from "../suggest.ts";
 import { container } from "./container.ts";
@@ -24,19 +23,6 @@ const HOMES: [fields: object, home: string][] = [
 ];
 
 /**
- * Zod can generate code for a schema, which passes a sound value several times faster. That takes time and memory
- * itself, so it is done only for a schema that is used this often.
- */
-const USES_BEFORE_COMPILING = 200;
-const usageOf = memoized((schema: z.ZodType) => ({ schema, uses: 0 }));
-
-function fastest(schema: z.ZodType): z.ZodType {
-  const usage = usageOf(schema);
-  if (++usage.uses === USES_BEFORE_COMPILING) usage.schema = z.compile(schema);
-  return usage.schema;
-}
-
-/**
  * Records everything in `value` that does not fit the schema. Then runs `checkMeaning` on the parts that have the
  * right type, so that all mistakes are found in one pass.
  */
@@ -47,7 +33,7 @@ export function checkShape<T>(
   checkMeaning: (draft: T) => void,
   homes = HOMES,
 ): void {
-  const issues = fastest(schema).safeParse(value, { error: explain, reportInput: true }).error?.issues ?? [];
+  const issues = schema.safeParse(value, { error: explain, reportInput: true }).error?.issues ?? [];
   const draft = issues.length > 0 ? structuredClone(value) : value;
   const setAside = new Set<string>();
   const { errors } = field.findings;
