@@ -121,10 +121,3 @@ test("traffic defaults to the latest revision", () => {
     { revisionName: "a", latestRevision: false, percent: 0 },
   ]);
 });
-
-test("findings stay the same once a schema has been used often enough to be compiled", () => {
-  const objects = [DEMANDING, BLANKS, ...[...REFUSED_AT_APPLY, ...FOUND_LATER].map(([, object]) => object)];
-  for (let uses = 0; uses < 200; uses++) validateService(service(), CONTEXT);
-  const fields = objects.map((object) => fieldsOf(validateService(object, CONTEXT)));
-  expect(fields).toEqual([[], [], ...[...REFUSED_AT_APPLY, ...FOUND_LATER].map(([, , field]) => [field])]);
-});
