@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { cpus, loadavg } from "node:os";
 import { resolve } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
-import { messageOf } from "../src/model/errors.ts";
+import { messageOf } from "../src/model/util/errors.ts";
 import { build, executableOf } from "./build.ts";
 import { BURST } from "./burst.ts";
 import { chart } from "./chart.ts";

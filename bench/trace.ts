@@ -1,7 +1,7 @@
 // Replays a trace of requests under each policy, and prints its cold starts and instance-minutes.
 // See docs/reference/cold-starts.md.
 import { Command, InvalidArgumentError } from "commander";
-import { messageOf } from "../src/model/errors.ts";
+import { messageOf } from "../src/model/util/errors.ts";
 import { arrivalsOf, parseTrace, type Trace } from "./trace/file.ts";
 import { replay, specWith } from "./trace/simulation.ts";
 

@@ -4,7 +4,7 @@ import { secureHeaders } from "hono/secure-headers";
 import type { Clock } from "../src/model/clock.ts";
 import type { Faults } from "../src/model/faults.ts";
 import type { Logger } from "../src/model/logger.ts";
-import type { Inspector } from "../src/model/report.ts";
+import type { Inspector } from "../src/model/status/report.ts";
 import { VERSION } from "../src/version.ts";
 import { addDashboard } from "./dashboard.ts";
 import { addEvents } from "./events.ts";

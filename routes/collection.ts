@@ -3,8 +3,8 @@ import { z } from "@hono/zod-openapi";
 import type { Context, TypedResponse } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { Faults } from "../src/model/faults.ts";
-import type { ObjectName } from "../src/model/report.ts";
-import { inSlices } from "../src/model/slices.ts";
+import type { ObjectName } from "../src/model/status/report.ts";
+import { inSlices } from "../src/model/util/slices.ts";
 import { ErrorSchema, json } from "./schemas.ts";
 import { streamOf } from "./stream.ts";
 

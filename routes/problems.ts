@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
-import type { ObjectName } from "../src/model/report.ts";
-import { inSlices } from "../src/model/slices.ts";
+import type { ObjectName } from "../src/model/status/report.ts";
+import { inSlices } from "../src/model/util/slices.ts";
 import { type Diagnosis, type ProblemReport, problemsOf } from "../src/reports/workload-report.ts";
 import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./collection.ts";
 import { json } from "./schemas.ts";

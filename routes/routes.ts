@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { keyOf, parseKey } from "../src/model/object.ts";
-import type { Route } from "../src/model/route.ts";
+import type { Route } from "../src/model/routing/route.ts";
 import { reportRoute } from "../src/reports/route-report.ts";
 import { problemsOf } from "../src/reports/workload-report.ts";
 import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./collection.ts";

@@ -1,9 +1,9 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Clock } from "../src/model/clock.ts";
 import type { Faults } from "../src/model/faults.ts";
-import type { Inspector } from "../src/model/report.ts";
-import { type SavingsReport, type SavingsTotal, totalOf } from "../src/model/savings.ts";
-import { inSlices } from "../src/model/slices.ts";
+import type { Inspector } from "../src/model/status/report.ts";
+import { inSlices } from "../src/model/util/slices.ts";
+import { type SavingsReport, type SavingsTotal, totalOf } from "../src/model/workload/savings.ts";
 import { nameKey } from "../src/reports/wording.ts";
 import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./collection.ts";
 import { json, ReservationSchema } from "./schemas.ts";

@@ -1,12 +1,12 @@
 import { z } from "@hono/zod-openapi";
-import { BLAMES, CAUSES, type Cause } from "../src/model/failure.ts";
+import { BLAMES, CAUSES, type Cause } from "../src/model/status/failure.ts";
 import {
   RECENT_FAILURE_MINUTES,
   type RevisionHistory,
   type RevisionReport,
   type ServiceReport,
-} from "../src/model/report.ts";
-import { wakeUpSchema } from "../src/model/wake-up-schema.ts";
+} from "../src/model/status/report.ts";
+import { wakeUpSchema } from "../src/model/workload/wake-up-schema.ts";
 import type { RouteReport } from "../src/reports/route-report.ts";
 
 export const TRUTHS = ["True", "False", "Unknown"] as const;

@@ -1,4 +1,4 @@
-import { messageOf, UserError } from "../src/model/errors.ts";
+import { messageOf, UserError } from "../src/model/util/errors.ts";
 import { type AdminOptions, createApp } from "./app.ts";
 
 /** Longer than the event stream's heartbeat, which is what keeps a quiet stream open. */

@@ -1,6 +1,6 @@
 // The schemas of the answers that sum up many objects, which the dashboard shows.
 import { z } from "@hono/zod-openapi";
-import type { ObjectReport } from "../src/model/report.ts";
+import type { ObjectReport } from "../src/model/status/report.ts";
 import {
   type ListedWorkload,
   type Overview,

@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
-import type { RevisionReport } from "../src/model/report.ts";
-import { filterInSlices, inSlices } from "../src/model/slices.ts";
+import type { RevisionReport } from "../src/model/status/report.ts";
+import { filterInSlices, inSlices } from "../src/model/util/slices.ts";
 import { reportWithFailures } from "../src/reports/failures.ts";
 import { nameKey, revisionNamesOf } from "../src/reports/wording.ts";
 import {

@@ -1,7 +1,7 @@
 import { CommanderError } from "commander";
 import { createProgram } from "./cli/program.ts";
-import { messageOf, UsageError, UserError } from "./model/errors.ts";
-import { printableLines } from "./model/printable.ts";
+import { messageOf, UsageError, UserError } from "./model/util/errors.ts";
+import { printableLines } from "./model/util/printable.ts";
 import { LineWriter } from "./telemetry/line-writer.ts";
 
 const EXIT_FAILURE = 1;

@@ -7,7 +7,7 @@ import { Predictor } from "../../src/autoscaler/prediction/predictor.ts";
 import type { Snapshot } from "../../src/autoscaler/snapshot.ts";
 import { existingRevision } from "../../src/controller/core/workload-revision.ts";
 import { workloadSettings } from "../../src/manifest/settings.ts";
-import { idleLimitMs, type RevisionSpec } from "../../src/model/revision.ts";
+import { idleLimitMs, type RevisionSpec } from "../../src/model/workload/revision.ts";
 
 export const START_MS = 2_000;
 export const REQUEST_MS = 100;

@@ -1,5 +1,5 @@
 // The URL's fragment says what is shown, so that each view can be linked to: `#TAB?FILTERS` or `#KIND/NAMESPACE/NAME`.
-import type { ObjectName } from "../../src/model/report.ts";
+import type { ObjectName } from "../../src/model/status/report.ts";
 import { nameKey } from "../../src/reports/wording.ts";
 
 export const TABS = {

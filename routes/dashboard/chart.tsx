@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
-import type { LoadSample } from "../../src/model/report.ts";
+import type { LoadSample } from "../../src/model/status/report.ts";
 
 type Measure = Exclude<keyof LoadSample, "atMs">;
 

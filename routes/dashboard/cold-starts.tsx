@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
-import type { ColdStart } from "../../src/model/report.ts";
+import type { ColdStart } from "../../src/model/status/report.ts";
 import { COLD_START_STEPS, formatDuration, formatTime } from "../../src/reports/wording.ts";
 import { Table } from "./parts.tsx";
 

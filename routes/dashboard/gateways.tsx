@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
-import type { ObjectReport } from "../../src/model/report.ts";
+import type { ObjectReport } from "../../src/model/status/report.ts";
 import { nameKey } from "../../src/reports/wording.ts";
 import { problemsOf } from "../../src/reports/workload-report.ts";
 import { type ListProps, type Page, usePages } from "./list.tsx";

@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
-import type { ObjectName, ServiceReport } from "../../src/model/report.ts";
+import type { ObjectName, ServiceReport } from "../../src/model/status/report.ts";
 import { nameKey } from "../../src/reports/wording.ts";
 import type { ProblemReport, WorkloadDetail } from "../../src/reports/workload-report.ts";
 import { linkTo, parseAddress } from "./address.ts";

@@ -1,7 +1,7 @@
 import type { Child } from "hono/jsx/dom";
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
 import type { Condition } from "../../src/model/condition.ts";
-import type { ObjectName } from "../../src/model/report.ts";
+import type { ObjectName } from "../../src/model/status/report.ts";
 import type { State } from "../../src/reports/workload-report.ts";
 import { linkTo } from "./address.ts";
 import type { Poll } from "./use-poll.ts";

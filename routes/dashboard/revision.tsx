@@ -1,7 +1,7 @@
 import type { Child } from "hono/jsx/dom";
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
-import { nextStep } from "../../src/model/next-step.ts";
-import type { RevisionHistory, RevisionReport } from "../../src/model/report.ts";
+import { nextStep } from "../../src/model/status/next-step.ts";
+import type { RevisionHistory, RevisionReport } from "../../src/model/status/report.ts";
 import { predictionText } from "../../src/reports/prediction.ts";
 import { formatSpan } from "../../src/reports/savings-wording.ts";
 import { describeStandby } from "../../src/reports/standby.ts";

@@ -1,5 +1,5 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
-import type { SavingsReport } from "../../src/model/savings.ts";
+import type { SavingsReport } from "../../src/model/workload/savings.ts";
 import { missingRequestsNote, totalFigures, workloadFigures } from "../../src/reports/savings-wording.ts";
 import { nameKey } from "../../src/reports/wording.ts";
 import type { Overview } from "../../src/reports/workload-report.ts";

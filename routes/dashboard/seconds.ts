@@ -1,4 +1,4 @@
-import type { LoadSample, RevisionHistory } from "../../src/model/report.ts";
+import type { LoadSample, RevisionHistory } from "../../src/model/status/report.ts";
 
 /** Samples come about once a second, so a longer silence means that the revision was idle. */
 const IDLE_AFTER_MS = 2_500;

@@ -1,6 +1,6 @@
 // Turns the install objects into Helm templates, by building them from values that are template actions.
 import { controllerNameOf, DEFAULT_CLASS } from "../../src/manifest/names.ts";
-import { isMapping } from "../../src/model/mapping.ts";
+import { isMapping } from "../../src/model/util/mapping.ts";
 import { toYaml } from "../../src/platform/kubernetes/install/install.ts";
 import {
   DEFAULT_VALUES,

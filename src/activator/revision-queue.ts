@@ -1,8 +1,8 @@
-import type { Endpoint } from "../model/endpoint.ts";
-import { CAUSES, type Cause, type FailureKind } from "../model/failure.ts";
-import type { RevisionSettings, RevisionSpec } from "../model/revision.ts";
-import { RevisionStats } from "../model/stats.ts";
-import type { StartProgress, Waker } from "../model/wake-up.ts";
+import { CAUSES, type Cause, type FailureKind } from "../model/status/failure.ts";
+import { RevisionStats } from "../model/status/stats.ts";
+import type { Endpoint } from "../model/workload/endpoint.ts";
+import type { RevisionSettings, RevisionSpec } from "../model/workload/revision.ts";
+import type { StartProgress, Waker } from "../model/workload/wake-up.ts";
 import { LoadMeter } from "./load-meter.ts";
 import { OpenSlots, type SlotTaker } from "./open-slots.ts";
 import type { Slot, SlotChooser } from "./slot.ts";

@@ -1,4 +1,4 @@
-import type { Endpoint } from "../model/endpoint.ts";
+import type { Endpoint } from "../model/workload/endpoint.ts";
 
 /** One instance as the queue sees it. A slot outlives the instance's restarts, so requests in flight stay counted. */
 export class Slot {

@@ -1,5 +1,5 @@
 import type { Problem } from "../model/condition.ts";
-import { idleLimitMs, type ScaleDecision } from "../model/revision.ts";
+import { idleLimitMs, type ScaleDecision } from "../model/workload/revision.ts";
 import { type Ceiling, ceilingOf } from "./ceiling.ts";
 import { type Floor, inEffect } from "./floor.ts";
 import { type Decision, decideOnLoad, type LoadMemory, NO_MEMORY, seconds } from "./load-decision.ts";

@@ -1,4 +1,4 @@
-import type { WakeCause } from "../model/wake-up.ts";
+import type { WakeCause } from "../model/workload/wake-up.ts";
 import type { Snapshot } from "./snapshot.ts";
 
 /** One reason to keep instances running. The target is the highest floor, or what the load asks for if that is more. */

@@ -1,4 +1,4 @@
-import type { ScalePolicy } from "../model/revision.ts";
+import type { ScalePolicy } from "../model/workload/revision.ts";
 import type { LoadAverages } from "./load-windows.ts";
 
 /** What one judgement of the load hands to the next. */

@@ -1,4 +1,4 @@
-import type { ScalePolicy } from "../model/revision.ts";
+import type { ScalePolicy } from "../model/workload/revision.ts";
 
 /** The load of the last few seconds, one bucket a second. Times are whole seconds from any origin. */
 export class LoadWindow {

@@ -1,4 +1,4 @@
-import type { ScalePolicy } from "../model/revision.ts";
+import type { ScalePolicy } from "../model/workload/revision.ts";
 import { LoadWindow } from "./load-window.ts";
 
 /** The mean load over each of Knative's two windows. */

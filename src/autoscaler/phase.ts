@@ -1,4 +1,4 @@
-import type { RevisionStatus } from "../model/revision.ts";
+import type { RevisionStatus } from "../model/workload/revision.ts";
 
 /** Where a scaled revision is in its life. docs/architecture.md has the diagram. */
 export type Phase =

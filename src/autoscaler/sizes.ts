@@ -1,6 +1,6 @@
-import type { Instance } from "../model/instance.ts";
-import type { InstanceSize } from "../model/resize.ts";
-import type { RevisionSpec } from "../model/revision.ts";
+import type { Instance } from "../model/workload/instance.ts";
+import type { InstanceSize } from "../model/workload/resize.ts";
+import type { RevisionSpec } from "../model/workload/revision.ts";
 
 export const FULL: InstanceSize = { kind: "full" };
 

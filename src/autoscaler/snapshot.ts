@@ -1,7 +1,7 @@
 import type { Problem } from "../model/condition.ts";
 import type { WorkloadState } from "../model/platform.ts";
-import type { Forecast } from "../model/prediction.ts";
-import type { RevisionSpec } from "../model/revision.ts";
+import type { Forecast } from "../model/workload/prediction.ts";
+import type { RevisionSpec } from "../model/workload/revision.ts";
 import type { LoadAverages } from "./load-windows.ts";
 import type { Phase, ScaleChange } from "./phase.ts";
 

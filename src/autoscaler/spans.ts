@@ -1,5 +1,5 @@
 // Turns the entries of a schedule into moments. All times here are by the wall clock.
-import type { AwakeTimes, ScheduleEntry } from "../model/schedule.ts";
+import type { AwakeTimes, ScheduleEntry } from "../model/workload/schedule.ts";
 
 /** One occurrence of an entry. It includes its beginning and not its end. */
 export interface Span {

@@ -1,4 +1,4 @@
-import type { ScalePolicy } from "../model/revision.ts";
+import type { ScalePolicy } from "../model/workload/revision.ts";
 
 /** How long instances must have been ready, and load must have lasted, to show that they are too few for it. */
 const EVIDENCE_MS = 500;

@@ -1,7 +1,7 @@
 import type { RevisionQueue } from "../activator/revision-queue.ts";
 import { Slot } from "../activator/slot.ts";
 import type { Admission } from "../model/peers.ts";
-import type { RevisionKey, RevisionPort } from "../model/revision.ts";
+import type { RevisionKey, RevisionPort } from "../model/workload/revision.ts";
 import type { BackendPlan, Observation } from "./step.ts";
 import type { TrackedInstance } from "./tracked-instance.ts";
 

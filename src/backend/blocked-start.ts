@@ -1,5 +1,5 @@
 import type { Problem } from "../model/condition.ts";
-import { type KnownReason, traitsOf } from "../model/reasons.ts";
+import { type KnownReason, traitsOf } from "../model/status/reasons.ts";
 
 /** Something other than a crash that has kept an instance from starting, since it was first seen. */
 export interface BlockedStart {

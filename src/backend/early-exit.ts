@@ -1,4 +1,4 @@
-import type { Crash } from "../model/instance.ts";
+import type { Crash } from "../model/workload/instance.ts";
 
 /** A program that could not reach its dependencies may take this long after they are ready to give up and exit. */
 const LATE_EXIT_MS = 60_000;

@@ -1,8 +1,8 @@
 import type { Problem } from "../model/condition.ts";
-import type { Crash, Instance } from "../model/instance.ts";
 import type { WorkloadState } from "../model/platform.ts";
-import { probeTiming } from "../model/probe-timing.ts";
-import { isScaled, type RevisionSpec } from "../model/revision.ts";
+import type { Crash, Instance } from "../model/workload/instance.ts";
+import { probeTiming } from "../model/workload/probe-timing.ts";
+import { isScaled, type RevisionSpec } from "../model/workload/revision.ts";
 import { type BlockedStart, givenUpAtMs, nextBlockedStart } from "./blocked-start.ts";
 import { EarlyExits } from "./early-exit.ts";
 import type { InstanceSet } from "./instance-set.ts";

@@ -1,6 +1,6 @@
-import type { Endpoint } from "../model/endpoint.ts";
-import type { Instance } from "../model/instance.ts";
-import type { RevisionPort } from "../model/revision.ts";
+import type { Endpoint } from "../model/workload/endpoint.ts";
+import type { Instance } from "../model/workload/instance.ts";
+import type { RevisionPort } from "../model/workload/revision.ts";
 import type { InstanceContext } from "../probe/readiness/context.ts";
 import { grpcProtocolOf } from "../probe/readiness/grpc-protocol.ts";
 import type { Readiness } from "../probe/readiness/readiness.ts";

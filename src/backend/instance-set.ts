@@ -1,6 +1,6 @@
 import type { Slot } from "../activator/slot.ts";
-import type { Instance } from "../model/instance.ts";
-import type { RevisionPort } from "../model/revision.ts";
+import type { Instance } from "../model/workload/instance.ts";
+import type { RevisionPort } from "../model/workload/revision.ts";
 import type { InstanceContext, ReadinessContext } from "../probe/readiness/context.ts";
 import { TrackedInstance } from "./tracked-instance.ts";
 

@@ -1,5 +1,5 @@
 import type { Slot } from "../activator/slot.ts";
-import { SetMap } from "../model/set-map.ts";
+import { SetMap } from "../model/util/set-map.ts";
 
 /**
  * Counts by pod UID the requests that retired backends still have open. A pod can change its name under a request, as

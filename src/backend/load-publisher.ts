@@ -1,5 +1,5 @@
 import { NO_PEERS, type Peers, type RevisionShare } from "../model/peers.ts";
-import type { RevisionKey } from "../model/revision.ts";
+import type { RevisionKey } from "../model/workload/revision.ts";
 import type { LocalLoad } from "./load-sampler.ts";
 import type { BackendPlan, Observation } from "./step.ts";
 

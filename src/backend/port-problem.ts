@@ -1,6 +1,6 @@
 import type { Problem } from "../model/condition.ts";
-import type { Instance } from "../model/instance.ts";
-import type { RevisionPort } from "../model/revision.ts";
+import type { Instance } from "../model/workload/instance.ts";
+import type { RevisionPort } from "../model/workload/revision.ts";
 import { addressError } from "../probe/address-error.ts";
 import { HANDSHAKE_FAILED, NO_CONNECTION, REFUSED } from "../probe/attempt.ts";
 import type { ProbeFailure } from "../probe/strategy.ts";

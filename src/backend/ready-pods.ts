@@ -1,4 +1,4 @@
-import type { Instance } from "../model/instance.ts";
+import type { Instance } from "../model/workload/instance.ts";
 import type { Observation } from "./step.ts";
 
 /** The instances that their platform calls ready, whatever the gateway's own probes have found so far. */

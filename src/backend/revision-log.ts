@@ -1,6 +1,6 @@
 import type { Problem } from "../model/condition.ts";
 import type { LogFields } from "../model/logger.ts";
-import type { RevisionSpec } from "../model/revision.ts";
+import type { RevisionSpec } from "../model/workload/revision.ts";
 import type { BackendContext } from "./context.ts";
 
 /** Writes the log lines and Events of one revision. Every replica logs, but only the leader records an Event. */

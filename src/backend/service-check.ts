@@ -1,7 +1,7 @@
 import type { Cancel } from "../model/clock.ts";
 import type { Problem } from "../model/condition.ts";
-import type { ServiceAddress } from "../model/dependency.ts";
-import type { Instance } from "../model/instance.ts";
+import type { ServiceAddress } from "../model/workload/dependency.ts";
+import type { Instance } from "../model/workload/instance.ts";
 import { REFUSED } from "../probe/attempt.ts";
 import { repeatUntilPass } from "../probe/readiness/repeat.ts";
 import type { BackendContext } from "./context.ts";

@@ -3,12 +3,12 @@
 
 import type { Load } from "../activator/load-meter.ts";
 import type { Problem } from "../model/condition.ts";
-import type { Crash, Instance } from "../model/instance.ts";
 import type { RevisionShare } from "../model/peers.ts";
 import type { Workload, WorkloadState } from "../model/platform.ts";
-import type { Forecast } from "../model/prediction.ts";
-import type { RevisionSpec } from "../model/revision.ts";
-import type { Waker } from "../model/wake-up.ts";
+import type { Crash, Instance } from "../model/workload/instance.ts";
+import type { Forecast } from "../model/workload/prediction.ts";
+import type { RevisionSpec } from "../model/workload/revision.ts";
+import type { Waker } from "../model/workload/wake-up.ts";
 import type { StepClock } from "./step-clock.ts";
 
 /** After this many failed starts in a row, requests are refused instead of held. */

@@ -1,10 +1,10 @@
 import { Slot } from "../activator/slot.ts";
-import { formatAddress } from "../model/address.ts";
+import { formatAddress } from "../model/addresses/address.ts";
 import type { Problem } from "../model/condition.ts";
-import type { Endpoint } from "../model/endpoint.ts";
-import type { Instance } from "../model/instance.ts";
-import type { InstanceReport, InstanceState } from "../model/report.ts";
-import type { RevisionPort } from "../model/revision.ts";
+import type { InstanceReport, InstanceState } from "../model/status/report.ts";
+import type { Endpoint } from "../model/workload/endpoint.ts";
+import type { Instance } from "../model/workload/instance.ts";
+import type { RevisionPort } from "../model/workload/revision.ts";
 import type { InstanceContext } from "../probe/readiness/context.ts";
 import { Readiness, type ReadinessState } from "../probe/readiness/readiness.ts";
 import { InstancePort } from "./instance-port.ts";

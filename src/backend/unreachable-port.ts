@@ -1,5 +1,5 @@
 import type { Problem } from "../model/condition.ts";
-import type { RevisionPort } from "../model/revision.ts";
+import type { RevisionPort } from "../model/workload/revision.ts";
 import { closedThoughReady, portProblem, refusesHandshake } from "./port-problem.ts";
 import type { StepClock } from "./step-clock.ts";
 import type { TrackedInstance } from "./tracked-instance.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { UserError } from "../model/errors.ts";
-import { nextStep } from "../model/next-step.ts";
-import type { RevisionHistory, RevisionReport, ServiceReport } from "../model/report.ts";
+import { nextStep } from "../model/status/next-step.ts";
+import type { RevisionHistory, RevisionReport, ServiceReport } from "../model/status/report.ts";
+import { UserError } from "../model/util/errors.ts";
 import { latestFailure } from "../reports/failures.ts";
 import type { RouteReport } from "../reports/route-report.ts";
 import { FOLLOWER_NOTE, revisionNamesOf } from "../reports/wording.ts";

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { formatDuration } from "../manifest/duration.ts";
-import type { Cors } from "../model/cors.ts";
-import { nextStep } from "../model/next-step.ts";
-import type { BackendTimeouts } from "../model/policy.ts";
-import type { RevisionReport } from "../model/report.ts";
+import type { Cors } from "../model/routing/cors.ts";
+import type { BackendTimeouts } from "../model/routing/policy.ts";
+import { nextStep } from "../model/status/next-step.ts";
+import type { RevisionReport } from "../model/status/report.ts";
 import type { RouteReport, TargetReport } from "../reports/route-report.ts";
 import { describeListeners, describeMatch, describeTarget } from "../reports/wording.ts";
 import { addClientOptions, ask, type ClientOptions, list, show } from "./gateway/client.ts";

@@ -1,7 +1,7 @@
 import { Argument, type Command } from "commander";
-import { UserError } from "../model/errors.ts";
-import type { RevisionReport, ServiceReport } from "../model/report.ts";
-import type { SavingsReport, SavingsTotal } from "../model/savings.ts";
+import type { RevisionReport, ServiceReport } from "../model/status/report.ts";
+import { UserError } from "../model/util/errors.ts";
+import type { SavingsReport, SavingsTotal } from "../model/workload/savings.ts";
 import type { RouteReport } from "../reports/route-report.ts";
 import { missingRequestsNote, totalFigures, workloadFigures } from "../reports/savings-wording.ts";
 import { describeListeners, describeMatch, describeTarget } from "../reports/wording.ts";

@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { printableLines } from "../model/printable.ts";
+import { printableLines } from "../model/util/printable.ts";
 import { VERSION } from "../version.ts";
 import { registerCheck } from "./check.ts";
 import { registerDashboard } from "./dashboard.ts";

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { parseWorkloadName } from "../manifest/depends-on.ts";
 import { formatDuration } from "../manifest/duration.ts";
-import type { DependencyName } from "../model/dependency.ts";
+import type { DependencyName } from "../model/workload/dependency.ts";
 import { contextOption, kubeconfigOption } from "./kubeconfig/options.ts";
 import { parsed, parseNamespace, parseTime } from "./options/parsers.ts";
 import type { WakeOptions } from "./wake/run.ts";

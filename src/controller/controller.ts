@@ -1,5 +1,4 @@
 import { backoffMs, type Cancel, type Clock } from "../model/clock.ts";
-import { messageOf } from "../model/errors.ts";
 import type { Faults } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
 import {
@@ -14,8 +13,9 @@ import {
 } from "../model/object.ts";
 import type { Index, Plan, Planner, PlanSettings } from "../model/plan.ts";
 import type { Notice, ObjectObserver, Platform } from "../model/platform.ts";
-import type { ServiceReport } from "../model/report.ts";
-import type { RevisionKey } from "../model/revision.ts";
+import type { ServiceReport } from "../model/status/report.ts";
+import { messageOf } from "../model/util/errors.ts";
+import type { RevisionKey } from "../model/workload/revision.ts";
 import { combinePlans } from "./combine-plans.ts";
 import { PlanDependencies } from "./dependencies.ts";
 import type { Effects } from "./effects.ts";

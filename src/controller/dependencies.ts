@@ -1,5 +1,5 @@
 import type { ObjectKey } from "../model/object.ts";
-import { SetMap } from "../model/set-map.ts";
+import { SetMap } from "../model/util/set-map.ts";
 
 const NONE: readonly string[] = [];
 

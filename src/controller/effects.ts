@@ -1,10 +1,10 @@
-import type { ListenerPort } from "../model/listener.ts";
 import type { ObjectKey } from "../model/object.ts";
-import type { PortServers } from "../model/opened-port.ts";
 import type { View } from "../model/plan.ts";
-import type { ServiceReport } from "../model/report.ts";
-import type { RevisionKey, RevisionSpec, RevisionStatus } from "../model/revision.ts";
-import type { Certificate, Conflict, Route } from "../model/route.ts";
+import type { ListenerPort } from "../model/routing/listener.ts";
+import type { PortServers } from "../model/routing/opened-port.ts";
+import type { Certificate, Conflict, Route } from "../model/routing/route.ts";
+import type { ServiceReport } from "../model/status/report.ts";
+import type { RevisionKey, RevisionSpec, RevisionStatus } from "../model/workload/revision.ts";
 
 /** The running gateway, as the controller changes and reads it. A setter is called only with a new value. */
 export interface Effects {

@@ -1,10 +1,10 @@
-import type { ListenerPort } from "../model/listener.ts";
 import type { ObjectKey } from "../model/object.ts";
 import { keyOf } from "../model/object.ts";
 import type { Plan } from "../model/plan.ts";
-import type { ServiceReport } from "../model/report.ts";
-import type { RevisionKey, RevisionSpec } from "../model/revision.ts";
-import type { Certificate, Route } from "../model/route.ts";
+import type { ListenerPort } from "../model/routing/listener.ts";
+import type { Certificate, Route } from "../model/routing/route.ts";
+import type { ServiceReport } from "../model/status/report.ts";
+import type { RevisionKey, RevisionSpec } from "../model/workload/revision.ts";
 import type { Effects } from "./effects.ts";
 import { type Claim, mergeSpecs, RevisionClaims } from "./revision-claims.ts";
 

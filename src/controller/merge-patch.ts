@@ -1,4 +1,4 @@
-import { isMapping } from "../model/mapping.ts";
+import { isMapping } from "../model/util/mapping.ts";
 
 /** The JSON merge patch (RFC 7396) that turns `current` into `wanted`, or undefined if they are the same. */
 export function mergePatchBetween(current: object, wanted: object): object | undefined {

@@ -1,6 +1,6 @@
 import type { ApiObject, Kind, ObjectKey } from "../model/object.ts";
 import type { Index } from "../model/plan.ts";
-import { SetMap } from "../model/set-map.ts";
+import { SetMap } from "../model/util/set-map.ts";
 
 interface IndexState {
   id: number;

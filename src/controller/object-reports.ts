@@ -1,7 +1,7 @@
 import type { Problem } from "../model/condition.ts";
 import { type ObjectKey, parseKey } from "../model/object.ts";
 import type { Plan } from "../model/plan.ts";
-import type { ObjectProblem, ObjectReport } from "../model/report.ts";
+import type { ObjectProblem, ObjectReport } from "../model/status/report.ts";
 
 /** The Events that tell of requests which reach no backend, besides those that repeat the plan's `refusals`. */
 const REFUSALS = new Set(["UnsupportedAnnotation", "UnsupportedPath", "InvalidGuard", "HostReserved", "PlanFailed"]);

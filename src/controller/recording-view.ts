@@ -1,8 +1,8 @@
-import { patternsCovering } from "../model/hostname.ts";
 import { type ApiObject, type Kind, keyOf, type ObjectKey } from "../model/object.ts";
 import type { Index, PlanSettings, View } from "../model/plan.ts";
-import type { RevisionKey } from "../model/revision.ts";
-import { isGuarded } from "../model/route.ts";
+import { patternsCovering } from "../model/routing/hostname.ts";
+import { isGuarded } from "../model/routing/route.ts";
+import type { RevisionKey } from "../model/workload/revision.ts";
 import type { Effects } from "./effects.ts";
 import { type ObjectIndex, specTopic } from "./object-index.ts";
 

@@ -1,5 +1,5 @@
 import type { ObjectKey } from "../model/object.ts";
-import type { RevisionKey, RevisionPort, RevisionSpec } from "../model/revision.ts";
+import type { RevisionKey, RevisionPort, RevisionSpec } from "../model/workload/revision.ts";
 
 /** A spec, and how many objects ask for exactly that. */
 export interface Claim {

@@ -1,9 +1,9 @@
 import { backoffMs, type Cancel, type Clock } from "../model/clock.ts";
 import type { Problem } from "../model/condition.ts";
-import { messageOf } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 import type { ObjectKey } from "../model/object.ts";
 import { type Platform, type Write, WriteError } from "../model/platform.ts";
+import { messageOf } from "../model/util/errors.ts";
 
 /** How many objects have writes in flight at once, unless the platform says. */
 const CONCURRENCY = 12;

@@ -32,7 +32,7 @@ export type AbortReason =
   /** The instance broke off, or broke the protocol. */
   | "failed";
 
-/** What happened on the way to an instance. All but `closed` are causes in `model/failure.ts`. */
+/** What happened on the way to an instance. All but `closed` are causes in `model/status/failure.ts`. */
 export type AbortCause =
   | "connection-refused"
   | "connect-timeout"

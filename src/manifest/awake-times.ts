@@ -1,4 +1,4 @@
-import type { AwakeTimes, ScheduleEntry } from "../model/schedule.ts";
+import type { AwakeTimes, ScheduleEntry } from "../model/workload/schedule.ts";
 import type { AnnotationReader } from "./annotation-reader.ts";
 import { quote } from "./findings.ts";
 import { ANNOTATIONS } from "./names.ts";

@@ -1,6 +1,6 @@
 import { DEFAULT_TIMEOUT_SECONDS } from "../model/defaults.ts";
-import type { Container, Probe } from "../model/pod.ts";
-import type { RevisionPort } from "../model/revision.ts";
+import type { Container, Probe } from "../model/workload/pod.ts";
+import type { RevisionPort } from "../model/workload/revision.ts";
 import type { KnativeRevisionSpec, TrafficTarget } from "./knative.ts";
 
 const DEFAULT_PORT = 8080;

@@ -1,5 +1,5 @@
-import type { DependencyName } from "../model/dependency.ts";
-import type { RevisionSettings } from "../model/revision.ts";
+import type { DependencyName } from "../model/workload/dependency.ts";
+import type { RevisionSettings } from "../model/workload/revision.ts";
 import type { AnnotationReader } from "./annotation-reader.ts";
 import { quote } from "./findings.ts";
 import { ANNOTATIONS } from "./names.ts";

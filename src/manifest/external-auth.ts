@@ -1,7 +1,7 @@
 // Reads the values that both spellings of external auth have. A reader here returns a string to say what is wrong.
 
-import type { AuthUrl, ExternalAuth } from "../model/external-auth.ts";
-import type { Template } from "../model/template.ts";
+import type { AuthUrl, ExternalAuth } from "../model/routing/external-auth.ts";
+import type { Template } from "../model/routing/template.ts";
 import type { AnnotationReader } from "./annotation-reader.ts";
 import { quote } from "./findings.ts";
 import { POLICY_ANNOTATIONS } from "./names.ts";

@@ -1,5 +1,5 @@
 // What a front Service says about itself. `rouse check` and the Service's planner both read it here.
-import { isDnsLabel } from "../model/dns.ts";
+import { isDnsLabel } from "../model/addresses/dns.ts";
 import type { Labels, ObjectMeta } from "../model/object.ts";
 import { type Draft, Field, quote } from "./findings.ts";
 import { ANNOTATIONS } from "./names.ts";

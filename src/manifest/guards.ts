@@ -1,9 +1,9 @@
 // Reads the guards whose annotations say all there is to know of them.
 
-import { isAddressRange, rangesIn } from "../model/address-ranges.ts";
-import type { ClientLimits, Guards } from "../model/guards.ts";
+import { isAddressRange, rangesIn } from "../model/addresses/address-ranges.ts";
 import type { ObjectMeta } from "../model/object.ts";
-import { parseQuantity } from "../model/resources.ts";
+import type { ClientLimits, Guards } from "../model/routing/guards.ts";
+import { parseQuantity } from "../model/workload/resources.ts";
 import { AnnotationReader } from "./annotation-reader.ts";
 import { type AuthCheck, authSettings } from "./external-auth.ts";
 import { type Draft, Field, quote } from "./findings.ts";

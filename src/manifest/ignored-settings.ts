@@ -1,6 +1,6 @@
 // Which settings of an existing workload have no effect. `rouse check` and the workload's planner both report this list.
 import type { ApiObject, ObjectMeta } from "../model/object.ts";
-import type { PodTemplate } from "../model/pod.ts";
+import type { PodTemplate } from "../model/workload/pod.ts";
 import { ANNOTATIONS, hasSettingPrefix, legacySpelling } from "./names.ts";
 import { isKnownSetting, isWorkloadSetting, namesBesideGuards } from "./placement.ts";
 

@@ -1,5 +1,5 @@
 import type { ApiObject, Labels } from "../model/object.ts";
-import type { PodSpec } from "../model/pod.ts";
+import type { PodSpec } from "../model/workload/pod.ts";
 
 /** The spec of a Knative Revision: a pod spec and a few fields of its own. */
 export interface KnativeRevisionSpec extends PodSpec {

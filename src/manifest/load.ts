@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { ApiObject, Secret } from "../model/object.ts";
-import { pacer } from "../model/slices.ts";
+import { pacer } from "../model/util/slices.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import type { AuthCheck } from "./external-auth.ts";
 import type { ClusterObject } from "./files/cluster-objects.ts";

@@ -1,6 +1,6 @@
 // The one reader of nginx's variables, for every annotation that may have them.
 
-import type { RequestFact, Template, Variable } from "../model/template.ts";
+import type { RequestFact, Template, Variable } from "../model/routing/template.ts";
 
 const FACTS = new Map<string, RequestFact>([
   ["request_method", "method"],

@@ -1,5 +1,5 @@
 // What tells one installation's objects and writes from another's.
-import { DNS_NAME, isDnsLabel } from "../model/dns.ts";
+import { DNS_NAME, isDnsLabel } from "../model/addresses/dns.ts";
 import { FIELD_MANAGER } from "../model/object.ts";
 import type { OwnClass, View } from "../model/plan.ts";
 import { CONTROLLER_NAME, controllerNameOf, DEFAULT_CLASS } from "./names.ts";

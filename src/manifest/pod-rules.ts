@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { Container, Probe } from "../model/pod.ts";
+import type { Container, Probe } from "../model/workload/pod.ts";
 import { PROBE_ACTIONS, PROBE_FIELDS, servingIndex } from "./defaults.ts";
 import { type Draft, type Field, quote } from "./findings.ts";
 import { isImageReference } from "./image.ts";

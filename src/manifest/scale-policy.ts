@@ -1,4 +1,4 @@
-import type { ScalePolicy } from "../model/revision.ts";
+import type { ScalePolicy } from "../model/workload/revision.ts";
 import type { AnnotationReader } from "./annotation-reader.ts";
 import { quote } from "./findings.ts";
 import { ANNOTATIONS } from "./names.ts";

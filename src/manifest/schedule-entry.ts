@@ -1,5 +1,5 @@
 // The grammar of one entry of a schedule. Each function returns a string in place of its result to say what is wrong.
-import { MINUTES_IN_DAY, type ScheduleEntry } from "../model/schedule.ts";
+import { MINUTES_IN_DAY, type ScheduleEntry } from "../model/workload/schedule.ts";
 import { formatDuration } from "./duration.ts";
 import { quote } from "./findings.ts";
 import { didYouMean } from "./suggest.ts";

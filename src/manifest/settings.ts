@@ -1,9 +1,9 @@
 import { DEFAULT_TIMEOUT_SECONDS } from "../model/defaults.ts";
 import type { ApiObject, Labels } from "../model/object.ts";
-import type { PodSpec, PodTemplate, Probe } from "../model/pod.ts";
-import { probeTiming } from "../model/probe-timing.ts";
-import type { RevisionSettings, Timeouts } from "../model/revision.ts";
-import type { AwakeTimes } from "../model/schedule.ts";
+import type { PodSpec, PodTemplate, Probe } from "../model/workload/pod.ts";
+import { probeTiming } from "../model/workload/probe-timing.ts";
+import type { RevisionSettings, Timeouts } from "../model/workload/revision.ts";
+import type { AwakeTimes } from "../model/workload/schedule.ts";
 import { AnnotationReader } from "./annotation-reader.ts";
 import { readAwakeTimes } from "./awake-times.ts";
 import { readDependsOn } from "./depends-on.ts";

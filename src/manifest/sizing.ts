@@ -1,7 +1,12 @@
 // Works out a pod's resources for standby or a boost, within what Kubernetes can change without restarting a container.
-import type { Container, PodSpec } from "../model/pod.ts";
-import { longRunning } from "../model/pod-readiness.ts";
-import { BOOST_NOT_NEEDED, DEFAULT_STANDBY_CPU_CORES, type InstanceSize, type StandbySize } from "../model/resize.ts";
+import type { Container, PodSpec } from "../model/workload/pod.ts";
+import { longRunning } from "../model/workload/pod-readiness.ts";
+import {
+  BOOST_NOT_NEEDED,
+  DEFAULT_STANDBY_CPU_CORES,
+  type InstanceSize,
+  type StandbySize,
+} from "../model/workload/resize.ts";
 import {
   formatCpu,
   formatMemory,
@@ -11,7 +16,7 @@ import {
   requestOf,
   reservationOf,
   restartsOnResize,
-} from "../model/resources.ts";
+} from "../model/workload/resources.ts";
 import { quote } from "./findings.ts";
 import { ANNOTATIONS } from "./names.ts";
 

@@ -1,7 +1,7 @@
-import type { PodSpec } from "../model/pod.ts";
-import { BOOST_NOT_NEEDED, type StandbySettings } from "../model/resize.ts";
-import { parseQuantity } from "../model/resources.ts";
-import type { RevisionSettings } from "../model/revision.ts";
+import type { PodSpec } from "../model/workload/pod.ts";
+import { BOOST_NOT_NEEDED, type StandbySettings } from "../model/workload/resize.ts";
+import { parseQuantity } from "../model/workload/resources.ts";
+import type { RevisionSettings } from "../model/workload/revision.ts";
 import type { AnnotationReader } from "./annotation-reader.ts";
 import { parseDuration } from "./duration.ts";
 import { type Field, quote } from "./findings.ts";

@@ -1,8 +1,8 @@
 import { type ApiObject, isWorkloadKind, KINDS } from "../model/object.ts";
-import { DEFAULT_STANDBY_CPU_CORES, type StandbySettings } from "../model/resize.ts";
-import { formatCpu, formatMemory } from "../model/resources.ts";
-import type { RevisionSettings } from "../model/revision.ts";
-import { type AwakeTimes, formatAwakeUntil } from "../model/schedule.ts";
+import { DEFAULT_STANDBY_CPU_CORES, type StandbySettings } from "../model/workload/resize.ts";
+import { formatCpu, formatMemory } from "../model/workload/resources.ts";
+import type { RevisionSettings } from "../model/workload/revision.ts";
+import { type AwakeTimes, formatAwakeUntil } from "../model/workload/schedule.ts";
 import { revisionSpecWithDefaults, servingPort, trafficWithDefaults } from "./defaults.ts";
 import { formatWorkloadName } from "./depends-on.ts";
 import { formatDuration } from "./duration.ts";

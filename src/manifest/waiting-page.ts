@@ -1,4 +1,4 @@
-import type { RevisionSettings } from "../model/revision.ts";
+import type { RevisionSettings } from "../model/workload/revision.ts";
 import type { AnnotationReader } from "./annotation-reader.ts";
 import { parseDuration } from "./duration.ts";
 import { quote } from "./findings.ts";

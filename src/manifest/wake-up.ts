@@ -1,7 +1,7 @@
-import type { Container, PodSpec, Probe } from "../model/pod.ts";
-import { longRunning, podReadiness } from "../model/pod-readiness.ts";
-import { probeTiming } from "../model/probe-timing.ts";
-import type { RevisionSettings } from "../model/revision.ts";
+import type { Container, PodSpec, Probe } from "../model/workload/pod.ts";
+import { longRunning, podReadiness } from "../model/workload/pod-readiness.ts";
+import { probeTiming } from "../model/workload/probe-timing.ts";
+import type { RevisionSettings } from "../model/workload/revision.ts";
 import { servingIndex } from "./defaults.ts";
 import { formatDuration } from "./duration.ts";
 import { type Field, quote } from "./findings.ts";

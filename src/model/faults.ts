@@ -1,9 +1,9 @@
 import type { Clock } from "./clock.ts";
-import { messageOf } from "./errors.ts";
 import type { Logger } from "./logger.ts";
 import { keyOf, type ObjectRef } from "./object.ts";
 import type { Notice } from "./platform.ts";
-import { Throttle } from "./throttle.ts";
+import { messageOf } from "./util/errors.ts";
+import { Throttle } from "./util/throttle.ts";
 
 /** The kinds of work that run behind the fault boundary. Each is a label of `rouse_faults_total`. */
 const FAULT_AREAS = [

@@ -1,6 +1,6 @@
-import type { Endpoint } from "./endpoint.ts";
-import type { RevisionKey } from "./revision.ts";
-import type { WakeUp } from "./wake-up.ts";
+import type { Endpoint } from "./workload/endpoint.ts";
+import type { RevisionKey } from "./workload/revision.ts";
+import type { WakeUp } from "./workload/wake-up.ts";
 
 /** What one replica of the gateway tells the others about one revision. Plain JSON, with no absolute times. */
 export interface RevisionShare {

@@ -1,14 +1,14 @@
 import type { Capabilities } from "./capabilities.ts";
-import type { ServedCertificate } from "./certificate.ts";
 import type { Problem } from "./condition.ts";
 import type { OtherInstallations } from "./installations.ts";
-import type { ListenerPort, PortEntrance } from "./listener.ts";
 import type { ApiObject, Kind, ObjectRef } from "./object.ts";
-import type { PortServers } from "./opened-port.ts";
 import type { Notice, Repair, Write } from "./platform.ts";
-import type { ListenerReport, ServiceReport } from "./report.ts";
-import type { RevisionKey, RevisionSpec, RevisionStatus } from "./revision.ts";
-import type { Certificate, Conflict, Route } from "./route.ts";
+import type { ListenerPort, PortEntrance } from "./routing/listener.ts";
+import type { PortServers } from "./routing/opened-port.ts";
+import type { Certificate, Conflict, Route } from "./routing/route.ts";
+import type { ListenerReport, ServiceReport } from "./status/report.ts";
+import type { ServedCertificate } from "./tls/certificate.ts";
+import type { RevisionKey, RevisionSpec, RevisionStatus } from "./workload/revision.ts";
 
 /** What an installation serves, and the name under which it writes. */
 export interface OwnClass {

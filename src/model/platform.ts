@@ -1,8 +1,8 @@
 import type { Problem } from "./condition.ts";
-import type { Instance } from "./instance.ts";
 import type { ApiObject, Kind, ObjectRef } from "./object.ts";
-import type { InstanceSize, Reservation } from "./resize.ts";
-import type { RevisionPort, WorkloadRef } from "./revision.ts";
+import type { Instance } from "./workload/instance.ts";
+import type { InstanceSize, Reservation } from "./workload/resize.ts";
+import type { RevisionPort, WorkloadRef } from "./workload/revision.ts";
 
 /** A patch that needs no Lease. It is always conditional, so a replica that is behind cannot undo a newer write. */
 export interface Repair {

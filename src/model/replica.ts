@@ -1,4 +1,4 @@
-import type { GatewayPod } from "./opened-port.ts";
+import type { GatewayPod } from "./routing/opened-port.ts";
 
 /** One pod of the gateway, as Kubernetes lists it. */
 export interface ReplicaAddress extends Partial<GatewayPod> {

@@ -1,6 +1,6 @@
 // Why a connection between two replicas ended. The log line, the metric label and the advice all follow from the cause.
 
-import { messageOf } from "../model/errors.ts";
+import { messageOf } from "../model/util/errors.ts";
 
 const CHECK_NETWORK = "Check that its node is up, and that NetworkPolicies let the gateway's pods reach each other.";
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Admission } from "../model/peers.ts";
 import type { LeaderTerm } from "../model/replica.ts";
-import type { RevisionKey } from "../model/revision.ts";
+import type { RevisionKey } from "../model/workload/revision.ts";
 import { sameSecret } from "./channel.ts";
 import type { Peer } from "./peer.ts";
 

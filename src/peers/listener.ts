@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
-import { messageOf, UserError } from "../model/errors.ts";
+import { messageOf, UserError } from "../model/util/errors.ts";
 import { Channel } from "./channel.ts";
 import { CloseError, isRejection } from "./close-reason.ts";
 import type { Peer, PeerContext } from "./peer.ts";

@@ -2,12 +2,12 @@
 // which older readers drop, and for any other change add a version and keep speaking the one before for a release.
 
 import { z } from "zod";
-import { digestOf } from "../model/guards-digest.ts";
-import { parseEntrance } from "../model/listener.ts";
-import { isMapping } from "../model/mapping.ts";
 import type { RevisionShare } from "../model/peers.ts";
-import { expressionsOf, type Route } from "../model/route.ts";
-import { wakeUpSchema } from "../model/wake-up-schema.ts";
+import { digestOf } from "../model/routing/guards-digest.ts";
+import { parseEntrance } from "../model/routing/listener.ts";
+import { expressionsOf, type Route } from "../model/routing/route.ts";
+import { isMapping } from "../model/util/mapping.ts";
+import { wakeUpSchema } from "../model/workload/wake-up-schema.ts";
 
 export const VERSIONS = [1];
 export const HEARTBEAT_MS = 500;

@@ -1,6 +1,6 @@
 import type { Cancel, Clock } from "../model/clock.ts";
 import type { RevisionShare } from "../model/peers.ts";
-import type { WakeUp } from "../model/wake-up.ts";
+import type { WakeUp } from "../model/workload/wake-up.ts";
 import { DeltaMap } from "./delta-map.ts";
 import { HEARTBEAT_MS, type PeerState, type Report } from "./protocol.ts";
 

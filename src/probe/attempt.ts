@@ -1,9 +1,9 @@
 import { connect, type Socket } from "node:net";
 import { connect as connectTls, TLSSocket } from "node:tls";
-import { LOCAL_SHORTAGES, messageOf } from "../model/errors.ts";
 import { guard } from "../model/faults.ts";
-import type { Protocol } from "../model/revision.ts";
-import { describeTlsError, tlsClientOptions } from "../model/tls-client.ts";
+import { describeTlsError, tlsClientOptions } from "../model/tls/tls-client.ts";
+import { LOCAL_SHORTAGES, messageOf } from "../model/util/errors.ts";
+import type { Protocol } from "../model/workload/revision.ts";
 import type { ProbeFailure, ProbeTarget } from "./strategy.ts";
 
 /** Wraps a listener, so that an exception in it rejects the attempt instead of ending the process. */

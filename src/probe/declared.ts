@@ -1,4 +1,4 @@
-import type { Probe } from "../model/pod.ts";
+import type { Probe } from "../model/workload/pod.ts";
 import { failure } from "./attempt.ts";
 import { probeHttpGet } from "./http-get.ts";
 import { probeGrpc } from "./strategies/grpc.ts";

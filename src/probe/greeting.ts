@@ -1,7 +1,7 @@
 // A greeting is the least that makes a server answer: an OPTIONS request in HTTP/1.1, or the HTTP/2 connection preface.
 import { FRAME_HEADER_BYTES, FrameType, PREFACE } from "../http/http2/frames.ts";
-import { formatAddress } from "../model/address.ts";
-import type { Protocol } from "../model/revision.ts";
+import { formatAddress } from "../model/addresses/address.ts";
+import type { Protocol } from "../model/workload/revision.ts";
 import { attempt, type Converse, failure, onceOpen, USER_AGENT } from "./attempt.ts";
 import type { ProbeFailure, ProbeResult, ProbeTarget } from "./strategy.ts";
 

@@ -1,5 +1,5 @@
-import { formatAddress } from "../model/address.ts";
-import type { Probe } from "../model/pod.ts";
+import { formatAddress } from "../model/addresses/address.ts";
+import type { Probe } from "../model/workload/pod.ts";
 import { attempt, failure, onceOpen, USER_AGENT } from "./attempt.ts";
 import type { ProbeFailure, ProbeResult, ProbeTarget } from "./strategy.ts";
 

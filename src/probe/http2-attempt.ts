@@ -1,5 +1,5 @@
 import type { ClientHttp2Stream, OutgoingHttpHeaders } from "node:http2";
-import { formatAddress } from "../model/address.ts";
+import { formatAddress } from "../model/addresses/address.ts";
 import { attempt, type Converse, type Guarded, onceOpen, socketFailure, USER_AGENT } from "./attempt.ts";
 import type { ProbeFailure, ProbeTarget } from "./strategy.ts";
 

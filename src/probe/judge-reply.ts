@@ -1,4 +1,4 @@
-import type { Protocol } from "../model/revision.ts";
+import type { Protocol } from "../model/workload/revision.ts";
 import { failure } from "./attempt.ts";
 import { type Answer, greetInHttp1, type Reply } from "./greeting.ts";
 import { attemptInHttp2 } from "./http2-attempt.ts";

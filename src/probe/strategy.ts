@@ -1,6 +1,6 @@
-import type { BackendTls } from "../model/backend-tls.ts";
 import type { Clock } from "../model/clock.ts";
-import type { Protocol } from "../model/revision.ts";
+import type { BackendTls } from "../model/workload/backend-tls.ts";
+import type { Protocol } from "../model/workload/revision.ts";
 
 export interface ProbeTarget {
   host: string;

@@ -1,12 +1,12 @@
 import type { RevisionQueue } from "../activator/revision-queue.ts";
-import type { AddressRanges } from "../model/address-ranges.ts";
-import type { AddressRule } from "../model/address-rule.ts";
+import type { AddressRanges } from "../model/addresses/address-ranges.ts";
+import type { AddressRule } from "../model/addresses/address-rule.ts";
 import type { Clock } from "../model/clock.ts";
-import { type Cause, type ErrorCode, failureOf } from "../model/failure.ts";
 import type { Faults } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
-import type { RequestObserver } from "../model/request-record.ts";
-import type { RevisionKey } from "../model/revision.ts";
+import { type Cause, type ErrorCode, failureOf } from "../model/status/failure.ts";
+import type { RequestObserver } from "../model/status/request-record.ts";
+import type { RevisionKey } from "../model/workload/revision.ts";
 import { DescriptorBudget } from "../upstream/descriptor-budget.ts";
 import { Pools } from "../upstream/pools.ts";
 import { trustedProxies } from "./downstream/trusted-proxies.ts";

@@ -1,8 +1,8 @@
-import type { Cause, Failure } from "../model/failure.ts";
 import type { LogFields, Logger } from "../model/logger.ts";
-import type { RevisionKey } from "../model/revision.ts";
-import type { RevisionStats } from "../model/stats.ts";
-import { Throttle } from "../model/throttle.ts";
+import type { Cause, Failure } from "../model/status/failure.ts";
+import type { RevisionStats } from "../model/status/stats.ts";
+import { Throttle } from "../model/util/throttle.ts";
+import type { RevisionKey } from "../model/workload/revision.ts";
 
 /** A line with the same cause and revision is logged only this often. */
 const INTERVAL_MS = 10_000;

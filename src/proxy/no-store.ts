@@ -1,4 +1,4 @@
-import type { Header } from "../model/route.ts";
+import type { Header } from "../model/routing/route.ts";
 
 export const NO_STORE: Header = ["Cache-Control", "no-store"];
 

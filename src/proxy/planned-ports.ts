@@ -1,4 +1,4 @@
-import type { PortEntrance } from "../model/listener.ts";
+import type { PortEntrance } from "../model/routing/listener.ts";
 import type { Transport, Wire } from "../net/wire.ts";
 import type { ProxyContext } from "./context.ts";
 import { ClientInfo } from "./downstream/client-info.ts";

@@ -1,11 +1,11 @@
-import type { Address } from "../model/address.ts";
+import type { Address } from "../model/addresses/address.ts";
 import type { Cancel } from "../model/clock.ts";
-import { messageOf, UserError } from "../model/errors.ts";
-import type { Cause, FailureKind } from "../model/failure.ts";
 import { guard } from "../model/faults.ts";
-import type { FrontCounters } from "../model/front.ts";
-import type { PortEntrance } from "../model/listener.ts";
-import type { Entrance } from "../model/route.ts";
+import type { FrontCounters } from "../model/routing/front.ts";
+import type { PortEntrance } from "../model/routing/listener.ts";
+import type { Entrance } from "../model/routing/route.ts";
+import type { Cause, FailureKind } from "../model/status/failure.ts";
+import { messageOf, UserError } from "../model/util/errors.ts";
 import type { Transport, Wire } from "../net/wire.ts";
 import { ProxyContext, type ProxyOptions } from "./context.ts";
 import { ClientInfo } from "./downstream/client-info.ts";

@@ -1,5 +1,5 @@
-import { UserError } from "../model/errors.ts";
-import { isMapping } from "../model/mapping.ts";
+import { UserError } from "../model/util/errors.ts";
+import { isMapping } from "../model/util/mapping.ts";
 
 const VERSION = 1;
 

@@ -1,12 +1,12 @@
 import type { Cancel, Clock } from "../model/clock.ts";
-import { messageOf } from "../model/errors.ts";
 import { type Faults, guard } from "../model/faults.ts";
 import type { Logger } from "../model/logger.ts";
 import { type ObjectKey, parseKey } from "../model/object.ts";
 import { WriteError } from "../model/platform.ts";
 import { RECORD_TOPICS, type RecordStorage, type Records, type RecordTopic } from "../model/records.ts";
-import { SetMap } from "../model/set-map.ts";
-import { inSlices, nextTurn } from "../model/slices.ts";
+import { messageOf } from "../model/util/errors.ts";
+import { SetMap } from "../model/util/set-map.ts";
+import { inSlices, nextTurn } from "../model/util/slices.ts";
 import { Shard } from "./shard.ts";
 
 /** The longest that start-up waits for the records, and that an exit or a change of leader waits for the last write. */

@@ -1,10 +1,10 @@
-import { CAUSES } from "../model/failure.ts";
+import { CAUSES } from "../model/status/failure.ts";
 import {
   type FailureReport,
   RECENT_FAILURE_MINUTES,
   type RevisionInspector,
   type RevisionReport,
-} from "../model/report.ts";
+} from "../model/status/report.ts";
 
 /** A revision's report, with the failures of requests that this replica has seen. */
 export function reportWithFailures(revision: RevisionInspector, nowMs: number): RevisionReport {

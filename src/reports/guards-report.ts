@@ -1,5 +1,5 @@
-import type { AuthUrl } from "../model/external-auth.ts";
-import type { ClientLimits, Guards } from "../model/guards.ts";
+import type { AuthUrl } from "../model/routing/external-auth.ts";
+import type { ClientLimits, Guards } from "../model/routing/guards.ts";
 
 /** One object's guards as the admin API shows them: with no user, no hash, and no path or query of a URL, which may hold a key. */
 export interface GuardsReport extends Pick<Guards, "allowSources" | "denySources" | "satisfyAny" | "maxBodyBytes"> {

@@ -1,5 +1,5 @@
 // How the dashboard and the command line put guards into words. This file also runs in the browser.
-import { formatMemory } from "../model/resources.ts";
+import { formatMemory } from "../model/workload/resources.ts";
 import type { GuardsReport } from "./guards-report.ts";
 
 const MOST_RANGES_SHOWN = 5;

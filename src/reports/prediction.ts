@@ -1,5 +1,5 @@
 // This file also runs in the browser.
-import { describePrediction, type PredictionPlan } from "../model/prediction.ts";
+import { describePrediction, type PredictionPlan } from "../model/workload/prediction.ts";
 import { formatTime } from "./wording.ts";
 
 /** A time further off than this is given with its day. */

@@ -1,9 +1,8 @@
-import type { Cors } from "../model/cors.ts";
-import type { FrontPort } from "../model/front.ts";
-import { type EntranceParts, type ListenerScope, parseEntrance } from "../model/listener.ts";
 import { parseKey } from "../model/object.ts";
-import type { BackendTimeouts } from "../model/policy.ts";
-import type { ObjectName } from "../model/report.ts";
+import type { Cors } from "../model/routing/cors.ts";
+import type { FrontPort } from "../model/routing/front.ts";
+import { type EntranceParts, type ListenerScope, parseEntrance } from "../model/routing/listener.ts";
+import type { BackendTimeouts } from "../model/routing/policy.ts";
 import type {
   CaptureTemplate,
   Header,
@@ -13,7 +12,8 @@ import type {
   Route,
   Substitution,
   Target,
-} from "../model/route.ts";
+} from "../model/routing/route.ts";
+import type { ObjectName } from "../model/status/report.ts";
 import { type GuardsReport, reportGuards } from "./guards-report.ts";
 
 /** A route as the admin API shows it, under the name of the object that asked for it. */

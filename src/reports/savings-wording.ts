@@ -1,5 +1,5 @@
 // How the dashboard and the command line put savings into words. This file also runs in the browser.
-import type { Savings, SavingsReport, SavingsTotal } from "../model/savings.ts";
+import type { Savings, SavingsReport, SavingsTotal } from "../model/workload/savings.ts";
 
 const NO_REQUEST = "no request set";
 const HOUR_SECONDS = 3_600;

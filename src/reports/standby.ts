@@ -1,6 +1,6 @@
 // This file also runs in the browser.
-import type { StandbyReport } from "../model/report.ts";
-import { formatCpu, formatMemory } from "../model/resources.ts";
+import type { StandbyReport } from "../model/status/report.ts";
+import { formatCpu, formatMemory } from "../model/workload/resources.ts";
 import { formatTime } from "./wording.ts";
 
 /** Since when, until when, and at what size. */

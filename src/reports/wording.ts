@@ -1,6 +1,6 @@
 // How the dashboard and the command line put the API's answers into words. This file also runs in the browser.
-import type { ColdStart, InstanceReport, ObjectName, ServiceReport, TlsReport } from "../model/report.ts";
-import type { WakeCause, WakeUp } from "../model/wake-up.ts";
+import type { ColdStart, InstanceReport, ObjectName, ServiceReport, TlsReport } from "../model/status/report.ts";
+import type { WakeCause, WakeUp } from "../model/workload/wake-up.ts";
 import type { RouteReport, TargetReport } from "./route-report.ts";
 
 export const COLD_START_STEPS = [

@@ -1,6 +1,6 @@
 // A workload is what a user deploys: a Knative Service with all its revisions, or a Deployment, StatefulSet or Service.
 import type { Condition } from "../model/condition.ts";
-import { nextStep, stepForProblem } from "../model/next-step.ts";
+import { nextStep, stepForProblem } from "../model/status/next-step.ts";
 import type {
   ObjectName,
   ObjectProblem,
@@ -8,8 +8,8 @@ import type {
   RevisionHistory,
   RevisionReport,
   ServiceReport,
-} from "../model/report.ts";
-import type { SavingsReport, SavingsTotal } from "../model/savings.ts";
+} from "../model/status/report.ts";
+import type { SavingsReport, SavingsTotal } from "../model/workload/savings.ts";
 import { latestFailure } from "./failures.ts";
 
 export type State = RevisionReport["state"];

@@ -5,7 +5,7 @@ import { ServiceCheck } from "../backend/service-check.ts";
 import type { Observation } from "../backend/step.ts";
 import type { StepClock } from "../backend/step-clock.ts";
 import type { Problem } from "../model/condition.ts";
-import type { RevisionKey } from "../model/revision.ts";
+import type { RevisionKey } from "../model/workload/revision.ts";
 import type { StepPlan } from "../scale-loop/plan.ts";
 import { awaitedAmong, DependencyGate, failureAmong, nameOf } from "./dependency-gate.ts";
 import type { Availability, Demand, Dependency, DependencyGraph } from "./dependency-graph.ts";

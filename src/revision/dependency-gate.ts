@@ -1,9 +1,9 @@
 import { readyPods } from "../backend/ready-pods.ts";
 import { FAILED_STARTS_TO_REFUSE, type InstanceSummary, type Observation } from "../backend/step.ts";
 import type { Problem } from "../model/condition.ts";
-import { dependencyFailure } from "../model/dependency.ts";
 import { parseKey } from "../model/object.ts";
-import type { RevisionKey } from "../model/revision.ts";
+import { dependencyFailure } from "../model/workload/dependency.ts";
+import type { RevisionKey } from "../model/workload/revision.ts";
 import type { Dependency } from "./dependency-graph.ts";
 
 const YOUNG_POD_MS = 300_000;

@@ -1,8 +1,8 @@
 import type { Problem } from "../model/condition.ts";
-import type { DependencyLinks } from "../model/dependency.ts";
-import { reachableFrom } from "../model/reachable.ts";
-import type { RevisionKey } from "../model/revision.ts";
-import { SetMap } from "../model/set-map.ts";
+import { reachableFrom } from "../model/util/reachable.ts";
+import { SetMap } from "../model/util/set-map.ts";
+import type { DependencyLinks } from "../model/workload/dependency.ts";
+import type { RevisionKey } from "../model/workload/revision.ts";
 
 /** How much a revision needs its dependencies, from the least to the most. */
 export const DEMANDS = [

@@ -1,6 +1,6 @@
 import { guard } from "../model/faults.ts";
-import { formatKeptAwake, KEPT_AWAKE, type KeptAwake } from "../model/kept-awake.ts";
-import { isScaled, type RevisionStatus } from "../model/revision.ts";
+import { formatKeptAwake, KEPT_AWAKE, type KeptAwake } from "../model/status/kept-awake.ts";
+import { isScaled, type RevisionStatus } from "../model/workload/revision.ts";
 import { Alarm } from "./alarm.ts";
 import type { Revision, RevisionContext } from "./revision.ts";
 

@@ -3,10 +3,15 @@ import { type Moment, Predictor } from "../autoscaler/prediction/predictor.ts";
 import type { Observation } from "../backend/step.ts";
 import { type Clock, timestamp } from "../model/clock.ts";
 import type { ObjectKey } from "../model/object.ts";
-import { describePrediction, type Forecast, type PredictionPlan, type PredictionReport } from "../model/prediction.ts";
 import type { Records } from "../model/records.ts";
-import { idleLimitMs, workloadKeyOf } from "../model/revision.ts";
-import { inSlices } from "../model/slices.ts";
+import { inSlices } from "../model/util/slices.ts";
+import {
+  describePrediction,
+  type Forecast,
+  type PredictionPlan,
+  type PredictionReport,
+} from "../model/workload/prediction.ts";
+import { idleLimitMs, workloadKeyOf } from "../model/workload/revision.ts";
 
 /** While traffic moves to a new revision, a workload can be without one for a moment. It must not start afresh then. */
 const KEPT_UNUSED_MS = 60_000;

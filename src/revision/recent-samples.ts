@@ -1,5 +1,5 @@
-import { keepLatest } from "../model/keep-latest.ts";
-import type { LoadSample } from "../model/report.ts";
+import type { LoadSample } from "../model/status/report.ts";
+import { keepLatest } from "../model/util/keep-latest.ts";
 
 /** One is taken each second. */
 const KEPT_SAMPLES = 300;

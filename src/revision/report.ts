@@ -1,11 +1,11 @@
-import { acceptedNames } from "../model/backend-tls.ts";
 import type { Condition, Problem } from "../model/condition.ts";
 import { parseKey } from "../model/object.ts";
-import { traitsOf } from "../model/reasons.ts";
-import type { RevisionReport, TlsReport } from "../model/report.ts";
-import { BOOST_NOT_NEEDED } from "../model/resize.ts";
-import type { RevisionSpec, RevisionStatus } from "../model/revision.ts";
-import { revisionConditions, withMemory } from "../model/revision-conditions.ts";
+import { traitsOf } from "../model/status/reasons.ts";
+import type { RevisionReport, TlsReport } from "../model/status/report.ts";
+import { revisionConditions, withMemory } from "../model/status/revision-conditions.ts";
+import { acceptedNames } from "../model/workload/backend-tls.ts";
+import { BOOST_NOT_NEEDED } from "../model/workload/resize.ts";
+import type { RevisionSpec, RevisionStatus } from "../model/workload/revision.ts";
 
 type Figures = Pick<RevisionReport, "inFlight" | "queued" | "scale" | "instances" | "standby">;
 

@@ -8,7 +8,6 @@ import { StepClock } from "../backend/step-clock.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Problem } from "../model/condition.ts";
 import type { OtherInstallations } from "../model/installations.ts";
-import { keepLatest } from "../model/keep-latest.ts";
 import { keyOf, type ObjectRef } from "../model/object.ts";
 import type { Peers } from "../model/peers.ts";
 import type { Records } from "../model/records.ts";
@@ -18,15 +17,16 @@ import type {
   RevisionReport,
   ScaleChange,
   StandbyReport,
-} from "../model/report.ts";
+} from "../model/status/report.ts";
+import type { RevisionStats } from "../model/status/stats.ts";
+import { keepLatest } from "../model/util/keep-latest.ts";
 import {
   isScaled,
   type RevisionKey,
   type RevisionSpec,
   type RevisionStatus,
   type ScaleDecision,
-} from "../model/revision.ts";
-import type { RevisionStats } from "../model/stats.ts";
+} from "../model/workload/revision.ts";
 import type { Ledger } from "../savings/ledger.ts";
 import { Meter } from "../savings/meter.ts";
 import type { ScaleLoopOwner } from "../scale-loop/owner.ts";

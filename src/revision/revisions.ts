@@ -3,7 +3,7 @@ import { nextChangeMs } from "../autoscaler/spans.ts";
 import type { Cancel } from "../model/clock.ts";
 import { isWorkloadKind, type ObjectRef } from "../model/object.ts";
 import type { PeersObserver } from "../model/peers.ts";
-import { isScaled, type RevisionKey, type RevisionSpec } from "../model/revision.ts";
+import { isScaled, type RevisionKey, type RevisionSpec } from "../model/workload/revision.ts";
 import { KeptAwakeEvents } from "./kept-awake-events.ts";
 import { Predictions } from "./predictions.ts";
 import { Revision, type RevisionContext } from "./revision.ts";

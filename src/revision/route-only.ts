@@ -1,6 +1,6 @@
 import type { Observation } from "../backend/step.ts";
 import type { OtherUse } from "../model/installations.ts";
-import { idleLimitMs } from "../model/revision.ts";
+import { idleLimitMs } from "../model/workload/revision.ts";
 import type { StepPlan } from "../scale-loop/plan.ts";
 
 const NOT_SCALED = "not scaled by Rouse: it has no rouse.dev/scale, or an Event on its workload says why not";

@@ -1,8 +1,8 @@
 // On a shared port, the routes of a host decide whether its clients are asked for a certificate. The handshake knows
 // only the host, so it may let in more than a route does, and each route checks again.
 
-import { type ClientValidation, trustsAllOf } from "../model/client-validation.ts";
-import { type Entrance, expressionsOf, validationOf } from "../model/route.ts";
+import { type ClientValidation, trustsAllOf } from "../model/routing/client-validation.ts";
+import { type Entrance, expressionsOf, validationOf } from "../model/routing/route.ts";
 import type { Entry } from "./entry.ts";
 import { appliesTo, type HostMatch, type HostTable } from "./host-table.ts";
 import { isInScope } from "./listeners.ts";

@@ -1,8 +1,8 @@
-import { FullPathMatch } from "../model/full-match.ts";
-import type { ListenerScope } from "../model/listener.ts";
 import { keyOf, type ObjectKey } from "../model/object.ts";
-import { PathExpression } from "../model/path-expression.ts";
-import { expressionsOf, type Header, type PathMatch, type Route, withMirrorTargets } from "../model/route.ts";
+import { FullPathMatch } from "../model/routing/full-match.ts";
+import type { ListenerScope } from "../model/routing/listener.ts";
+import { PathExpression } from "../model/routing/path-expression.ts";
+import { expressionsOf, type Header, type PathMatch, type Route, withMirrorTargets } from "../model/routing/route.ts";
 import { isInScope } from "./listeners.ts";
 import { comparedPath } from "./path.ts";
 import type { RequestParts } from "./request-parts.ts";

@@ -1,4 +1,4 @@
-import { validationOf } from "../model/route.ts";
+import { validationOf } from "../model/routing/route.ts";
 import { byPrecedence, type Entry } from "./entry.ts";
 import { matchesPattern, Patterns } from "./patterns.ts";
 import type { RequestParts } from "./request-parts.ts";

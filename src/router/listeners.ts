@@ -1,8 +1,8 @@
 // Of a port's listeners, the one with the most specific hostname takes a host: its name, the longest wildcard, or any.
 
-import { patternsCovering } from "../model/hostname.ts";
-import type { ListenerScope } from "../model/listener.ts";
-import { memoized } from "../model/memoized.ts";
+import { patternsCovering } from "../model/routing/hostname.ts";
+import type { ListenerScope } from "../model/routing/listener.ts";
+import { memoized } from "../model/util/memoized.ts";
 import { hostNameOf, MAX_HOST_LENGTH, type RouteRequest } from "./request.ts";
 
 const setOf = memoized((hostnames: string[]) => new Set(hostnames));

@@ -2,7 +2,7 @@
  * The target is forwarded byte for byte, and applications disagree on what a path such as `/public/..%2fadmin` means.
  * So instead of choosing one meaning, the router lists them all and refuses the request unless they share a route.
  */
-import type { PathMatch } from "../model/route.ts";
+import type { PathMatch } from "../model/routing/route.ts";
 
 /** Bounds on the work that one path can cause. A path that exceeds one is refused. */
 export const MAX_AMBIGUOUS_LENGTH = 8 * 1024;

@@ -1,5 +1,5 @@
-import { FullMatch } from "../model/full-match.ts";
-import type { Entrance, Header } from "../model/route.ts";
+import { FullMatch } from "../model/routing/full-match.ts";
+import type { Entrance, Header } from "../model/routing/route.ts";
 import { queryOf, type RouteRequest } from "./request.ts";
 
 /** The work that the regular expressions of a host may do for one request, as their costs times the values' lengths. */

@@ -1,5 +1,5 @@
-import { canonicalHost } from "../model/hostname.ts";
-import type { Entrance } from "../model/route.ts";
+import { canonicalHost } from "../model/routing/hostname.ts";
+import type { Entrance } from "../model/routing/route.ts";
 
 /** What the router asks of a request. The router keeps no reference to it. */
 export interface RouteRequest {

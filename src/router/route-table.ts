@@ -1,7 +1,7 @@
 import type { LRUCache } from "lru-cache";
-import type { ClientValidation } from "../model/client-validation.ts";
 import type { ObjectKey } from "../model/object.ts";
-import { type Conflict, type Entrance, type Route, type Unrouted, validationOf } from "../model/route.ts";
+import type { ClientValidation } from "../model/routing/client-validation.ts";
+import { type Conflict, type Entrance, type Route, type Unrouted, validationOf } from "../model/routing/route.ts";
 import { caRivals, caWinnerOver, hostValidation } from "./client-validation.ts";
 import { Entry } from "./entry.ts";
 import { type HostMatch, HostTable } from "./host-table.ts";

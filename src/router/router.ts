@@ -1,9 +1,9 @@
 import { LRUCache } from "lru-cache";
-import type { ClientValidation } from "../model/client-validation.ts";
-import { isListenerEntrance, type ListenerEntrance, type ListenerPort } from "../model/listener.ts";
 import { keyOf, type ObjectKey } from "../model/object.ts";
-import type { Conflict, Entrance, Route, Unrouted } from "../model/route.ts";
-import { SetMap } from "../model/set-map.ts";
+import type { ClientValidation } from "../model/routing/client-validation.ts";
+import { isListenerEntrance, type ListenerEntrance, type ListenerPort } from "../model/routing/listener.ts";
+import type { Conflict, Entrance, Route, Unrouted } from "../model/routing/route.ts";
+import { SetMap } from "../model/util/set-map.ts";
 import { isInScope, otherServerName, pickListener } from "./listeners.ts";
 import type { RouteRequest } from "./request.ts";
 import { RouteTable } from "./route-table.ts";

@@ -1,4 +1,4 @@
-import type { PathRewrite, Redirect, Route, Target } from "../model/route.ts";
+import type { PathRewrite, Redirect, Route, Target } from "../model/routing/route.ts";
 import { comparedPath, encodePath } from "./path.ts";
 import { pathOf, queryOf, splitHost } from "./request.ts";
 

@@ -1,5 +1,5 @@
 import type { ObjectKey } from "../model/object.ts";
-import { type Savings, savingsFrom } from "../model/savings.ts";
+import { type Savings, savingsFrom } from "../model/workload/savings.ts";
 import { type Rate, rateOf, type Usage } from "./rate.ts";
 import { EMPTY_RECORD, type SavingsRecord, savingsAt } from "./record.ts";
 import type { Uptime } from "./uptime.ts";

@@ -1,6 +1,6 @@
 import type { ObjectKey } from "../model/object.ts";
 import type { WorkloadState } from "../model/platform.ts";
-import { type RevisionSpec, workloadKeyOf } from "../model/revision.ts";
+import { type RevisionSpec, workloadKeyOf } from "../model/workload/revision.ts";
 import type { Ledger } from "./ledger.ts";
 import { type Usage, usageOf } from "./rate.ts";
 

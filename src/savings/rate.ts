@@ -1,6 +1,6 @@
 // What a workload is saving at one moment. These functions are pure.
 import type { WorkloadState } from "../model/platform.ts";
-import type { Reservation } from "../model/resize.ts";
+import type { Reservation } from "../model/workload/resize.ts";
 
 const NOTHING: Reservation = { cpuCores: 0, memoryBytes: 0 };
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { NO_SAVINGS, type Savings, savingsFrom } from "../model/savings.ts";
+import { NO_SAVINGS, type Savings, savingsFrom } from "../model/workload/savings.ts";
 
 /** Far beyond any real figure, and small enough that sums and products stay finite. */
 const amount = z.number().min(0).max(1e30);

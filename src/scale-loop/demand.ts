@@ -2,7 +2,7 @@ import { type Floor, keeping } from "../autoscaler/floor.ts";
 import { LoadWindows, NO_AVERAGES } from "../autoscaler/load-windows.ts";
 import type { LoadSnapshot } from "../autoscaler/snapshot.ts";
 import type { Observation } from "../backend/step.ts";
-import { idleLimitMs } from "../model/revision.ts";
+import { idleLimitMs } from "../model/workload/revision.ts";
 
 /** The longest between seeing a follower's wake-up and hearing of the request that it was for. */
 const PEER_LAG_MS = 3_000;

@@ -1,8 +1,8 @@
 import type { Observation } from "../backend/step.ts";
 import { backoffMs } from "../model/clock.ts";
-import { messageOf } from "../model/errors.ts";
 import type { RevisionShare } from "../model/peers.ts";
-import { SetMap } from "../model/set-map.ts";
+import { messageOf } from "../model/util/errors.ts";
+import { SetMap } from "../model/util/set-map.ts";
 import type { ScaleLoopOwner } from "./owner.ts";
 
 /** The API server ends every call within this time, so a deletion that has not shown by then is not on its way. */

@@ -1,7 +1,7 @@
 import type { RevisionLog } from "../backend/revision-log.ts";
 import type { Observation } from "../backend/step.ts";
 import type { RevisionShare } from "../model/peers.ts";
-import { initialTarget, type Probation, type RevisionMemory } from "../model/revision.ts";
+import { initialTarget, type Probation, type RevisionMemory } from "../model/workload/revision.ts";
 import { type Health, type HealthRules, initialHealth, nextHealth, nextHealthCheckAtMs } from "./health.ts";
 import { TrialRecord } from "./probation.ts";
 

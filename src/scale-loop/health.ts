@@ -1,7 +1,7 @@
 import { FAILED_STARTS_TO_REFUSE, type InstanceSummary } from "../backend/step.ts";
 import { backoffMs } from "../model/clock.ts";
 import type { Problem } from "../model/condition.ts";
-import { traitsOf } from "../model/reasons.ts";
+import { traitsOf } from "../model/status/reasons.ts";
 
 /** One try at getting a revision to serve. Its instances are kept until it ends, even with no request waiting. */
 interface Attempt {

@@ -1,8 +1,8 @@
 import type { ScaleWrite } from "../autoscaler/next-move.ts";
 import type { Phase } from "../autoscaler/phase.ts";
 import type { BackendPlan } from "../backend/step.ts";
-import type { StandbyReport } from "../model/report.ts";
-import type { RevisionMemory, ScaleDecision } from "../model/revision.ts";
+import type { StandbyReport } from "../model/status/report.ts";
+import type { RevisionMemory, ScaleDecision } from "../model/workload/revision.ts";
 
 /** Everything that one step of a revision has decided. */
 export interface StepPlan extends BackendPlan {

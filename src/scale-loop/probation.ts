@@ -1,5 +1,5 @@
 import type { Problem } from "../model/condition.ts";
-import type { Probation } from "../model/revision.ts";
+import type { Probation } from "../model/workload/revision.ts";
 
 /** What real requests have done to a new revision, on all replicas. */
 export interface Trial {

@@ -1,10 +1,10 @@
 import type { Observation } from "../backend/step.ts";
 import { backoffMs } from "../model/clock.ts";
 import type { Problem } from "../model/condition.ts";
-import { messageOf } from "../model/errors.ts";
-import type { Instance } from "../model/instance.ts";
 import type { Workload } from "../model/platform.ts";
-import type { InstanceSize } from "../model/resize.ts";
+import { messageOf } from "../model/util/errors.ts";
+import type { Instance } from "../model/workload/instance.ts";
+import type { InstanceSize } from "../model/workload/resize.ts";
 import type { ScaleLoopOwner } from "./owner.ts";
 import type { SizeProblems } from "./size-problems.ts";
 

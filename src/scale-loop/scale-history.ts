@@ -1,6 +1,6 @@
 import type { InstanceView } from "../backend/step.ts";
-import { keepLatest } from "../model/keep-latest.ts";
-import type { ColdStart, ScaleRecord } from "../model/report.ts";
+import type { ColdStart, ScaleRecord } from "../model/status/report.ts";
+import { keepLatest } from "../model/util/keep-latest.ts";
 
 const KEPT_DECISIONS = 20;
 const KEPT_COLD_STARTS = 10;

@@ -2,8 +2,8 @@ import { standsBy } from "../autoscaler/sizes.ts";
 import type { RevisionLog } from "../backend/revision-log.ts";
 import type { InstanceView, Observation } from "../backend/step.ts";
 import type { Problem } from "../model/condition.ts";
-import type { Instance } from "../model/instance.ts";
-import { BOOST_NOT_NEEDED, type InstanceSize, type StandbySize } from "../model/resize.ts";
+import type { Instance } from "../model/workload/instance.ts";
+import { BOOST_NOT_NEEDED, type InstanceSize, type StandbySize } from "../model/workload/resize.ts";
 
 /** An instance may become unready on standby for any reason once. Twice within this time, its size is blamed. */
 const SAME_TROUBLE_MS = 86_400_000;

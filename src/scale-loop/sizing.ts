@@ -3,9 +3,9 @@ import { boostEndMs, FULL, type SizeSituation, sizeFor, standsBy } from "../auto
 import type { Snapshot } from "../autoscaler/snapshot.ts";
 import type { InstanceView, Observation } from "../backend/step.ts";
 import type { Problem } from "../model/condition.ts";
-import type { Instance } from "../model/instance.ts";
 import type { Workload } from "../model/platform.ts";
-import type { InstanceSize } from "../model/resize.ts";
+import type { Instance } from "../model/workload/instance.ts";
+import type { InstanceSize } from "../model/workload/resize.ts";
 import type { ScaleLoopOwner } from "./owner.ts";
 import { Resizer } from "./resizer.ts";
 import { SizeProblems } from "./size-problems.ts";

@@ -1,7 +1,7 @@
 import type { Outcome } from "../autoscaler/decide.ts";
 import type { Snapshot } from "../autoscaler/snapshot.ts";
-import type { Instance } from "../model/instance.ts";
-import type { StandbyReport } from "../model/report.ts";
+import type { StandbyReport } from "../model/status/report.ts";
+import type { Instance } from "../model/workload/instance.ts";
 import type { StepPlan } from "./plan.ts";
 
 type StandbyPlan = Pick<StepPlan, "phase" | "standby" | "standbyReport" | "wantedOnStandby" | "growing">;

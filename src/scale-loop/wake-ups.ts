@@ -3,7 +3,7 @@ import type { ScaleWrite } from "../autoscaler/next-move.ts";
 import type { Snapshot } from "../autoscaler/snapshot.ts";
 import { keyOf } from "../model/object.ts";
 import type { Peers } from "../model/peers.ts";
-import type { StartProgress, WakeCause, Waker, WakeUp } from "../model/wake-up.ts";
+import type { StartProgress, WakeCause, Waker, WakeUp } from "../model/workload/wake-up.ts";
 
 const KEPT = 10;
 /** Replicas see one wake-up at slightly different times, by clocks of their own. The shortest idle window is 6 s. */

@@ -1,4 +1,4 @@
-import type { Address } from "../model/address.ts";
+import type { Address } from "../model/addresses/address.ts";
 
 /** The address to connect to from this machine. For a listener on all addresses, that is 127.0.0.1. */
 export function reachable({ host, port }: Address): Address {

@@ -1,13 +1,13 @@
 import { type AdminServer, startAdmin } from "../../routes/server.ts";
-import { type Address, formatAddress } from "../model/address.ts";
-import { addressProblem } from "../model/address-rule.ts";
+import { type Address, formatAddress } from "../model/addresses/address.ts";
+import { addressProblem } from "../model/addresses/address-rule.ts";
 import { STANDALONE_CAPABILITIES } from "../model/capabilities.ts";
 import { sleep } from "../model/clock.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../model/defaults.ts";
-import { UsageError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
 import type { PlanSettings } from "../model/plan.ts";
-import type { Entrance } from "../model/route.ts";
+import type { Entrance } from "../model/routing/route.ts";
+import { UsageError } from "../model/util/errors.ts";
 import { STRATEGIES } from "../probe/registry.ts";
 import { CertificateStore } from "../proxy/listeners/tls-certificates.ts";
 import { watchCertificateFiles } from "../proxy/listeners/tls-files.ts";

@@ -1,5 +1,5 @@
 import type { ClassOptions } from "../manifest/own-class.ts";
-import type { Address } from "../model/address.ts";
+import type { Address } from "../model/addresses/address.ts";
 import type { LogLevel } from "../telemetry/log-levels.ts";
 
 /** The flags of a gateway on either platform. Durations are in milliseconds. */

@@ -1,10 +1,10 @@
 import { networkInterfaces } from "node:os";
 import type { CoreService } from "../controller/core/objects.ts";
 import { OWN_SERVICES, owningGatewayUid } from "../controller/core/own-service.ts";
-import { isAddressRange } from "../model/address-ranges.ts";
-import type { OwnPorts } from "../model/address-rule.ts";
-import type { GatewayPod } from "../model/opened-port.ts";
+import { isAddressRange } from "../model/addresses/address-ranges.ts";
+import type { OwnPorts } from "../model/addresses/address-rule.ts";
 import type { Index } from "../model/plan.ts";
+import type { GatewayPod } from "../model/routing/opened-port.ts";
 import { PEER_PORT } from "../platform/kubernetes/names.ts";
 import type { Gateway } from "./gateway.ts";
 

@@ -3,8 +3,8 @@ import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { isIP } from "node:net";
 import { urlToHttpOptions } from "node:url";
-import { AddressRanges } from "../model/address-ranges.ts";
-import type { GatewayPod, OpenedEntrance, PortServers } from "../model/opened-port.ts";
+import { AddressRanges } from "../model/addresses/address-ranges.ts";
+import type { GatewayPod, OpenedEntrance, PortServers } from "../model/routing/opened-port.ts";
 import type { OpenedPorts } from "../proxy/listeners/opened-ports.ts";
 
 /** Where this gateway opens the ports of fronts and Gateways, and what it knows of the other replicas that do. */

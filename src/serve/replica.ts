@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { sleep } from "../model/clock.ts";
-import { messageOf, UserError } from "../model/errors.ts";
-import type { GatewayPod } from "../model/opened-port.ts";
 import type { ReplicaAddress } from "../model/replica.ts";
+import type { GatewayPod } from "../model/routing/opened-port.ts";
+import { messageOf, UserError } from "../model/util/errors.ts";
 import { PeerGroup } from "../peers/peer-group.ts";
 import { Election } from "../platform/kubernetes/election.ts";
 import type { InstallationTracker } from "../platform/kubernetes/installations/tracker.ts";

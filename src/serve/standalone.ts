@@ -1,5 +1,5 @@
 import { KNATIVE_PLANNERS } from "../controller/knative/planners.ts";
-import { type Address, formatAddress } from "../model/address.ts";
+import { type Address, formatAddress } from "../model/addresses/address.ts";
 import { Faults } from "../model/faults.ts";
 import type { Planner } from "../model/plan.ts";
 import { LocalPlatform, type LocalPlatformOptions } from "../platform/local/local-platform.ts";

@@ -1,5 +1,5 @@
 import type { Logger } from "../model/logger.ts";
-import type { RequestObserver } from "../model/request-record.ts";
+import type { RequestObserver } from "../model/status/request-record.ts";
 import { parseTraceparent } from "./traceparent.ts";
 
 /** Logs one line for each finished request. */

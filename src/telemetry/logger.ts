@@ -1,6 +1,6 @@
 import pino from "pino";
 import type { LogFields, Logger } from "../model/logger.ts";
-import { printable } from "../model/printable.ts";
+import { printable } from "../model/util/printable.ts";
 import { LineWriter } from "./line-writer.ts";
 import type { LogLevel } from "./log-levels.ts";
 

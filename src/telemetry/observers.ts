@@ -1,5 +1,5 @@
 import type { Logger } from "../model/logger.ts";
-import type { RequestObserver } from "../model/request-record.ts";
+import type { RequestObserver } from "../model/status/request-record.ts";
 import { accessLog } from "./access-log.ts";
 import { createLogger } from "./logger.ts";
 

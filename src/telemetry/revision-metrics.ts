@@ -1,7 +1,7 @@
 import type { Faults } from "../model/faults.ts";
-import type { RevisionInspector, RevisionReport } from "../model/report.ts";
-import { inSlices } from "../model/slices.ts";
-import { BUCKET_BOUNDS_MS, type Durations, type RevisionStats } from "../model/stats.ts";
+import type { RevisionInspector, RevisionReport } from "../model/status/report.ts";
+import { BUCKET_BOUNDS_MS, type Durations, type RevisionStats } from "../model/status/stats.ts";
+import { inSlices } from "../model/util/slices.ts";
 import { readRevisions } from "./revision-reports.ts";
 import { header, label, type Metric, sample } from "./text-format.ts";
 

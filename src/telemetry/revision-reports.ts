@@ -1,6 +1,6 @@
 import type { Faults } from "../model/faults.ts";
-import type { RevisionInspector } from "../model/report.ts";
-import { mapInSlices } from "../model/slices.ts";
+import type { RevisionInspector } from "../model/status/report.ts";
+import { mapInSlices } from "../model/util/slices.ts";
 
 /** Reads many revisions, a slice at a time. One that throws is reported and left out, and the rest still show. */
 export async function readRevisions<T>(

@@ -1,5 +1,5 @@
-import type { Savings, SavingsReport } from "../model/savings.ts";
-import { inSlices, mapInSlices } from "../model/slices.ts";
+import { inSlices, mapInSlices } from "../model/util/slices.ts";
+import type { Savings, SavingsReport } from "../model/workload/savings.ts";
 import { header, label, sample } from "./text-format.ts";
 
 const METRICS: [name: string, figure: keyof Savings, help: string][] = [

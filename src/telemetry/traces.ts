@@ -17,9 +17,9 @@ import {
   RandomIdGenerator,
   TracerProvider,
 } from "@opentelemetry/sdk-trace";
-import { messageOf, UsageError } from "../model/errors.ts";
 import type { Logger } from "../model/logger.ts";
-import type { RequestObserver, RequestRecord } from "../model/request-record.ts";
+import type { RequestObserver, RequestRecord } from "../model/status/request-record.ts";
+import { messageOf, UsageError } from "../model/util/errors.ts";
 import { VERSION } from "../version.ts";
 import { parseTraceparent, type Traceparent } from "./traceparent.ts";
 

@@ -1,6 +1,6 @@
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
-import type { Verification } from "../model/backend-tls.ts";
-import { namesHost } from "../model/certificate-trust.ts";
+import { namesHost } from "../model/tls/certificate-trust.ts";
+import type { Verification } from "../model/workload/backend-tls.ts";
 
 /** Whether the certificate is for one of the names or URIs. */
 export function isCertificateFor(

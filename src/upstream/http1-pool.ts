@@ -1,6 +1,6 @@
 import type { RequestSink, ResponseSink } from "../http/exchange.ts";
 import type { Clock } from "../model/clock.ts";
-import type { Endpoint } from "../model/endpoint.ts";
+import type { Endpoint } from "../model/workload/endpoint.ts";
 import type { Dial } from "./dial.ts";
 import { type ConnectionOwner, Http1Connection } from "./http1-connection.ts";
 import type { Pool } from "./pool.ts";

@@ -3,7 +3,7 @@ import { type Field, findField, Name } from "../http/field.ts";
 import { type RequestHead, UNKNOWN_LENGTH } from "../http/head.ts";
 import { MAX_STREAMS } from "../http/http2/connection.ts";
 import type { Clock } from "../model/clock.ts";
-import type { Endpoint } from "../model/endpoint.ts";
+import type { Endpoint } from "../model/workload/endpoint.ts";
 import type { Wire } from "../net/wire.ts";
 import type { Dial } from "./dial.ts";
 import { type ConnectionOwner, Http2Connection } from "./http2-connection.ts";

@@ -1,6 +1,6 @@
-import type { Endpoint } from "../model/endpoint.ts";
 import { guard } from "../model/faults.ts";
-import type { Protocol } from "../model/revision.ts";
+import type { Endpoint } from "../model/workload/endpoint.ts";
+import type { Protocol } from "../model/workload/revision.ts";
 import type { Sockets } from "./descriptor-budget.ts";
 import { type Dial, type DialContext, dial } from "./dial.ts";
 import { Http1Pool } from "./http1-pool.ts";

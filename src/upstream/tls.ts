@@ -2,9 +2,9 @@
 import type { DetailedPeerCertificate } from "node:tls";
 import type { Socket, SocketHandler } from "bun";
 import type { AbortCause, AbortReason } from "../http/exchange.ts";
-import { acceptedNames, type Verification } from "../model/backend-tls.ts";
-import { printable } from "../model/printable.ts";
-import { describeTlsError } from "../model/tls-client.ts";
+import { describeTlsError } from "../model/tls/tls-client.ts";
+import { printable } from "../model/util/printable.ts";
+import { acceptedNames, type Verification } from "../model/workload/backend-tls.ts";
 import type { Wire } from "../net/wire.ts";
 import { wireHandlers } from "../net/wire-handlers.ts";
 import { isCertificateFor } from "./certificate-names.ts";

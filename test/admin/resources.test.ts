@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { UserError } from "../../src/model/errors.ts";
+import { UserError } from "../../src/model/util/errors.ts";
 import { serveState } from "./support/state.ts";
 
 const namesOf = ({ items }) => items.map(({ namespace, name }) => `${namespace}/${name}`);

@@ -1,7 +1,7 @@
 import { decide } from "../../src/autoscaler/decide.ts";
 import { floorsOf } from "../../src/autoscaler/floors/registry.ts";
 import { nextPhase } from "../../src/autoscaler/phase.ts";
-import { idleLimitMs } from "../../src/model/revision.ts";
+import { idleLimitMs } from "../../src/model/workload/revision.ts";
 import { specWith } from "../revision/simulated-gateway.ts";
 
 export const NOW_MS = 10_000_000;

@@ -3,7 +3,7 @@ import { likelyTemplate, statusProgress } from "../../src/cli/wake/current-pods.
 import { answerTo } from "../../src/cli/wake/events.ts";
 import { latestRevision, routeProgress } from "../../src/cli/wake/knative-progress.ts";
 import { StartJudge } from "../../src/cli/wake/start-judge.ts";
-import { formatKeptAwake } from "../../src/model/kept-awake.ts";
+import { formatKeptAwake } from "../../src/model/status/kept-awake.ts";
 
 const BEGAN_MS = Date.UTC(2027, 0, 4);
 const UNTIL_MS = BEGAN_MS + 600_000;

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { $ } from "bun";
-import { ALLOCATED_PORTS } from "../../src/model/opened-port.ts";
+import { ALLOCATED_PORTS } from "../../src/model/routing/opened-port.ts";
 import { installObjects, toYaml } from "../../src/platform/kubernetes/install/install.ts";
 import { DEFAULT_VALUES, INSTALL_DEFAULTS } from "../../src/platform/kubernetes/install/values.ts";
 import { loadValues } from "../../src/platform/kubernetes/install/values-files.ts";

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { workloadSettings } from "../../src/manifest/settings.ts";
 import { sizePod } from "../../src/manifest/sizing.ts";
 import { validateService } from "../../src/manifest/validate.ts";
-import { isGuaranteed } from "../../src/model/resources.ts";
+import { isGuaranteed } from "../../src/model/workload/resources.ts";
 import { CONTEXT } from "./support.ts";
 
 const MI = 2 ** 20;

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { AddressRanges, isAddressRange } from "../../src/model/address-ranges.ts";
+import { AddressRanges, isAddressRange } from "../../src/model/addresses/address-ranges.ts";
 
 test.each([
   ["10.0.0.0/8", ["10.0.0.0", "10.255.255.255", "::ffff:10.1.2.3", "::FFFF:a01:203"], ["9.255.255.255", "11.0.0.0"]],

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { addressProblem } from "../../src/model/address-rule.ts";
+import { addressProblem } from "../../src/model/addresses/address-rule.ts";
 
 const OWN = {
   hosts: ["10.42.0.5", "10.42.1.9", "fd00:42::5"],

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { nextStep } from "../../src/model/next-step.ts";
-import { REASONS } from "../../src/model/reasons.ts";
+import { nextStep } from "../../src/model/status/next-step.ts";
+import { REASONS } from "../../src/model/status/reasons.ts";
 import { simulateProbes } from "../revision/probed-workload.ts";
 
 const manual = (page) => Bun.file(`${import.meta.dir}/../../docs/${page}.md`).text();

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { formatCpu, formatMemory, parseQuantity, reservationOf } from "../../src/model/resources.ts";
+import { formatCpu, formatMemory, parseQuantity, reservationOf } from "../../src/model/workload/resources.ts";
 
 test.each([
   ["500m", 0.5],

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { nextStep } from "../../src/model/next-step.ts";
-import { REASONS } from "../../src/model/reasons.ts";
+import { nextStep } from "../../src/model/status/next-step.ts";
+import { REASONS } from "../../src/model/status/reasons.ts";
 import { buildReport } from "../../src/revision/report.ts";
 import { CRASH, template, World } from "../controller/knative/support.ts";
 import { specWith, WAS_READY } from "../revision/simulated-gateway.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { SetMap } from "../../src/model/set-map.ts";
+import { SetMap } from "../../src/model/util/set-map.ts";
 
 test.each([1, 2, 8, 9, 20])("a key holds %d values once each, in order, and goes with the last", (count) => {
   const map = new SetMap();

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { addressProblem } from "../../src/model/address-rule.ts";
+import { addressProblem } from "../../src/model/addresses/address-rule.ts";
 import { isListed } from "../../src/serve/leaving.ts";
 import { ownPorts } from "../../src/serve/own-ports.ts";
 import { singleHost } from "../../src/serve/port-host.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { createServer as createHttpsServer } from "node:https";
-import { serverKey } from "../../src/model/external-auth.ts";
+import { serverKey } from "../../src/model/routing/external-auth.ts";
 import { makeCertificate } from "../support/certificate.ts";
 import { answer, authService, FAILED, NGINX_PREFIX, outcome, policyOf, startAuthRig } from "./support/auth-rig.ts";
 import { arrivals } from "./support/filter-rig.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { createServer } from "node:http2";
 import { WaitingRoom } from "../../src/activator/waiting-requests.ts";
-import { CAUSES } from "../../src/model/failure.ts";
+import { CAUSES } from "../../src/model/status/failure.ts";
 import { textAnswer } from "../../src/proxy/exchange/answers.ts";
 import { frame, goAway, reset, settings } from "../http/http2/raw-frames.ts";
 import { GET, OK, Rig, request, until } from "./support/rig.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, spyOn, test } from "bun:test";
 import { createServer as createH2cServer } from "node:http2";
 import { createServer as createHttpsServer } from "node:https";
-import { addressProblem } from "../../src/model/address-rule.ts";
+import { addressProblem } from "../../src/model/addresses/address-rule.ts";
 import { Echo, echoChannel, serveGrpc } from "../support/grpc.ts";
 import { arrivals, faultsOf, startWithFilters, waitingFilter } from "./support/filter-rig.ts";
 import { GET, HOST, OK, Rig, request, until } from "./support/rig.ts";

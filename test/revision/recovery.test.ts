@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
-import { nextStep } from "../../src/model/next-step.ts";
-import { REASONS } from "../../src/model/reasons.ts";
+import { nextStep } from "../../src/model/status/next-step.ts";
+import { REASONS } from "../../src/model/status/reasons.ts";
 import { ReadinessChecks } from "../../src/probe/readiness/checks.ts";
 import { failuresOf, simulate, WAS_READY } from "./simulated-gateway.ts";
 

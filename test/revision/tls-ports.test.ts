@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { revisionText } from "../../src/cli/text/describe.ts";
-import { nextStep } from "../../src/model/next-step.ts";
+import { nextStep } from "../../src/model/status/next-step.ts";
 import { PLAIN_SERVICE, simulateProbes } from "./probed-workload.ts";
 import { WAS_READY } from "./simulated-gateway.ts";
 

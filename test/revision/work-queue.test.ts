@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { nextStep } from "../../src/model/next-step.ts";
 import { NO_PEERS } from "../../src/model/peers.ts";
+import { nextStep } from "../../src/model/status/next-step.ts";
 import { Revisions } from "../../src/revision/revisions.ts";
 import { WorkQueue } from "../../src/revision/work-queue.ts";
 import { simulate, specWith, WAS_READY } from "./simulated-gateway.ts";

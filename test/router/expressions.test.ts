@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { RE2JS } from "re2js";
 import { keyOf } from "../../src/model/object.ts";
-import { PathExpression } from "../../src/model/path-expression.ts";
+import { PathExpression } from "../../src/model/routing/path-expression.ts";
 import { forSeeds } from "../support/fuzz.ts";
 import { ask, route, routerOf } from "./support.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { printable } from "../../src/model/printable.ts";
+import { printable } from "../../src/model/util/printable.ts";
 
 const HOSTILE = "a\u001b[2Jb\r\nc\u009bd\u202ee\u007f";
 const SCRIPT = `

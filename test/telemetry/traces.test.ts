@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { UserError } from "../../src/model/errors.ts";
+import { UserError } from "../../src/model/util/errors.ts";
 import { createObserver } from "../../src/telemetry/observers.ts";
 import { startCollector } from "./collector.ts";
 

@@ -1,4 +1,4 @@
-import { formatAwakeUntil } from "../../model/schedule.ts";
+import { formatAwakeUntil } from "../../model/workload/schedule.ts";
 import type { FloorSource } from "../floor.ts";
 
 /** `rouse wake` sets this time. Like `min-scale`, it needs a route. */

@@ -1,4 +1,4 @@
-import { initialTarget } from "../../model/revision.ts";
+import { initialTarget } from "../../model/workload/revision.ts";
 import type { FloorSource } from "../floor.ts";
 
 /** A new revision must reach its initial scale once to become Ready. */

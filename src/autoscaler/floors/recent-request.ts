@@ -1,4 +1,4 @@
-import { idleLimitMs } from "../../model/revision.ts";
+import { idleLimitMs } from "../../model/workload/revision.ts";
 import type { FloorSource } from "../floor.ts";
 import { seconds } from "../load-decision.ts";
 

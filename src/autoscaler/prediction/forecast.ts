@@ -1,5 +1,5 @@
 // The method: be awake around each gap that has been seen, and after a request while the gaps are irregular.
-import type { Forecast } from "../../model/prediction.ts";
+import type { Forecast } from "../../model/workload/prediction.ts";
 import type { Span } from "../spans.ts";
 import { expectedGaps, type Gap, marginOf, matches, RECENT_GAPS, type RequestHistory } from "./gaps.ts";
 

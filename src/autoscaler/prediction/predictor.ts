@@ -1,4 +1,4 @@
-import type { Forecast } from "../../model/prediction.ts";
+import type { Forecast } from "../../model/workload/prediction.ts";
 import { forecastOf } from "./forecast.ts";
 import { afterRequest, mergeHistories, type RequestHistory } from "./gaps.ts";
 import { fromRecord, toRecord } from "./record.ts";

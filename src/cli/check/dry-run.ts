@@ -7,12 +7,12 @@ import { INGRESS_PLANNERS } from "../../controller/ingress/planners.ts";
 import { ObjectIndex } from "../../controller/object-index.ts";
 import { warnings } from "../../controller/status.ts";
 import { WORKLOAD_PLANNERS } from "../../controller/workloads/planner.ts";
-import { messageOf } from "../../model/errors.ts";
 import { SILENT_LOGGER } from "../../model/logger.ts";
 import { type ApiObject, type Kind, keyOf, type ObjectKey, type ObjectRef, refOf } from "../../model/object.ts";
-import type { PortServers } from "../../model/opened-port.ts";
 import type { Index, Plan, PlanSettings, View } from "../../model/plan.ts";
-import type { RevisionSpec, RevisionStatus } from "../../model/revision.ts";
+import type { PortServers } from "../../model/routing/opened-port.ts";
+import { messageOf } from "../../model/util/errors.ts";
+import type { RevisionSpec, RevisionStatus } from "../../model/workload/revision.ts";
 import { CertificateStore } from "../../proxy/listeners/tls-certificates.ts";
 import { Router } from "../../router/router.ts";
 

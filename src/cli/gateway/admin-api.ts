@@ -1,5 +1,5 @@
-import { type Address, formatAddress } from "../../model/address.ts";
-import { UserError } from "../../model/errors.ts";
+import { type Address, formatAddress } from "../../model/addresses/address.ts";
+import { UserError } from "../../model/util/errors.ts";
 import { reachable } from "../../serve/address.ts";
 
 const TIMEOUT_MS = 10_000;

@@ -1,8 +1,8 @@
 // Decides which gateway a command asks: the one that its flags name, else one on this machine, else a cluster's.
 
 import type { Command } from "commander";
-import type { Address } from "../../model/address.ts";
-import { UsageError, UserError } from "../../model/errors.ts";
+import type { Address } from "../../model/addresses/address.ts";
+import { UsageError, UserError } from "../../model/util/errors.ts";
 import { addOptions } from "../options/environment.ts";
 import { parseAddress, parsed, parseNamespace } from "../options/parsers.ts";
 import { note } from "../text/output.ts";

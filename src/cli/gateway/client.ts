@@ -1,7 +1,7 @@
 // The admin API's client, for the commands that query a running gateway.
 
 import { type Command, Option } from "commander";
-import { messageOf, UserError } from "../../model/errors.ts";
+import { messageOf, UserError } from "../../model/util/errors.ts";
 import { addOptions } from "../options/environment.ts";
 import { outputOption, tokenProblem } from "../options/parsers.ts";
 import { print } from "../text/output.ts";

@@ -1,5 +1,5 @@
 // Finds an installation by its leader's Lease.
-import { UserError } from "../../model/errors.ts";
+import { UserError } from "../../model/util/errors.ts";
 import { type ApiClient, unlessStatus } from "../../platform/kubernetes/api/client.ts";
 import { LEASES, resourcePath } from "../../platform/kubernetes/api/paths.ts";
 import { readConfirmed } from "../../platform/kubernetes/installations/confirmed.ts";

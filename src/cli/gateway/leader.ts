@@ -1,7 +1,7 @@
 // The admin API of an installation's leader, reached with the user's kubeconfig.
 
 import { sleep } from "../../model/clock.ts";
-import { messageOf, UserError } from "../../model/errors.ts";
+import { messageOf, UserError } from "../../model/util/errors.ts";
 import { type ApiClient, ApiError, hasStatus } from "../../platform/kubernetes/api/client.ts";
 import { PORTS } from "../../platform/kubernetes/install/gateway.ts";
 import { seemsDown } from "../../platform/kubernetes/installations/lease.ts";

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { UserError } from "../../model/errors.ts";
 import { SILENT_LOGGER } from "../../model/logger.ts";
+import { UserError } from "../../model/util/errors.ts";
 import { ApiClient, type ApiError } from "../../platform/kubernetes/api/client.ts";
 import { Credentials } from "../../platform/kubernetes/api/credentials.ts";
 import { systemClock } from "../../system-clock.ts";

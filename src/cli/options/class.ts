@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from "commander";
 import { CONTROLLER_NAME, DEFAULT_CLASS } from "../../manifest/names.ts";
 import { CONTROLLER_SYNTAX, LONGEST_CLASS, LONGEST_CONTROLLER } from "../../manifest/own-class.ts";
-import { DNS_NAME } from "../../model/dns.ts";
+import { DNS_NAME } from "../../model/addresses/dns.ts";
 
 /** `serve`, `check`, `install` and `uninstall` all take these. */
 export function classOptions(): Option[] {

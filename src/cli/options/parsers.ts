@@ -1,8 +1,8 @@
 // The kinds of value that several commands' flags take.
 import { InvalidArgumentError, Option } from "commander";
 import { parseDuration } from "../../manifest/duration.ts";
-import type { Address } from "../../model/address.ts";
-import { isDnsLabel } from "../../model/dns.ts";
+import type { Address } from "../../model/addresses/address.ts";
+import { isDnsLabel } from "../../model/addresses/dns.ts";
 
 const HIGHEST_PORT = 65_535;
 const ADDRESS = /^(?:\[(?<ipv6>[0-9a-f:.]+)\]|(?<name>[\w.-]*)):(?<port>\d{1,5})$/i;

@@ -5,7 +5,7 @@ import {
   DEFAULT_SHUTDOWN_TIMEOUT_MS,
   GATEWAY_SERVICE_TYPES,
 } from "../../model/defaults.ts";
-import { UsageError } from "../../model/errors.ts";
+import { UsageError } from "../../model/util/errors.ts";
 import { DEFAULT_NAMESPACE } from "../../platform/kubernetes/names.ts";
 import { LOG_LEVELS } from "../../telemetry/log-levels.ts";
 import { classOptions } from "./class.ts";

@@ -1,4 +1,4 @@
-import type { RevisionReport } from "../../model/report.ts";
+import type { RevisionReport } from "../../model/status/report.ts";
 import type { RouteReport, TargetReport } from "../../reports/route-report.ts";
 import { describeMatch } from "../../reports/wording.ts";
 import { type Row, section } from "./table.ts";

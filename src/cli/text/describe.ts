@@ -5,7 +5,7 @@ import {
   type RevisionHistory,
   type RevisionReport,
   type ServiceReport,
-} from "../../model/report.ts";
+} from "../../model/status/report.ts";
 import { latestFailure } from "../../reports/failures.ts";
 import { predictionText } from "../../reports/prediction.ts";
 import { describeStandby } from "../../reports/standby.ts";

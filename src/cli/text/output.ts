@@ -1,5 +1,5 @@
 // Text from workloads, manifests and clusters may hold control characters, so these functions escape every line.
-import { printable } from "../../model/printable.ts";
+import { printable } from "../../model/util/printable.ts";
 
 /** Resolves once a slow pipe has taken the lines. */
 export function print(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): Promise<unknown> {

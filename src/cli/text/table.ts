@@ -1,4 +1,4 @@
-import { printable } from "../../model/printable.ts";
+import { printable } from "../../model/util/printable.ts";
 
 export type Row = (string | number)[];
 

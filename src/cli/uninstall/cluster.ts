@@ -1,6 +1,6 @@
 import { sleep } from "../../model/clock.ts";
-import { UserError } from "../../model/errors.ts";
 import type { ApiObject } from "../../model/object.ts";
+import { UserError } from "../../model/util/errors.ts";
 import { type ApiClient, MERGE_PATCH, type Query, unlessStatus } from "../../platform/kubernetes/api/client.ts";
 import { type Resource, resourcePath } from "../../platform/kubernetes/api/paths.ts";
 import { ALL_NAMESPACES } from "../../platform/kubernetes/installations/precedence.ts";

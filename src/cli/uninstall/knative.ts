@@ -3,8 +3,8 @@ import { KNATIVE_CONTROLLER, KNATIVE_NAMESPACE, releaseFinalizer } from "../../c
 import type { KnativeRoute } from "../../controller/knative-objects/objects.ts";
 import { LABELS } from "../../manifest/names.ts";
 import { isRouseManager } from "../../manifest/own-class.ts";
-import { UserError } from "../../model/errors.ts";
 import { type ApiObject, KINDS, type Kind } from "../../model/object.ts";
+import { UserError } from "../../model/util/errors.ts";
 import { ALL_NAMESPACES } from "../../platform/kubernetes/installations/precedence.ts";
 import { INSTALLED } from "../../platform/kubernetes/names.ts";
 import type { RawObject } from "../../platform/kubernetes/slim.ts";

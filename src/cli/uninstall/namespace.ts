@@ -1,7 +1,8 @@
 // `rouse install` labels its namespace even if that was there before, so the label alone does not allow deleting it.
-import { messageOf } from "../../model/errors.ts";
+
 import { type ApiObject, KINDS } from "../../model/object.ts";
 import { selects } from "../../model/selector.ts";
+import { messageOf } from "../../model/util/errors.ts";
 import type { ApiClient } from "../../platform/kubernetes/api/client.ts";
 import { groupPath, LEASES, type Resource } from "../../platform/kubernetes/api/paths.ts";
 import { APP_LABELS, INSTALLED } from "../../platform/kubernetes/names.ts";

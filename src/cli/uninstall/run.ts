@@ -1,8 +1,8 @@
 import { createInterface } from "node:readline/promises";
 import type { ClassOptions } from "../../manifest/own-class.ts";
-import { messageOf, UsageError, UserError } from "../../model/errors.ts";
 import { type ApiObject, KINDS } from "../../model/object.ts";
-import { printable } from "../../model/printable.ts";
+import { messageOf, UsageError, UserError } from "../../model/util/errors.ts";
+import { printable } from "../../model/util/printable.ts";
 import { ApiError } from "../../platform/kubernetes/api/client.ts";
 import { PODS } from "../../platform/kubernetes/api/paths.ts";
 import { INSTALLED } from "../../platform/kubernetes/names.ts";

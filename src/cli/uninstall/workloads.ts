@@ -2,9 +2,9 @@ import { WORKLOAD_KINDS, type WorkloadObject } from "../../controller/core/objec
 import { isKnativeDeployment } from "../../controller/core/selected-workloads.ts";
 import { ANNOTATIONS, legacySpelling } from "../../manifest/names.ts";
 import { isOptedIn } from "../../manifest/settings.ts";
-import { messageOf, UserError } from "../../model/errors.ts";
 import { Faults } from "../../model/faults.ts";
 import { KINDS, keyOf, type ObjectKey, refOf } from "../../model/object.ts";
+import { messageOf, UserError } from "../../model/util/errors.ts";
 import { PODS } from "../../platform/kubernetes/api/paths.ts";
 import { ClusterState } from "../../platform/kubernetes/cluster-state.ts";
 import { RECORD_CONFIG_MAPS } from "../../platform/kubernetes/names.ts";

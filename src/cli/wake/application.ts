@@ -1,6 +1,6 @@
 import { formatWorkloadName } from "../../manifest/depends-on.ts";
-import { type DependencyName, dependencyFailure } from "../../model/dependency.ts";
 import { keyOf } from "../../model/object.ts";
+import { type DependencyName, dependencyFailure } from "../../model/workload/dependency.ts";
 import { type ApiClient, hasStatus } from "../../platform/kubernetes/api/client.ts";
 import type { Access } from "./access.ts";
 import type { Question } from "./events.ts";

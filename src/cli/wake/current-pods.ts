@@ -2,9 +2,9 @@
 
 import type { Condition } from "../../model/condition.ts";
 import type { ApiObject } from "../../model/object.ts";
-import type { PodTemplate } from "../../model/pod.ts";
-import type { WorkloadRef } from "../../model/revision.ts";
 import type { LabelSelector } from "../../model/selector.ts";
+import type { PodTemplate } from "../../model/workload/pod.ts";
+import type { WorkloadRef } from "../../model/workload/revision.ts";
 import type { ApiClient } from "../../platform/kubernetes/api/client.ts";
 import { REPLICA_SETS, resourcePath } from "../../platform/kubernetes/api/paths.ts";
 import { formatSelector, isObserved } from "../../platform/kubernetes/workload/fresh-pods.ts";

@@ -1,5 +1,5 @@
-import { KEPT_AWAKE, type KeptAwake, parseKeptAwake } from "../../model/kept-awake.ts";
 import { KINDS, type ObjectRef } from "../../model/object.ts";
+import { KEPT_AWAKE, type KeptAwake, parseKeptAwake } from "../../model/status/kept-awake.ts";
 import type { ApiClient } from "../../platform/kubernetes/api/client.ts";
 import { EVENTS, resourcePath } from "../../platform/kubernetes/api/paths.ts";
 import { type PodEvent, type RawEvent, readEvents } from "../../platform/kubernetes/workload/pod-events.ts";

@@ -1,10 +1,10 @@
 import { formatWorkloadName } from "../../manifest/depends-on.ts";
 import { formatDuration } from "../../manifest/duration.ts";
 import { sleep } from "../../model/clock.ts";
-import type { DependencyName } from "../../model/dependency.ts";
-import { UserError } from "../../model/errors.ts";
-import { printable } from "../../model/printable.ts";
-import { formatAwakeUntil } from "../../model/schedule.ts";
+import { UserError } from "../../model/util/errors.ts";
+import { printable } from "../../model/util/printable.ts";
+import type { DependencyName } from "../../model/workload/dependency.ts";
+import { formatAwakeUntil } from "../../model/workload/schedule.ts";
 import { type ApiClient, ApiError } from "../../platform/kubernetes/api/client.ts";
 import { type ConnectOptions, connect, explainApiError } from "../kubeconfig/connect.ts";
 import { warn } from "../text/output.ts";

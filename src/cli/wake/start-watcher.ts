@@ -3,10 +3,10 @@ import type { Revision, Service } from "../../controller/knative-objects/objects
 import { LABELS } from "../../manifest/names.ts";
 import { revisionSettings, workloadSettings } from "../../manifest/settings.ts";
 import type { Problem } from "../../model/condition.ts";
-import type { DependencyName } from "../../model/dependency.ts";
 import { keyOf, type ObjectKey, type ObjectRef, refOf } from "../../model/object.ts";
-import { initialTarget, type RevisionSettings, type WorkloadRef } from "../../model/revision.ts";
 import type { LabelSelector } from "../../model/selector.ts";
+import type { DependencyName } from "../../model/workload/dependency.ts";
+import { initialTarget, type RevisionSettings, type WorkloadRef } from "../../model/workload/revision.ts";
 import { type ApiClient, hasStatus } from "../../platform/kubernetes/api/client.ts";
 import { objectPath } from "../../platform/kubernetes/api/paths.ts";
 import { Diagnosis } from "../../platform/kubernetes/workload/diagnosis.ts";

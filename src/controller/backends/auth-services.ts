@@ -1,10 +1,10 @@
 import type { Problem } from "../../model/condition.ts";
 import { DEFAULT_PORTS } from "../../model/defaults.ts";
-import { type ExternalAuth, serverKey } from "../../model/external-auth.ts";
 import type { ApiObject, Kind } from "../../model/object.ts";
 import type { Plan, Planner, View } from "../../model/plan.ts";
-import type { Route, Target } from "../../model/route.ts";
-import { tlsTo } from "../../model/tls-client.ts";
+import { type ExternalAuth, serverKey } from "../../model/routing/external-auth.ts";
+import type { Route, Target } from "../../model/routing/route.ts";
+import { tlsTo } from "../../model/tls/tls-client.ts";
 import { serviceNamed } from "../policy/auth-call.ts";
 import { warnings } from "../status.ts";
 import { Backends } from "./backends.ts";

@@ -3,8 +3,13 @@ import { deletesVolumesWhenScaled } from "../../manifest/volume-retention.ts";
 import type { Problem } from "../../model/condition.ts";
 import { keyOf, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
-import { isScaled, type RevisionPort, type RevisionSettings, type RevisionSpec } from "../../model/revision.ts";
-import { type Route, type Target, withMirrorTargets } from "../../model/route.ts";
+import { type Route, type Target, withMirrorTargets } from "../../model/routing/route.ts";
+import {
+  isScaled,
+  type RevisionPort,
+  type RevisionSettings,
+  type RevisionSpec,
+} from "../../model/workload/revision.ts";
 import { type CoreService, isTcp, type ServicePort } from "../core/objects.ts";
 import { owningGatewayUid } from "../core/own-service.ts";
 import { behindPort, type SelectedWorkload, selectedWorkloads } from "../core/selected-workloads.ts";

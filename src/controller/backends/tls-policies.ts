@@ -1,9 +1,9 @@
 // Which BackendTLSPolicy covers a port, and what it asks for.
 import { isIP } from "node:net";
-import type { BackendTls } from "../../model/backend-tls.ts";
 import type { Condition, Problem } from "../../model/condition.ts";
 import { type ApiObject, createdAtMs, refOf } from "../../model/object.ts";
 import type { Index, View } from "../../model/plan.ts";
+import type { BackendTls } from "../../model/workload/backend-tls.ts";
 import { caCertificates } from "../certificates/certificate-refs.ts";
 import type { CoreService, ServicePort } from "../core/objects.ts";
 import type { ParentReference, Reference } from "../routing/references.ts";

@@ -1,9 +1,10 @@
 // Chooses the protocol and the TLS settings by which an object's routes reach a Service's port.
-import type { BackendTls } from "../../model/backend-tls.ts";
-import type { KeyPair } from "../../model/certificate.ts";
+
 import type { Problem } from "../../model/condition.ts";
-import type { Protocol, RevisionPort } from "../../model/revision.ts";
-import type { Route, Target } from "../../model/route.ts";
+import type { Route, Target } from "../../model/routing/route.ts";
+import type { KeyPair } from "../../model/tls/certificate.ts";
+import type { BackendTls } from "../../model/workload/backend-tls.ts";
+import type { Protocol, RevisionPort } from "../../model/workload/revision.ts";
 import type { ServicePort } from "../core/objects.ts";
 
 /** What an object asks of the connections to all its backends. The Service's port decides whatever is left out. */

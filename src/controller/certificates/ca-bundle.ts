@@ -1,6 +1,6 @@
-import { parseChain } from "../../model/certificate.ts";
-import { memoized } from "../../model/memoized.ts";
 import type { ConfigMap, Secret } from "../../model/object.ts";
+import { parseChain } from "../../model/tls/certificate.ts";
+import { memoized } from "../../model/util/memoized.ts";
 import { fieldOf } from "./secrets.ts";
 
 export const CA_FIELD = "ca.crt";

@@ -1,7 +1,7 @@
-import type { KeyPair } from "../../model/certificate.ts";
 import type { Problem } from "../../model/condition.ts";
 import type { Secret } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
+import type { KeyPair } from "../../model/tls/certificate.ts";
 import { bundleOf, CA_FIELD, DAMAGED_BUNDLE } from "./ca-bundle.ts";
 import { tlsSecret } from "./secrets.ts";
 

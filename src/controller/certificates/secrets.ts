@@ -1,10 +1,10 @@
-import { hostNamesOf, type KeyPair, type KeyPairFault, keyPairFault } from "../../model/certificate.ts";
-import { type ChainTrust, chainTrust, refusalAt } from "../../model/certificate-trust.ts";
 import type { Problem } from "../../model/condition.ts";
-import { memoized } from "../../model/memoized.ts";
 import { type ApiObject, createdAtMs, type Kind, refOf, type Secret } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
-import type { Certificate } from "../../model/route.ts";
+import type { Certificate } from "../../model/routing/route.ts";
+import { hostNamesOf, type KeyPair, type KeyPairFault, keyPairFault } from "../../model/tls/certificate.ts";
+import { type ChainTrust, chainTrust, refusalAt } from "../../model/tls/certificate-trust.ts";
+import { memoized } from "../../model/util/memoized.ts";
 
 export interface TlsSecret {
   /** `Secret NAMESPACE/NAME`, for messages. */

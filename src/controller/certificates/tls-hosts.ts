@@ -1,9 +1,10 @@
 // Whether a client that asks for a host over TLS gets a certificate for that host.
-import { hostNamesOf, type ServedCertificate } from "../../model/certificate.ts";
-import { certifies } from "../../model/certificate-trust.ts";
+
 import type { Problem } from "../../model/condition.ts";
 import { keyOf, type ObjectRef } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
+import { hostNamesOf, type ServedCertificate } from "../../model/tls/certificate.ts";
+import { certifies } from "../../model/tls/certificate-trust.ts";
 import type { TlsSecret } from "./secrets.ts";
 
 const NAMES_SHOWN = 5;

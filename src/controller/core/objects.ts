@@ -1,5 +1,5 @@
 import type { ApiObject, Labels } from "../../model/object.ts";
-import type { PodTemplate } from "../../model/pod.ts";
+import type { PodTemplate } from "../../model/workload/pod.ts";
 
 export interface ServicePort {
   name?: string;

@@ -1,7 +1,7 @@
 import { LABELS } from "../../manifest/names.ts";
 import { type Labels, type ObjectRef, refOf } from "../../model/object.ts";
 import type { Index, View } from "../../model/plan.ts";
-import { longRunning } from "../../model/pod-readiness.ts";
+import { longRunning } from "../../model/workload/pod-readiness.ts";
 import {
   type CoreService,
   isTcp,

@@ -2,7 +2,7 @@ import { isOptedIn, workloadSettings } from "../../manifest/settings.ts";
 import { deletesVolumesWhenScaled } from "../../manifest/volume-retention.ts";
 import type { ApiObject } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
-import type { RevisionPort, RevisionSettings, RevisionSpec, WorkloadRef } from "../../model/revision.ts";
+import type { RevisionPort, RevisionSettings, RevisionSpec, WorkloadRef } from "../../model/workload/revision.ts";
 import type { SelectedWorkload } from "./selected-workloads.ts";
 
 /** The revision for something that exists apart from Rouse, and therefore counts as having been Ready. */

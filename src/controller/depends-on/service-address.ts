@@ -1,6 +1,6 @@
-import type { ServiceAddress } from "../../model/dependency.ts";
 import type { Index, View } from "../../model/plan.ts";
-import { longRunning } from "../../model/pod-readiness.ts";
+import type { ServiceAddress } from "../../model/workload/dependency.ts";
+import { longRunning } from "../../model/workload/pod-readiness.ts";
 import { type CoreService, isTcp } from "../core/objects.ts";
 import { labelKey, podLabels, type SelectedWorkload, selectorOf } from "../core/selected-workloads.ts";
 

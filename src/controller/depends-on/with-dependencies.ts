@@ -1,6 +1,6 @@
 import { keyOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
-import type { RevisionSpec } from "../../model/revision.ts";
+import type { RevisionSpec } from "../../model/workload/revision.ts";
 import { lookUp } from "./lookup.ts";
 
 /**

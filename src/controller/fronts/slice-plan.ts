@@ -1,8 +1,8 @@
 import type { Problem } from "../../model/condition.ts";
 import type { Labels } from "../../model/object.ts";
-import type { OpenedEntrance, OpenedPort, PortServers } from "../../model/opened-port.ts";
 import type { View } from "../../model/plan.ts";
 import type { Repair, Write } from "../../model/platform.ts";
+import type { OpenedEntrance, OpenedPort, PortServers } from "../../model/routing/opened-port.ts";
 import type { CoreService, ServicePort } from "../core/objects.ts";
 import {
   addressIn,

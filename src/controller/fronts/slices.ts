@@ -11,9 +11,9 @@ import {
   refOf,
   SERVICE_NAME_LABEL,
 } from "../../model/object.ts";
-import { ALLOCATED_PORTS, type GatewayPod, isAllocatedPort } from "../../model/opened-port.ts";
 import type { Index, View } from "../../model/plan.ts";
 import type { Repair, Write } from "../../model/platform.ts";
+import { ALLOCATED_PORTS, type GatewayPod, isAllocatedPort } from "../../model/routing/opened-port.ts";
 import type { CoreService } from "../core/objects.ts";
 
 const MANAGED_BY = { "endpointslice.kubernetes.io/managed-by": "gateway.rouse.dev" };

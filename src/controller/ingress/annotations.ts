@@ -1,7 +1,7 @@
 import { ANNOTATIONS, isPolicyAnnotation } from "../../manifest/names.ts";
 import type { Problem } from "../../model/condition.ts";
 import type { View } from "../../model/plan.ts";
-import { mergePolicies } from "../../model/policy.ts";
+import { mergePolicies } from "../../model/routing/policy.ts";
 import { SET_ON_WORKLOAD, settingNames } from "../backends/ignored-settings.ts";
 import type { BackendTransport } from "../backends/transport.ts";
 import { ownPolicy } from "../policy/own-policy.ts";

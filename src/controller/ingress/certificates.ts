@@ -1,9 +1,9 @@
-import { namesHost } from "../../model/certificate-trust.ts";
 import type { Problem } from "../../model/condition.ts";
-import { hostAndWildcards } from "../../model/hostname.ts";
 import { refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
-import type { Certificate } from "../../model/route.ts";
+import { hostAndWildcards } from "../../model/routing/hostname.ts";
+import type { Certificate } from "../../model/routing/route.ts";
+import { namesHost } from "../../model/tls/certificate-trust.ts";
 import { certificatesFrom, firstAgainAtMs, type TlsSecret, tlsSecret } from "../certificates/secrets.ts";
 import { lostHosts, mismatch, missingListener, uncoveredHosts } from "../certificates/tls-hosts.ts";
 import { allowedHosts } from "../routing/hosts.ts";

@@ -1,7 +1,7 @@
 import type { Problem } from "../../model/condition.ts";
 import { createdAtMs, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
-import type { PathMatch, Redirect, Route, Target } from "../../model/route.ts";
+import type { PathMatch, Redirect, Route, Target } from "../../model/routing/route.ts";
 import type { Backends } from "../backends/backends.ts";
 import { isAcmeChallenge } from "../routing/acme.ts";
 import { placeHost } from "../routing/hosts.ts";

@@ -4,7 +4,7 @@ import type { Problem } from "../../model/condition.ts";
 import { createdAtMs, isWorkloadKind } from "../../model/object.ts";
 import type { Index, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
-import type { RevisionSpec } from "../../model/revision.ts";
+import type { RevisionSpec } from "../../model/workload/revision.ts";
 import type { LoadBalancerAddress } from "../core/objects.ts";
 import { ownAddresses } from "../core/own-service.ts";
 import { statusIsOurs, statusWriters, statusWrites } from "../status.ts";

@@ -10,7 +10,7 @@ import {
 } from "../../manifest/validate.ts";
 import type { ApiObject, ObjectMeta } from "../../model/object.ts";
 import type { PlanSettings, View } from "../../model/plan.ts";
-import type { RevisionSettings } from "../../model/revision.ts";
+import type { RevisionSettings } from "../../model/workload/revision.ts";
 import type { Revision } from "./objects.ts";
 
 const VALIDATORS = {

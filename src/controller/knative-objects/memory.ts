@@ -1,6 +1,6 @@
 import type { Problem } from "../../model/condition.ts";
 import type { Labels } from "../../model/object.ts";
-import type { Probation, RevisionMemory } from "../../model/revision.ts";
+import type { Probation, RevisionMemory } from "../../model/workload/revision.ts";
 import { readinessOf } from "./conditions.ts";
 import { union } from "./metadata.ts";
 import type { Revision } from "./objects.ts";

@@ -2,7 +2,7 @@ import type { Problem } from "../../model/condition.ts";
 import { KNATIVE } from "../../model/installations.ts";
 import { type ApiObject, keyOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
-import type { Target } from "../../model/route.ts";
+import type { Target } from "../../model/routing/route.ts";
 import { ownPolicy } from "../policy/own-policy.ts";
 import { addressName } from "./hosts.ts";
 import { type KnativeRoute, namespaceOf, ownerName, type TrafficStatus, USER_PORT } from "./objects.ts";

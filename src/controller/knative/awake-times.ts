@@ -1,6 +1,6 @@
 import { ownAwakeTimes } from "../../manifest/settings.ts";
 import type { View } from "../../model/plan.ts";
-import { type AwakeTimes, combineAwakeTimes } from "../../model/schedule.ts";
+import { type AwakeTimes, combineAwakeTimes } from "../../model/workload/schedule.ts";
 import { type Configuration, ownerName, type Revision } from "../knative-objects/objects.ts";
 import { routesWithTraffic } from "./routing-state.ts";
 

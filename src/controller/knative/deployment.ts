@@ -2,7 +2,7 @@ import { ANNOTATIONS, hasSettingPrefix, LABELS } from "../../manifest/names.ts";
 import { type ApiObject, type Labels, refOf } from "../../model/object.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
-import type { Container, PodSpec, PodTemplate } from "../../model/pod.ts";
+import type { Container, PodSpec, PodTemplate } from "../../model/workload/pod.ts";
 import { childName } from "../knative-objects/child-name.ts";
 import { createChild, inheritedAnnotations, union } from "../knative-objects/metadata.ts";
 import type { Revision } from "../knative-objects/objects.ts";

@@ -1,7 +1,7 @@
 import { failed, failuresOf, type Problem, TRUE, type Verdict, waiting, withReady } from "../../model/condition.ts";
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
-import type { Target } from "../../model/route.ts";
+import type { Target } from "../../model/routing/route.ts";
 import { Backends } from "../backends/backends.ts";
 import { certificatesFrom, tlsSecret } from "../certificates/secrets.ts";
 import { lostHosts, mismatch, missingListener } from "../certificates/tls-hosts.ts";

@@ -1,4 +1,4 @@
-import type { Container } from "../../model/pod.ts";
+import type { Container } from "../../model/workload/pod.ts";
 
 /** Images under these names are loaded onto nodes, and no registry could serve their digests. */
 const SIDE_LOADED = /^((kind|ko|dev)\.local|localhost)\//;

@@ -1,7 +1,7 @@
 import { PROBE_FIELDS, revisionSpecWithDefaults, servingIndex, servingPort } from "../../manifest/defaults.ts";
 import { LABELS } from "../../manifest/names.ts";
 import type { PlanSettings } from "../../model/plan.ts";
-import type { Container, PodSpec } from "../../model/pod.ts";
+import type { Container, PodSpec } from "../../model/workload/pod.ts";
 import { type Revision, USER_PORT } from "../knative-objects/objects.ts";
 import { pullableDigest } from "./image-digest.ts";
 

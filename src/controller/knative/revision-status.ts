@@ -1,7 +1,7 @@
 import { revisionSpecWithDefaults } from "../../manifest/defaults.ts";
 import type { Verdict } from "../../model/condition.ts";
-import type { Container } from "../../model/pod.ts";
-import type { RevisionStatus } from "../../model/revision.ts";
+import type { Container } from "../../model/workload/pod.ts";
+import type { RevisionStatus } from "../../model/workload/revision.ts";
 import { memoryAnnotations, memoryOf } from "../knative-objects/memory.ts";
 import type { ContainerStatus, Revision, StoredRevisionStatus } from "../knative-objects/objects.ts";
 import { pullableDigest } from "./image-digest.ts";

@@ -4,14 +4,14 @@ import { routeSettings } from "../../manifest/settings.ts";
 import type { Verdict } from "../../model/condition.ts";
 import { keyOf, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
+import { revisionConditions, withMemory } from "../../model/status/revision-conditions.ts";
 import {
   initialTarget,
   type Probation,
   type RevisionMemory,
   type RevisionSpec,
   type RevisionStatus,
-} from "../../model/revision.ts";
-import { revisionConditions, withMemory } from "../../model/revision-conditions.ts";
+} from "../../model/workload/revision.ts";
 import { withDependencies } from "../depends-on/with-dependencies.ts";
 import { invalid, notOwned, readinessOf, refused } from "../knative-objects/conditions.ts";
 import { findingsOf, settingsOf } from "../knative-objects/findings.ts";

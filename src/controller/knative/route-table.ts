@@ -1,5 +1,5 @@
 import { type ApiObject, createdAtMs, type Kind, refOf } from "../../model/object.ts";
-import type { Entrance, Header, Route, Target } from "../../model/route.ts";
+import type { Entrance, Header, Route, Target } from "../../model/routing/route.ts";
 import type { RouteAddress } from "../knative-objects/hosts.ts";
 import { type KnativeRoute, namespaceOf, type TrafficStatus } from "../knative-objects/objects.ts";
 import { targetsOf } from "../knative-objects/targets.ts";

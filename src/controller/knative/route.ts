@@ -2,7 +2,7 @@ import { routeSettings } from "../../manifest/settings.ts";
 import { failed, TRUE, type Verdict, waiting, withReady } from "../../model/condition.ts";
 import { KINDS, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
-import type { Route } from "../../model/route.ts";
+import type { Route } from "../../model/routing/route.ts";
 import { NO_TLS, NOT_CONFIGURED, notGuarded, refused, saysReady } from "../knative-objects/conditions.ts";
 import { findingsOf } from "../knative-objects/findings.ts";
 import { addressName, addressOf, type RouteAddress } from "../knative-objects/hosts.ts";

@@ -6,7 +6,7 @@ import { TRUE, type Verdict, waiting, withReady } from "../../model/condition.ts
 import { type Labels, refOf } from "../../model/object.ts";
 import type { Plan, View } from "../../model/plan.ts";
 import type { Write } from "../../model/platform.ts";
-import type { ServiceReport } from "../../model/report.ts";
+import type { ServiceReport } from "../../model/status/report.ts";
 import { currentReadiness, invalid, notOwned, readinessOf, refused } from "../knative-objects/conditions.ts";
 import { findingsOf } from "../knative-objects/findings.ts";
 import { routeUrl } from "../knative-objects/hosts.ts";

@@ -4,11 +4,11 @@ import { isRefusedEdit } from "../../http/protected-fields.ts";
 import type { AuthCheck } from "../../manifest/external-auth.ts";
 import { POLICY_ANNOTATIONS } from "../../manifest/names.ts";
 import { readVariables } from "../../manifest/nginx-variables.ts";
-import { formatAddress } from "../../model/address.ts";
-import { forbiddenAs } from "../../model/address-rule.ts";
-import type { AuthUrl, ExternalAuth } from "../../model/external-auth.ts";
+import { formatAddress } from "../../model/addresses/address.ts";
+import { forbiddenAs } from "../../model/addresses/address-rule.ts";
 import type { PlanSettings } from "../../model/plan.ts";
-import type { Template } from "../../model/template.ts";
+import type { AuthUrl, ExternalAuth } from "../../model/routing/external-auth.ts";
+import type { Template } from "../../model/routing/template.ts";
 import { OWN_SERVICES } from "../core/own-service.ts";
 
 type ClusterSettings = Pick<PlanSettings, "capabilities" | "clusterDomain">;

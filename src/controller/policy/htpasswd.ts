@@ -1,8 +1,8 @@
 import { quote } from "../../manifest/findings.ts";
-import type { BasicAuth } from "../../model/guards.ts";
 import type { Secret } from "../../model/object.ts";
-import { hashFault } from "../../model/password-hash.ts";
 import type { View } from "../../model/plan.ts";
+import type { BasicAuth } from "../../model/routing/guards.ts";
+import { hashFault } from "../../model/routing/password-hash.ts";
 
 /** `file` is an htpasswd file under the key `auth`. In a `map`, each key is a user and its value the hash. */
 type Layout = "file" | "map";

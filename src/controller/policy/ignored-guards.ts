@@ -2,7 +2,7 @@ import { describeFindings, Field } from "../../manifest/findings.ts";
 import { checkNoGuards } from "../../manifest/guard-placement.ts";
 import type { Problem } from "../../model/condition.ts";
 import { type ApiObject, KINDS, type Kind, type ObjectMeta } from "../../model/object.ts";
-import type { Target } from "../../model/route.ts";
+import type { Target } from "../../model/routing/route.ts";
 
 export const GUARD_IGNORED = "GuardIgnored";
 

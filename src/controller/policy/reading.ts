@@ -1,8 +1,8 @@
 import type { Problem } from "../../model/condition.ts";
-import type { Guards } from "../../model/guards.ts";
 import type { ObjectRef } from "../../model/object.ts";
-import { mergePolicies, type Policy } from "../../model/policy.ts";
-import type { Route } from "../../model/route.ts";
+import type { Guards } from "../../model/routing/guards.ts";
+import { mergePolicies, type Policy } from "../../model/routing/policy.ts";
+import type { Route } from "../../model/routing/route.ts";
 import { isAcmeChallenge } from "../routing/acme.ts";
 
 /** What an object's annotations ask of its routes. */

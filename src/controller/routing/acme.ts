@@ -1,4 +1,4 @@
-import type { Route } from "../../model/route.ts";
+import type { Route } from "../../model/routing/route.ts";
 
 /** An ACME challenge must stay on plain HTTP, because it is fetched before there is a certificate for the host. */
 export function isAcmeChallenge({ path }: Route): boolean {

@@ -1,6 +1,6 @@
 import type { Problem } from "../../model/condition.ts";
 import type { View } from "../../model/plan.ts";
-import type { Entrance, Route } from "../../model/route.ts";
+import type { Entrance, Route } from "../../model/routing/route.ts";
 
 /** Where a route of `namespace` for `host` listens. Cluster-local names never reach the public listeners. */
 export function placeHost(

@@ -1,7 +1,7 @@
 import { createReadStream, readFileSync, statSync } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf, UserError } from "../../model/errors.ts";
+import { messageOf, UserError } from "../../model/util/errors.ts";
 
 export const STANDARD_INPUT = "-";
 const MAX_FILE_MIB = 64;

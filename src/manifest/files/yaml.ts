@@ -12,7 +12,7 @@ import {
   type Tags,
   type YAMLMap,
 } from "yaml";
-import { UserError } from "../../model/errors.ts";
+import { UserError } from "../../model/util/errors.ts";
 import { quote } from "../findings.ts";
 import { explainSyntaxError } from "./syntax-error.ts";
 import type { Tree } from "./tree.ts";

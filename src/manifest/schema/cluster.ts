@@ -1,6 +1,6 @@
 // As much of each kind of Kubernetes object as the planners read, with the defaults that the API server would fill in.
 import { z } from "zod";
-import { DNS_LABEL } from "../../model/dns.ts";
+import { DNS_LABEL } from "../../model/addresses/dns.ts";
 import { annotations, dnsLabelOrEmpty, dnsSubdomain, pattern, text } from "./parts.ts";
 
 const GATEWAY_API = "gateway.networking.k8s.io";

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { DNS_LABEL, LONGEST_DNS_LABEL } from "../../model/dns.ts";
-import { QUANTITY } from "../../model/resources.ts";
+import { DNS_LABEL, LONGEST_DNS_LABEL } from "../../model/addresses/dns.ts";
+import { QUANTITY } from "../../model/workload/resources.ts";
 
 type Shape = Record<string, z.ZodType>;
 

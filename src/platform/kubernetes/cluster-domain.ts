@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
+import { isDnsLabel } from "../../model/addresses/dns.ts";
 import { DEFAULT_CLUSTER_DOMAIN } from "../../model/defaults.ts";
-import { isDnsLabel } from "../../model/dns.ts";
 
 /** The cluster's DNS suffix, from the search path that the kubelet gives a pod. */
 export async function readClusterDomain(): Promise<string> {

@@ -1,4 +1,3 @@
-import { messageOf, UserError } from "../../model/errors.ts";
 import type { Faults } from "../../model/faults.ts";
 import {
   type ApiObject,
@@ -10,7 +9,8 @@ import {
   refOf,
 } from "../../model/object.ts";
 import type { ObjectObserver } from "../../model/platform.ts";
-import type { WorkloadRef } from "../../model/revision.ts";
+import { messageOf, UserError } from "../../model/util/errors.ts";
+import type { WorkloadRef } from "../../model/workload/revision.ts";
 import type { ApiClient, Query } from "./api/client.ts";
 import { Discovery } from "./api/discovery.ts";
 import { Informer } from "./api/informer.ts";

@@ -1,8 +1,8 @@
 import type { Cancel } from "../../model/clock.ts";
-import { messageOf } from "../../model/errors.ts";
 import { guard } from "../../model/faults.ts";
 import type { Labels } from "../../model/object.ts";
 import { type Leadership, type LeaderTerm, NO_TERM } from "../../model/replica.ts";
+import { messageOf } from "../../model/util/errors.ts";
 import { type ApiClient, ApiError, hasStatus, unlessStatus } from "./api/client.ts";
 import { LEASES, resourcePath } from "./api/paths.ts";
 import { LEASE_NAME, RENEWAL_MS } from "./names.ts";

@@ -1,8 +1,8 @@
-import { messageOf } from "../../model/errors.ts";
 import type { Faults } from "../../model/faults.ts";
 import { FIELD_MANAGER } from "../../model/object.ts";
 import { WriteError } from "../../model/platform.ts";
 import type { RecordReader, RecordStorage } from "../../model/records.ts";
+import { messageOf } from "../../model/util/errors.ts";
 import { APPLY_PATCH, type ApiClient, type Call, hasStatus, MERGE_PATCH } from "./api/client.ts";
 import { Informer } from "./api/informer.ts";
 import type { Versioned } from "./api/object-cache.ts";

@@ -1,7 +1,7 @@
 import { deletesVolumesWhenScaled } from "../../manifest/volume-retention.ts";
-import { messageOf } from "../../model/errors.ts";
 import { type ApiObject, KINDS, type ObjectRef, refOf } from "../../model/object.ts";
 import { type Write, WriteError } from "../../model/platform.ts";
+import { messageOf } from "../../model/util/errors.ts";
 import { APPLY_PATCH, type ApiClient, type Call, hasStatus, JSON_PATCH, MERGE_PATCH } from "./api/client.ts";
 import type { Versioned } from "./api/object-cache.ts";
 import { objectPath, PODS, resourcePath } from "./api/paths.ts";

@@ -1,6 +1,6 @@
 import type { Cancel, Clock } from "../../model/clock.ts";
-import type { Container, Probe } from "../../model/pod.ts";
-import { probeTiming } from "../../model/probe-timing.ts";
+import type { Container, Probe } from "../../model/workload/pod.ts";
+import { probeTiming } from "../../model/workload/probe-timing.ts";
 import type { ProbeResult } from "../../probe/strategy.ts";
 
 export interface ProbeHost {

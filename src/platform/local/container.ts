@@ -1,8 +1,8 @@
 import { backoffMs } from "../../model/clock.ts";
 import type { Problem } from "../../model/condition.ts";
-import { messageOf } from "../../model/errors.ts";
-import type { Crash } from "../../model/instance.ts";
-import type { Container } from "../../model/pod.ts";
+import { messageOf } from "../../model/util/errors.ts";
+import type { Crash } from "../../model/workload/instance.ts";
+import type { Container } from "../../model/workload/pod.ts";
 import { ContainerHealth, type ProbeHost } from "./container-health.ts";
 import { type Command, type Exit, type ProcessGroup, startProcessGroup } from "./process-group.ts";
 

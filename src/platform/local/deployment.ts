@@ -2,9 +2,9 @@ import type { Cancel } from "../../model/clock.ts";
 import type { Problem } from "../../model/condition.ts";
 import { guard } from "../../model/faults.ts";
 import type { ApiObject } from "../../model/object.ts";
-import type { PodTemplate } from "../../model/pod.ts";
-import type { Reservation } from "../../model/resize.ts";
-import { reservationOf } from "../../model/resources.ts";
+import type { PodTemplate } from "../../model/workload/pod.ts";
+import type { Reservation } from "../../model/workload/resize.ts";
+import { reservationOf } from "../../model/workload/resources.ts";
 import { LocalPod, type Machine } from "./pod.ts";
 
 export type Deployment = ApiObject<{ replicas?: number; template: PodTemplate }>;

@@ -1,5 +1,5 @@
 import { availableParallelism, hostname, totalmem } from "node:os";
-import type { Container, PodTemplate } from "../../model/pod.ts";
+import type { Container, PodTemplate } from "../../model/workload/pod.ts";
 import { LOOPBACK } from "./loopback.ts";
 
 export interface PodIdentity {

@@ -1,4 +1,4 @@
-import type { Container } from "../../model/pod.ts";
+import type { Container } from "../../model/workload/pod.ts";
 import { type DownwardSource, downwardValue, type PodIdentity } from "./downward-api.ts";
 
 type Variables = Record<string, string>;

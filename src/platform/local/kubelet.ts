@@ -1,8 +1,8 @@
 import type { Faults } from "../../model/faults.ts";
 import { keyOf, type ObjectKey, type ObjectRef } from "../../model/object.ts";
 import type { Workload } from "../../model/platform.ts";
-import type { RevisionPort } from "../../model/revision.ts";
-import { SetMap } from "../../model/set-map.ts";
+import { SetMap } from "../../model/util/set-map.ts";
+import type { RevisionPort } from "../../model/workload/revision.ts";
 import { type Deployment, LocalDeployment } from "./deployment.ts";
 import { LocalWorkload, type WorkloadHost } from "./local-workload.ts";
 import type { Machine } from "./pod.ts";

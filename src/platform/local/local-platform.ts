@@ -4,7 +4,7 @@ import type { Faults } from "../../model/faults.ts";
 import type { Logger } from "../../model/logger.ts";
 import { type ObjectRef, parseKey, refOf } from "../../model/object.ts";
 import type { FileMistake, Notice, ObjectObserver, Platform, Workload, Write } from "../../model/platform.ts";
-import type { RevisionPort, WorkloadRef } from "../../model/revision.ts";
+import type { RevisionPort, WorkloadRef } from "../../model/workload/revision.ts";
 import type { Deployment } from "./deployment.ts";
 import { inheritable } from "./environment.ts";
 import { Kubelet } from "./kubelet.ts";

@@ -1,7 +1,7 @@
 import type { ObjectKey } from "../../model/object.ts";
 import { type Workload, type WorkloadState, WriteError } from "../../model/platform.ts";
-import type { InstanceSize } from "../../model/resize.ts";
-import type { RevisionPort } from "../../model/revision.ts";
+import type { InstanceSize } from "../../model/workload/resize.ts";
+import type { RevisionPort } from "../../model/workload/revision.ts";
 import type { LocalDeployment } from "./deployment.ts";
 
 /** Processes on one machine slow each other down, so a burst of requests starts only this many until one is ready. */

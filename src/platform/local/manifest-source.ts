@@ -13,12 +13,12 @@ import {
 } from "../../manifest/load.ts";
 import { validateUpdate } from "../../manifest/validate.ts";
 import { backoffMs, type Clock } from "../../model/clock.ts";
-import { UserError } from "../../model/errors.ts";
 import type { Faults } from "../../model/faults.ts";
 import type { Logger } from "../../model/logger.ts";
 import type { Secret } from "../../model/object.ts";
 import type { PlanSettings } from "../../model/plan.ts";
 import type { FileMistake } from "../../model/platform.ts";
+import { UserError } from "../../model/util/errors.ts";
 import { changedNames, versionsOf } from "./changes.ts";
 import { FileWatcher } from "./file-watcher.ts";
 import { ServedObjects, type Words } from "./served-objects.ts";

@@ -1,5 +1,4 @@
 import type { Clock } from "../../model/clock.ts";
-import { isMapping } from "../../model/mapping.ts";
 import {
   type ApiObject,
   type Kind,
@@ -10,7 +9,8 @@ import {
   refOf,
 } from "../../model/object.ts";
 import { type ObjectObserver, type Write, WriteError } from "../../model/platform.ts";
-import { SetMap } from "../../model/set-map.ts";
+import { isMapping } from "../../model/util/mapping.ts";
+import { SetMap } from "../../model/util/set-map.ts";
 
 /** What the API server does for a cluster, in memory. Stored objects are values: a change makes a new one. */
 export class ObjectStore {

@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
-import { CRASH_OUTPUT } from "../../model/instance.ts";
-import { printable } from "../../model/printable.ts";
+import { printable } from "../../model/util/printable.ts";
+import { CRASH_OUTPUT } from "../../model/workload/instance.ts";
 
 const MAX_LINE_LENGTH = 16_384;
 /** A process that prints faster than this is made to wait, as by a slow terminal, so that requests get their turn. */

@@ -2,7 +2,7 @@ import type { KnativeService, RevisionTemplate } from "../../manifest/knative.ts
 import { sameTemplate } from "../../manifest/template-equality.ts";
 import type { Condition } from "../../model/condition.ts";
 import { type ApiObject, type ObjectRef, refOf } from "../../model/object.ts";
-import { pacer } from "../../model/slices.ts";
+import { pacer } from "../../model/util/slices.ts";
 import { changedNames, versionsOf } from "./changes.ts";
 import type { ObjectStore } from "./object-store.ts";
 

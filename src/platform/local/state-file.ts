@@ -2,9 +2,9 @@ import { createHash, randomUUID } from "node:crypto";
 import { mkdir, readFile, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
-import { messageOf, UserError } from "../../model/errors.ts";
 import type { Logger } from "../../model/logger.ts";
 import type { RecordReader, RecordStorage } from "../../model/records.ts";
+import { messageOf, UserError } from "../../model/util/errors.ts";
 import type { LocalPlatformOptions } from "./local-platform.ts";
 
 /**

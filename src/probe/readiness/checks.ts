@@ -1,8 +1,8 @@
 import type { Clock } from "../../model/clock.ts";
-import type { Instance } from "../../model/instance.ts";
-import type { Probe } from "../../model/pod.ts";
-import { probePort } from "../../model/pod-readiness.ts";
-import type { Protocol, RevisionPort } from "../../model/revision.ts";
+import type { Instance } from "../../model/workload/instance.ts";
+import type { Probe } from "../../model/workload/pod.ts";
+import { probePort } from "../../model/workload/pod-readiness.ts";
+import type { Protocol, RevisionPort } from "../../model/workload/revision.ts";
 import { failure, wasCutOff } from "../attempt.ts";
 import type { ProbeFailure, ProbeResult, ProbeStrategy, ProbeTarget } from "../strategy.ts";
 import type { ConnectBudget } from "./connect-budget.ts";

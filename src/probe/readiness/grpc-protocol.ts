@@ -1,4 +1,4 @@
-import type { Protocol } from "../../model/revision.ts";
+import type { Protocol } from "../../model/workload/revision.ts";
 import type { ProbeTarget } from "../strategy.ts";
 import type { ReadinessContext } from "./context.ts";
 

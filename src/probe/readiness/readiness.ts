@@ -1,9 +1,9 @@
 import { backoffMs, type Cancel, type Clock } from "../../model/clock.ts";
 import { faultProblem, guardedClock } from "../../model/faults.ts";
-import type { Instance } from "../../model/instance.ts";
-import { probePort } from "../../model/pod-readiness.ts";
-import { probeTiming } from "../../model/probe-timing.ts";
-import type { Protocol, RevisionPort } from "../../model/revision.ts";
+import type { Instance } from "../../model/workload/instance.ts";
+import { probePort } from "../../model/workload/pod-readiness.ts";
+import { probeTiming } from "../../model/workload/probe-timing.ts";
+import type { Protocol, RevisionPort } from "../../model/workload/revision.ts";
 import { addressError } from "../address-error.ts";
 import { failure } from "../attempt.ts";
 import type { Pass, ProbeFailure } from "../strategy.ts";

@@ -1,7 +1,7 @@
 import type { Cancel } from "../../model/clock.ts";
-import type { Instance } from "../../model/instance.ts";
-import { probePort } from "../../model/pod-readiness.ts";
-import type { RevisionPort } from "../../model/revision.ts";
+import type { Instance } from "../../model/workload/instance.ts";
+import { probePort } from "../../model/workload/pod-readiness.ts";
+import type { RevisionPort } from "../../model/workload/revision.ts";
 import { failure } from "../attempt.ts";
 import type { Pass, ProbeFailure, ProbeResult } from "../strategy.ts";
 import { ANSWER_TIMEOUT_MS } from "./checks.ts";

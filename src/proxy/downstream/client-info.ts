@@ -1,8 +1,8 @@
 import { Field, findField, Name } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
 import { isPeerOnly, isRewrittenByGateway, isTrustedProxyOnly } from "../../http/protected-fields.ts";
-import { type AddressRanges, type Ip, parseIp } from "../../model/address-ranges.ts";
-import type { Entrance } from "../../model/route.ts";
+import { type AddressRanges, type Ip, parseIp } from "../../model/addresses/address-ranges.ts";
+import type { Entrance } from "../../model/routing/route.ts";
 import type { Handshake, ServedPort } from "../listeners/listener.ts";
 import type { VerifyHandoff } from "../routing/handoff.ts";
 import { firstHopFields, viaOf } from "./first-hop.ts";

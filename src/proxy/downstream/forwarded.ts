@@ -3,7 +3,7 @@
 
 import { isIP } from "node:net";
 import { type Field, Name } from "../../http/field.ts";
-import type { Header } from "../../model/route.ts";
+import type { Header } from "../../model/routing/route.ts";
 import { splitHost } from "../../router/request.ts";
 
 /** One element of `Forwarded`: its parameters by lower-case name, without quotes. */

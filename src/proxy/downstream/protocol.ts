@@ -1,7 +1,7 @@
 import type { ByteStreamReader } from "../../http/byte-stream.ts";
 import type { RequestSink, ResponseSink } from "../../http/exchange.ts";
 import type { Clock } from "../../model/clock.ts";
-import type { Cause } from "../../model/failure.ts";
+import type { Cause } from "../../model/status/failure.ts";
 import type { Wire } from "../../net/wire.ts";
 import type { Limits } from "../limits.ts";
 

@@ -1,5 +1,5 @@
-import { AddressRanges, FIRST_MAPPED, isAddressRange } from "../../model/address-ranges.ts";
-import { UsageError } from "../../model/errors.ts";
+import { AddressRanges, FIRST_MAPPED, isAddressRange } from "../../model/addresses/address-ranges.ts";
+import { UsageError } from "../../model/util/errors.ts";
 
 /** The addresses that are believed when they say who a request's client is. */
 export function trustedProxies(ranges: readonly string[]): AddressRanges {

@@ -3,8 +3,8 @@
 import type { ResponseSink } from "../../http/exchange.ts";
 import { Field } from "../../http/field.ts";
 import { isGrpc, type RequestHead, type ResponseHead } from "../../http/head.ts";
-import type { ErrorCode } from "../../model/failure.ts";
-import type { Header } from "../../model/route.ts";
+import type { Header } from "../../model/routing/route.ts";
+import type { ErrorCode } from "../../model/status/failure.ts";
 import { NO_STORE, OVERRIDES_NO_STORE } from "../no-store.ts";
 
 const GRPC = {

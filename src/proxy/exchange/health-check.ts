@@ -1,5 +1,5 @@
 import type { RequestHead } from "../../http/head.ts";
-import type { Cause } from "../../model/failure.ts";
+import type { Cause } from "../../model/status/failure.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
 import { addressOf } from "../downstream/forwarded.ts";
 import type { Reply } from "../filters/filter.ts";

@@ -1,7 +1,7 @@
 // Chooses the form of an answer that the gateway gives itself: a page for a browser that may have one, or else text.
 
 import type { RequestHead } from "../../http/head.ts";
-import type { Failure, NotAwake } from "../../model/failure.ts";
+import type { Failure, NotAwake } from "../../model/status/failure.ts";
 import type { RequestEntry } from "../forwarding/request-entry.ts";
 import { NO_STORE } from "../no-store.ts";
 import { finalPage, PAGE_HEADERS, waitingPage } from "../waiting-page/page.ts";

@@ -1,7 +1,7 @@
 import { findField, Name } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
 import type { Faults } from "../../model/faults.ts";
-import type { RequestObserver, RequestRecord } from "../../model/request-record.ts";
+import type { RequestObserver, RequestRecord } from "../../model/status/request-record.ts";
 import { pathOf } from "../../router/request.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
 

@@ -1,8 +1,8 @@
 import { Field } from "../../http/field.ts";
 import type { ResponseHead } from "../../http/head.ts";
-import { formatAddress } from "../../model/address.ts";
-import type { Failure, NotAwake } from "../../model/failure.ts";
+import { formatAddress } from "../../model/addresses/address.ts";
 import { parseKey } from "../../model/object.ts";
+import type { Failure, NotAwake } from "../../model/status/failure.ts";
 import type { ProxyContext } from "../context.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
 import type { Attempt } from "../forwarding/attempt.ts";

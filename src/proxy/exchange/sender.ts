@@ -1,6 +1,6 @@
 import type { Slot } from "../../activator/slot.ts";
 import { isIdempotent, type RequestHead } from "../../http/head.ts";
-import type { Cause, Failure } from "../../model/failure.ts";
+import type { Cause, Failure } from "../../model/status/failure.ts";
 import type { ProxyContext } from "../context.ts";
 import { Attempt } from "../forwarding/attempt.ts";
 import { outlastsRoute } from "../forwarding/backend-timer.ts";

@@ -1,5 +1,5 @@
 import type { RequestHead } from "../../http/head.ts";
-import type { WakeCause } from "../../model/wake-up.ts";
+import type { WakeCause } from "../../model/workload/wake-up.ts";
 import { pathOf } from "../../router/request.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
 import type { Destination } from "../routing/destination.ts";

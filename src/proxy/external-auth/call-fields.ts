@@ -1,8 +1,8 @@
 import { Field } from "../../http/field.ts";
 import { CR, LF } from "../../http/grammar.ts";
 import { copyShort } from "../../http/words.ts";
-import type { ExternalAuth } from "../../model/external-auth.ts";
-import type { Template } from "../../model/template.ts";
+import type { ExternalAuth } from "../../model/routing/external-auth.ts";
+import type { Template } from "../../model/routing/template.ts";
 import type { FilteredRequest } from "../filters/filter.ts";
 import { compileTemplate, usedTls } from "../filters/template.ts";
 

@@ -1,7 +1,7 @@
 import { Field, findNamed, Name } from "../../http/field.ts";
 import { isGrpc, type RequestHead } from "../../http/head.ts";
 import { NameSet } from "../../http/name-set.ts";
-import type { ExternalAuth } from "../../model/external-auth.ts";
+import type { ExternalAuth } from "../../model/routing/external-auth.ts";
 import type { FilteredRequest } from "../filters/filter.ts";
 import { compileTemplate, compileUrl } from "../filters/template.ts";
 import { CallFields } from "./call-fields.ts";

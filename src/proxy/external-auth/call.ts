@@ -1,6 +1,6 @@
 import type { AbortCause, AbortReason, RequestSink } from "../../http/exchange.ts";
 import type { RequestHead, ResponseHead } from "../../http/head.ts";
-import type { Cause } from "../../model/failure.ts";
+import type { Cause } from "../../model/status/failure.ts";
 import type { FilteredRequest, Verdict, Wait, Waiter } from "../filters/filter.ts";
 import { mustWake, type RoutedService } from "./routed-service.ts";
 import type { ServerCall } from "./servers.ts";

@@ -3,11 +3,11 @@
 
 import type { RequestHead } from "../../http/head.ts";
 import { DEFAULT_PORTS } from "../../model/defaults.ts";
-import { type ExternalAuth, serverKey } from "../../model/external-auth.ts";
-import type { Cause } from "../../model/failure.ts";
-import { parseEntrance } from "../../model/listener.ts";
 import { parseKey } from "../../model/object.ts";
-import { type Entrance, type Route, validationOf } from "../../model/route.ts";
+import { type ExternalAuth, serverKey } from "../../model/routing/external-auth.ts";
+import { parseEntrance } from "../../model/routing/listener.ts";
+import { type Entrance, type Route, validationOf } from "../../model/routing/route.ts";
+import type { Cause } from "../../model/status/failure.ts";
 import type { FilteredRequest } from "../filters/filter.ts";
 import type { FilterContext } from "../filters/filter-context.ts";
 import type { ServedPort } from "../listeners/listener.ts";

@@ -1,7 +1,7 @@
 import type { Field } from "../../http/field.ts";
 import { type RequestHead, type ResponseHead, UNKNOWN_LENGTH } from "../../http/head.ts";
-import type { Cause } from "../../model/failure.ts";
-import type { Route } from "../../model/route.ts";
+import type { Route } from "../../model/routing/route.ts";
+import type { Cause } from "../../model/status/failure.ts";
 import type { ProxyContext } from "../context.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
 import { outlastsRoute } from "../forwarding/backend-timer.ts";

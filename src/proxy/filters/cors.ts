@@ -1,7 +1,7 @@
 import { Field, findNamed } from "../../http/field.ts";
 import type { ResponseHead } from "../../http/head.ts";
-import type { Cors } from "../../model/cors.ts";
-import type { Route } from "../../model/route.ts";
+import type { Cors } from "../../model/routing/cors.ts";
+import type { Route } from "../../model/routing/route.ts";
 import type { Filter, FilteredRequest } from "./filter.ts";
 import { ALLOW_ORIGIN, ANY_ORIGIN, CREDENTIALS, nginxCorsFilter, PREFLIGHT, VARY } from "./nginx-cors.ts";
 

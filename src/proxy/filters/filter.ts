@@ -3,8 +3,8 @@
 import type { RevisionQueue } from "../../activator/revision-queue.ts";
 import type { Field } from "../../http/field.ts";
 import type { RequestHead, ResponseHead } from "../../http/head.ts";
-import type { Cause } from "../../model/failure.ts";
-import type { Header, Route, Target } from "../../model/route.ts";
+import type { Header, Route, Target } from "../../model/routing/route.ts";
+import type { Cause } from "../../model/status/failure.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
 import type { FilterContext } from "./filter-context.ts";
 
@@ -77,7 +77,7 @@ export interface Reply {
   readonly fixed?: readonly Header[];
 }
 
-/** The request is answered, counted and logged as a failure. A new cause is one row in `src/model/failure.ts`. */
+/** The request is answered, counted and logged as a failure. A new cause is one row in `src/model/status/failure.ts`. */
 export interface Refusal {
   readonly kind: "refuse";
   readonly cause: Cause;

@@ -1,7 +1,7 @@
 import { Field } from "../../http/field.ts";
 import { consistsOf, FIELD_VALUE, TOKEN } from "../../http/grammar.ts";
 import { isProtected } from "../../http/protected-fields.ts";
-import type { Header, HeaderEdits, Route, Target } from "../../model/route.ts";
+import type { Header, HeaderEdits, Route, Target } from "../../model/routing/route.ts";
 import type { Filter, HeadFilter } from "./filter.ts";
 
 /** Removes, sets and adds headers. It skips any edit that would touch a protected header or break the grammar. */

@@ -1,5 +1,5 @@
 import type { RequestHead } from "../../http/head.ts";
-import type { Mirror, Route, Target } from "../../model/route.ts";
+import type { Mirror, Route, Target } from "../../model/routing/route.ts";
 import { chooseTarget } from "../../router/target.ts";
 import type { Filter, WantedCopy } from "./filter.ts";
 import { headerEdits } from "./header-edits.ts";

@@ -1,7 +1,7 @@
 import { Field, findNamed } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
-import type { Cors } from "../../model/cors.ts";
-import type { Header } from "../../model/route.ts";
+import type { Cors } from "../../model/routing/cors.ts";
+import type { Header } from "../../model/routing/route.ts";
 import { POLL_FIELD } from "../waiting-page/poll.ts";
 import type { Filter, Reply } from "./filter.ts";
 

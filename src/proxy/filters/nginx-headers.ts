@@ -1,7 +1,7 @@
 import { Field, findField, findNamed, Name } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
 import { NameSet } from "../../http/name-set.ts";
-import type { Header, Route, Target } from "../../model/route.ts";
+import type { Header, Route, Target } from "../../model/routing/route.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
 import type { Filter, FilteredRequest } from "./filter.ts";
 

@@ -1,6 +1,6 @@
 import type { RevisionQueue } from "../../activator/revision-queue.ts";
 import type { RequestHead } from "../../http/head.ts";
-import type { Route, Target } from "../../model/route.ts";
+import type { Route, Target } from "../../model/routing/route.ts";
 import type { Routed } from "../routing/destination.ts";
 import type { Filter, FilterRegistry } from "./filter.ts";
 import type { FilterContext } from "./filter-context.ts";

@@ -1,4 +1,4 @@
-import type { Route, Target } from "../../model/route.ts";
+import type { Route, Target } from "../../model/routing/route.ts";
 import { redirectLocation } from "../../router/target.ts";
 import type { Filter } from "./filter.ts";
 

@@ -1,6 +1,6 @@
 import { Field } from "../../http/field.ts";
-import { type Captures, PathExpression } from "../../model/path-expression.ts";
-import type { CaptureTemplate, Route, Substitution, Target } from "../../model/route.ts";
+import { type Captures, PathExpression } from "../../model/routing/path-expression.ts";
+import type { CaptureTemplate, Route, Substitution, Target } from "../../model/routing/route.ts";
 import { escapeByte, isPlain, MAX_AMBIGUOUS_LENGTH, readingsOf } from "../../router/path.ts";
 import { pathOf, queryOf } from "../../router/request.ts";
 import { decodedPath, escapeParameter, escapePath } from "../../router/tidy.ts";

@@ -1,7 +1,7 @@
 import { cookiesOf } from "../../http/cookies.ts";
 import { Name } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
-import type { RequestFact, Template, Variable } from "../../model/template.ts";
+import type { RequestFact, Template, Variable } from "../../model/routing/template.ts";
 import { escapeByte } from "../../router/path.ts";
 import { pathOf, queryOf, splitHost } from "../../router/request.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";

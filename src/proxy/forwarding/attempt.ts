@@ -1,9 +1,9 @@
 import type { Slot } from "../../activator/slot.ts";
 import { isGrpc, type RequestHead } from "../../http/head.ts";
-import { formatAddress } from "../../model/address.ts";
-import type { Endpoint } from "../../model/endpoint.ts";
-import type { Cause } from "../../model/failure.ts";
-import type { Protocol } from "../../model/revision.ts";
+import { formatAddress } from "../../model/addresses/address.ts";
+import type { Cause } from "../../model/status/failure.ts";
+import type { Endpoint } from "../../model/workload/endpoint.ts";
+import type { Protocol } from "../../model/workload/revision.ts";
 import type { PoolSource } from "../../upstream/pools.ts";
 import { isOver } from "../limits.ts";
 import { type Destination, timeoutsOf } from "../routing/destination.ts";

@@ -1,7 +1,7 @@
 import { DEFAULT_TIMEOUT_SECONDS } from "../../model/defaults.ts";
-import type { Cause } from "../../model/failure.ts";
-import type { BackendTimeouts } from "../../model/policy.ts";
-import type { Route } from "../../model/route.ts";
+import type { BackendTimeouts } from "../../model/routing/policy.ts";
+import type { Route } from "../../model/routing/route.ts";
+import type { Cause } from "../../model/status/failure.ts";
 import { isOver } from "../limits.ts";
 
 /** What an exchange that has an instance is waiting for. Time that it waits for its client is not the instance's. */

@@ -1,9 +1,9 @@
 import type { QueuedRequest, RevisionQueue } from "../../activator/revision-queue.ts";
 import type { Slot } from "../../activator/slot.ts";
-import type { Endpoint } from "../../model/endpoint.ts";
-import { type Cause, type FailureKind, failureOf } from "../../model/failure.ts";
-import type { RevisionKey } from "../../model/revision.ts";
-import type { WakeCause } from "../../model/wake-up.ts";
+import { type Cause, type FailureKind, failureOf } from "../../model/status/failure.ts";
+import type { Endpoint } from "../../model/workload/endpoint.ts";
+import type { RevisionKey } from "../../model/workload/revision.ts";
+import type { WakeCause } from "../../model/workload/wake-up.ts";
 import type { ProxyContext } from "../context.ts";
 import { statusOf } from "../exchange/answers.ts";
 import { isOver } from "../limits.ts";

@@ -1,8 +1,8 @@
 import type { Slot } from "../../activator/slot.ts";
 import type { RequestHead } from "../../http/head.ts";
 import type { Clock } from "../../model/clock.ts";
-import type { Endpoint } from "../../model/endpoint.ts";
-import type { NotAwake } from "../../model/failure.ts";
+import type { NotAwake } from "../../model/status/failure.ts";
+import type { Endpoint } from "../../model/workload/endpoint.ts";
 import type { ProxyContext } from "../context.ts";
 import type { NoWake, Reply } from "../filters/filter.ts";
 import type { InstanceAffinity } from "../routing/affinity/instance-affinity.ts";

@@ -1,4 +1,4 @@
-import { type Failure, retryOf } from "../../model/failure.ts";
+import { type Failure, retryOf } from "../../model/status/failure.ts";
 
 /** How often a request is sent again after an instance dropped it. */
 const MAX_RESENDS = 3;

@@ -1,7 +1,7 @@
 import type { AbortCause, AbortReason } from "../../http/exchange.ts";
 import { ErrorCode } from "../../http/http2/frames.ts";
-import type { Endpoint } from "../../model/endpoint.ts";
-import { type Delivery, type Failure, failureOf } from "../../model/failure.ts";
+import { type Delivery, type Failure, failureOf } from "../../model/status/failure.ts";
+import type { Endpoint } from "../../model/workload/endpoint.ts";
 
 const DELIVERIES: Partial<Record<AbortReason, Delivery>> = {
   unreachable: "unsent",

@@ -1,6 +1,6 @@
-import type { FrontCounters, FrontPort } from "../../model/front.ts";
 import type { ObjectKey } from "../../model/object.ts";
-import type { Route } from "../../model/route.ts";
+import type { FrontCounters, FrontPort } from "../../model/routing/front.ts";
+import type { Route } from "../../model/routing/route.ts";
 import type { Transport, Wire } from "../../net/wire.ts";
 import type { OpenedPorts } from "../listeners/opened-ports.ts";
 import { bindTcp } from "../listeners/tcp-listener.ts";

@@ -1,6 +1,6 @@
 import type { Slot } from "../../activator/slot.ts";
-import type { Endpoint } from "../../model/endpoint.ts";
-import { type Cause, type Failure, failureOf } from "../../model/failure.ts";
+import { type Cause, type Failure, failureOf } from "../../model/status/failure.ts";
+import type { Endpoint } from "../../model/workload/endpoint.ts";
 import type { Wire } from "../../net/wire.ts";
 import type { Dialer } from "../../upstream/dial.ts";
 import { ADMITTED, handoffLine, REFUSED } from "./tcp-handoff.ts";

@@ -1,9 +1,9 @@
 import type { Slot } from "../../activator/slot.ts";
 import { NO_BYTES } from "../../http/output.ts";
-import { formatAddress } from "../../model/address.ts";
-import type { Endpoint } from "../../model/endpoint.ts";
-import { type Cause, type Failure, type FailureKind, failureOf, retryOf } from "../../model/failure.ts";
-import type { WakeCause } from "../../model/wake-up.ts";
+import { formatAddress } from "../../model/addresses/address.ts";
+import { type Cause, type Failure, type FailureKind, failureOf, retryOf } from "../../model/status/failure.ts";
+import type { Endpoint } from "../../model/workload/endpoint.ts";
+import type { WakeCause } from "../../model/workload/wake-up.ts";
 import type { Wire } from "../../net/wire.ts";
 import { dial } from "../../upstream/dial.ts";
 import type { ProxyContext } from "../context.ts";

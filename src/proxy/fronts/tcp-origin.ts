@@ -1,7 +1,7 @@
 import type { RevisionQueue } from "../../activator/revision-queue.ts";
-import type { FrontEntrance } from "../../model/front.ts";
-import type { RevisionKey } from "../../model/revision.ts";
-import type { WakeCause } from "../../model/wake-up.ts";
+import type { FrontEntrance } from "../../model/routing/front.ts";
+import type { RevisionKey } from "../../model/workload/revision.ts";
+import type { WakeCause } from "../../model/workload/wake-up.ts";
 import type { RouteTables } from "../routing/destination.ts";
 
 export interface TcpBackend {

@@ -1,5 +1,5 @@
-import type { ListenerPort, PortEntrance } from "../../model/listener.ts";
 import type { ObjectKey } from "../../model/object.ts";
+import type { ListenerPort, PortEntrance } from "../../model/routing/listener.ts";
 import { OpenSet } from "../open-set.ts";
 import type { Accept, Bind, ServedPort } from "./listener.ts";
 import type { OpenedPorts } from "./opened-ports.ts";

@@ -1,11 +1,11 @@
 import type { Socket } from "bun";
 import type { Field } from "../../http/field.ts";
-import type { Address } from "../../model/address.ts";
-import type { ClientValidation } from "../../model/client-validation.ts";
+import type { Address } from "../../model/addresses/address.ts";
 import type { Clock } from "../../model/clock.ts";
-import type { Cause } from "../../model/failure.ts";
-import type { ListenerPort, PortEntrance } from "../../model/listener.ts";
 import type { LogFields } from "../../model/logger.ts";
+import type { ClientValidation } from "../../model/routing/client-validation.ts";
+import type { ListenerPort, PortEntrance } from "../../model/routing/listener.ts";
+import type { Cause } from "../../model/status/failure.ts";
 import type { Transport, Wire } from "../../net/wire.ts";
 import type { Limits } from "../limits.ts";
 import type { OpenMember, OpenSet } from "../open-set.ts";

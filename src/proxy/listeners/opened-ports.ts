@@ -1,7 +1,7 @@
 import type { Cancel } from "../../model/clock.ts";
-import { messageOf } from "../../model/errors.ts";
 import { guard } from "../../model/faults.ts";
-import type { OpenedEntrance, OpenedPort, PortProblem } from "../../model/opened-port.ts";
+import type { OpenedEntrance, OpenedPort, PortProblem } from "../../model/routing/opened-port.ts";
+import { messageOf } from "../../model/util/errors.ts";
 import type { ProxyContext } from "../context.ts";
 import type { Accept, Bind, Listener } from "./listener.ts";
 

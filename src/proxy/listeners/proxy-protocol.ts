@@ -1,6 +1,6 @@
 import { NO_BYTES } from "../../http/output.ts";
-import type { Address } from "../../model/address.ts";
-import type { AddressRanges } from "../../model/address-ranges.ts";
+import type { Address } from "../../model/addresses/address.ts";
+import type { AddressRanges } from "../../model/addresses/address-ranges.ts";
 import { listen } from "../../net/listen.ts";
 import { wireHandlers } from "../../net/wire-handlers.ts";
 import type { ClientSocket, Listener, ListenerContext, ProxyProtocol, Remote } from "./listener.ts";

@@ -1,14 +1,14 @@
 import { hash } from "node:crypto";
 import type { SecureContext } from "node:tls";
 import { LRUCache } from "lru-cache";
-import { type KeyPair, keyPairFault, type ServedCertificate, secureContextOf } from "../../model/certificate.ts";
-import type { ClientValidation } from "../../model/client-validation.ts";
-import { ANY_HOST, hostAndWildcards } from "../../model/hostname.ts";
-import type { PortEntrance } from "../../model/listener.ts";
 import type { Logger } from "../../model/logger.ts";
-import { memoized } from "../../model/memoized.ts";
 import { keyOf, type ObjectKey } from "../../model/object.ts";
-import type { Certificate } from "../../model/route.ts";
+import type { ClientValidation } from "../../model/routing/client-validation.ts";
+import { ANY_HOST, hostAndWildcards } from "../../model/routing/hostname.ts";
+import type { PortEntrance } from "../../model/routing/listener.ts";
+import type { Certificate } from "../../model/routing/route.ts";
+import { type KeyPair, keyPairFault, type ServedCertificate, secureContextOf } from "../../model/tls/certificate.ts";
+import { memoized } from "../../model/util/memoized.ts";
 
 /** A context is native memory, and is made again from its PEM when it is needed. */
 const MAX_CONTEXTS = 1_000;

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
-import type { KeyPair } from "../../model/certificate.ts";
 import type { Cancel, Clock } from "../../model/clock.ts";
-import { messageOf, UserError } from "../../model/errors.ts";
 import type { Logger } from "../../model/logger.ts";
+import type { KeyPair } from "../../model/tls/certificate.ts";
+import { messageOf, UserError } from "../../model/util/errors.ts";
 import type { CertificateStore } from "./tls-certificates.ts";
 
 /** Reading again is the one way that sees every kind of change: in place, by rename, or by a swapped symbolic link. */

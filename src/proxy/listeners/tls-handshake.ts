@@ -1,7 +1,7 @@
 import type { Socket } from "bun";
 import { Field } from "../../http/field.ts";
-import type { ClientValidation } from "../../model/client-validation.ts";
-import type { Entrance } from "../../model/route.ts";
+import type { ClientValidation } from "../../model/routing/client-validation.ts";
+import type { Entrance } from "../../model/routing/route.ts";
 import type { Router } from "../../router/router.ts";
 import type { Handshake } from "./listener.ts";
 import { CLIENT_CERT_HEADER, identityOf } from "./tls-client-identity.ts";

@@ -1,8 +1,8 @@
 import { createSecureContext } from "node:tls";
 import type { SocketHandler } from "bun";
-import type { Address } from "../../model/address.ts";
-import { ANY_HOST, canonicalHost } from "../../model/hostname.ts";
-import type { PortEntrance } from "../../model/listener.ts";
+import type { Address } from "../../model/addresses/address.ts";
+import { ANY_HOST, canonicalHost } from "../../model/routing/hostname.ts";
+import type { PortEntrance } from "../../model/routing/listener.ts";
 import { listen } from "../../net/listen.ts";
 import { acknowledgeNow } from "../../net/socket-options.ts";
 import type { Wire } from "../../net/wire.ts";

@@ -1,7 +1,7 @@
 import { hash as digest, timingSafeEqual } from "node:crypto";
 import md5Crypt from "apache-md5";
 import desCrypt from "unix-crypt-td-js";
-import { type Scheme, schemeOf } from "../../model/password-hash.ts";
+import { type Scheme, schemeOf } from "../../model/routing/password-hash.ts";
 import { shaCrypt } from "./sha-crypt.ts";
 
 /** bcrypt reads no more than this. Bun would hash a longer password first, which htpasswd does not. */

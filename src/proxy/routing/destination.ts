@@ -1,9 +1,9 @@
 import type { RevisionQueue } from "../../activator/revision-queue.ts";
 import type { RequestHead } from "../../http/head.ts";
-import type { Cause } from "../../model/failure.ts";
-import type { BackendTimeouts } from "../../model/policy.ts";
-import type { RevisionKey } from "../../model/revision.ts";
-import type { Entrance, Redirect, Route, Target, Unrouted } from "../../model/route.ts";
+import type { BackendTimeouts } from "../../model/routing/policy.ts";
+import type { Entrance, Redirect, Route, Target, Unrouted } from "../../model/routing/route.ts";
+import type { Cause } from "../../model/status/failure.ts";
+import type { RevisionKey } from "../../model/workload/revision.ts";
 import type { Router } from "../../router/router.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
 import type { InstanceAffinity } from "./affinity/instance-affinity.ts";

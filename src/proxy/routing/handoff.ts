@@ -5,12 +5,12 @@ import { hash } from "node:crypto";
 import { Field } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
 import { isPeerOnly } from "../../http/protected-fields.ts";
-import type { Guards } from "../../model/guards.ts";
-import { digestOf } from "../../model/guards-digest.ts";
-import { memoized } from "../../model/memoized.ts";
-import type { BackendTimeouts } from "../../model/policy.ts";
-import type { RevisionKey } from "../../model/revision.ts";
-import { expressionsOf, type Route, type Target } from "../../model/route.ts";
+import type { Guards } from "../../model/routing/guards.ts";
+import { digestOf } from "../../model/routing/guards-digest.ts";
+import type { BackendTimeouts } from "../../model/routing/policy.ts";
+import { expressionsOf, type Route, type Target } from "../../model/routing/route.ts";
+import { memoized } from "../../model/util/memoized.ts";
+import type { RevisionKey } from "../../model/workload/revision.ts";
 import type { Wanted } from "./affinity/instance-affinity.ts";
 
 const HANDOFF = "Rouse-Peer-Handoff";

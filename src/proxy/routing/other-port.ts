@@ -1,6 +1,6 @@
 import { DEFAULT_PORTS } from "../../model/defaults.ts";
-import { gatewayEntrance, parseEntrance } from "../../model/listener.ts";
-import type { Entrance } from "../../model/route.ts";
+import { gatewayEntrance, parseEntrance } from "../../model/routing/listener.ts";
+import type { Entrance } from "../../model/routing/route.ts";
 import type { ServedPort } from "../listeners/listener.ts";
 
 /** Where a URL with this scheme and port comes in, if it leads to the Service that has `served`. */

@@ -1,6 +1,6 @@
 import type { Field } from "../../http/field.ts";
 import type { RequestHead } from "../../http/head.ts";
-import type { Entrance, Route } from "../../model/route.ts";
+import type { Entrance, Route } from "../../model/routing/route.ts";
 import type { RouteRequest } from "../../router/request.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
 

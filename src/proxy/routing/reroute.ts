@@ -1,7 +1,7 @@
 // A request may wait for minutes, and its route may change meanwhile: the Service gets another targetPort, its workload
 // opts in, or traffic moves to another revision. The request then goes where a new one would.
 
-import type { Route, Target } from "../../model/route.ts";
+import type { Route, Target } from "../../model/routing/route.ts";
 import { chooseTarget } from "../../router/target.ts";
 import { announceToPeer, InstanceAffinity } from "./affinity/instance-affinity.ts";
 import { instanceAffinity } from "./affinity/route-affinity.ts";

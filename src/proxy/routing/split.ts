@@ -2,12 +2,12 @@
 
 import type { RevisionQueue } from "../../activator/revision-queue.ts";
 import { cookiesOf } from "../../http/cookies.ts";
-import type { Canary, Side } from "../../model/canary.ts";
-import { compileExpression } from "../../model/expression.ts";
-import { memoized } from "../../model/memoized.ts";
 import { parseKey } from "../../model/object.ts";
-import type { RevisionKey } from "../../model/revision.ts";
-import type { Route, Target } from "../../model/route.ts";
+import type { Canary, Side } from "../../model/routing/canary.ts";
+import { compileExpression } from "../../model/routing/expression.ts";
+import type { Route, Target } from "../../model/routing/route.ts";
+import { memoized } from "../../model/util/memoized.ts";
+import type { RevisionKey } from "../../model/workload/revision.ts";
 import { chooseTarget } from "../../router/target.ts";
 import { cookieFor, KEYS, pinnedTarget } from "./affinity/route-affinity.ts";
 import type { RouteQuery } from "./query.ts";

@@ -1,8 +1,8 @@
 // The page that a browser gets in place of a long wait or a failed start.
 
 import { hash } from "node:crypto";
-import type { Header } from "../../model/route.ts";
-import type { StartProgress } from "../../model/wake-up.ts";
+import type { Header } from "../../model/routing/route.ts";
+import type { StartProgress } from "../../model/workload/wake-up.ts";
 import { canonicalPath } from "../../router/path.ts";
 import { pathOf } from "../../router/request.ts";
 import { NO_STORE } from "../no-store.ts";

@@ -1,7 +1,7 @@
 import { startAdmin } from "../../../routes/server.ts";
 import { Faults } from "../../../src/model/faults.ts";
 import { keyOf } from "../../../src/model/object.ts";
-import { RevisionStats } from "../../../src/model/stats.ts";
+import { RevisionStats } from "../../../src/model/status/stats.ts";
 import { systemClock } from "../../../src/system-clock.ts";
 
 /** An `Inspector` over state that a test sets by hand, for sizes and failures that real processes are slow to give. */

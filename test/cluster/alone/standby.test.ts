@@ -1,7 +1,7 @@
 // Standby on a node that fills up, and when Rouse is uninstalled. The tests are steps, and run in order.
 import { afterAll, expect, test } from "bun:test";
 import { join } from "node:path";
-import { parseQuantity } from "../../../src/model/resources.ts";
+import { parseQuantity } from "../../../src/model/workload/resources.ts";
 import { eventually } from "../../support/eventually.ts";
 import { becomes } from "../../support/reports.ts";
 import { cleanUp } from "../support/clean-up.ts";

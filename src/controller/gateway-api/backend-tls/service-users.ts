@@ -1,8 +1,8 @@
 // Which of Rouse's Gateways send requests to a Service.
 import { readFrontFor } from "../../../manifest/front.ts";
-import { memoized } from "../../../model/memoized.ts";
 import { namespacedName, refOf } from "../../../model/object.ts";
 import type { Index, View } from "../../../model/plan.ts";
+import { memoized } from "../../../model/util/memoized.ts";
 import type { CoreService } from "../../core/objects.ts";
 import { grantProblem, type Reference } from "../../routing/references.ts";
 import { servedParent } from "../listener/listener-sets.ts";

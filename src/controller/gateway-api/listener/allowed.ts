@@ -1,8 +1,8 @@
 // What a listener or a Gateway lets attach to it.
 
-import { covers } from "../../../model/hostname.ts";
 import type { ObjectRef } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
+import { covers } from "../../../model/routing/hostname.ts";
 import { selects } from "../../../model/selector.ts";
 import { GROUP, type ParentReference } from "../../routing/references.ts";
 import { type AllowedNamespaces, type Listener, ROUTE_KINDS, type RouteKind, servedProtocol } from "../objects.ts";

@@ -1,6 +1,6 @@
-import { memoized } from "../../../model/memoized.ts";
 import { keyOf, type ObjectKey } from "../../../model/object.ts";
 import type { Index, View } from "../../../model/plan.ts";
+import { memoized } from "../../../model/util/memoized.ts";
 import { type GatewayRoute, type ParentStatus, parentOf, type RouteKind } from "../objects.ts";
 import { isOurs, isTrue } from "../status.ts";
 import { allowsRoutesFrom, intersectHosts, isNamedBy, supportedKinds } from "./allowed.ts";

@@ -1,10 +1,10 @@
-import { certifies, namesHost } from "../../../model/certificate-trust.ts";
 import type { Problem } from "../../../model/condition.ts";
-import { ANY_HOST, covers } from "../../../model/hostname.ts";
-import { gatewayEntrance } from "../../../model/listener.ts";
 import { type ApiObject, namespacedName } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
-import type { Certificate } from "../../../model/route.ts";
+import { ANY_HOST, covers } from "../../../model/routing/hostname.ts";
+import { gatewayEntrance } from "../../../model/routing/listener.ts";
+import type { Certificate } from "../../../model/routing/route.ts";
+import { certifies, namesHost } from "../../../model/tls/certificate-trust.ts";
 import { referencedSecret } from "../../certificates/certificate-refs.ts";
 import { certificatesFrom, type TlsSecret } from "../../certificates/secrets.ts";
 import { lostHosts, mismatch, uncoveredHosts } from "../../certificates/tls-hosts.ts";

@@ -1,11 +1,11 @@
 // Reads a Gateway's `tls.frontend`.
 import { hash } from "node:crypto";
-import type { ClientValidation } from "../../../model/client-validation.ts";
 import type { Condition } from "../../../model/condition.ts";
-import type { Guards } from "../../../model/guards.ts";
-import { memoized } from "../../../model/memoized.ts";
 import { type ObjectRef, refOf } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
+import type { ClientValidation } from "../../../model/routing/client-validation.ts";
+import type { Guards } from "../../../model/routing/guards.ts";
+import { memoized } from "../../../model/util/memoized.ts";
 import { type CaCertificates, caCertificates } from "../../certificates/certificate-refs.ts";
 import type { FrontendTls, Gateway, Listener } from "../objects.ts";
 

@@ -1,9 +1,9 @@
 // Works out a Gateway's effective listeners: its own and its ListenerSets', with their conflicts.
 import type { Problem } from "../../../model/condition.ts";
-import { covers } from "../../../model/hostname.ts";
-import type { ListenerScope } from "../../../model/listener.ts";
 import { keyOf, type ObjectRef, refOf } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
+import { covers } from "../../../model/routing/hostname.ts";
+import type { ListenerScope } from "../../../model/routing/listener.ts";
 import { hostProblem } from "../../routing/hosts.ts";
 import { type Listener, type ListenerSet, type ParentKind, servedProtocol } from "../objects.ts";
 import type { ServedGateway } from "../served-gateway.ts";

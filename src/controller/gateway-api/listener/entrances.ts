@@ -1,8 +1,9 @@
 // Where a listener's requests come in: the ports that are opened for it, and the table that holds its routes.
-import type { ListenerEntrance, ListenerPort } from "../../../model/listener.ts";
+
 import { namespacedName } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
-import type { Entrance } from "../../../model/route.ts";
+import type { ListenerEntrance, ListenerPort } from "../../../model/routing/listener.ts";
+import type { Entrance } from "../../../model/routing/route.ts";
 import { type Gateway, servedProtocol } from "../objects.ts";
 import type { ServedGateway } from "../served-gateway.ts";
 import { sharedPort } from "../service/shared-ports.ts";

@@ -1,6 +1,6 @@
-import { patternsCovering } from "../../../model/hostname.ts";
 import { createdAtMs, KINDS, namespacedName, type ObjectRef } from "../../../model/object.ts";
 import type { Index, View } from "../../../model/plan.ts";
+import { patternsCovering } from "../../../model/routing/hostname.ts";
 import { GROUP } from "../../routing/references.ts";
 import { type Gateway, type Listener, type ListenerSet, type ParentKind, PROTOCOLS } from "../objects.ts";
 import { allowsListenerSets, type ServedGateway, servedGateway } from "../served-gateway.ts";

@@ -2,8 +2,8 @@
 import { type Condition, failuresOf, type Problem } from "../../../model/condition.ts";
 import type { View } from "../../../model/plan.ts";
 import type { Write } from "../../../model/platform.ts";
-import type { ListenerReport } from "../../../model/report.ts";
-import type { Certificate } from "../../../model/route.ts";
+import type { Certificate } from "../../../model/routing/route.ts";
+import type { ListenerReport } from "../../../model/status/report.ts";
 import { firstAgainAtMs, type TlsSecret } from "../../certificates/secrets.ts";
 import { missingListener } from "../../certificates/tls-hosts.ts";
 import { GROUP } from "../../routing/references.ts";

@@ -1,6 +1,6 @@
 import { asSent } from "../../../http/grammar.ts";
 import { isRefusedEdit } from "../../../http/protected-fields.ts";
-import type { Header, HeaderEdits, PathRewrite, Target } from "../../../model/route.ts";
+import type { Header, HeaderEdits, PathRewrite, Target } from "../../../model/routing/route.ts";
 import type { Filter, HeaderModifier, NameValue, PathModifier } from "../objects.ts";
 import { firstOfEach } from "./matches.ts";
 

@@ -1,6 +1,6 @@
 import type { Problem } from "../../../model/condition.ts";
-import { covers } from "../../../model/hostname.ts";
 import { namespacedName } from "../../../model/object.ts";
+import { covers } from "../../../model/routing/hostname.ts";
 import { isHidden, listenerTitle } from "../listener/effective.ts";
 import type { RouteListener } from "../listener/entrances.ts";
 

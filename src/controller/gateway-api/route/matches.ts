@@ -1,8 +1,8 @@
 import { asSent } from "../../../http/grammar.ts";
 import { quote } from "../../../manifest/findings.ts";
-import { expressionSize, MAX_LENGTH, MAX_TOTAL_SIZE } from "../../../model/expression.ts";
-import { FullMatch, FullPathMatch, startOf } from "../../../model/full-match.ts";
-import type { Header, PathMatch, Route } from "../../../model/route.ts";
+import { expressionSize, MAX_LENGTH, MAX_TOTAL_SIZE } from "../../../model/routing/expression.ts";
+import { FullMatch, FullPathMatch, startOf } from "../../../model/routing/full-match.ts";
+import type { Header, PathMatch, Route } from "../../../model/routing/route.ts";
 import type { NameValue, RuleMatch } from "../objects.ts";
 
 export type Match = Pick<Route, "path" | "method" | "headers" | "query" | "headerExpressions" | "queryExpressions">;

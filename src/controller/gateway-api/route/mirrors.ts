@@ -1,6 +1,6 @@
-import type { Guards } from "../../../model/guards.ts";
-import { memoized } from "../../../model/memoized.ts";
-import type { Mirror, Target } from "../../../model/route.ts";
+import type { Guards } from "../../../model/routing/guards.ts";
+import type { Mirror, Target } from "../../../model/routing/route.ts";
+import { memoized } from "../../../model/util/memoized.ts";
 import type { Backends } from "../../backends/backends.ts";
 import type { BackendRef, Filter, RequestMirror } from "../objects.ts";
 import { withFilters } from "./filters.ts";

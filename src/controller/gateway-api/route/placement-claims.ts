@@ -1,6 +1,6 @@
-import type { ClientValidation } from "../../../model/client-validation.ts";
 import type { Problem } from "../../../model/condition.ts";
 import { namespacedName } from "../../../model/object.ts";
+import type { ClientValidation } from "../../../model/routing/client-validation.ts";
 import type { Placement } from "./placements.ts";
 import type { GatewayRules } from "./rules-by-gateway.ts";
 

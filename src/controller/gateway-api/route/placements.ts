@@ -1,9 +1,10 @@
 // Where a route's rules go in the route tables.
-import type { Guards } from "../../../model/guards.ts";
-import { digestOf } from "../../../model/guards-digest.ts";
+
 import { namespacedName } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
-import type { Route } from "../../../model/route.ts";
+import type { Guards } from "../../../model/routing/guards.ts";
+import { digestOf } from "../../../model/routing/guards-digest.ts";
+import type { Route } from "../../../model/routing/route.ts";
 import { placeHost } from "../../routing/hosts.ts";
 import type { HostIntersection } from "../listener/allowed.ts";
 import { isHidden } from "../listener/effective.ts";

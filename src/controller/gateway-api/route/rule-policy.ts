@@ -1,8 +1,8 @@
 // What a rule's timeouts and CORS filter add to the policy of its routes.
 
 import { parseDuration } from "../../../manifest/duration.ts";
-import type { Cors } from "../../../model/cors.ts";
-import type { BackendTimeouts, Policy } from "../../../model/policy.ts";
+import type { Cors } from "../../../model/routing/cors.ts";
+import type { BackendTimeouts, Policy } from "../../../model/routing/policy.ts";
 import type { Filter, Rule } from "../objects.ts";
 
 const DEFAULT_MAX_AGE_SECONDS = 5;

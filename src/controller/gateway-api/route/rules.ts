@@ -1,7 +1,7 @@
 import type { ObjectRef } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
-import type { Policy } from "../../../model/policy.ts";
-import type { Target } from "../../../model/route.ts";
+import type { Policy } from "../../../model/routing/policy.ts";
+import type { Target } from "../../../model/routing/route.ts";
 import type { Backends } from "../../backends/backends.ts";
 import { grantProblem } from "../../routing/references.ts";
 import type { BackendRef, Filter, Rule } from "../objects.ts";

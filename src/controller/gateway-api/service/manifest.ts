@@ -1,8 +1,8 @@
 // What a Gateway's Service looks like, and the write that makes it so.
 import { z } from "zod";
 import { ANNOTATIONS } from "../../../manifest/names.ts";
+import { LONGEST_DNS_LABEL } from "../../../model/addresses/dns.ts";
 import type { Problem } from "../../../model/condition.ts";
-import { LONGEST_DNS_LABEL } from "../../../model/dns.ts";
 import { KINDS, type Labels, refOf } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
 import type { Write } from "../../../model/platform.ts";

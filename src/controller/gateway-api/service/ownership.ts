@@ -2,7 +2,7 @@
 
 import { CONTROLLER_NAME } from "../../../manifest/names.ts";
 import { ownClass } from "../../../manifest/own-class.ts";
-import { isDnsLabel } from "../../../model/dns.ts";
+import { isDnsLabel } from "../../../model/addresses/dns.ts";
 import type { Labels } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
 import type { CoreService } from "../../core/objects.ts";

@@ -2,10 +2,10 @@
 import { ANNOTATIONS } from "../../../manifest/names.ts";
 import type { Problem } from "../../../model/condition.ts";
 import { GATEWAY_SERVICE_TYPES } from "../../../model/defaults.ts";
-import { gatewayEntrance, type ListenerPort } from "../../../model/listener.ts";
 import { namespacedName, refOf } from "../../../model/object.ts";
 import type { View } from "../../../model/plan.ts";
 import type { Repair, Write } from "../../../model/platform.ts";
+import { gatewayEntrance, type ListenerPort } from "../../../model/routing/listener.ts";
 import type { CoreService } from "../../core/objects.ts";
 import { owningGatewayUid, publicService } from "../../core/own-service.ts";
 import { NO_GATEWAY_ADDRESS, SlicePlan } from "../../fronts/slice-plan.ts";

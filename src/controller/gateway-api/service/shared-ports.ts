@@ -1,8 +1,8 @@
 // The ports of Service `rouse`, for the Gateways that share it.
 import type { Problem } from "../../../model/condition.ts";
-import type { ListenerPort } from "../../../model/listener.ts";
-import { isAllocatedPort } from "../../../model/opened-port.ts";
 import type { View } from "../../../model/plan.ts";
+import type { ListenerPort } from "../../../model/routing/listener.ts";
+import { isAllocatedPort } from "../../../model/routing/opened-port.ts";
 import { isTcp, type ServicePort } from "../../core/objects.ts";
 import { publicService } from "../../core/own-service.ts";
 import { type Listener, servedProtocol } from "../objects.ts";

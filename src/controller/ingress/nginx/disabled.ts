@@ -1,6 +1,6 @@
 // What becomes of the annotations of ingress-nginx when the gateway runs without `--ingress-nginx`.
 
-import { AddressRanges, isAddressRange, rangesIn } from "../../../model/address-ranges.ts";
+import { AddressRanges, isAddressRange, rangesIn } from "../../../model/addresses/address-ranges.ts";
 import type { Problem } from "../../../model/condition.ts";
 import type { Labels } from "../../../model/object.ts";
 import type { PolicyReading } from "../../policy/reading.ts";

@@ -2,9 +2,9 @@
 
 import { isIP } from "node:net";
 import { quote } from "../../../manifest/findings.ts";
-import type { BackendTls } from "../../../model/backend-tls.ts";
 import type { Index } from "../../../model/plan.ts";
-import { offersCiphers } from "../../../model/tls-client.ts";
+import { offersCiphers } from "../../../model/tls/tls-client.ts";
+import type { BackendTls } from "../../../model/workload/backend-tls.ts";
 import type { BackendTransport, TlsSettings } from "../../backends/transport.ts";
 import { type ClientSecret, clientSecret } from "../../certificates/client-secret.ts";
 import { ignoredSettings } from "../../status.ts";

@@ -1,9 +1,9 @@
 import type { RequestOptions } from "node:https";
 import { StringDecoder } from "node:string_decoder";
 import { type Clock, sleep } from "../../../model/clock.ts";
-import { messageOf } from "../../../model/errors.ts";
 import type { Logger } from "../../../model/logger.ts";
 import { FIELD_MANAGER } from "../../../model/object.ts";
+import { messageOf } from "../../../model/util/errors.ts";
 import type { Credentials } from "./credentials.ts";
 import { Http1Transport } from "./http1-transport.ts";
 import { Http2Transport } from "./http2-transport.ts";

@@ -4,7 +4,7 @@ import { delimiter, dirname, resolve } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import type { User } from "@kubernetes/client-node/dist/config_types.js";
 import { parse } from "yaml";
-import { messageOf, UserError } from "../../../model/errors.ts";
+import { messageOf, UserError } from "../../../model/util/errors.ts";
 
 const SERVICE_ACCOUNT_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 

@@ -1,5 +1,5 @@
 import { backoffMs, type Cancel } from "../../../model/clock.ts";
-import { messageOf } from "../../../model/errors.ts";
+import { messageOf } from "../../../model/util/errors.ts";
 import { type ApiClient, ApiError, hasStatus, type Query } from "./client.ts";
 import type { Discovery } from "./discovery.ts";
 import { type CacheListener, ObjectCache, type Versioned } from "./object-cache.ts";

@@ -3,8 +3,8 @@
 import { z } from "zod";
 import { isImageReference } from "../../../manifest/image.ts";
 import { CONTROLLER_SYNTAX, LONGEST_CLASS, LONGEST_CONTROLLER } from "../../../manifest/own-class.ts";
-import { isAddressRange } from "../../../model/address-ranges.ts";
-import { DNS_LABEL, DNS_NAME, LONGEST_DNS_LABEL } from "../../../model/dns.ts";
+import { isAddressRange } from "../../../model/addresses/address-ranges.ts";
+import { DNS_LABEL, DNS_NAME, LONGEST_DNS_LABEL } from "../../../model/addresses/dns.ts";
 import { NAME_LABEL } from "../names.ts";
 import { MANAGED_FLAGS, managedFlag } from "./managed-flags.ts";
 

@@ -1,8 +1,8 @@
 import type { z } from "zod";
 import { controllerNameOf, DEFAULT_CLASS } from "../../../manifest/names.ts";
 import { DEFAULT_SHUTDOWN_TIMEOUT_MS } from "../../../model/defaults.ts";
-import { isMapping } from "../../../model/mapping.ts";
 import type { ApiObject } from "../../../model/object.ts";
+import { isMapping } from "../../../model/util/mapping.ts";
 import { APP_LABELS, DEFAULT_NAMESPACE } from "../names.ts";
 import type { VALUES_SCHEMA } from "./schema.ts";
 

@@ -1,5 +1,5 @@
 import type { WorkloadState } from "../../../model/platform.ts";
-import type { WorkloadRef } from "../../../model/revision.ts";
+import type { WorkloadRef } from "../../../model/workload/revision.ts";
 import type { ClusterState } from "../cluster-state.ts";
 
 /** What a workload's objects say, whether or not they are up to date. */

@@ -1,7 +1,7 @@
 import { type Cancel, type Clock, sleep } from "../../../model/clock.ts";
 import type { Problem } from "../../../model/condition.ts";
 import { guard, guardedClock } from "../../../model/faults.ts";
-import { CRASH_OUTPUT, type Crash } from "../../../model/instance.ts";
+import { CRASH_OUTPUT, type Crash } from "../../../model/workload/instance.ts";
 import type { ApiClient } from "../api/client.ts";
 import { EVENTS, PODS, resourcePath } from "../api/paths.ts";
 import type { Exit, Pod } from "./pod.ts";

@@ -1,6 +1,6 @@
-import type { Instance } from "../../../model/instance.ts";
 import { type ApiObject, SERVICE_NAME_LABEL } from "../../../model/object.ts";
-import type { RevisionPort } from "../../../model/revision.ts";
+import type { Instance } from "../../../model/workload/instance.ts";
+import type { RevisionPort } from "../../../model/workload/revision.ts";
 import { ownerKey } from "./pod.ts";
 
 export interface EndpointSlice extends ApiObject {

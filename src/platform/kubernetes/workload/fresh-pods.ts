@@ -1,9 +1,9 @@
 // Reads a workload's pods straight from the API server, for the decisions that a lagging watch would get wrong.
 import { sleep } from "../../../model/clock.ts";
-import { messageOf } from "../../../model/errors.ts";
 import { type ApiObject, KINDS, parseKey } from "../../../model/object.ts";
-import type { WorkloadRef } from "../../../model/revision.ts";
 import type { LabelSelector } from "../../../model/selector.ts";
+import { messageOf } from "../../../model/util/errors.ts";
+import type { WorkloadRef } from "../../../model/workload/revision.ts";
 import { type ApiClient, hasStatus } from "../api/client.ts";
 import { PODS, REPLICA_SETS, resourcePath } from "../api/paths.ts";
 import { readFresh } from "../api/read-fresh.ts";

@@ -1,4 +1,4 @@
-import { SetMap } from "../../../model/set-map.ts";
+import { SetMap } from "../../../model/util/set-map.ts";
 
 /** Items grouped by a key, such as pods by their owner. Each listener is notified of one key only. */
 export class Indexer<T> {

@@ -1,9 +1,9 @@
 import type { Problem } from "../../../model/condition.ts";
-import type { Instance } from "../../../model/instance.ts";
 import type { Labels, ObjectMeta } from "../../../model/object.ts";
-import type { Container, PodSpec } from "../../../model/pod.ts";
-import { longRunning, podReadiness, servingContainer } from "../../../model/pod-readiness.ts";
-import type { RevisionPort, WorkloadRef } from "../../../model/revision.ts";
+import type { Instance } from "../../../model/workload/instance.ts";
+import type { Container, PodSpec } from "../../../model/workload/pod.ts";
+import { longRunning, podReadiness, servingContainer } from "../../../model/workload/pod-readiness.ts";
+import type { RevisionPort, WorkloadRef } from "../../../model/workload/revision.ts";
 import type { Versioned } from "../api/object-cache.ts";
 import { allRunning, type ContainerStatus, containerStatuses, type RawPod } from "./raw-pod.ts";
 import { isMarked } from "./resize/marker.ts";

@@ -1,8 +1,8 @@
 // A pod as the API server sends it.
 import type { Problem } from "../../../model/condition.ts";
 import type { ObjectMeta } from "../../../model/object.ts";
-import type { PodSpec, Resources } from "../../../model/pod.ts";
-import { longRunning } from "../../../model/pod-readiness.ts";
+import type { PodSpec, Resources } from "../../../model/workload/pod.ts";
+import { longRunning } from "../../../model/workload/pod-readiness.ts";
 
 interface Terminated {
   exitCode: number;

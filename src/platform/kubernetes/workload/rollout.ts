@@ -1,7 +1,7 @@
 import type { Condition, Problem } from "../../../model/condition.ts";
-import type { Instance } from "../../../model/instance.ts";
 import type { WorkloadState } from "../../../model/platform.ts";
-import type { WorkloadRef } from "../../../model/revision.ts";
+import type { Instance } from "../../../model/workload/instance.ts";
+import type { WorkloadRef } from "../../../model/workload/revision.ts";
 import { positionOf } from "./removal-order.ts";
 
 export interface RolloutFields {

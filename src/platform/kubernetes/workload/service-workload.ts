@@ -1,5 +1,5 @@
 import { type Workload, WriteError } from "../../../model/platform.ts";
-import type { RevisionPort, WorkloadRef } from "../../../model/revision.ts";
+import type { RevisionPort, WorkloadRef } from "../../../model/workload/revision.ts";
 import type { ClusterState } from "../cluster-state.ts";
 import { CachedState, type SeenState } from "./cached-state.ts";
 import { instancesOf } from "./endpoint-slice.ts";

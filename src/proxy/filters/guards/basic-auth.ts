@@ -1,8 +1,8 @@
 import type { Field } from "../../../http/field.ts";
-import type { BasicAuth, Guards } from "../../../model/guards.ts";
-import { memoized } from "../../../model/memoized.ts";
 import { keyOf } from "../../../model/object.ts";
-import type { Route, Target } from "../../../model/route.ts";
+import type { BasicAuth, Guards } from "../../../model/routing/guards.ts";
+import type { Route, Target } from "../../../model/routing/route.ts";
+import { memoized } from "../../../model/util/memoized.ts";
 import type { Filter, Refusal } from "../filter.ts";
 import type { FilterContext } from "../filter-context.ts";
 import { clientKey } from "./client-limits.ts";

@@ -1,5 +1,5 @@
-import type { Guards } from "../../../model/guards.ts";
-import type { Route, Target } from "../../../model/route.ts";
+import type { Guards } from "../../../model/routing/guards.ts";
+import type { Route, Target } from "../../../model/routing/route.ts";
 import type { Filter, Refusal } from "../filter.ts";
 
 const TOO_LARGE: Refusal = { kind: "refuse", cause: "body-too-large" };

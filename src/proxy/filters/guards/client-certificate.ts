@@ -2,8 +2,8 @@
 // connection was verified against its own CA.
 
 import { NameSet } from "../../../http/name-set.ts";
-import { trustsAllOf } from "../../../model/client-validation.ts";
-import type { Guards } from "../../../model/guards.ts";
+import { trustsAllOf } from "../../../model/routing/client-validation.ts";
+import type { Guards } from "../../../model/routing/guards.ts";
 import { CLIENT_CERT_HEADER } from "../../listeners/tls-client-identity.ts";
 import type { Filter, Refusal } from "../filter.ts";
 

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { RateLimit } from "../../../model/guards.ts";
+import type { RateLimit } from "../../../model/routing/guards.ts";
 
 /** The most buckets that are kept, for all routes together. */
 export const MAX_RATE_COUNTS = 100_000;

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
-import type { Ip } from "../../../model/address-ranges.ts";
-import type { Guards } from "../../../model/guards.ts";
+import type { Ip } from "../../../model/addresses/address-ranges.ts";
+import type { Guards } from "../../../model/routing/guards.ts";
 import type { Filter } from "../filter.ts";
 import type { FilterContext } from "../filter-context.ts";
 import { sharedRanges } from "./shared-ranges.ts";

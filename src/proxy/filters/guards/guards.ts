@@ -1,7 +1,7 @@
 // Compiles guards to filters, in the order of nginx's phases: limits, then source lists, basic auth and external auth.
 
-import type { Guards } from "../../../model/guards.ts";
-import type { Route, Target } from "../../../model/route.ts";
+import type { Guards } from "../../../model/routing/guards.ts";
+import type { Route, Target } from "../../../model/routing/route.ts";
 import { externalAuth } from "../../external-auth/external-auth.ts";
 import type { Filter } from "../filter.ts";
 import type { FilterContext } from "../filter-context.ts";

@@ -1,5 +1,5 @@
 import { NameSet } from "../../../http/name-set.ts";
-import type { Guards } from "../../../model/guards.ts";
+import type { Guards } from "../../../model/routing/guards.ts";
 import type { Filter } from "../filter.ts";
 
 export function removeHeaders({ removedHeaders = [] }: Guards): Filter | undefined {

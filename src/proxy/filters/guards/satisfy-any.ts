@@ -1,4 +1,4 @@
-import { CAUSES } from "../../../model/failure.ts";
+import { CAUSES } from "../../../model/status/failure.ts";
 import type { Filter, FilteredRequest, Verdict } from "../filter.ts";
 
 /**

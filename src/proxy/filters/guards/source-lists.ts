@@ -1,4 +1,4 @@
-import type { Guards } from "../../../model/guards.ts";
+import type { Guards } from "../../../model/routing/guards.ts";
 import type { Filter, Refusal } from "../filter.ts";
 import { sharedRanges } from "./shared-ranges.ts";
 

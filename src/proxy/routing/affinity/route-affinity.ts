@@ -3,9 +3,9 @@
 import { randomInt } from "node:crypto";
 import type { RevisionQueue } from "../../../activator/revision-queue.ts";
 import { cookiesOf } from "../../../http/cookies.ts";
-import type { Affinity, CookieAffinity } from "../../../model/affinity.ts";
-import { memoized } from "../../../model/memoized.ts";
-import type { Route, Target } from "../../../model/route.ts";
+import type { Affinity, CookieAffinity } from "../../../model/routing/affinity.ts";
+import type { Route, Target } from "../../../model/routing/route.ts";
+import { memoized } from "../../../model/util/memoized.ts";
 import { compileTemplate } from "../../filters/template.ts";
 import type { RouteQuery } from "../query.ts";
 import { type CookieValue, readCookieValue, repinned, tokenOf } from "./cookie-value.ts";

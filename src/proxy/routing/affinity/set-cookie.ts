@@ -1,6 +1,6 @@
 import { Field } from "../../../http/field.ts";
-import type { CookieAffinity } from "../../../model/affinity.ts";
-import type { Route } from "../../../model/route.ts";
+import type { CookieAffinity } from "../../../model/routing/affinity.ts";
+import type { Route } from "../../../model/routing/route.ts";
 import { encodePath } from "../../../router/path.ts";
 import type { RouteQuery } from "../query.ts";
 

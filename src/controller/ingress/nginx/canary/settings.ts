@@ -1,6 +1,6 @@
 import { asSent } from "../../../../http/grammar.ts";
-import type { Canary } from "../../../../model/canary.ts";
-import { compileExpression } from "../../../../model/expression.ts";
+import type { Canary } from "../../../../model/routing/canary.ts";
+import { compileExpression } from "../../../../model/routing/expression.ts";
 import type { PolicyPart } from "../../../policy/reading.ts";
 import { hashAffinity, nginxAffinity } from "../policy/affinity.ts";
 import type { NginxReader } from "../reader.ts";

@@ -1,6 +1,6 @@
-import type { Side } from "../../../../model/canary.ts";
 import type { View } from "../../../../model/plan.ts";
-import type { Route, Target } from "../../../../model/route.ts";
+import type { Side } from "../../../../model/routing/canary.ts";
+import type { Route, Target } from "../../../../model/routing/route.ts";
 import type { Backends } from "../../../backends/backends.ts";
 import { ownPolicy } from "../../../policy/own-policy.ts";
 import type { PolicyReading } from "../../../policy/reading.ts";

@@ -2,8 +2,8 @@
 
 import { quote } from "../../../../manifest/findings.ts";
 import { isSecretName, rangesFault } from "../../../../manifest/guards.ts";
-import { rangesIn } from "../../../../model/address-ranges.ts";
-import type { BasicAuth } from "../../../../model/guards.ts";
+import { rangesIn } from "../../../../model/addresses/address-ranges.ts";
+import type { BasicAuth } from "../../../../model/routing/guards.ts";
 import { readPasswords } from "../../../policy/htpasswd.ts";
 import type { PolicyPart } from "../../../policy/reading.ts";
 import { type NginxReader, nginxAnnotation } from "../reader.ts";

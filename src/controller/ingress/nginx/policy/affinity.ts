@@ -1,5 +1,5 @@
 import { readVariables } from "../../../../manifest/nginx-variables.ts";
-import type { Affinity, CookieAffinity } from "../../../../model/affinity.ts";
+import type { Affinity, CookieAffinity } from "../../../../model/routing/affinity.ts";
 import type { PolicyPart } from "../../../policy/reading.ts";
 import type { NginxReader } from "../reader.ts";
 

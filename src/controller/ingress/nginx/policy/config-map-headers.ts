@@ -1,7 +1,7 @@
 import { asSent, consistsOf, FIELD_VALUE, TOKEN } from "../../../../http/grammar.ts";
 import { quote } from "../../../../manifest/findings.ts";
 import type { ConfigMap } from "../../../../model/object.ts";
-import type { Header } from "../../../../model/route.ts";
+import type { Header } from "../../../../model/routing/route.ts";
 import type { NginxReader } from "../reader.ts";
 
 /** These leave an instance's own headers room within what clients accept. */

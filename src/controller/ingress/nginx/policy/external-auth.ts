@@ -1,7 +1,7 @@
 import { readAuthUrl, readHeaderNames, readSignIn } from "../../../../manifest/external-auth.ts";
 import { readVariables } from "../../../../manifest/nginx-variables.ts";
-import type { ExternalAuth } from "../../../../model/external-auth.ts";
-import type { Template } from "../../../../model/template.ts";
+import type { ExternalAuth } from "../../../../model/routing/external-auth.ts";
+import type { Template } from "../../../../model/routing/template.ts";
 import { addressFault, authorityOf, CALL_HEADERS, headersFault } from "../../../policy/auth-call.ts";
 import type { PolicyPart } from "../../../policy/reading.ts";
 import type { NginxReader } from "../reader.ts";

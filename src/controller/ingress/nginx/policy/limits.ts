@@ -1,7 +1,7 @@
 // Limits on a client's requests, and on the size of a body.
 
 import { quote } from "../../../../manifest/findings.ts";
-import type { ClientLimits, RateLimit } from "../../../../model/guards.ts";
+import type { ClientLimits, RateLimit } from "../../../../model/routing/guards.ts";
 import type { PolicyPart } from "../../../policy/reading.ts";
 import type { NginxReader } from "../reader.ts";
 import { readRanges } from "./access.ts";

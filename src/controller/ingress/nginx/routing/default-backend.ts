@@ -1,5 +1,5 @@
 import { parseKey } from "../../../../model/object.ts";
-import type { Target } from "../../../../model/route.ts";
+import type { Target } from "../../../../model/routing/route.ts";
 import type { Backends } from "../../../backends/backends.ts";
 import { type CoreService, isTcp } from "../../../core/objects.ts";
 import type { IngressBackend } from "../../objects.ts";

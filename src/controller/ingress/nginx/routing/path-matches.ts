@@ -1,8 +1,8 @@
 import { quote } from "../../../../manifest/findings.ts";
 import type { Problem } from "../../../../model/condition.ts";
-import { expressionSize, MAX_TOTAL_SIZE } from "../../../../model/expression.ts";
-import { PathExpression } from "../../../../model/path-expression.ts";
-import type { PathMatch } from "../../../../model/route.ts";
+import { expressionSize, MAX_TOTAL_SIZE } from "../../../../model/routing/expression.ts";
+import { PathExpression } from "../../../../model/routing/path-expression.ts";
+import type { PathMatch } from "../../../../model/routing/route.ts";
 import type { NginxReader } from "../reader.ts";
 import { hasExactPath, isExpression } from "./host-settings.ts";
 

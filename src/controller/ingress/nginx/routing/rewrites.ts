@@ -2,7 +2,7 @@
 
 import { quote } from "../../../../manifest/findings.ts";
 import { readVariables } from "../../../../manifest/nginx-variables.ts";
-import type { CaptureTemplate, Substitution, Target } from "../../../../model/route.ts";
+import type { CaptureTemplate, Substitution, Target } from "../../../../model/routing/route.ts";
 import type { IngressBackend } from "../../objects.ts";
 import type { NginxReader } from "../reader.ts";
 

@@ -1,10 +1,10 @@
 // Turns the routes of an Ingress, one for each path, into those that ingress-nginx would have made of it.
 
 import { asSent } from "../../../../http/grammar.ts";
-import { hostNamesOf } from "../../../../model/certificate.ts";
-import { certifies } from "../../../../model/certificate-trust.ts";
 import type { Problem } from "../../../../model/condition.ts";
-import type { CaptureTemplate, PathMatch, Route, Target } from "../../../../model/route.ts";
+import type { CaptureTemplate, PathMatch, Route, Target } from "../../../../model/routing/route.ts";
+import { hostNamesOf } from "../../../../model/tls/certificate.ts";
+import { certifies } from "../../../../model/tls/certificate-trust.ts";
 import type { Backends } from "../../../backends/backends.ts";
 import { isAcmeChallenge } from "../../../routing/acme.ts";
 import { placeHost } from "../../../routing/hosts.ts";

@@ -2,8 +2,8 @@
 // about it, so any replica can restore the pod, and so can a person with kubectl.
 import { z } from "zod";
 import type { Labels } from "../../../../model/object.ts";
-import type { Resized } from "../../../../model/resize.ts";
-import { QUANTITY } from "../../../../model/resources.ts";
+import type { Resized } from "../../../../model/workload/resize.ts";
+import { QUANTITY } from "../../../../model/workload/resources.ts";
 import type { RawPod } from "../raw-pod.ts";
 import { filterSizes, patchFor, type Sizes, sizesOf } from "./sizes.ts";
 

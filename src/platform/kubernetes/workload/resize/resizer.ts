@@ -1,9 +1,9 @@
 import { ANNOTATIONS } from "../../../../manifest/names.ts";
 import { type Shortfall, sizePod } from "../../../../manifest/sizing.ts";
 import type { Problem } from "../../../../model/condition.ts";
-import { messageOf } from "../../../../model/errors.ts";
 import { WriteError } from "../../../../model/platform.ts";
-import type { InstanceSize } from "../../../../model/resize.ts";
+import { messageOf } from "../../../../model/util/errors.ts";
+import type { InstanceSize } from "../../../../model/workload/resize.ts";
 import { type ApiClient, type Call, hasStatus, MERGE_PATCH, unlessStatus } from "../../api/client.ts";
 import type { Versioned } from "../../api/object-cache.ts";
 import { PODS, resourcePath } from "../../api/paths.ts";

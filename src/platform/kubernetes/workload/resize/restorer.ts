@@ -1,11 +1,11 @@
 import { ANNOTATIONS, LABELS } from "../../../../manifest/names.ts";
 import { backoffMs, type Cancel, sleep } from "../../../../model/clock.ts";
 import type { Problem } from "../../../../model/condition.ts";
-import { messageOf } from "../../../../model/errors.ts";
 import { type Faults, guard } from "../../../../model/faults.ts";
 import { KNATIVE, type OtherInstallations } from "../../../../model/installations.ts";
 import { type ObjectRef, parseKey } from "../../../../model/object.ts";
-import { SetMap } from "../../../../model/set-map.ts";
+import { messageOf } from "../../../../model/util/errors.ts";
+import { SetMap } from "../../../../model/util/set-map.ts";
 import type { ApiClient } from "../../api/client.ts";
 import type { ClusterState } from "../../cluster-state.ts";
 import type { EventRecorder } from "../../event-recorder.ts";

@@ -1,9 +1,9 @@
 // A pod's full size comes from the template that made it. Its marker is never believed over that, because whoever may
 // edit a pod's annotations could otherwise have the gateway resize it.
 import { type ApiObject, parseKey } from "../../../../model/object.ts";
-import type { Container, PodSpec, PodTemplate } from "../../../../model/pod.ts";
-import { longRunning } from "../../../../model/pod-readiness.ts";
-import { isGuaranteed, limitOf, requestOf } from "../../../../model/resources.ts";
+import type { Container, PodSpec, PodTemplate } from "../../../../model/workload/pod.ts";
+import { longRunning } from "../../../../model/workload/pod-readiness.ts";
+import { isGuaranteed, limitOf, requestOf } from "../../../../model/workload/resources.ts";
 import { type ApiClient, unlessStatus } from "../../api/client.ts";
 import { REPLICA_SETS, type Resource, resourcePath } from "../../api/paths.ts";
 import type { ClusterState } from "../../cluster-state.ts";

@@ -1,17 +1,17 @@
-import type { Condition, Problem, Truth } from "./condition.ts";
+import type { Condition, Problem, Truth } from "../condition.ts";
+import type { ObjectKey, ObjectRef } from "../object.ts";
+import type { PeerCounters } from "../peers.ts";
+import type { FileMistake, Notice } from "../platform.ts";
+import type { FrontCounters } from "../routing/front.ts";
+import type { ListenerPort } from "../routing/listener.ts";
+import type { Entrance, Route, Unrouted } from "../routing/route.ts";
+import type { PredictionReport } from "../workload/prediction.ts";
+import type { Reservation } from "../workload/resize.ts";
+import type { Protocol } from "../workload/revision.ts";
+import type { SavingsReport, WorkloadFilter } from "../workload/savings.ts";
+import type { WakeUp } from "../workload/wake-up.ts";
 import type { Blame, FailureKind } from "./failure.ts";
-import type { FrontCounters } from "./front.ts";
-import type { ListenerPort } from "./listener.ts";
-import type { ObjectKey, ObjectRef } from "./object.ts";
-import type { PeerCounters } from "./peers.ts";
-import type { FileMistake, Notice } from "./platform.ts";
-import type { PredictionReport } from "./prediction.ts";
-import type { Reservation } from "./resize.ts";
-import type { Protocol } from "./revision.ts";
-import type { Entrance, Route, Unrouted } from "./route.ts";
-import type { SavingsReport, WorkloadFilter } from "./savings.ts";
 import type { FailureCount, RevisionStats } from "./stats.ts";
-import type { WakeUp } from "./wake-up.ts";
 
 export type ObjectName = { kind: string; namespace: string; name: string };
 

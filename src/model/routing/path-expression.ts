@@ -1,7 +1,7 @@
 // A regular expression that a path must begin with. Planners check one here, and the router and rewrites run it.
 
+import { memoized } from "../util/memoized.ts";
 import { compileExpression, MAX_LENGTH } from "./expression.ts";
-import { memoized } from "./memoized.ts";
 import type { PathMatch } from "./route.ts";
 
 /** A repetition. It reaches back past flags and empty quotes, so `a(?i)*` repeats the `a`. */

@@ -1,4 +1,4 @@
-import type { Labels } from "./object.ts";
+import type { Labels } from "../object.ts";
 
 /** The fields of a pod template that Rouse reads. Others pass through untouched. */
 export interface PodTemplate {

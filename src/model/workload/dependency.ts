@@ -1,5 +1,5 @@
-import type { Problem } from "./condition.ts";
-import type { ObjectKey } from "./object.ts";
+import type { Problem } from "../condition.ts";
+import type { ObjectKey } from "../object.ts";
 
 /** One entry of `rouse.dev/depends-on`: a workload in the same namespace. */
 export interface DependencyName {

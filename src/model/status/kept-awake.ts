@@ -1,9 +1,9 @@
 // The Event with which the gateway answers `awake-until`. A Deployment's status has no room for what the gateway knows,
 // so this is how `rouse wake` learns that a gateway is acting, and that a pod answers its probe. The command and the
 // gateway may be of different releases, so keep the wording.
-import type { Problem } from "./condition.ts";
+import type { Problem } from "../condition.ts";
+import { formatAwakeUntil } from "../workload/schedule.ts";
 import type { InstanceReport } from "./report.ts";
-import { formatAwakeUntil } from "./schedule.ts";
 
 export const KEPT_AWAKE = "KeptAwake";
 

@@ -1,7 +1,7 @@
 // The regular expressions of Gateway API, which must match all of a value. Planners check them, and the router runs them.
 
+import { memoized } from "../util/memoized.ts";
 import { compileExpression } from "./expression.ts";
-import { memoized } from "./memoized.ts";
 import { fixedStart, isSimple } from "./path-expression.ts";
 import type { Header, PathMatch } from "./route.ts";
 

@@ -1,8 +1,8 @@
+import type { Problem, Verdict } from "../condition.ts";
+import type { OtherUse } from "../installations.ts";
+import { keyOf, type ObjectKey, type ObjectRef } from "../object.ts";
 import type { BackendTls } from "./backend-tls.ts";
-import type { Problem, Verdict } from "./condition.ts";
 import type { DependencyLinks, DependencyName } from "./dependency.ts";
-import type { OtherUse } from "./installations.ts";
-import { keyOf, type ObjectKey, type ObjectRef } from "./object.ts";
 import type { StandbySettings } from "./resize.ts";
 import type { AwakeTimes } from "./schedule.ts";
 

@@ -1,4 +1,4 @@
-import type { ObjectRef } from "./object.ts";
+import type { ObjectRef } from "../object.ts";
 import type { Reservation } from "./resize.ts";
 
 /** What has been saved against keeping one instance running. docs/reference/savings.md has the arithmetic. */

@@ -3,10 +3,10 @@
 import { constants } from "node:crypto";
 import { isIP } from "node:net";
 import { createSecureContext } from "node:tls";
-import type { BackendTls } from "./backend-tls.ts";
+import { messageOf } from "../util/errors.ts";
+import type { BackendTls } from "../workload/backend-tls.ts";
+import type { Protocol } from "../workload/revision.ts";
 import type { KeyPair } from "./certificate.ts";
-import { messageOf } from "./errors.ts";
-import type { Protocol } from "./revision.ts";
 
 /** The options that Bun's sockets and `node:tls` have in common. */
 export interface TlsClientOptions extends Partial<KeyPair> {

@@ -1,9 +1,9 @@
 // Whether a certificate can serve TLS. Planners and the certificate store both ask here, so status tells what is served.
 import { createPrivateKey, type KeyObject, X509Certificate } from "node:crypto";
 import { createSecureContext, type SecureContext } from "node:tls";
-import { messageOf } from "./errors.ts";
-import type { ObjectRef } from "./object.ts";
-import type { Certificate } from "./route.ts";
+import type { ObjectRef } from "../object.ts";
+import type { Certificate } from "../routing/route.ts";
+import { messageOf } from "../util/errors.ts";
 
 export type KeyPair = Pick<Certificate, "cert" | "key">;
 

@@ -1,11 +1,11 @@
+import type { ObjectRef } from "../object.ts";
+import type { RevisionKey } from "../workload/revision.ts";
 import type { Side } from "./canary.ts";
 import type { ClientValidation } from "./client-validation.ts";
 import type { FrontEntrance, FrontPort } from "./front.ts";
 import type { Guards } from "./guards.ts";
 import type { ListenerEntrance, ListenerScope, PortEntrance } from "./listener.ts";
-import type { ObjectRef } from "./object.ts";
 import type { Policy } from "./policy.ts";
-import type { RevisionKey } from "./revision.ts";
 import type { Template } from "./template.ts";
 
 export type Header = readonly [name: string, value: string];

@@ -1,5 +1,5 @@
+import type { RevisionKey } from "../workload/revision.ts";
 import type { Cause, ErrorCode } from "./failure.ts";
-import type { RevisionKey } from "./revision.ts";
 
 /** One finished request, for the access log and traces. */
 export interface RequestRecord {

@@ -1,8 +1,8 @@
 // Whether clients will accept a certificate that the gateway can serve. Only they know whether they trust its root.
 import type { X509Certificate } from "node:crypto";
+import { timestamp } from "../clock.ts";
+import { ANY_HOST, covers } from "../routing/hostname.ts";
 import { parseChain, publicKeyOf } from "./certificate.ts";
-import { timestamp } from "./clock.ts";
-import { ANY_HOST, covers } from "./hostname.ts";
 
 const TRUSTED_RSA_BITS = 2_048;
 /** `serverAuth` and `anyExtendedKeyUsage`. */

@@ -1,6 +1,6 @@
+import type { ObjectRef } from "../object.ts";
 import type { ClientValidation } from "./client-validation.ts";
 import type { ExternalAuth } from "./external-auth.ts";
-import type { ObjectRef } from "./object.ts";
 
 /** One object's reasons to refuse a request. They are checked before the queue, so a refused request wakes nothing. */
 export interface Guards {

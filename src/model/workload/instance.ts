@@ -1,4 +1,4 @@
-import type { Problem } from "./condition.ts";
+import type { Problem } from "../condition.ts";
 import type { Probe } from "./pod.ts";
 import type { Reservation, Resized } from "./resize.ts";
 

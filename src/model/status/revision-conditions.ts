@@ -1,6 +1,6 @@
-import { failed, type Problem, TRUE, type Verdict, waiting, withReady } from "./condition.ts";
+import { failed, type Problem, TRUE, type Verdict, waiting, withReady } from "../condition.ts";
+import type { DeploymentState, RevisionMemory, RevisionStatus } from "../workload/revision.ts";
 import { traitsOf } from "./reasons.ts";
-import type { DeploymentState, RevisionMemory, RevisionStatus } from "./revision.ts";
 
 /** A revision's conditions, by type. Only a Knative Revision has the two that Knative splits Ready into. */
 export type RevisionConditions = Record<"Ready" | "Active", Verdict> &

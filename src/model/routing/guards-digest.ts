@@ -1,5 +1,5 @@
+import { memoized } from "../util/memoized.ts";
 import type { Guards } from "./guards.ts";
-import { memoized } from "./memoized.ts";
 
 /**
  * Replicas compare this digest to tell whether they have the same guards. It is worked out once, because an object's

@@ -1,7 +1,7 @@
 // Picks the advice that `rouse describe` and the dashboard show. The dashboard runs this file in the browser.
 
-import type { Problem } from "./condition.ts";
-import { isWorkloadKind } from "./object.ts";
+import type { Problem } from "../condition.ts";
+import { isWorkloadKind } from "../object.ts";
 import { traitsOf, WAIT } from "./reasons.ts";
 import type { RevisionReport, ServiceReport } from "./report.ts";
 
