@@ -49,7 +49,7 @@ function sleeper(container: object, index: number): Manifest {
     SERVICE_NAME: name,
     DATABASE_URL: `postgres://${name}@db.${team}.invalid:5432/${name}`,
     LOG_LEVEL: index % 2 ? "info" : "debug",
-    [`FEATURE_${index % 11}`]: "on",
+    [`FEATURE_${index % 11}`]: "enabled",
   });
   const resources = { requests: { cpu: `${50 + 50 * (index % 3)}m`, memory: `${64 + 64 * (index % 5)}Mi` } };
   // Standalone runs a command and no image, and warns of resources.

@@ -1,3 +1,4 @@
+import type { Problem } from "../../model/condition.ts";
 import type { ObjectKey } from "../../model/object.ts";
 import { type Workload, type WorkloadState, WriteError } from "../../model/platform.ts";
 import type { InstanceSize } from "../../model/workload/resize.ts";
@@ -48,9 +49,9 @@ export class LocalWorkload implements Workload {
     this.#host.storeScale(this.key, replicas);
   }
 
-  async resize(instanceId: string, size: InstanceSize): Promise<undefined> {
+  async resize(instanceId: string, size: InstanceSize): Promise<Problem | undefined> {
     const pods = this.#host.deployment(this.key)?.pods ?? [];
-    [...pods].find(({ id }) => id === instanceId)?.resize(size);
+    return [...pods].find(({ id }) => id === instanceId)?.resize(size);
   }
 
   close(): void {
