@@ -22,7 +22,12 @@ export function backoffMs(attempt: number, firstMs: number, maxMs: number): numb
   return Math.min(maxMs, firstMs * 2 ** attempt);
 }
 
+/** The latest result, since many objects are stamped in the same second. They then also share the string. */
+let stamped = { second: Number.NaN, text: "" };
+
 /** RFC 3339 in whole seconds, as the API server stores time. */
 export function timestamp(atMs: number): string {
-  return `${new Date(atMs).toISOString().slice(0, 19)}Z`;
+  const second = Math.floor(atMs / 1000);
+  if (second !== stamped.second) stamped = { second, text: `${new Date(atMs).toISOString().slice(0, 19)}Z` };
+  return stamped.text;
 }
