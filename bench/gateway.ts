@@ -9,6 +9,9 @@ export interface Manifest {
   metadata: { name: string };
 }
 
+/** The runtime compiles and collects garbage on other threads, so a gateway starts sooner with more than one core. */
+export type Cores = "one" | "all";
+
 /** A temporary folder with one manifest file for each Service. */
 export class Manifests implements Disposable {
   readonly path = mkdtempSync(join(tmpdir(), "rouse-bench-"));
@@ -35,13 +38,20 @@ export class Gateway extends Server {
   readonly adminPort: number;
 
   private constructor(command: string[], port: number, adminPort: number, env?: Record<string, string>) {
-    super(pinned("proxy", [...command, "--listen", `127.0.0.1:${port}`, "--admin", `127.0.0.1:${adminPort}`]), env);
+    super([...command, "--listen", `127.0.0.1:${port}`, "--admin", `127.0.0.1:${adminPort}`], env);
     this.port = port;
     this.adminPort = adminPort;
   }
 
-  static async start(executable: string, flags: string[], env?: Record<string, string>): Promise<Gateway> {
-    const gateway = new Gateway([executable, "serve", ...flags], await freePort(), await freePort(), env);
+  static async start(
+    executable: string,
+    flags: string[],
+    env?: Record<string, string>,
+    cores: Cores = "one",
+  ): Promise<Gateway> {
+    const command = [executable, "serve", ...flags];
+    const placed = cores === "one" ? pinned("proxy", command) : command;
+    const gateway = new Gateway(placed, await freePort(), await freePort(), env);
     await gateway.until("the gateway to be ready", async () => (await gateway.admin("/readyz")).ok);
     return gateway;
   }

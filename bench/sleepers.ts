@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { hash, sleep } from "bun";
 import { envOf, knativeService, localApp, toYaml } from "../test/support/workload.ts";
 import { HTTP1, warmUp } from "./cpu.ts";
-import { Gateway, type Manifest, Manifests } from "./gateway.ts";
+import { type Cores, Gateway, type Manifest, Manifests } from "./gateway.ts";
 import { drive } from "./load.ts";
 import { pinned } from "./process.ts";
 import { KIB, type Line, MIB, median, type Row, spread, verdict } from "./report.ts";
@@ -158,13 +158,18 @@ async function standalone(settings: Settings): Promise<Line[]> {
   return await measureSleepers({ container: APP, add, change: (service) => add([service]), start }, settings);
 }
 
-async function loadOnce({ executable }: Settings, count: number, layout: "a file each" | "one file"): Promise<Line> {
+async function loadOnce(
+  { executable }: Settings,
+  count: number,
+  layout: "a file each" | "one file",
+  cores: Cores,
+): Promise<Line> {
   const services = sleepers(APP, 0, count);
   using manifests = new Manifests(layout === "a file each" ? services : []);
   if (layout === "one file") writeFileSync(join(manifests.path, "all.yaml"), toYaml(...services));
   const meter = await StallMeter.create();
   const startedAtMs = performance.now();
-  await using gateway = await Gateway.start(executable, ["-f", manifests.path], meter.env);
+  await using gateway = await Gateway.start(executable, ["-f", manifests.path], meter.env, cores);
   const seconds = (performance.now() - startedAtMs) / 1000;
   const cpuSeconds = gateway.cpuSeconds();
   const stall = await meter.take();
@@ -172,6 +177,7 @@ async function loadOnce({ executable }: Settings, count: number, layout: "a file
   return {
     Sleepers: String(count),
     From: layout,
+    Cores: cores,
     "Start to ready, s": seconds.toFixed(1),
     "CPU s": cpuSeconds.toFixed(1),
     "Loaded a second": (count / seconds).toFixed(0),
@@ -184,7 +190,8 @@ async function loadOnce({ executable }: Settings, count: number, layout: "a file
 async function loading(settings: Settings): Promise<Line[]> {
   const lines: Line[] = [];
   for (const count of settings.sleepers)
-    for (const layout of ["a file each", "one file"] as const) lines.push(await loadOnce(settings, count, layout));
+    for (const layout of ["a file each", "one file"] as const)
+      for (const cores of ["one", "all"] as const) lines.push(await loadOnce(settings, count, layout, cores));
   return lines;
 }
 
