@@ -1,5 +1,5 @@
 import { isReady, KUBECONFIG, type Namespace } from "../../test/cluster/support/cluster.ts";
-import { Gateway } from "../gateway.ts";
+import { type Cores, Gateway } from "../gateway.ts";
 import type { Settings } from "../stage.ts";
 
 /** The executable outside the cluster, serving one namespace of it. */
@@ -8,9 +8,10 @@ export function serveNamespace(
   { name }: Namespace,
   kubeconfig = KUBECONFIG as string,
   env?: Record<string, string>,
+  cores?: Cores,
 ): Promise<Gateway> {
   const flags = ["--kubernetes", "--kubeconfig", kubeconfig, "--namespace", name, "--namespaces", name];
-  return Gateway.start(executable, flags, env);
+  return Gateway.start(executable, flags, env, cores);
 }
 
 /** Waits until the cluster stores each of these Services as Ready. */
