@@ -1,10 +1,10 @@
 import type { Address } from "../model/addresses/address.ts";
 import type { Cancel } from "../model/clock.ts";
 import { guard } from "../model/faults.ts";
-import type { FrontCounters } from "../model/routing/front.ts";
 import type { PortEntrance } from "../model/routing/listener.ts";
 import type { Entrance } from "../model/routing/route.ts";
 import type { Cause, FailureKind } from "../model/status/failure.ts";
+import type { TrafficCounters } from "../model/status/report.ts";
 import { messageOf, UserError } from "../model/util/errors.ts";
 import type { Transport, Wire } from "../net/wire.ts";
 import { ProxyContext, type ProxyOptions } from "./context.ts";
@@ -27,14 +27,8 @@ const BIND_PROBLEMS: Record<string, string> = {
   EADDRNOTAVAIL: "this machine has no such address",
 };
 
-export interface ProxyCounters {
+export interface ProxyCounters extends TrafficCounters {
   connections: number;
-  acceptedConnections: number;
-  refusedConnections: number;
-  fronts: FrontCounters[];
-  openRequests: number;
-  bufferedBytes: number;
-  retries: number;
   /** Requests that the gateway answered with an error, or cut. */
   errors: Record<FailureKind, number>;
   /** The same errors by cause, and also the failures that a retry hid from the client. */

@@ -219,14 +219,18 @@ export interface Inspector {
   subscribe(listener: (event: GatewayEvent) => void): () => void;
 }
 
-export interface GatewayCounters extends PeerCounters {
-  openConnections: number;
+/** What the proxy counts, and the gateway reports unchanged. */
+export interface TrafficCounters {
   acceptedConnections: number;
   refusedConnections: number;
   fronts: FrontCounters[];
   openRequests: number;
   bufferedBytes: number;
   retries: number;
+}
+
+export interface GatewayCounters extends TrafficCounters, PeerCounters {
+  openConnections: number;
   /** By `Cause`. */
   failures: Record<string, number>;
   /** Answers that the gateway gave itself, by `Rouse-Error` code. */
