@@ -158,7 +158,9 @@ export class WorkloadIndex {
   #update(workload: IndexedWorkload): void {
     const { namespace, name, revisions } = workload;
     const knative = isKnative(workload);
-    const service = knative ? this.#context.inspector.service(`KnativeService/${namespace}/${name}`) : undefined;
+    const service = knative
+      ? this.#context.inspector.service(nameKey({ kind: "KnativeService", namespace, name }))
+      : undefined;
     if (workload.place) this.counts[workload.state]--;
     this.active.delete(workload);
     if (!service && revisions.length === 0) {
