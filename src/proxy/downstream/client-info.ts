@@ -69,6 +69,11 @@ export class ClientInfo {
     return removedFrom.get(head);
   }
 
+  /** Whether the client used TLS, to the gateway or to a trusted proxy in front. */
+  usedTls(head: RequestHead): boolean {
+    return head.secure || this.usedTlsToProxy(head);
+  }
+
   /** Whether a trusted proxy in front says that the client used TLS. */
   usedTlsToProxy(head: RequestHead): boolean {
     return this.trusted && readForwarded(head.fields).schemes[0] === "https";

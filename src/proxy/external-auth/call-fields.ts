@@ -4,7 +4,7 @@ import { copyShort } from "../../http/words.ts";
 import type { ExternalAuth } from "../../model/routing/external-auth.ts";
 import type { Template } from "../../model/routing/template.ts";
 import type { FilteredRequest } from "../filters/filter.ts";
-import { compileTemplate, usedTls } from "../filters/template.ts";
+import { compileTemplate } from "../filters/template.ts";
 
 // A call has several new fields. Writing them as ready lines into a buffer that many calls share is much quicker
 // than `Field.list`, and the encoder still copies them in one step.
@@ -36,9 +36,9 @@ export class CallFields {
   }
 
   addTo(fields: Field[], request: FilteredRequest): void {
-    const { head, address } = request;
+    const { head, client, address } = request;
     const { method, authority } = head;
-    const secure = usedTls(request);
+    const secure = client.usedTls(head);
     const latest = this.#latest;
     if (
       address === latest.address &&

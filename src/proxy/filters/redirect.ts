@@ -6,7 +6,7 @@ export function redirect({ redirect, substitution }: Target, route: Route): Filt
   if (redirect === undefined || substitution !== undefined) return undefined;
   return {
     onRequest({ head, client }) {
-      const scheme = head.secure || client.usedTlsToProxy(head) ? "https" : "http";
+      const scheme = client.usedTls(head) ? "https" : "http";
       // If a proxy in front has ended the client's TLS, the client knows that proxy's port and not the listener's.
       const port = client.port?.protocol === scheme ? client.port.port : undefined;
       const location = redirectLocation(route, redirect, { scheme, host: head.authority, target: head.target, port });

@@ -14,14 +14,9 @@ interface Request {
 
 type Read = (request: Request) => string;
 
-/** Whether the client used TLS, to the gateway or to a trusted proxy in front. */
-export function usedTls({ head, client }: Request): boolean {
-  return head.secure || client.usedTlsToProxy(head);
-}
-
 const FACTS: Record<RequestFact, Read> = {
   method: ({ head }) => head.method,
-  scheme: (request) => (usedTls(request) ? "https" : "http"),
+  scheme: ({ head, client }) => (client.usedTls(head) ? "https" : "http"),
   host: ({ head }) => splitHost(head.authority).name.toLowerCase().replace(/\.$/, ""),
   authority: ({ head }) => head.authority,
   target: ({ head }) => head.target,

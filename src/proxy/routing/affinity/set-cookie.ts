@@ -23,7 +23,7 @@ export function setCookie(
     maxAgeSeconds !== undefined && `Max-Age=${maxAgeSeconds}`,
     domain && `Domain=${domain}`,
     `Path=${cookie.path ?? cookiePath(route)}`,
-    (cookie.secure || head.secure || client.usedTlsToProxy(head)) && "Secure",
+    (cookie.secure || client.usedTls(head)) && "Secure",
     "HttpOnly",
     !omitsSameSite && sameSite && `SameSite=${sameSite}`,
   ];
