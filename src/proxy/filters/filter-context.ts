@@ -1,8 +1,8 @@
 import type { RequestSink, ResponseSink } from "../../http/exchange.ts";
 import type { RequestHead } from "../../http/head.ts";
 import type { Clock } from "../../model/clock.ts";
+import type { AuthServers } from "../auth-services/servers.ts";
 import type { ClientInfo } from "../downstream/client-info.ts";
-import type { AuthServers } from "../external-auth/servers.ts";
 import type { PasswordChecker } from "../passwords/password-checker.ts";
 import type { Routed, RouteTables } from "../routing/destination.ts";
 import type { ClientCounts } from "./guards/client-counts.ts";

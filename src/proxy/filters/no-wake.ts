@@ -3,7 +3,7 @@ import { findNamed } from "../../http/field.ts";
 import { isGrpc, type RequestHead } from "../../http/head.ts";
 import { canonicalPath, encodePath, isPlain, MAX_AMBIGUOUS_LENGTH, readingsOf } from "../../router/path.ts";
 import { pathOf } from "../../router/request.ts";
-import { isAuthCall } from "../external-auth/call-head.ts";
+import { isAuthCall } from "../auth-services/depth.ts";
 import { NO_STORE } from "../no-store.ts";
 import type { Filter, NoWake, Reply } from "./filter.ts";
 

@@ -1,7 +1,7 @@
 import type { RevisionQueue } from "../../activator/revision-queue.ts";
 import type { RequestHead } from "../../http/head.ts";
 import type { Route } from "../../model/routing/route.ts";
-import { isAuthCall } from "../external-auth/call-head.ts";
+import { isAuthCall } from "../auth-services/depth.ts";
 import { outlastsRoute } from "../forwarding/backend-timer.ts";
 import { isOver } from "../limits.ts";
 import type { Destination } from "../routing/destination.ts";

@@ -2,12 +2,12 @@
 
 import type { Guards } from "../../../model/routing/guards.ts";
 import type { Route, Target } from "../../../model/routing/route.ts";
-import { externalAuth } from "../../external-auth/external-auth.ts";
 import type { Filter } from "../filter.ts";
 import type { FilterContext } from "../filter-context.ts";
 import { basicAuth } from "./basic-auth.ts";
 import { clientCertificate } from "./client-certificate.ts";
 import { clientLimits } from "./client-limits.ts";
+import { externalAuth } from "./external-auth/external-auth.ts";
 import { removeHeaders } from "./removed-headers.ts";
 import { anyOf } from "./satisfy-any.ts";
 import { sourceLists } from "./source-lists.ts";

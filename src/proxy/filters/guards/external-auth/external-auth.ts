@@ -1,18 +1,18 @@
-import { Field, findNamed } from "../../http/field.ts";
-import { isGrpc, type RequestHead, type ResponseHead } from "../../http/head.ts";
-import { NameSet } from "../../http/name-set.ts";
-import { DEFAULT_PORTS } from "../../model/defaults.ts";
-import type { ExternalAuth } from "../../model/routing/external-auth.ts";
-import type { Guards } from "../../model/routing/guards.ts";
-import type { Header, Route } from "../../model/routing/route.ts";
-import { tlsTo } from "../../model/tls/tls-client.ts";
-import type { Filter, FilteredRequest, Refusal, Verdict, Wait } from "../filters/filter.ts";
-import type { FilterContext } from "../filters/filter-context.ts";
-import { compileUrl } from "../filters/template.ts";
+import { Field, findNamed } from "../../../../http/field.ts";
+import { isGrpc, type RequestHead, type ResponseHead } from "../../../../http/head.ts";
+import { NameSet } from "../../../../http/name-set.ts";
+import { DEFAULT_PORTS } from "../../../../model/defaults.ts";
+import type { ExternalAuth } from "../../../../model/routing/external-auth.ts";
+import type { Guards } from "../../../../model/routing/guards.ts";
+import type { Header, Route } from "../../../../model/routing/route.ts";
+import { tlsTo } from "../../../../model/tls/tls-client.ts";
+import type { AuthServer } from "../../../auth-services/servers.ts";
+import type { Filter, FilteredRequest, Refusal, Verdict, Wait } from "../../filter.ts";
+import type { FilterContext } from "../../filter-context.ts";
+import { compileUrl } from "../../template.ts";
 import { AuthCall, type CallOwner } from "./call.ts";
 import { compileCallHead } from "./call-head.ts";
 import { compileFinder, type RoutedService, schemeOf } from "./routed-service.ts";
-import type { AuthServer } from "./servers.ts";
 
 /** The responses to which nginx's `add_header` adds a field, unless it is told to do so always. */
 const TAKE_COOKIES = [200, 201, 204, 206, 301, 302, 303, 304, 307, 308];

@@ -1,10 +1,10 @@
-import { Field } from "../../http/field.ts";
-import { CR, LF } from "../../http/grammar.ts";
-import { copyShort } from "../../http/words.ts";
-import type { ExternalAuth } from "../../model/routing/external-auth.ts";
-import type { Template } from "../../model/routing/template.ts";
-import type { FilteredRequest } from "../filters/filter.ts";
-import { compileTemplate } from "../filters/template.ts";
+import { Field } from "../../../../http/field.ts";
+import { CR, LF } from "../../../../http/grammar.ts";
+import { copyShort } from "../../../../http/words.ts";
+import type { ExternalAuth } from "../../../../model/routing/external-auth.ts";
+import type { Template } from "../../../../model/routing/template.ts";
+import type { FilteredRequest } from "../../filter.ts";
+import { compileTemplate } from "../../template.ts";
 
 // A call has several new fields. Writing them as ready lines into a buffer that many calls share is much quicker
 // than `Field.list`, and the encoder still copies them in one step.

@@ -1,9 +1,9 @@
-import type { AbortCause, AbortReason, RequestSink } from "../../http/exchange.ts";
-import type { RequestHead, ResponseHead } from "../../http/head.ts";
-import type { Cause } from "../../model/status/failure.ts";
-import type { FilteredRequest, Verdict, Wait, Waiter } from "../filters/filter.ts";
+import type { AbortCause, AbortReason, RequestSink } from "../../../../http/exchange.ts";
+import type { RequestHead, ResponseHead } from "../../../../http/head.ts";
+import type { Cause } from "../../../../model/status/failure.ts";
+import type { ServerCall } from "../../../auth-services/servers.ts";
+import type { FilteredRequest, Verdict, Wait, Waiter } from "../../filter.ts";
 import { mustWake, type RoutedService } from "./routed-service.ts";
-import type { ServerCall } from "./servers.ts";
 
 /** How long an auth service has to answer. */
 const ANSWER_MS = 10_000;

@@ -1,19 +1,19 @@
 // A call to an auth service that is behind the gateway never leaves the process. It is an exchange like a client's, so
 // it meets the service's own guards, wakes it, and counts as its load.
 
-import type { RequestHead } from "../../http/head.ts";
-import { DEFAULT_PORTS } from "../../model/defaults.ts";
-import { parseKey } from "../../model/object.ts";
-import { type ExternalAuth, serverKey } from "../../model/routing/external-auth.ts";
-import { parseEntrance } from "../../model/routing/listener.ts";
-import { type Entrance, type Route, validationOf } from "../../model/routing/route.ts";
-import type { Cause } from "../../model/status/failure.ts";
-import type { FilteredRequest } from "../filters/filter.ts";
-import type { FilterContext } from "../filters/filter-context.ts";
-import type { ServedPort } from "../listeners/listener.ts";
-import { findDestination, type Routed, type RouteTables } from "../routing/destination.ts";
-import { entranceOnSameService } from "../routing/other-port.ts";
-import type { RouteQuery } from "../routing/query.ts";
+import type { RequestHead } from "../../../../http/head.ts";
+import { DEFAULT_PORTS } from "../../../../model/defaults.ts";
+import { parseKey } from "../../../../model/object.ts";
+import { type ExternalAuth, serverKey } from "../../../../model/routing/external-auth.ts";
+import { parseEntrance } from "../../../../model/routing/listener.ts";
+import { type Entrance, type Route, validationOf } from "../../../../model/routing/route.ts";
+import type { Cause } from "../../../../model/status/failure.ts";
+import type { ServedPort } from "../../../listeners/listener.ts";
+import { findDestination, type Routed, type RouteTables } from "../../../routing/destination.ts";
+import { entranceOnSameService } from "../../../routing/other-port.ts";
+import type { RouteQuery } from "../../../routing/query.ts";
+import type { FilteredRequest } from "../../filter.ts";
+import type { FilterContext } from "../../filter-context.ts";
 
 type GuardedRoute = Omit<Route, "targets">;
 

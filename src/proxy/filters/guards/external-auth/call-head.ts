@@ -1,22 +1,15 @@
-import { Field, findNamed, Name } from "../../http/field.ts";
-import { isGrpc, type RequestHead } from "../../http/head.ts";
-import { NameSet } from "../../http/name-set.ts";
-import type { ExternalAuth } from "../../model/routing/external-auth.ts";
-import type { FilteredRequest } from "../filters/filter.ts";
-import { compileTemplate, compileUrl } from "../filters/template.ts";
+import { Field, Name } from "../../../../http/field.ts";
+import { isGrpc, type RequestHead } from "../../../../http/head.ts";
+import { NameSet } from "../../../../http/name-set.ts";
+import type { ExternalAuth } from "../../../../model/routing/external-auth.ts";
+import { DEPTH, DEPTH_NAME } from "../../../auth-services/depth.ts";
+import type { FilteredRequest } from "../../filter.ts";
+import { compileTemplate, compileUrl } from "../../template.ts";
 import { CallFields } from "./call-fields.ts";
 
-/** Counts the calls that led to a request. It is a field so that a loop through a load balancer is seen too. */
-const DEPTH = "Rouse-Auth-Depth";
-const DEPTH_NAME = DEPTH.toLowerCase();
 /** An auth service may be guarded by a second one, but that one not by a third. */
 const DEPTH_FIELDS = [Field.of(DEPTH, "1"), Field.of(DEPTH, "2")];
 const NO_BODY = Field.of("Content-Length", "0");
-
-/** Whether the request is some gateway's call to an auth service, or claims to be. */
-export function isAuthCall({ fields }: RequestHead): boolean {
-  return findNamed(fields, DEPTH_NAME) !== undefined;
-}
 
 /** The result makes the head of the call for a request, or nothing if the calls have gone round in a loop. */
 export function compileCallHead(auth: ExternalAuth): (request: FilteredRequest) => RequestHead | undefined {
