@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { loadManifests } from "../../src/manifest/load.ts";
-import { formatSummary, summarize } from "../../src/manifest/summary.ts";
+import { summarize } from "../../src/manifest/summary.ts";
+import { formatSummary } from "../../src/manifest/summary-text.ts";
 import { tempFolder } from "../support/temp-folder.ts";
 import { CONTEXT } from "./support.ts";
 

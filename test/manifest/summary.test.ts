@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
-import { formatSummary, summarize } from "../../src/manifest/summary.ts";
+import { summarize } from "../../src/manifest/summary.ts";
+import { formatSummary } from "../../src/manifest/summary-text.ts";
 import { CONTEXT } from "./support.ts";
 
 test.each([

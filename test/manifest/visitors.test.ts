@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { workloadSettings } from "../../src/manifest/settings.ts";
-import { formatSummary, summarize } from "../../src/manifest/summary.ts";
+import { summarize } from "../../src/manifest/summary.ts";
+import { formatSummary } from "../../src/manifest/summary-text.ts";
 import { CONTEXT } from "./support.ts";
 
 function read(name, text) {

@@ -5,8 +5,9 @@ import { type FrontManifest, readFrontFor } from "../front.ts";
 import type { WorkloadManifest } from "../ignored-settings.ts";
 import { ANNOTATIONS, hasSettingPrefix } from "../names.ts";
 import { frontService } from "../schema/front.ts";
-import { type KnativeKind, OBJECTS, workload } from "../schema/knative.ts";
+import { type KnativeKind, OBJECTS } from "../schema/knative.ts";
 import { checkShape, replaceAt, unquotedPaths } from "../schema/shape.ts";
+import { workload } from "../schema/workload.ts";
 import { workloadSettings } from "../settings.ts";
 import { didYouMean } from "../suggest.ts";
 import {

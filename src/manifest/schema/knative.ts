@@ -3,7 +3,6 @@ import { DEFAULT_TIMEOUT_SECONDS } from "../../model/defaults.ts";
 import { MAX_CONTAINER_CONCURRENCY, MAX_TIMEOUT_SECONDS } from "../ranges.ts";
 import {
   annotations,
-  count,
   dnsLabel,
   dnsLabelOrEmpty,
   dnsSubdomain,
@@ -100,30 +99,3 @@ export const OBJECTS: Record<KnativeKind, z.ZodType> = {
   Route: objectSchema(hostLabel, SPECS.Route),
   DomainMapping: objectSchema(dnsSubdomain, SPECS.DomainMapping),
 };
-
-const probeTimes = z.looseObject(
-  each(count.optional(), "initialDelaySeconds periodSeconds successThreshold failureThreshold"),
-);
-const workloadContainers = z.array(
-  z.looseObject({
-    ...each(text.optional(), "name image"),
-    ...each(probeTimes.optional(), "startupProbe readinessProbe livenessProbe"),
-  }),
-);
-
-/** As much of a Deployment or StatefulSet as we read. */
-export const workload = z.looseObject({
-  metadata: z.looseObject({ name: dnsSubdomain, namespace: dnsLabel.optional(), annotations: annotations.optional() }),
-  spec: z
-    .looseObject({
-      template: z
-        .looseObject({
-          metadata: z.looseObject({ annotations: annotations.optional() }).optional(),
-          spec: z
-            .looseObject({ containers: workloadContainers, initContainers: workloadContainers.optional() })
-            .optional(),
-        })
-        .optional(),
-    })
-    .optional(),
-});
