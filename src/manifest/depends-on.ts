@@ -2,7 +2,7 @@ import type { DependencyName } from "../model/workload/dependency.ts";
 import type { RevisionSettings } from "../model/workload/revision.ts";
 import type { AnnotationReader } from "./annotation-reader.ts";
 import { quote } from "./findings.ts";
-import { ANNOTATIONS } from "./names.ts";
+import { ANNOTATIONS, isObjectName } from "./names.ts";
 import { didYouMean } from "./suggest.ts";
 
 type DependencyKind = NonNullable<DependencyName["kind"]>;
@@ -25,7 +25,6 @@ const KINDS = new Map(
   Object.entries(SPELLINGS).flatMap(([kind, words]) => words.map((word) => [word, kind as DependencyKind] as const)),
 );
 
-const OBJECT_NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
 const FORM = 'list NAME or KIND/NAME with commas between them, such as "api, statefulset/db"';
 
 export function readDependsOn(reader: AnnotationReader): Pick<RevisionSettings, "dependsOn"> {
@@ -42,7 +41,7 @@ export function readDependsOn(reader: AnnotationReader): Pick<RevisionSettings, 
 /** Reads `NAME` or `KIND/NAME`. A string in place of the result says what is wrong with the text. */
 export function parseWorkloadName(text: string): DependencyName | string {
   const [, word, name = ""] = /^(?:([^/]+)\/)?(.*)$/s.exec(text) ?? [];
-  if (!OBJECT_NAME.test(name)) return `is not a workload's name; ${FORM}`;
+  if (!isObjectName(name)) return `is not a workload's name; ${FORM}`;
   if (word === undefined) return { name };
   const kind = KINDS.get(word.toLowerCase());
   if (kind) return { kind, name };

@@ -8,7 +8,7 @@ import { AnnotationReader } from "./annotation-reader.ts";
 import { type AuthCheck, authSettings } from "./external-auth.ts";
 import { type Draft, Field, quote } from "./findings.ts";
 import { checkGuardNames } from "./guard-placement.ts";
-import { POLICY_ANNOTATIONS } from "./names.ts";
+import { isObjectName, POLICY_ANNOTATIONS } from "./names.ts";
 
 const { allowSources, denySources, basicAuthSecret, rateLimit, maxBodySize } = POLICY_ANNOTATIONS;
 const PERIODS_MS = { s: 1_000, m: 60_000 };
@@ -59,10 +59,6 @@ export function rangesFault(ranges: readonly string[]): string | undefined {
   return `${quote(invalid)} is not valid; write addresses and CIDR ranges such as 10.0.0.0/8, with commas between`;
 }
 
-export function isSecretName(text: string): boolean {
-  return /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/.test(text);
-}
-
 function readRanges(text: string, field: Field): string[] {
   const ranges = rangesIn(text);
   const fault = rangesFault(ranges);
@@ -71,7 +67,7 @@ function readRanges(text: string, field: Field): string[] {
 }
 
 function readSecretName(text: string, field: Field): string | undefined {
-  if (isSecretName(text)) return text;
+  if (isObjectName(text)) return text;
   field.error(`${quote(text)} is not valid; write the name of a Secret in the same namespace`);
 }
 

@@ -31,6 +31,11 @@ export function hasSettingPrefix(name: string): boolean {
   return name.startsWith(AUTOSCALING_PREFIX) || name.startsWith(ROUSE_PREFIX);
 }
 
+/** Whether an annotation's value could be the name of a workload or a Secret. */
+export function isObjectName(text: string): boolean {
+  return /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/.test(text);
+}
+
 /** These go in the own metadata of any object that makes routes. */
 export const POLICY_ANNOTATIONS = {
   allowSources: "rouse.dev/allow-sources",

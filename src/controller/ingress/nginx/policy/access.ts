@@ -1,7 +1,8 @@
 // Source lists, basic auth and `satisfy`.
 
 import { quote } from "../../../../manifest/findings.ts";
-import { isSecretName, rangesFault } from "../../../../manifest/guards.ts";
+import { rangesFault } from "../../../../manifest/guards.ts";
+import { isObjectName } from "../../../../manifest/names.ts";
 import { rangesIn } from "../../../../model/addresses/address-ranges.ts";
 import type { BasicAuth } from "../../../../model/routing/guards.ts";
 import { readPasswords } from "../../../policy/htpasswd.ts";
@@ -52,7 +53,7 @@ function readBasicAuth(reader: NginxReader): BasicAuth | undefined {
   }
   const { namespace } = reader.source;
   const secret = reference?.startsWith(`${namespace}/`) ? reference.slice(namespace.length + 1) : (reference ?? "");
-  if (!isSecretName(secret)) {
+  if (!isObjectName(secret)) {
     return reader.refuse("auth-secret", `${quote(secret)} is not valid; name a Secret in the Ingress's own namespace`);
   }
   const { users, fault = "" } = readPasswords(reader.view, namespace, secret, layout === "auth-map" ? "map" : "file");
