@@ -14,8 +14,9 @@ export class HostTable {
   #patterns: Patterns | undefined;
   /** No prefix is longer, which bounds the search whatever the client sends. */
   #longestPrefix = 0;
-  /** The namespace that the host belongs to, if any. */
+  /** The namespace that the host belongs to, for as long as any of its routes is `reserved`. */
   owner: string | undefined;
+  #reservedRoutes = 0;
   /** Whether the path can make a difference. Most hosts have only the prefix `/`. */
   readsPath = false;
   /** How many of its routes are `likeNginx`. */
@@ -104,6 +105,10 @@ export class HostTable {
   #changed({ route }: Entry, count: 1 | -1): void {
     this.readsPath = Boolean(this.#exact?.size || this.#prefixes?.size || this.#patterns);
     if (route.likeNginx) this.nginxRoutes += count;
+    if (route.reserved) {
+      this.#reservedRoutes += count;
+      this.owner = this.#reservedRoutes > 0 ? (this.owner ?? route.source.namespace) : undefined;
+    }
   }
 
   #mapOf({ route, path }: Entry): Map<string, Entry[]> | undefined {

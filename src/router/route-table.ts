@@ -105,10 +105,7 @@ export class RouteTable {
       this.#byHost.set(entry.route.host, table);
       this.#forgetHosts();
     }
-    if (entry.route.reserved && table.owner === undefined) {
-      table.owner = entry.route.source.namespace;
-      this.#forgetHosts();
-    }
+    if (entry.route.reserved && table.owner === undefined) this.#forgetHosts();
     table.add(entry);
     if (entry.route.likeNginx && table.nginxRoutes === 1) this.#forgetHosts();
   }
@@ -116,6 +113,7 @@ export class RouteTable {
   #remove(entry: Entry): void {
     const table = this.#byHost.get(entry.route.host);
     table?.remove(entry);
+    if (entry.route.reserved && table?.owner === undefined) this.#forgetHosts();
     if (entry.route.likeNginx && table?.nginxRoutes === 0) this.#forgetHosts();
     if (!table?.empty) return;
     this.#byHost.delete(entry.route.host);

@@ -60,6 +60,20 @@ describe("hosts", () => {
       "no-route",
     ]);
   });
+
+  test("a host is free once the last route that reserved it has gone", () => {
+    const host = "api.eu.example.com";
+    const reserving = { namespace: "eu", reserved: true };
+    const table = routerOf(
+      route("first", host, "/a", reserving),
+      route("second", host, "/b", reserving),
+      route("theirs", host, "/", { namespace: "other" }),
+    );
+    table.replace("Ingress/eu/first", []);
+    expect(ask(table, host)).toBe("no-route");
+    table.replace("Ingress/eu/second", []);
+    expect(ask(table, host)).toBe("theirs");
+  });
 });
 
 describe("precedence", () => {
