@@ -1,5 +1,5 @@
 import type { Route, Target } from "../../model/routing/route.ts";
-import { redirectLocation } from "../../router/target.ts";
+import { redirectLocation } from "../../router/rewrite.ts";
 import type { Filter } from "./filter.ts";
 
 export function redirect({ redirect, substitution }: Target, route: Route): Filter | undefined {

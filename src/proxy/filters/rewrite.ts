@@ -1,5 +1,5 @@
 import type { Route, Target } from "../../model/routing/route.ts";
-import { rewriteTarget } from "../../router/target.ts";
+import { rewriteTarget } from "../../router/rewrite.ts";
 import type { HeadFilter } from "./filter.ts";
 
 /** Changes the host and path that the workload gets. */
