@@ -1,3 +1,5 @@
+import type { Labels } from "../model/object.ts";
+
 export type FieldPath = readonly (string | number)[];
 
 /** Something wrong with one field. The message says how to fix it. */
@@ -20,6 +22,8 @@ export type Draft<T> = T extends readonly (infer Item)[]
   : T extends object
     ? { [Key in keyof T]?: Draft<T[Key]> }
     : T;
+
+export type DraftMetadata = Draft<{ labels: Labels; annotations: Labels }>;
 
 /** A place in an object, against which findings are recorded. */
 export class Field {

@@ -1,11 +1,9 @@
 // A guard that is misspelt, or written where nothing reads it, leaves open what its writer believes to be protected.
 
 import type { Labels } from "../model/object.ts";
-import type { Draft, Field } from "./findings.ts";
+import type { Draft, DraftMetadata, Field } from "./findings.ts";
 import { POLICY_ANNOTATIONS } from "./names.ts";
 import { didYouMean } from "./suggest.ts";
-
-type Metadata = Draft<{ labels: Labels; annotations: Labels }>;
 
 const GUARD_ANNOTATIONS = Object.values<string>(POLICY_ANNOTATIONS).filter(
   (name) => name !== POLICY_ANNOTATIONS.affinity,
@@ -20,7 +18,7 @@ export function isMeantAsGuard(name: string): boolean {
 }
 
 /** For the metadata of an object that can have guards. */
-export function checkGuardNames(metadata: Metadata | undefined, field: Field): void {
+export function checkGuardNames(metadata: DraftMetadata | undefined, field: Field): void {
   for (const name of guardsAmong(metadata?.annotations).filter((each) => !GUARD_ANNOTATIONS.includes(each))) {
     field.at("annotations", name).error(`is not a known guard; ${didYouMean(name, GUARD_ANNOTATIONS)}`);
   }
@@ -30,7 +28,7 @@ export function checkGuardNames(metadata: Metadata | undefined, field: Field): v
 }
 
 /** For any other metadata. */
-export function checkNoGuards(metadata: Metadata | undefined, field: Field): void {
+export function checkNoGuards(metadata: DraftMetadata | undefined, field: Field): void {
   for (const under of ["annotations", "labels"] as const) {
     for (const name of guardsAmong(metadata?.[under]))
       field.at(under, name).error(`protects nothing here; ${ON_ROUTE}`);

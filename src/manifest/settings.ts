@@ -8,7 +8,7 @@ import { AnnotationReader } from "./annotation-reader.ts";
 import { readAwakeTimes } from "./awake-times.ts";
 import { readDependsOn } from "./depends-on.ts";
 import { formatDuration } from "./duration.ts";
-import { type Draft, Field, type Findings, quote } from "./findings.ts";
+import { type Draft, type DraftMetadata, Field, type Findings, quote } from "./findings.ts";
 import type { KnativeRevisionSpec } from "./knative.ts";
 import { ANNOTATIONS, LABELS } from "./names.ts";
 import { readNoWake } from "./no-wake.ts";
@@ -39,11 +39,9 @@ export interface RouteSettings {
   rollback: boolean;
 }
 
-type Metadata = Draft<{ labels: Labels; annotations: Labels }>;
-
 /** The settings of a Knative Revision, or of a template. Paths in findings are relative to it. */
 export function revisionSettings(
-  revision: { metadata?: Metadata; spec?: Draft<KnativeRevisionSpec> },
+  revision: { metadata?: DraftMetadata; spec?: Draft<KnativeRevisionSpec> },
   context: SettingsContext,
   field: Field = new Field(),
 ): Resolved<RevisionSettings> {
@@ -70,7 +68,7 @@ export function isOptedIn({ metadata }: ApiObject): boolean {
 
 /** The settings of an existing Deployment or StatefulSet. */
 export function workloadSettings(
-  workload: { metadata?: Metadata; spec?: { template?: Draft<PodTemplate> } },
+  workload: { metadata?: DraftMetadata; spec?: { template?: Draft<PodTemplate> } },
   context: SettingsContext,
   field: Field = new Field(),
 ): Resolved<RevisionSettings> {
@@ -96,7 +94,10 @@ export function workloadSettings(
 }
 
 /** The settings of a Knative Service or Route. */
-export function routeSettings(object: { metadata?: Metadata }, field: Field = new Field()): Resolved<RouteSettings> {
+export function routeSettings(
+  object: { metadata?: DraftMetadata },
+  field: Field = new Field(),
+): Resolved<RouteSettings> {
   const reader = new AnnotationReader(object.metadata?.annotations, field.at("metadata", "annotations"));
   const settings = {
     clusterLocal: readVisibility(object.metadata?.labels ?? {}, field.at("metadata", "labels")),
@@ -107,7 +108,11 @@ export function routeSettings(object: { metadata?: Metadata }, field: Field = ne
 }
 
 /** The schedule and `awake-until` in the own metadata of a Knative Service, Configuration or Route. */
-export function ownAwakeTimes(object: { metadata?: Metadata }, maxScale = 0, field: Field = new Field()): AwakeTimes {
+export function ownAwakeTimes(
+  object: { metadata?: DraftMetadata },
+  maxScale = 0,
+  field: Field = new Field(),
+): AwakeTimes {
   const reader = new AnnotationReader(object.metadata?.annotations, field.at("metadata", "annotations"));
   return readAwakeTimes(reader, maxScale);
 }

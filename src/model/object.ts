@@ -34,6 +34,9 @@ export const KINDS = {
 
 export type Kind = keyof typeof KINDS;
 
+/** The API group of Knative's kinds. */
+export const KNATIVE_GROUP = "serving.knative.dev";
+
 /** A cluster has many large objects of these kinds, so only those that a plan names are watched. */
 export const FOLLOWED_KINDS: readonly Kind[] = ["Secret", "ConfigMap"];
 

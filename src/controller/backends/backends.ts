@@ -1,7 +1,7 @@
 import { isOptedIn, workloadSettings } from "../../manifest/settings.ts";
 import { deletesVolumesWhenScaled } from "../../manifest/volume-retention.ts";
 import type { Problem } from "../../model/condition.ts";
-import { keyOf, refOf } from "../../model/object.ts";
+import { KNATIVE_GROUP, keyOf, refOf } from "../../model/object.ts";
 import type { View } from "../../model/plan.ts";
 import { type Route, type Target, withMirrorTargets } from "../../model/routing/route.ts";
 import {
@@ -42,8 +42,6 @@ export interface BackendReference {
   /** The protocol to use whatever the port says. With `tcp` the bytes are relayed unread, so the port may expect TLS. */
   protocol?: RevisionPort["protocol"];
 }
-
-const KNATIVE_GROUP = "serving.knative.dev";
 
 /** Resolves the backends of one object's plan, and collects their revisions and problems on the way. */
 export class Backends {

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { type ApiObject, isWorkloadKind, KINDS, type ObjectMeta } from "../../model/object.ts";
+import { type ApiObject, isWorkloadKind, KINDS, KNATIVE_GROUP, type ObjectMeta } from "../../model/object.ts";
 import { Field, type Findings, quote } from "../findings.ts";
 import { type FrontManifest, readFrontFor } from "../front.ts";
 import type { WorkloadManifest } from "../ignored-settings.ts";
@@ -20,8 +20,6 @@ import {
 } from "../validate.ts";
 import { checkWorkload } from "../workload-rules.ts";
 import { childOf, nearest, plainValue, sourceOf, type Tree } from "./tree.ts";
-
-const KNATIVE_GROUP = "serving.knative.dev";
 
 const KNATIVE_KINDS = {
   Service: { ...KINDS.KnativeService, validate: validateService },
