@@ -1,7 +1,6 @@
 import { DEFAULT_TIMEOUT_SECONDS } from "../model/defaults.ts";
 import type { ApiObject, Labels } from "../model/object.ts";
-import type { PodSpec, PodTemplate, Probe } from "../model/workload/pod.ts";
-import { probeTiming } from "../model/workload/probe-timing.ts";
+import type { PodSpec, PodTemplate } from "../model/workload/pod.ts";
 import type { RevisionSettings, Timeouts } from "../model/workload/revision.ts";
 import type { AwakeTimes } from "../model/workload/schedule.ts";
 import { AnnotationReader } from "./annotation-reader.ts";
@@ -17,7 +16,7 @@ import { readPredict } from "./predict.ts";
 import { readScalePolicy } from "./scale-policy.ts";
 import { checkSizes, readStandby, readStartupCpu } from "./standby.ts";
 import { readWaitingPage } from "./waiting-page.ts";
-import { checkWakeUp } from "./wake-up.ts";
+import { checkStartupBudget, checkWakeUp } from "./wake-up.ts";
 
 /** What settings depend on besides the object. `PlanSettings` fits. */
 export interface SettingsContext {
@@ -164,15 +163,4 @@ function readSettings(
     ...readStartupCpu(reader),
     ...readPredict(reader),
   };
-}
-
-function checkStartupBudget(probe: Draft<Probe> | undefined, progressDeadlineMs: number, field: Field): void {
-  if (probe === undefined) return;
-  const { failureThreshold, periodSeconds } = probeTiming(probe);
-  const budgetMs = ((probe.initialDelaySeconds ?? 0) + failureThreshold * periodSeconds) * 1_000;
-  if (budgetMs <= progressDeadlineMs) return;
-  field.warn(
-    `allows ${formatDuration(budgetMs)} to start, but the progress deadline ends the wait after ` +
-      `${formatDuration(progressDeadlineMs)}; raise ${ANNOTATIONS.progressDeadline}`,
-  );
 }

@@ -4,7 +4,7 @@ import { probeTiming } from "../model/workload/probe-timing.ts";
 import type { RevisionSettings } from "../model/workload/revision.ts";
 import { servingIndex } from "./defaults.ts";
 import { formatDuration } from "./duration.ts";
-import { type Field, quote } from "./findings.ts";
+import { type Draft, type Field, quote } from "./findings.ts";
 import { ANNOTATIONS } from "./names.ts";
 
 /** A Knative revision, or an existing Deployment or StatefulSet. */
@@ -54,10 +54,20 @@ export function checkWakeUp(spec: PodSpec, settings: RevisionSettings, owner: Ow
   checkProxy(entries);
 }
 
+/** Warns of a startup probe that allows more time than the progress deadline does. The spec need not be valid. */
+export function checkStartupBudget(probe: Draft<Probe> | undefined, progressDeadlineMs: number, field: Field): void {
+  if (probe === undefined) return;
+  const budgetMs = budgetSeconds(probe) * 1_000;
+  if (budgetMs <= progressDeadlineMs) return;
+  field.warn(
+    `allows ${formatDuration(budgetMs)} to start, but the progress deadline ends the wait after ` +
+      `${formatDuration(progressDeadlineMs)}; raise ${ANNOTATIONS.progressDeadline}`,
+  );
+}
+
 function checkStartupProbe(probe: Probe, field: Field): void {
   const { periodSeconds, failureThreshold } = probeTiming(probe);
-  const budgetSeconds = delayOf(probe) + failureThreshold * periodSeconds;
-  const fix = `write periodSeconds: 1 and failureThreshold: ${Math.max(budgetSeconds, 60)}`;
+  const fix = `write periodSeconds: 1 and failureThreshold: ${Math.max(budgetSeconds(probe), 60)}`;
   if (periodSeconds > ORDINARY_WAIT_SECONDS) {
     const problem = `is tried only every ${periodSeconds}s, so on a cluster every start takes about that long`;
     warn(field.at("periodSeconds"), problem, fix);
@@ -125,8 +135,14 @@ function matches({ name, image, command }: Container, pattern: RegExp): boolean 
   return names.some((each) => pattern.test(String(each).replace(/^.*\//, "")));
 }
 
-function delayOf(probe: Probe | undefined): number {
+function delayOf(probe: Draft<Probe> | undefined): number {
   return probe?.initialDelaySeconds ?? 0;
+}
+
+/** The time that a startup probe allows a container for its start. */
+function budgetSeconds(probe: Draft<Probe>): number {
+  const { periodSeconds, failureThreshold } = probeTiming(probe);
+  return delayOf(probe) + failureThreshold * periodSeconds;
 }
 
 /** From a container's start until a probe that keeps failing can kill it. */
