@@ -50,7 +50,7 @@ export interface Outcome extends Move {
   /** The floors that are in effect, with the one for the time on standby. */
   floors: readonly Floor[];
   notices: ScaleNotice[];
-  /** When the outcome may change with no other news. Infinity for a sleeper, which therefore has no timer. */
+  /** When time alone may next change the outcome. Infinity for a sleeping revision, which therefore has no timer. */
   nextAtMs: number;
 }
 

@@ -8,7 +8,7 @@ export interface Floor {
   why: string;
   /** The floor ends then, and the scale is decided again. Infinity for a floor that ends on an event. */
   untilMs: number;
-  /** The reason goes on to say what the scale would be without this floor. */
+  /** `why` is followed by the reason that would apply without this floor. */
   showsAlternative?: boolean;
   /** What is recorded if this floor wakes the revision. Without it, `why` is. */
   cause?: WakeCause;

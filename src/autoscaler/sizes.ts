@@ -4,7 +4,7 @@ import type { RevisionSpec } from "../model/workload/revision.ts";
 
 export const FULL: InstanceSize = { kind: "full" };
 
-/** A boost ends with the progress deadline, or after this long if that is later or off. */
+/** A boost ends at the progress deadline, and lasts no longer than this even if the deadline is later or off. */
 const LONGEST_BOOST_MS = 600_000;
 
 export interface SizeFacts {

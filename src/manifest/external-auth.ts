@@ -1,4 +1,5 @@
-// Reads the values that both spellings of external auth have. A reader here returns a string to say what is wrong.
+// Reads the values that Rouse's and ingress-nginx's annotations for external auth have in common. A reader here returns
+// a string to say what is wrong.
 
 import type { AuthUrl, ExternalAuth } from "../model/routing/external-auth.ts";
 import type { Template } from "../model/routing/template.ts";

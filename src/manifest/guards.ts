@@ -1,4 +1,4 @@
-// Reads the guards whose annotations say all there is to know of them.
+// Reads Rouse's annotations for source lists, basic auth and limits. Those for external auth are in `external-auth.ts`.
 
 import { isAddressRange, rangesIn } from "../model/addresses/address-ranges.ts";
 import type { ObjectMeta } from "../model/object.ts";

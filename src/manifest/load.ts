@@ -12,7 +12,10 @@ import type { KnativeService } from "./knative.ts";
 import type { SettingsContext } from "./settings.ts";
 import { validateUpdate } from "./validate.ts";
 
-/** Between turns of the event loop, which may have requests to serve, this much is parsed or this many are reused. */
+/**
+ * The event loop may have requests to serve, so it gets a turn after this many characters have been parsed, or this
+ * many cached files or documents have been reused.
+ */
 const CHARACTERS_AT_ONCE = 8_000;
 const REUSED_AT_ONCE = 2_000;
 /** The size limit for a document that may be an export of a whole cluster. */
@@ -63,7 +66,7 @@ export interface Manifests {
   incomplete: boolean;
 }
 
-/** A cache, by path, of what holds only Services and has no error. */
+/** A cache, by path, of the files and documents that define only Services and have no error. */
 export type CleanFiles = Map<string, CleanFile>;
 
 interface CleanFile {
@@ -213,7 +216,10 @@ class Loader {
     manifests.clean.set(file, clean);
   }
 
-  /** Adds to the document what is wrong with it given those before it. Returns what can be cached. */
+  /**
+   * Takes the document's objects, and adds to its errors and warnings any conflict with an earlier document. Returns
+   * what can be cached.
+   */
   #addDocument(document: Document, file: string): CleanDocument | undefined {
     const { manifests } = this;
     const { others, secrets, clusterObjects, errors, warnings } = document;

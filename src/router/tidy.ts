@@ -1,4 +1,4 @@
-// The forms of a path that routes of ingress-nginx need. All are a character for each byte.
+// The forms of a path that routes of ingress-nginx need. In all of them, each character stands for one byte.
 
 import { escapeByte, isPlain, MAX_AMBIGUOUS_LENGTH, resolveDots } from "./path.ts";
 import { pathOf, queryOf } from "./request.ts";

@@ -9,7 +9,10 @@ const FAR_FUTURE_SECONDS = 1e12;
 /** One workload's savings on this replica: the stored record, or what has become of it since. */
 export class Account {
   revisions: Usage[] = [];
-  /** The record has changed since it was stored. Its time is then this process's own, because the uptime may jump. */
+  /**
+   * The record has changed since it was stored. Until it is stored again, its `atSeconds` is in `Uptime.localSeconds`,
+   * because the shared uptime may jump ahead meanwhile.
+   */
   changed = false;
   #record = EMPTY_RECORD;
   /** The latest answer. Prometheus would take a lower one, however slightly, for a counter that began again at zero. */
@@ -36,7 +39,7 @@ export class Account {
   adopt(uptime: Uptime, record: SavingsRecord): void {
     this.#record = record;
     this.changed = false;
-    // What has been shown and the record will never reach must be stored, should this replica come to lead.
+    // If this replica has shown totals that the stored record will never reach, it must store them once it leads.
     const eventually = savingsAt(record, FAR_FUTURE_SECONDS);
     if (!Bun.deepEquals(this.#atLeastShown(eventually), eventually)) this.#begin(uptime, record.rate);
   }

@@ -4,7 +4,7 @@ import { type RevisionSpec, workloadKeyOf } from "../model/workload/revision.ts"
 import type { Ledger } from "./ledger.ts";
 import { type Usage, usageOf } from "./rate.ts";
 
-/** Tells the ledger when one revision comes to take up something else. */
+/** Tells the ledger whenever one revision's `Usage` changes. */
 export class Meter {
   readonly #ledger: Ledger;
   #workload: ObjectKey = "";

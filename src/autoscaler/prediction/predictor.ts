@@ -38,7 +38,10 @@ export class Predictor {
     this.#startMs = startMs ?? this.#startMs;
   }
 
-  /** `idleMs` is how long the revision stays awake after a request without prediction. Returns whether this was news. */
+  /**
+   * `idleMs` is how long the revision stays awake after a request without prediction. Returns false if the request has
+   * been counted already.
+   */
   requestArrived(moment: Moment, idleMs: number): boolean {
     this.#followClock(moment);
     if (this.#history && moment.wallMs < this.#history.lastRequestAtMs + SAME_REQUEST_MS) return false;
