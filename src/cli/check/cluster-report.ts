@@ -14,7 +14,7 @@ import { type ApiObject, isWorkloadKind, keyOf, type ObjectRef, refOf } from "..
 import type { OwnClass, PlanSettings } from "../../model/plan.ts";
 import { INSTALL_DEFAULTS } from "../../platform/kubernetes/install/values.ts";
 import { PEERS_NAME } from "../../platform/kubernetes/names.ts";
-import { slim } from "../../platform/kubernetes/slim.ts";
+import { slim } from "../../platform/kubernetes/state/slim.ts";
 import { DryRun } from "./dry-run.ts";
 import { assumeGateways, assumeOwners, listenerFindings, ownerFindings, parentFindings } from "./gateways.ts";
 import { assumedClasses, classFindings, sharedAddressNotes } from "./ingress-classes.ts";

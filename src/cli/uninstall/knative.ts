@@ -7,7 +7,7 @@ import { type ApiObject, KINDS, type Kind } from "../../model/object.ts";
 import { UserError } from "../../model/util/errors.ts";
 import { ALL_NAMESPACES } from "../../platform/kubernetes/installations/precedence.ts";
 import { INSTALLED } from "../../platform/kubernetes/names.ts";
-import type { RawObject } from "../../platform/kubernetes/slim.ts";
+import type { RawObject } from "../../platform/kubernetes/state/slim.ts";
 import { type Cluster, nameOf, type Step } from "./cluster.ts";
 import { serves, type Target } from "./installation.ts";
 import { resource } from "./resources.ts";

@@ -1,7 +1,7 @@
 import type { Ingress } from "../../controller/ingress/objects.ts";
 import { type ApiObject, KINDS, type Kind } from "../../model/object.ts";
-import { FALLBACKS } from "../../platform/kubernetes/cluster-state.ts";
-import type { RawObject } from "../../platform/kubernetes/slim.ts";
+import { FALLBACKS } from "../../platform/kubernetes/state/cluster-state.ts";
+import type { RawObject } from "../../platform/kubernetes/state/slim.ts";
 import { type Cluster, nameOf, type Step } from "./cluster.ts";
 import type { Target } from "./installation.ts";
 

@@ -3,7 +3,7 @@ import { formatDuration } from "../../manifest/duration.ts";
 import type { Problem } from "../../model/condition.ts";
 import type { Crash } from "../../model/workload/instance.ts";
 import type { RevisionSettings } from "../../model/workload/revision.ts";
-import type { Pod } from "../../platform/kubernetes/workload/pod.ts";
+import type { Pod } from "../../platform/kubernetes/pods/pod.ts";
 import type { PodEvent } from "../../platform/kubernetes/workload/pod-events.ts";
 import type { Answer } from "./events.ts";
 

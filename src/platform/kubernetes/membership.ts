@@ -6,7 +6,7 @@ import { type ApiClient, hasStatus } from "./api/client.ts";
 import { Informer } from "./api/informer.ts";
 import { resourcePath } from "./api/paths.ts";
 import { HANDOFF_PORT, PEERS_NAME } from "./names.ts";
-import { type EndpointSlice, slicesByFamily } from "./workload/endpoint-slice.ts";
+import { type EndpointSlice, slicesByFamily } from "./pods/endpoint-slice.ts";
 
 /** Whenever the gateway's pods change, reports all of them that have an address, including terminating ones. */
 export function followReplicas(

@@ -4,13 +4,13 @@ import type { Logger } from "../../model/logger.ts";
 import type { Platform } from "../../model/platform.ts";
 import { ApiClient } from "./api/client.ts";
 import { Credentials } from "./api/credentials.ts";
-import { ClusterState, type Scope } from "./cluster-state.ts";
-import { EventRecorder } from "./event-recorder.ts";
+import { ClusterState, type Scope } from "./state/cluster-state.ts";
+import { EventRecorder } from "./state/event-recorder.ts";
+import { Writer } from "./state/writer.ts";
 import { Resizer } from "./workload/resize/resizer.ts";
 import { Restorer } from "./workload/resize/restorer.ts";
 import { ScaledWorkload } from "./workload/scaled-workload.ts";
 import { serviceWorkload } from "./workload/service-workload.ts";
-import { Writer } from "./writer.ts";
 
 export interface KubernetesOptions extends Scope {
   kubeconfig?: string;

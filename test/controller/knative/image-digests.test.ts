@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { keepPod } from "../../../src/platform/kubernetes/workload/pod.ts";
+import { keepPod } from "../../../src/platform/kubernetes/pods/pod.ts";
 import { template, World } from "./support.ts";
 
 const REVISION = ["Revision", "hello-00001"];

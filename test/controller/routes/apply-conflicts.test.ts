@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { slim } from "../../../src/platform/kubernetes/slim.ts";
+import { slim } from "../../../src/platform/kubernetes/state/slim.ts";
 import { deployment, plan } from "./support.ts";
 
 const OPT_IN = { "rouse.dev/scale": "true" };

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { Faults } from "../../../src/model/faults.ts";
 import { ApiClient } from "../../../src/platform/kubernetes/api/client.ts";
 import { Discovery } from "../../../src/platform/kubernetes/api/discovery.ts";
-import { EventRecorder } from "../../../src/platform/kubernetes/event-recorder.ts";
+import { EventRecorder } from "../../../src/platform/kubernetes/state/event-recorder.ts";
 import { SimulatedClock } from "../../support/simulated-clock.ts";
 
 const logger = { debug() {}, info() {}, warn() {}, error() {} };

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { ApiError } from "../../../src/platform/kubernetes/api/client.ts";
-import { ClusterState } from "../../../src/platform/kubernetes/cluster-state.ts";
+import { ClusterState } from "../../../src/platform/kubernetes/state/cluster-state.ts";
 import { CachedState } from "../../../src/platform/kubernetes/workload/cached-state.ts";
 import { SimulatedClock } from "../../support/simulated-clock.ts";
 

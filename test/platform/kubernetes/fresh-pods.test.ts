@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { ApiError } from "../../../src/platform/kubernetes/api/client.ts";
+import { keepPod } from "../../../src/platform/kubernetes/pods/pod.ts";
 import { keptByOwners } from "../../../src/platform/kubernetes/workload/fresh-pods.ts";
-import { keepPod } from "../../../src/platform/kubernetes/workload/pod.ts";
 import { SimulatedClock } from "../../support/simulated-clock.ts";
 
 function rawPod(name, owner) {

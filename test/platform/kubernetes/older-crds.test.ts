@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { ApiError } from "../../../src/platform/kubernetes/api/client.ts";
-import { ClusterState } from "../../../src/platform/kubernetes/cluster-state.ts";
-import { Writer } from "../../../src/platform/kubernetes/writer.ts";
+import { ClusterState } from "../../../src/platform/kubernetes/state/cluster-state.ts";
+import { Writer } from "../../../src/platform/kubernetes/state/writer.ts";
 import { SimulatedClock } from "../../support/simulated-clock.ts";
 
 test.each(["v1", "v1alpha3"])("a policy's status is written at %s if the cluster serves that", async (version) => {

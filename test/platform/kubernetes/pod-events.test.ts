@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
+import { keepPod } from "../../../src/platform/kubernetes/pods/pod.ts";
 import { Diagnosis } from "../../../src/platform/kubernetes/workload/diagnosis.ts";
-import { keepPod } from "../../../src/platform/kubernetes/workload/pod.ts";
 import { SimulatedClock } from "../../support/simulated-clock.ts";
 
 const at = (second) => new Date(Date.UTC(2026, 0, 1, 0, 0, second)).toISOString().replace(".000", "");

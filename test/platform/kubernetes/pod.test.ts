@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { instanceOf, keepPod } from "../../../src/platform/kubernetes/workload/pod.ts";
+import { instanceOf, keepPod } from "../../../src/platform/kubernetes/pods/pod.ts";
 
 const HTTP = { httpGet: { path: "/", port: "http" } };
 const owned = (kind, name) => [{ apiVersion: "apps/v1", kind, name, controller: true }];

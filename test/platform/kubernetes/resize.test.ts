@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { keepPod } from "../../../src/platform/kubernetes/workload/pod.ts";
-import { sizesOf } from "../../../src/platform/kubernetes/workload/resize/sizes.ts";
+import { keepPod } from "../../../src/platform/kubernetes/pods/pod.ts";
+import { sizesOf } from "../../../src/platform/kubernetes/pods/sizes.ts";
 import { atTemplateSize, restoredSizes } from "../../../src/platform/kubernetes/workload/resize/template-size.ts";
 
 const SINCE = "2027-01-05T15:30:00.000Z";

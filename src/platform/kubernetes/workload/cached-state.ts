@@ -1,6 +1,6 @@
 import type { WorkloadState } from "../../../model/platform.ts";
 import type { WorkloadRef } from "../../../model/workload/revision.ts";
-import type { ClusterState } from "../cluster-state.ts";
+import type { ClusterState } from "../state/cluster-state.ts";
 
 /** What a workload's objects say, whether or not they are up to date. */
 export type SeenState = Omit<WorkloadState, "stale">;

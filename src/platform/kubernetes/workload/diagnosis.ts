@@ -4,7 +4,7 @@ import { guard, guardedClock } from "../../../model/faults.ts";
 import { CRASH_OUTPUT, type Crash } from "../../../model/workload/instance.ts";
 import type { ApiClient } from "../api/client.ts";
 import { EVENTS, PODS, resourcePath } from "../api/paths.ts";
-import type { Exit, Pod } from "./pod.ts";
+import type { Exit, Pod } from "../pods/pod.ts";
 import {
   type PodEvent,
   type ProbeKill,

@@ -7,8 +7,8 @@ import type { WorkloadRef } from "../../../model/workload/revision.ts";
 import { type ApiClient, hasStatus } from "../api/client.ts";
 import { PODS, REPLICA_SETS, resourcePath } from "../api/paths.ts";
 import { readFresh } from "../api/read-fresh.ts";
-import { keepPod, ownerKey, type Pod } from "./pod.ts";
-import type { RawPod } from "./raw-pod.ts";
+import { keepPod, ownerKey, type Pod } from "../pods/pod.ts";
+import type { RawPod } from "../pods/raw-pod.ts";
 import { positionOf } from "./removal-order.ts";
 
 /** How long an admission webhook may hold up a deletion, unless it asks for longer. */

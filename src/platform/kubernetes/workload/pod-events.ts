@@ -1,6 +1,6 @@
 // What the kubelet's Events say about a pod. Anyone may write an Event, and the API server requires almost no field.
 import type { Problem } from "../../../model/condition.ts";
-import type { Exit, Pod } from "./pod.ts";
+import type { Exit, Pod } from "../pods/pod.ts";
 
 const MESSAGE_CHARACTERS = 1_000;
 /** A kubelet writes this many Events about a pod, and after that only one every five minutes. */

@@ -1,4 +1,4 @@
-import type { Pod } from "./pod.ts";
+import type { Pod } from "../pods/pod.ts";
 
 /** The lowest possible deletion cost. It is set on the pods that we have drained, so that they are removed first. */
 export const LEAVING_COST = -(2 ** 31);

@@ -1,9 +1,9 @@
 import { type Workload, WriteError } from "../../../model/platform.ts";
 import type { RevisionPort, WorkloadRef } from "../../../model/workload/revision.ts";
-import type { ClusterState } from "../cluster-state.ts";
+import { instancesOf } from "../pods/endpoint-slice.ts";
+import { ownerKey } from "../pods/pod.ts";
+import type { ClusterState } from "../state/cluster-state.ts";
 import { CachedState, type SeenState } from "./cached-state.ts";
-import { instancesOf } from "./endpoint-slice.ts";
-import { ownerKey } from "./pod.ts";
 
 /**
  * A Service whose workload did not opt in to scaling. Its instances come from EndpointSlices, and nothing is written.

@@ -8,12 +8,12 @@ import { type ApiClient, type Call, hasStatus, MERGE_PATCH, unlessStatus } from 
 import type { Versioned } from "../../api/object-cache.ts";
 import { PODS, resourcePath } from "../../api/paths.ts";
 import { readFresh } from "../../api/read-fresh.ts";
-import type { ClusterState } from "../../cluster-state.ts";
-import { classify, type Writer } from "../../writer.ts";
-import type { Pod } from "../pod.ts";
-import { allRunning, type RawPod } from "../raw-pod.ts";
-import { FULL_SIZE, isMarked, markerAnnotations, NO_MARKER, readMarker } from "./marker.ts";
-import { changesTo, exceeding, patchFor, raisesLimit, type Sizes, sizesOf, withSizes } from "./sizes.ts";
+import type { Pod } from "../../pods/pod.ts";
+import { allRunning, type RawPod } from "../../pods/raw-pod.ts";
+import { FULL_SIZE, isMarked, markerAnnotations, NO_MARKER, readMarker } from "../../pods/resize-marker.ts";
+import { changesTo, exceeding, patchFor, raisesLimit, type Sizes, sizesOf, withSizes } from "../../pods/sizes.ts";
+import type { ClusterState } from "../../state/cluster-state.ts";
+import { classify, type Writer } from "../../state/writer.ts";
 import { atTemplateSize, ownerConfirms, restoredSizes, templateOf } from "./template-size.ts";
 
 /** The kubelet writes a pod's status several times around a resize, and each write makes a conditional one fail. */

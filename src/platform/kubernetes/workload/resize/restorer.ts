@@ -7,10 +7,10 @@ import { type ObjectRef, parseKey } from "../../../../model/object.ts";
 import { messageOf } from "../../../../model/util/errors.ts";
 import { SetMap } from "../../../../model/util/set-map.ts";
 import type { ApiClient } from "../../api/client.ts";
-import type { ClusterState } from "../../cluster-state.ts";
-import type { EventRecorder } from "../../event-recorder.ts";
-import type { Writer } from "../../writer.ts";
-import type { Pod } from "../pod.ts";
+import type { Pod } from "../../pods/pod.ts";
+import type { ClusterState } from "../../state/cluster-state.ts";
+import type { EventRecorder } from "../../state/event-recorder.ts";
+import type { Writer } from "../../state/writer.ts";
 import type { Resizer } from "./resizer.ts";
 
 /** A workload that is closed is often opened again a moment later, for a changed route. */

@@ -6,9 +6,9 @@ import { longRunning } from "../../../../model/workload/pod-readiness.ts";
 import { isGuaranteed, limitOf, requestOf } from "../../../../model/workload/resources.ts";
 import { type ApiClient, unlessStatus } from "../../api/client.ts";
 import { REPLICA_SETS, type Resource, resourcePath } from "../../api/paths.ts";
-import type { ClusterState } from "../../cluster-state.ts";
-import type { RawPod } from "../raw-pod.ts";
-import { amountOf, changesTo, filterSizes, type Sizes, sizesOf, withSizes } from "./sizes.ts";
+import type { RawPod } from "../../pods/raw-pod.ts";
+import { amountOf, changesTo, filterSizes, type Sizes, sizesOf, withSizes } from "../../pods/sizes.ts";
+import type { ClusterState } from "../../state/cluster-state.ts";
 
 const CONTROLLER_REVISIONS: Resource = { apiVersion: "apps/v1", plural: "controllerrevisions" };
 const NO_TEMPLATE: PodSpec = { containers: [] };

@@ -1,6 +1,6 @@
-import { ANNOTATIONS } from "../../manifest/names.ts";
-import { knativeStatus } from "../../manifest/schema/knative-status.ts";
-import { type ApiObject, type FieldOwner, KINDS, type Kind, type ObjectMeta } from "../../model/object.ts";
+import { ANNOTATIONS } from "../../../manifest/names.ts";
+import { knativeStatus } from "../../../manifest/schema/knative-status.ts";
+import { type ApiObject, type FieldOwner, KINDS, type Kind, type ObjectMeta } from "../../../model/object.ts";
 
 interface ManagedFields {
   manager?: string;

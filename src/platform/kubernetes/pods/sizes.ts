@@ -1,6 +1,6 @@
 // A pod's requests and limits as one flat map, which is simple to compare, to merge and to turn into a patch.
-import type { Container, PodSpec } from "../../../../model/workload/pod.ts";
-import { parseQuantity, type Resource, restartsOnResize } from "../../../../model/workload/resources.ts";
+import type { Container, PodSpec } from "../../../model/workload/pod.ts";
+import { parseQuantity, type Resource, restartsOnResize } from "../../../model/workload/resources.ts";
 
 /** Quantities, by keys such as `containers/app/requests/cpu`. */
 export type Sizes = ReadonlyMap<string, string>;

@@ -1,4 +1,4 @@
-import type { Faults } from "../../model/faults.ts";
+import type { Faults } from "../../../model/faults.ts";
 import {
   type ApiObject,
   FOLLOWED_KINDS,
@@ -7,20 +7,20 @@ import {
   type Kind,
   type ObjectRef,
   refOf,
-} from "../../model/object.ts";
-import type { ObjectObserver } from "../../model/platform.ts";
-import { messageOf, UserError } from "../../model/util/errors.ts";
-import type { WorkloadRef } from "../../model/workload/revision.ts";
-import type { ApiClient, Query } from "./api/client.ts";
-import { Discovery } from "./api/discovery.ts";
-import { Informer } from "./api/informer.ts";
-import type { ObjectCache } from "./api/object-cache.ts";
-import { PODS, type Resource } from "./api/paths.ts";
+} from "../../../model/object.ts";
+import type { ObjectObserver } from "../../../model/platform.ts";
+import { messageOf, UserError } from "../../../model/util/errors.ts";
+import type { WorkloadRef } from "../../../model/workload/revision.ts";
+import type { ApiClient, Query } from "../api/client.ts";
+import { Discovery } from "../api/discovery.ts";
+import { Informer } from "../api/informer.ts";
+import type { ObjectCache } from "../api/object-cache.ts";
+import { PODS, type Resource } from "../api/paths.ts";
+import { type EndpointSlice, serviceKey } from "../pods/endpoint-slice.ts";
+import { keepPod, ownerKey, type Pod } from "../pods/pod.ts";
+import type { RawPod } from "../pods/raw-pod.ts";
+import { Indexer } from "./indexer.ts";
 import { type RawObject, slim } from "./slim.ts";
-import { type EndpointSlice, serviceKey } from "./workload/endpoint-slice.ts";
-import { Indexer } from "./workload/indexer.ts";
-import { keepPod, ownerKey, type Pod } from "./workload/pod.ts";
-import type { RawPod } from "./workload/raw-pod.ts";
 
 export interface Scope {
   /** Absent or empty for the whole cluster. */

@@ -1,10 +1,10 @@
 // The two annotations that a pod has for as long as Rouse may have given it another size. They are all that Rouse stores
 // about it, so any replica can restore the pod, and so can a person with kubectl.
 import { z } from "zod";
-import type { Labels } from "../../../../model/object.ts";
-import type { Resized } from "../../../../model/workload/resize.ts";
-import { QUANTITY } from "../../../../model/workload/resources.ts";
-import type { RawPod } from "../raw-pod.ts";
+import type { Labels } from "../../../model/object.ts";
+import type { Resized } from "../../../model/workload/resize.ts";
+import { QUANTITY } from "../../../model/workload/resources.ts";
+import type { RawPod } from "./raw-pod.ts";
 import { filterSizes, patchFor, type Sizes, sizesOf } from "./sizes.ts";
 
 /** The format's version, the kind and the time, as in `v1 standby 2027-01-05T15:30:00.000Z`. */

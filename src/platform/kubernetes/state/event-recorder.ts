@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import type { Cancel } from "../../model/clock.ts";
-import { type Faults, guard } from "../../model/faults.ts";
-import { FIELD_MANAGER, KINDS, type Kind } from "../../model/object.ts";
-import type { Notice } from "../../model/platform.ts";
-import { messageOf } from "../../model/util/errors.ts";
-import { type ApiClient, ApiError, hasStatus, MERGE_PATCH } from "./api/client.ts";
-import { EVENTS, PODS, resourcePath } from "./api/paths.ts";
+import type { Cancel } from "../../../model/clock.ts";
+import { type Faults, guard } from "../../../model/faults.ts";
+import { FIELD_MANAGER, KINDS, type Kind } from "../../../model/object.ts";
+import type { Notice } from "../../../model/platform.ts";
+import { messageOf } from "../../../model/util/errors.ts";
+import { type ApiClient, ApiError, hasStatus, MERGE_PATCH } from "../api/client.ts";
+import { EVENTS, PODS, resourcePath } from "../api/paths.ts";
 
 /** The most Events that may wait to be written, and the most that are remembered in order to count their repeats. */
 const EVENT_LIMIT = 1_000;

@@ -1,9 +1,9 @@
 // What a pod's marker and status say about its size. The cache keeps only this, and not the resources of every pod.
-import { isRouseManager } from "../../../../manifest/own-class.ts";
-import type { Instance } from "../../../../model/workload/instance.ts";
-import { reservationOf } from "../../../../model/workload/resources.ts";
-import type { ContainerStatus, RawPod } from "../raw-pod.ts";
-import { isMarked, readMarker } from "./marker.ts";
+import { isRouseManager } from "../../../manifest/own-class.ts";
+import type { Instance } from "../../../model/workload/instance.ts";
+import { reservationOf } from "../../../model/workload/resources.ts";
+import type { ContainerStatus, RawPod } from "./raw-pod.ts";
+import { isMarked, readMarker } from "./resize-marker.ts";
 import { changesTo, exceeding, raisesLimit, type Sizes, sizesOf, withSizes } from "./sizes.ts";
 
 /** The state of a marked pod. */

@@ -6,8 +6,8 @@ import { longRunning, podReadiness, servingContainer } from "../../../model/work
 import type { RevisionPort, WorkloadRef } from "../../../model/workload/revision.ts";
 import type { Versioned } from "../api/object-cache.ts";
 import { allRunning, type ContainerStatus, containerStatuses, type RawPod } from "./raw-pod.ts";
-import { isMarked } from "./resize/marker.ts";
-import { observeResize, type ResizeState } from "./resize/observe.ts";
+import { isMarked } from "./resize-marker.ts";
+import { observeResize, type ResizeState } from "./resize-state.ts";
 
 export const DELETION_COST = "controller.kubernetes.io/pod-deletion-cost";
 

@@ -1,11 +1,11 @@
-import { deletesVolumesWhenScaled } from "../../manifest/volume-retention.ts";
-import { type ApiObject, KINDS, type ObjectRef, refOf } from "../../model/object.ts";
-import { type Write, WriteError } from "../../model/platform.ts";
-import { messageOf } from "../../model/util/errors.ts";
-import { APPLY_PATCH, type ApiClient, type Call, hasStatus, JSON_PATCH, MERGE_PATCH } from "./api/client.ts";
-import type { Versioned } from "./api/object-cache.ts";
-import { objectPath, PODS, resourcePath } from "./api/paths.ts";
-import { readFresh } from "./api/read-fresh.ts";
+import { deletesVolumesWhenScaled } from "../../../manifest/volume-retention.ts";
+import { type ApiObject, KINDS, type ObjectRef, refOf } from "../../../model/object.ts";
+import { type Write, WriteError } from "../../../model/platform.ts";
+import { messageOf } from "../../../model/util/errors.ts";
+import { APPLY_PATCH, type ApiClient, type Call, hasStatus, JSON_PATCH, MERGE_PATCH } from "../api/client.ts";
+import type { Versioned } from "../api/object-cache.ts";
+import { objectPath, PODS, resourcePath } from "../api/paths.ts";
+import { readFresh } from "../api/read-fresh.ts";
 import type { ClusterState } from "./cluster-state.ts";
 import { type RawObject, slim } from "./slim.ts";
 
