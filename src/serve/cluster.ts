@@ -25,8 +25,9 @@ import { createLogger } from "../telemetry/logger.ts";
 import { bindable } from "./address.ts";
 import { NO_REPLICAS } from "./gateway.ts";
 import { awaitUnlisted, ENDPOINT_LAG_MS, isListed } from "./leaving.ts";
-import { type PlatformSetup, planSettings, runGateway } from "./lifecycle.ts";
+import { type PlatformSetup, runGateway } from "./lifecycle.ts";
 import type { ClusterOptions, GatewayOptions } from "./options.ts";
+import { planSettings } from "./plan-settings.ts";
 import { addressForPods, singleHost } from "./port-host.ts";
 import { Replica } from "./replica.ts";
 

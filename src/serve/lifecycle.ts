@@ -1,14 +1,10 @@
 import { type AdminServer, startAdmin } from "../../routes/server.ts";
 import { type Address, formatAddress } from "../model/addresses/address.ts";
 import { addressProblem } from "../model/addresses/address-rule.ts";
-import { STANDALONE_CAPABILITIES } from "../model/capabilities.ts";
 import { sleep } from "../model/clock.ts";
-import { DEFAULT_CLUSTER_DOMAIN } from "../model/defaults.ts";
 import type { Logger } from "../model/logger.ts";
-import type { PlanSettings } from "../model/plan.ts";
 import type { Entrance } from "../model/routing/route.ts";
 import { UsageError } from "../model/util/errors.ts";
-import { STRATEGIES } from "../probe/registry.ts";
 import { CertificateStore } from "../proxy/listeners/tls-certificates.ts";
 import { watchCertificateFiles } from "../proxy/listeners/tls-files.ts";
 import { bindTls } from "../proxy/listeners/tls-listener.ts";
@@ -40,17 +36,6 @@ export interface PlatformSetup
   shutdownDelayMs?: number;
   /** Runs once the last request has ended, and stores the records. */
   stop(gateway: Gateway): Promise<void>;
-}
-
-export function planSettings({ domain, progressDeadline }: GatewayOptions): PlanSettings {
-  return {
-    domain,
-    progressDeadlineMs: progressDeadline,
-    allowHostAccess: false,
-    probeStrategies: Object.keys(STRATEGIES),
-    clusterDomain: DEFAULT_CLUSTER_DOMAIN,
-    capabilities: STANDALONE_CAPABILITIES,
-  };
 }
 
 /** Starts a gateway, serves until SIGTERM or SIGINT, finishes its requests, and exits. */

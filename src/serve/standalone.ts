@@ -9,8 +9,9 @@ import { LineWriter } from "../telemetry/line-writer.ts";
 import { createLogger } from "../telemetry/logger.ts";
 import { reachable } from "./address.ts";
 import { type Gateway, NO_REPLICAS } from "./gateway.ts";
-import { planSettings, runGateway } from "./lifecycle.ts";
+import { runGateway } from "./lifecycle.ts";
 import type { GatewayOptions, StandaloneOptions } from "./options.ts";
+import { planSettings } from "./plan-settings.ts";
 
 /** The welcome text lists this many Services, and points to `rouse get services` for the rest. */
 const MOST_LISTED = 20;

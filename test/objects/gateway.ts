@@ -12,7 +12,7 @@ import { CertificateStore } from "../../src/proxy/listeners/tls-certificates.ts"
 import { bindTls } from "../../src/proxy/listeners/tls-listener.ts";
 import { Gateway, NO_REPLICAS } from "../../src/serve/gateway.ts";
 import { inspectorOf } from "../../src/serve/inspector.ts";
-import { planSettings } from "../../src/serve/lifecycle.ts";
+import { planSettings } from "../../src/serve/plan-settings.ts";
 import { singleHost } from "../../src/serve/port-host.ts";
 import { frozen } from "../support/frozen.ts";
 import { tempFolder } from "../support/temp-folder.ts";

@@ -7,8 +7,8 @@ import { KINDS } from "../../model/object.ts";
 import type { Planner } from "../../model/plan.ts";
 import { UserError } from "../../model/util/errors.ts";
 import { printable } from "../../model/util/printable.ts";
-import { planSettings } from "../../serve/lifecycle.ts";
 import type { GatewayOptions, StandaloneOptions } from "../../serve/options.ts";
+import { planSettings } from "../../serve/plan-settings.ts";
 import { serveStandalone } from "../../serve/standalone.ts";
 import { warn } from "../text/output.ts";
 
