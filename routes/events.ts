@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Cancel, Clock } from "../src/model/clock.ts";
-import type { GatewayEvent, Inspector } from "../src/model/status/report.ts";
+import type { GatewayEvent, Inspector } from "../src/model/inspector.ts";
 import { BAD_QUERY, ListQuery } from "./collection.ts";
 import { ErrorSchema, json } from "./schemas.ts";
 

@@ -1,8 +1,8 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import { DEFAULT_PORTS } from "../src/model/defaults.ts";
+import type { Inspector, RouteQuestion } from "../src/model/inspector.ts";
 import { gatewayEntrance, parseEntrance } from "../src/model/routing/listener.ts";
 import type { Entrance } from "../src/model/routing/route.ts";
-import type { Inspector, RouteQuestion } from "../src/model/status/report.ts";
 import { reportRoute } from "../src/reports/route-report.ts";
 import { BAD_QUERY } from "./collection.ts";
 import { ErrorSchema, json, RouteSchema } from "./schemas.ts";

@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
 import type { Faults } from "../src/model/faults.ts";
-import type { Inspector } from "../src/model/status/report.ts";
+import type { Inspector } from "../src/model/inspector.ts";
 import { BAD_QUERY, ListQuery, listOf, pageOf, sendPage } from "./collection.ts";
 import { json } from "./schemas.ts";
 import { GatewaySchema } from "./workload-schemas.ts";

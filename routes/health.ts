@@ -1,5 +1,5 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
-import type { Inspector } from "../src/model/status/report.ts";
+import type { Inspector } from "../src/model/inspector.ts";
 import { VERSION } from "../src/version.ts";
 import { json } from "./schemas.ts";
 

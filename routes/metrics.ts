@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono } from "@hono/zod-openapi";
 import type { Faults } from "../src/model/faults.ts";
-import type { Inspector } from "../src/model/status/report.ts";
+import type { Inspector } from "../src/model/inspector.ts";
 import { scrape } from "../src/telemetry/metrics.ts";
 import { METRICS_CONTENT_TYPE } from "../src/telemetry/text-format.ts";
 import { streamOf } from "./stream.ts";

@@ -1,7 +1,8 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Clock } from "../src/model/clock.ts";
 import type { Faults } from "../src/model/faults.ts";
-import type { Inspector, RevisionInspector, RevisionReport } from "../src/model/status/report.ts";
+import type { Inspector, RevisionInspector } from "../src/model/inspector.ts";
+import type { RevisionReport } from "../src/model/status/report.ts";
 import { reportWithFailures } from "../src/reports/failures.ts";
 import { nameKey } from "../src/reports/wording.ts";
 import { readRevisions } from "../src/telemetry/revision-reports.ts";

@@ -1,7 +1,7 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Clock } from "../src/model/clock.ts";
 import type { Faults } from "../src/model/faults.ts";
-import type { Inspector } from "../src/model/status/report.ts";
+import type { Inspector } from "../src/model/inspector.ts";
 import { inSlices } from "../src/model/util/slices.ts";
 import { type SavingsReport, type SavingsTotal, totalOf } from "../src/model/workload/savings.ts";
 import { nameKey } from "../src/reports/wording.ts";

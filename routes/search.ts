@@ -1,8 +1,9 @@
 // Finds routes by what a user types or pastes, without holding up requests however many routes there are.
 import { z } from "@hono/zod-openapi";
+import type { Inspector } from "../src/model/inspector.ts";
 import { canonicalHost, covers } from "../src/model/routing/hostname.ts";
 import type { Route } from "../src/model/routing/route.ts";
-import type { Inspector, ObjectReport } from "../src/model/status/report.ts";
+import type { ObjectReport } from "../src/model/status/report.ts";
 import { inSlices } from "../src/model/util/slices.ts";
 
 export const SearchText = z.string().max(2_000).trim().toLowerCase().optional();

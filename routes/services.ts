@@ -1,6 +1,6 @@
 import { createRoute, type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Faults } from "../src/model/faults.ts";
-import type { Inspector } from "../src/model/status/report.ts";
+import type { Inspector } from "../src/model/inspector.ts";
 import { nameKey } from "../src/reports/wording.ts";
 import { BAD_QUERY, findOne, ListQuery, listOf, NOT_ONE_OBJECT, ONE_OBJECT, pageOf, sendPage } from "./collection.ts";
 import { json, ServiceSchema, TRUTHS } from "./schemas.ts";

@@ -1,7 +1,8 @@
 import type { Cancel, Clock } from "../src/model/clock.ts";
 import { type Faults, guard } from "../src/model/faults.ts";
+import type { GatewayEvent, Inspector } from "../src/model/inspector.ts";
 import type { ObjectKey } from "../src/model/object.ts";
-import type { GatewayEvent, Inspector, ObjectName, RevisionReport } from "../src/model/status/report.ts";
+import type { ObjectName, RevisionReport } from "../src/model/status/report.ts";
 import { inSlices } from "../src/model/util/slices.ts";
 import { reportWithFailures } from "../src/reports/failures.ts";
 import { nameKey } from "../src/reports/wording.ts";

@@ -1,10 +1,10 @@
 import type { Address } from "../model/addresses/address.ts";
 import type { Cancel } from "../model/clock.ts";
 import { guard } from "../model/faults.ts";
+import type { TrafficCounters } from "../model/inspector.ts";
 import type { PortEntrance } from "../model/routing/listener.ts";
 import type { Entrance } from "../model/routing/route.ts";
 import type { Cause, FailureKind } from "../model/status/failure.ts";
-import type { TrafficCounters } from "../model/status/report.ts";
 import { messageOf, UserError } from "../model/util/errors.ts";
 import type { Transport, Wire } from "../net/wire.ts";
 import { ProxyContext, type ProxyOptions } from "./context.ts";

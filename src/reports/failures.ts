@@ -1,10 +1,6 @@
+import type { RevisionInspector } from "../model/inspector.ts";
 import { CAUSES } from "../model/status/failure.ts";
-import {
-  type FailureReport,
-  RECENT_FAILURE_MINUTES,
-  type RevisionInspector,
-  type RevisionReport,
-} from "../model/status/report.ts";
+import { type FailureReport, RECENT_FAILURE_MINUTES, type RevisionReport } from "../model/status/report.ts";
 
 /** A revision's report, with the failures of requests that this replica has seen. */
 export function reportWithFailures(revision: RevisionInspector, nowMs: number): RevisionReport {

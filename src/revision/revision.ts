@@ -7,17 +7,12 @@ import type { Observation } from "../backend/step.ts";
 import { StepClock } from "../backend/step-clock.ts";
 import type { Clock } from "../model/clock.ts";
 import type { Problem } from "../model/condition.ts";
+import type { RevisionInspector } from "../model/inspector.ts";
 import type { OtherInstallations } from "../model/installations.ts";
 import { keyOf, type ObjectRef } from "../model/object.ts";
 import type { Peers } from "../model/peers.ts";
 import type { Records } from "../model/records.ts";
-import type {
-  RevisionHistory,
-  RevisionInspector,
-  RevisionReport,
-  ScaleChange,
-  StandbyReport,
-} from "../model/status/report.ts";
+import type { RevisionHistory, RevisionReport, ScaleChange, StandbyReport } from "../model/status/report.ts";
 import type { RevisionStats } from "../model/status/stats.ts";
 import { keepLatest } from "../model/util/keep-latest.ts";
 import {

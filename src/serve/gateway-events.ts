@@ -1,8 +1,8 @@
 import type { Clock } from "../model/clock.ts";
 import { type Faults, guard } from "../model/faults.ts";
+import type { GatewayEvent } from "../model/inspector.ts";
 import type { PlanSettings } from "../model/plan.ts";
 import type { Notice, Platform } from "../model/platform.ts";
-import type { GatewayEvent } from "../model/status/report.ts";
 
 interface EventsContext {
   clock: Clock;

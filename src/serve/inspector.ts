@@ -1,4 +1,4 @@
-import type { Inspector } from "../model/status/report.ts";
+import type { Inspector } from "../model/inspector.ts";
 import type { Gateway, GatewayParts } from "./gateway.ts";
 
 export interface InspectorParts extends Pick<GatewayParts, "platform" | "faults" | "replicas"> {

@@ -1,7 +1,7 @@
 import { readdir } from "node:fs/promises";
 import type { Faults } from "../model/faults.ts";
+import type { Inspector } from "../model/inspector.ts";
 import type { FrontCounters } from "../model/routing/front.ts";
-import type { Inspector } from "../model/status/report.ts";
 import { VERSION } from "../version.ts";
 import { revisionMetrics } from "./revision-metrics.ts";
 import { savingsMetrics } from "./savings-metrics.ts";

@@ -1,5 +1,6 @@
 import type { Faults } from "../model/faults.ts";
-import type { RevisionInspector, RevisionReport } from "../model/status/report.ts";
+import type { RevisionInspector } from "../model/inspector.ts";
+import type { RevisionReport } from "../model/status/report.ts";
 import { BUCKET_BOUNDS_MS, type Durations, type RevisionStats } from "../model/status/stats.ts";
 import { inSlices } from "../model/util/slices.ts";
 import { readRevisions } from "./revision-reports.ts";

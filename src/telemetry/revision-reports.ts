@@ -1,5 +1,5 @@
 import type { Faults } from "../model/faults.ts";
-import type { RevisionInspector } from "../model/status/report.ts";
+import type { RevisionInspector } from "../model/inspector.ts";
 import { mapInSlices } from "../model/util/slices.ts";
 
 /** Reads many revisions, a slice at a time. One that throws is reported and left out, and the rest still show. */
