@@ -6,17 +6,53 @@ import { CLUSTER_SH, ROOT } from "../../test/cluster/support/shell.ts";
 import { run } from "../process.ts";
 import type { Row } from "../report.ts";
 
-const TITLES = {
-  footprint: "Idle memory of an installed gateway",
-  "cold-start": "Cold start on a cluster, beside scaling by hand",
-  standby: "First response from standby, beside a cold start",
-  boost: "A start that needs 2 s of CPU under a limit of 100m, with and without a boost to 1",
-  crowd: "100 revisions woken at once",
-  relist: "Event-loop stalls while 5,000 pods are listed again under load",
-  rewrite: "HTTP/1.1 on an Ingress with an allow list, a regular expression and a rewrite",
-  "pod-to-pod": "HTTP/1.1 with the client, the proxy and the workload each in a pod",
-  "cluster-sleepers": "Sleeping Services on a cluster",
-  "leader-change": "Event-loop stalls while the leader changes, with 5,000 sleeping Services",
+interface Measurement {
+  title: string;
+  /** A row's module needs the cluster's kubeconfig to load, so only `main.ts`, which runs in the cluster, imports it. */
+  load(): Promise<Row["measure"]>;
+}
+
+export const MEASUREMENTS: Record<string, Measurement> = {
+  footprint: {
+    title: "Idle memory of an installed gateway",
+    load: async () => (await import("./size.ts")).footprint,
+  },
+  "cold-start": {
+    title: "Cold start on a cluster, beside scaling by hand",
+    load: async () => (await import("./cold-start.ts")).coldStart,
+  },
+  standby: {
+    title: "First response from standby, beside a cold start",
+    load: async () => (await import("./standby.ts")).standby,
+  },
+  boost: {
+    title: "A start that needs 2 s of CPU under a limit of 100m, with and without a boost to 1",
+    load: async () => (await import("./boost.ts")).boost,
+  },
+  crowd: {
+    title: "100 revisions woken at once",
+    load: async () => (await import("./crowd.ts")).crowd,
+  },
+  relist: {
+    title: "Event-loop stalls while 5,000 pods are listed again under load",
+    load: async () => (await import("./size.ts")).relist,
+  },
+  rewrite: {
+    title: "HTTP/1.1 on an Ingress with an allow list, a regular expression and a rewrite",
+    load: async () => (await import("./rewrite.ts")).rewrite,
+  },
+  "pod-to-pod": {
+    title: "HTTP/1.1 with the client, the proxy and the workload each in a pod",
+    load: async () => (await import("./pod-to-pod.ts")).podToPod,
+  },
+  "cluster-sleepers": {
+    title: "Sleeping Services on a cluster",
+    load: async () => (await import("./size.ts")).sleepers,
+  },
+  "leader-change": {
+    title: "Event-loop stalls while the leader changes, with 5,000 sleeping Services",
+    load: async () => (await import("./leader-change.ts")).leaderChange,
+  },
 };
 
 let started: Promise<Record<string, string>> | undefined;
@@ -47,4 +83,6 @@ function row(name: string, title: string): Row {
   };
 }
 
-export const CLUSTER_ROWS = Object.fromEntries(Object.entries(TITLES).map(([name, title]) => [name, row(name, title)]));
+export const CLUSTER_ROWS = Object.fromEntries(
+  Object.entries(MEASUREMENTS).map(([name, { title }]) => [name, row(name, title)]),
+);
