@@ -1,6 +1,11 @@
 import type { JSX } from "hono/jsx/dom/jsx-runtime";
 import type { SavingsReport } from "../../src/model/workload/savings.ts";
-import { missingRequestsNote, totalFigures, workloadFigures } from "../../src/reports/savings-wording.ts";
+import {
+  describeIdleTime,
+  missingRequestsNote,
+  totalFigures,
+  workloadFigures,
+} from "../../src/reports/savings-wording.ts";
 import { nameKey } from "../../src/reports/wording.ts";
 import type { Overview } from "../../src/reports/workload-report.ts";
 import { Card, Empty, Title } from "./parts.tsx";
@@ -22,13 +27,13 @@ export function TotalSavings({ savings, ready }: { savings: Overview["savings"];
       <Figures figures={totalFigures(total)} />
       <ul class="rows savers">
         {items.map((report) => {
-          const [asleep, , cpu] = workloadFigures(report);
+          const [, , cpu] = workloadFigures(report);
           return (
             <li key={nameKey(report)}>
               <Title object={report} />
               <div>
                 {report.savedCpuCoreSeconds > 0 ? cpu : null}
-                <small>{asleep} asleep</small>
+                <small>{describeIdleTime(report)}</small>
               </div>
             </li>
           );

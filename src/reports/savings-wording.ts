@@ -20,6 +20,14 @@ export function totalFigures(total: SavingsTotal): string[] {
   return figures(total, all(total.withoutCpuRequest), all(total.withoutMemoryRequest));
 }
 
+/** As in `3h5m asleep, 10m0s on standby`. A time of less than a second is left out. */
+export function describeIdleTime({ asleepSeconds, standbySeconds }: Savings): string {
+  const spans = Object.entries({ asleep: asleepSeconds, "on standby": standbySeconds })
+    .filter(([, seconds]) => seconds >= 1)
+    .map(([state, seconds]) => `${formatSpan(seconds)} ${state}`);
+  return spans.join(", ") || "has not slept yet";
+}
+
 export function missingRequestsNote({ withoutCpuRequest, withoutMemoryRequest }: SavingsTotal): string | undefined {
   const missing = Object.entries({ CPU: withoutCpuRequest, memory: withoutMemoryRequest })
     .filter(([, count]) => count > 0)
