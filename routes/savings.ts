@@ -6,7 +6,7 @@ import { inSlices } from "../src/model/util/slices.ts";
 import { type SavingsReport, type SavingsTotal, totalOf } from "../src/model/workload/savings.ts";
 import { nameKey } from "../src/reports/wording.ts";
 import { BAD_QUERY, ListQuery, listOf, matches, pageOf, sendPage } from "./collection.ts";
-import { json, ReservationSchema } from "./schemas.ts";
+import { json, ObjectSchema, ReservationSchema } from "./schemas.ts";
 import { sharedReading } from "./shared-reading.ts";
 
 const TOP_SAVERS = 5;
@@ -28,15 +28,10 @@ const FIGURES = {
   savedMemoryByteSeconds: z.number().describe("The same for memory"),
 };
 
-export const SavingsSchema = z
-  .object({
-    kind: z.string(),
-    namespace: z.string(),
-    name: z.string(),
-    ...FIGURES,
-    fullSize: ReservationSchema.optional().describe("What one instance reserves; 0 where its template has no request"),
-  })
-  .openapi("Savings") satisfies z.ZodType<SavingsReport>;
+export const SavingsSchema = ObjectSchema.extend({
+  ...FIGURES,
+  fullSize: ReservationSchema.optional().describe("What one instance reserves; 0 where its template has no request"),
+}).openapi("Savings") satisfies z.ZodType<SavingsReport>;
 
 export const TotalSchema = z
   .object({ ...FIGURES, workloads: z.number(), withoutCpuRequest: z.number(), withoutMemoryRequest: z.number() })
