@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { ApiObject, Secret } from "../model/object.ts";
+import { type ApiObject, namespacedName, type Secret } from "../model/object.ts";
 import { pacer } from "../model/util/slices.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import type { AuthCheck } from "./external-auth.ts";
@@ -40,7 +40,7 @@ export interface LoadOptions extends SettingsContext {
 export interface FoundService {
   service: KnativeService;
   file: string;
-  /** As `nameOf` gives it. */
+  /** As `namespacedName` gives it. */
   name: string;
 }
 
@@ -229,7 +229,7 @@ class Loader {
     for (const object of clusterObjects) manifests.clusterObjects.push(object);
     for (const { service, tree } of document.services) {
       this.#options.prepare?.(service, file);
-      const name = nameOf(service);
+      const name = namespacedName(service);
       const earlier = this.#latest.get(name);
       const mistakes = earlier ? validateUpdate(earlier.service, service).errors : [];
       for (const finding of mistakes) errors.push(place(finding, tree));
@@ -246,8 +246,4 @@ class Loader {
       warnings: warnings.length > 0 ? warnings : NO_WARNINGS,
     };
   }
-}
-
-export function nameOf({ metadata }: ApiObject): string {
-  return `${metadata.namespace}/${metadata.name}`;
 }

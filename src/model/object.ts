@@ -37,6 +37,14 @@ export type Kind = keyof typeof KINDS;
 /** The API group of Knative's kinds. */
 export const KNATIVE_GROUP = "serving.knative.dev";
 
+/** Takes an object, a kind or an owner reference. */
+export function inKnativeGroup({ apiVersion }: { apiVersion: string }): boolean {
+  return apiVersion.startsWith(`${KNATIVE_GROUP}/`);
+}
+
+/** Objects of these kinds have no namespace. */
+export const CLUSTER_SCOPED_KINDS: readonly string[] = ["Namespace", "IngressClass", "GatewayClass"] satisfies Kind[];
+
 /** A cluster has many large objects of these kinds, so only those that a plan names are watched. */
 export const FOLLOWED_KINDS: readonly Kind[] = ["Secret", "ConfigMap"];
 

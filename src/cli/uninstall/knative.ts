@@ -3,7 +3,7 @@ import { KNATIVE_CONTROLLER, KNATIVE_NAMESPACE, releaseFinalizer } from "../../c
 import type { KnativeRoute } from "../../controller/knative-objects/objects.ts";
 import { LABELS } from "../../manifest/names.ts";
 import { isRouseManager } from "../../manifest/own-class.ts";
-import { type ApiObject, KINDS, type Kind } from "../../model/object.ts";
+import { type ApiObject, inKnativeGroup, KINDS, type Kind } from "../../model/object.ts";
 import { UserError } from "../../model/util/errors.ts";
 import { ALL_NAMESPACES } from "../../platform/kubernetes/installations/precedence.ts";
 import { INSTALLED } from "../../platform/kubernetes/names.ts";
@@ -66,7 +66,7 @@ export async function knativeSteps(cluster: Cluster, target: Target, notes: stri
   const isOurs = ({ metadata }: Found): boolean => serves(target.own, metadata) && !target.sharesKnativeIn(metadata);
   const all = await listAll(cluster, [ALL_NAMESPACES]);
   const ours = all.filter(isOurs);
-  const roots = ours.filter(({ metadata }) => !metadata.ownerReferences?.some(isKnativeOwner));
+  const roots = ours.filter(({ metadata }) => !metadata.ownerReferences?.some(inKnativeGroup));
   const deletions = roots.map((object) => ({
     text: `delete Knative ${nameOf(KINDS[object.of].kind, object)}, with all that belongs to it`,
     run: () => cluster.delete(KINDS[object.of], object, "Foreground"),
@@ -88,10 +88,6 @@ export async function knativeSteps(cluster: Cluster, target: Target, notes: stri
   if (keepsCrds) notes.push(`The Knative CRDs stay, because ${needed}.`);
   const crds = keepsCrds ? [] : await cluster.list<ApiObject>(CRDS, [""], INSTALLED);
   return [deletions, ours.length > 0 ? [wait] : [], crds.map((crd) => cluster.deletion(CRDS, crd))];
-}
-
-function isKnativeOwner({ apiVersion }: { apiVersion: string }): boolean {
-  return apiVersion.startsWith("serving.knative.dev/");
 }
 
 async function releaseFinalizers(cluster: Cluster, object: Found): Promise<void> {

@@ -1,4 +1,4 @@
-import { type ApiObject, KINDS } from "../../model/object.ts";
+import { type ApiObject, CLUSTER_SCOPED_KINDS, KINDS } from "../../model/object.ts";
 import { Field, type Findings, quote } from "../findings.ts";
 import { CLUSTER_SCHEMAS, type ClusterKind } from "../schema/cluster.ts";
 import { checkShape } from "../schema/shape.ts";
@@ -6,7 +6,6 @@ import { valueWithQuotes } from "./objects.ts";
 import { readSecret } from "./secret.ts";
 import { childOf, sourceOf, type Tree } from "./tree.ts";
 
-const CLUSTER_WIDE = ["IngressClass", "GatewayClass", "Namespace"];
 /** Tells an Ingress with an old or mistyped version from the kinds of that name that OpenShift and Knative have. */
 const KUBERNETES_OWN = /^(networking\.k8s\.io|[^.]*$)/;
 
@@ -42,7 +41,7 @@ export function readClusterObject(tree: Tree, file: string): ClusterObject | und
   if (!badVersion && groupOf(apiVersion) !== groupOf(served)) return undefined;
 
   const metadata = (name: string): string => sourceOf(childOf(childOf(tree, "metadata"), name)) ?? "";
-  const namespace = CLUSTER_WIDE.includes(kind) ? "" : metadata("namespace") || "default";
+  const namespace = CLUSTER_SCOPED_KINDS.includes(kind) ? "" : metadata("namespace") || "default";
   const field = new Field();
   const read: ClusterObject = { file, kind, namespace, name: metadata("name"), ...field.findings };
   if (badVersion) field.at("apiVersion").error(`${quote(apiVersion)} is not served; convert it to ${served}`);

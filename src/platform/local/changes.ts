@@ -1,5 +1,4 @@
-import { nameOf } from "../../manifest/load.ts";
-import type { ApiObject } from "../../model/object.ts";
+import { type ApiObject, namespacedName } from "../../model/object.ts";
 
 /**
  * The names whose documents may differ between two readings of the files. A document that was not edited keeps its
@@ -27,6 +26,6 @@ export function changedNames(before: readonly ApiObject[], after: readonly ApiOb
 export function versionsOf<T extends ApiObject>(documents: readonly T[], names: ReadonlySet<string>): Map<string, T[]> {
   return Map.groupBy(
     documents.filter(({ metadata }) => names.has(metadata.name)),
-    nameOf,
+    namespacedName,
   );
 }

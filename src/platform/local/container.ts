@@ -31,7 +31,7 @@ export class LocalContainer {
   runs = 0;
   lastCrash: Crash | undefined;
   /** An init container has exited with 0. */
-  completed = false;
+  #completed = false;
 
   readonly #host: ContainerHost;
   readonly #runsToCompletion: boolean;
@@ -57,7 +57,7 @@ export class LocalContainer {
 
   /** Whether the containers after this init container may start. */
   get initialized(): boolean {
-    return this.#runsToCompletion ? this.completed : (this.#run?.health.started ?? false);
+    return this.#runsToCompletion ? this.#completed : (this.#run?.health.started ?? false);
   }
 
   get blocked(): Problem | undefined {
@@ -97,7 +97,7 @@ export class LocalContainer {
       const startedAtMs = clock.nowMs();
       await this.#runOnce().catch(fault);
       changed();
-      if (this.completed || this.#stopping) return;
+      if (this.#completed || this.#stopping) return;
       if (clock.nowMs() - startedAtMs >= STABLE_RUN_MS) failures = 0;
       const shortage = this.#cannotStart?.reason === "Unschedulable";
       const delayMs = failures === 0 ? 0 : backoffMs(failures - 1, FIRST_BACKOFF_MS, MAX_BACKOFF_MS);
@@ -127,7 +127,7 @@ export class LocalContainer {
       this.#host.changed();
 
       const exit = await group.ended;
-      if (this.#runsToCompletion && exit.code === 0) this.completed = true;
+      if (this.#runsToCompletion && exit.code === 0) this.#completed = true;
       else if (!this.#stopping) this.lastCrash = this.#crashOf(exit, health.fatal ? health.failure : undefined);
     } finally {
       // After an exception the process may still run, and must not be left beside the next one.

@@ -1,5 +1,6 @@
 import { availableParallelism, hostname, totalmem } from "node:os";
 import type { Container, PodTemplate } from "../../model/workload/pod.ts";
+import { parseQuantity } from "../../model/workload/resources.ts";
 import { LOOPBACK } from "./loopback.ts";
 
 export interface PodIdentity {
@@ -16,7 +17,6 @@ export interface DownwardSource {
   resourceFieldRef?: { resource?: string; containerName?: string; divisor?: Quantity };
 }
 
-const PREFIXES = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 /** For a container with no limit, the downward API gives the node's capacity. */
 const MACHINE = new Map([
   ["cpu", availableParallelism],
@@ -34,11 +34,12 @@ export function downwardValue(source: DownwardSource, container: Container, pod:
     : container;
   const { limits, requests } = (owner?.resources ?? {}) as Record<string, Record<string, Quantity> | undefined>;
   const [group, name = ""] = String(resource).split(".");
-  const amount =
-    group === "requests" ? (requests?.[name] ?? limits?.[name] ?? 0) : (limits?.[name] ?? MACHINE.get(name)?.());
+  const amount = parseQuantity(
+    group === "requests" ? (requests?.[name] ?? limits?.[name] ?? 0) : (limits?.[name] ?? MACHINE.get(name)?.()),
+  );
   if (amount === undefined) return undefined;
   // Without the rounding, 300m in units of 100m could come out as 4.
-  return String(Math.ceil(Number((parseQuantity(amount) / (parseQuantity(divisor ?? 1) || 1)).toPrecision(15))));
+  return String(Math.ceil(Number((amount / (parseQuantity(divisor) || 1)).toPrecision(15))));
 }
 
 function podField(path: string, { name, namespace, uid, template }: PodIdentity): string | undefined {
@@ -54,10 +55,4 @@ function podField(path: string, { name, namespace, uid, template }: PodIdentity)
     ["spec.nodeName", hostname()],
     ["spec.serviceAccountName", String(template.spec.serviceAccountName ?? "default")],
   ]).get(path);
-}
-
-function parseQuantity(quantity: Quantity): number {
-  const [, digits, prefix = "", binary] = /^(.*?)(?:([numkKMGTPE])(i)?)?$/.exec(String(quantity)) ?? [];
-  const power = PREFIXES.indexOf(prefix === "K" ? "k" : prefix) - PREFIXES.indexOf("");
-  return Number(digits) * (binary ? 1_024 : 1_000) ** power;
 }

@@ -31,7 +31,7 @@ export class ServiceApplier {
   async apply(documents: readonly KnativeService[]): Promise<void> {
     const names = changedNames(this.#documents, documents);
     const before = versionsOf(this.#documents, names);
-    // A call that threw has left some.
+    // If an earlier call threw, the Services that it did not reach are still outdated.
     for (const name of this.#outdated.keys()) names.add(name.slice(name.indexOf("/") + 1));
     const wanted = versionsOf(documents, names);
     for (const name of [...before.keys(), ...wanted.keys()]) this.#outdated.getOrInsert(name, before.get(name) ?? []);

@@ -1,7 +1,9 @@
 import type { Faults } from "../../../model/faults.ts";
 import {
   type ApiObject,
+  CLUSTER_SCOPED_KINDS,
   FOLLOWED_KINDS,
+  inKnativeGroup,
   isWorkloadKind,
   KINDS,
   type Kind,
@@ -31,7 +33,6 @@ export interface Scope {
 
 type ObjectInformer = Informer<RawObject, ApiObject>;
 
-const CLUSTER_SCOPED: Kind[] = ["Namespace", "IngressClass", "GatewayClass"];
 /** The versions at which older releases of the Gateway API serve these kinds. */
 export const FALLBACKS: Partial<Record<Kind, Resource>> = {
   ReferenceGrant: { ...KINDS.ReferenceGrant, apiVersion: "gateway.networking.k8s.io/v1beta1" },
@@ -73,10 +74,10 @@ export class ClusterState {
     const narrowed = [...new Set(this.#scope.namespaces)];
     const namespaces = narrowed.length > 0 ? narrowed : [""];
     for (const kind of Object.keys(KINDS) as Kind[]) {
-      if (FOLLOWED_KINDS.includes(kind) || (!knative && KINDS[kind].apiVersion.startsWith("serving.knative.dev/")))
-        continue;
+      if (FOLLOWED_KINDS.includes(kind) || (!knative && inKnativeGroup(KINDS[kind]))) continue;
       if (kind === "Namespace") for (const name of namespaces) this.#follow(kind, "", name);
-      else for (const namespace of CLUSTER_SCOPED.includes(kind) ? [""] : namespaces) this.#follow(kind, namespace);
+      else
+        for (const namespace of CLUSTER_SCOPED_KINDS.includes(kind) ? [""] : namespaces) this.#follow(kind, namespace);
     }
     if (narrowed.length > 0 && !narrowed.includes(ownNamespace)) this.#follow("Service", ownNamespace);
     for (const namespace of namespaces) this.#followPods(namespace);

@@ -1,6 +1,13 @@
 import { ANNOTATIONS } from "../../../manifest/names.ts";
 import { knativeStatus } from "../../../manifest/schema/knative-status.ts";
-import { type ApiObject, type FieldOwner, KINDS, type Kind, type ObjectMeta } from "../../../model/object.ts";
+import {
+  type ApiObject,
+  type FieldOwner,
+  inKnativeGroup,
+  KINDS,
+  type Kind,
+  type ObjectMeta,
+} from "../../../model/object.ts";
 
 interface ManagedFields {
   manager?: string;
@@ -21,7 +28,7 @@ export function slim(kind: Kind, raw: RawObject): ApiObject {
   // kubectl's last-applied annotation is a second copy of the whole object, a Secret's data included.
   delete metadata.annotations?.[ANNOTATIONS.lastApplied];
   const object = { ...raw, apiVersion: KINDS[kind].apiVersion, kind: KINDS[kind].kind, metadata };
-  if (object.apiVersion.startsWith("serving.knative.dev/")) object.status = knativeStatus.parse(raw.status);
+  if (inKnativeGroup(object)) object.status = knativeStatus.parse(raw.status);
   return object;
 }
 
