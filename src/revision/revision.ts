@@ -142,8 +142,9 @@ export class Revision implements RevisionInspector, Job, BackendOwner, ScaleLoop
   readonly changed = (): void => this.#context.work.add(this);
 
   stepBy(atMs: number): void {
-    if (atMs <= this.clock.nowMs()) this.changed();
-    else this.#alarm.bringForward(atMs);
+    if (atMs > this.clock.nowMs()) this.#alarm.bringForward(atMs);
+    else if (this.#status.desired === 0) this.#context.work.addWakeUp(this);
+    else this.changed();
   }
 
   coldStartEnded(durationMs: number): void {

@@ -34,6 +34,7 @@ interface Retry {
 export class WorkQueue {
   readonly #clock: Clock;
   readonly #faults: Faults;
+  readonly #onWakeUp: (() => void) | undefined;
   readonly #urgent = new Set<Job>();
   readonly #routine = new Set<Job>();
   readonly #retries = new Map<Job, Retry>();
@@ -42,9 +43,10 @@ export class WorkQueue {
   #sliceEndMs = 0;
   #workedUntilMs = Number.NEGATIVE_INFINITY;
 
-  constructor(clock: Clock, faults: Faults) {
+  constructor(clock: Clock, faults: Faults, onWakeUp?: () => void) {
     this.#clock = clock;
     this.#faults = faults;
+    this.#onWakeUp = onWakeUp;
   }
 
   /** Asks for one step, after whatever else is happening in this turn of the event loop. */
@@ -54,6 +56,18 @@ export class WorkQueue {
     // because a step that asks for the next and then throws would otherwise run in a tight loop.
     if (retry) this.#retryBy(job, retry, retry.failedAtMs + FIRST_RETRY_MS);
     else this.#enqueue(job);
+  }
+
+  /**
+   * Asks for the step that answers a request for a sleeping revision. It does not wait for the next slice, or the scale
+   * calls of a crowd would leave only after every request of the crowd had been read.
+   */
+  addWakeUp(job: Job): void {
+    this.#onWakeUp?.();
+    this.add(job);
+    queueMicrotask(() => {
+      if (this.#urgent.has(job)) this.run(job);
+    });
   }
 
   /** Runs one step now. */

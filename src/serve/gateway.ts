@@ -34,6 +34,7 @@ import { Ledger, UPTIME_KEY } from "../savings/ledger.ts";
 import { FormerReplicas } from "./former-replicas.ts";
 import { GatewayEvents } from "./gateway-events.ts";
 import { type PortHost, portServers, singleHost } from "./port-host.ts";
+import { jitPostponer } from "./postpone-jit.ts";
 import { SharedParts } from "./shared-parts.ts";
 
 /** Planning and writing status would otherwise compete with a wake-up's scale call, and then with its first request. */
@@ -101,7 +102,7 @@ export class Gateway {
     const { clock, logger, faults, platform, trustedProxies, observer, maxConnections, healthPath, clientIdleMs } =
       parts;
     this.#parts = parts;
-    this.#work = new WorkQueue(clock, faults);
+    this.#work = new WorkQueue(clock, faults, jitPostponer(clock));
     this.events = new GatewayEvents(parts);
     faults.record = (notice) => this.events.publish(notice);
     this.records = new RecordStore({

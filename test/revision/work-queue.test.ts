@@ -59,45 +59,72 @@ test("a scale call that throws at once is tried again", async () => {
   expect(request.outcomes).toEqual([200]);
 });
 
-test.each([
-  ["a change of leader", (revisions) => revisions.roleChanged()],
-  ["a watch that comes back", (_, listeners) => listeners.map((listener) => listener())],
-])("%s steps 2,000 revisions in slices, and one with a request goes first", async (_, happen) => {
+/** That many sleeping revisions. Each step costs 0.1 ms, and each timer begins a turn of the event loop. */
+async function costlySleepers(count) {
   const { clock, gateway } = simulate({ memory: WAS_READY });
   await clock.advance(10);
-  // Each step costs 0.1 ms, and each timer is a turn of the event loop.
   let spentMs = 0;
-  let turns = [[]];
+  const rig = { clock, turns: [[]], listeners: [], scaled: [], wakeUps: 0 };
   const costly = {
     nowMs: () => clock.nowMs() + spentMs,
     wallMs: () => clock.wallMs(),
-    after: (delayMs, callback) => clock.after(delayMs, () => turns.push([]) && callback()),
+    after: (delayMs, callback) => clock.after(delayMs, () => rig.turns.push([]) && callback()),
   };
-  const listeners = [];
   const open = ({ name }, _ports, onChange) => {
-    listeners.push(onChange);
+    rig.listeners.push(onChange);
     const state = () => {
       spentMs += 0.1;
-      turns.at(-1).push(name);
+      rig.turns.at(-1).push(name);
       return { replicas: 0, instances: [], rollingOut: false, stale: false };
     };
-    return { state, scale: () => new Promise(() => {}), close() {} };
+    return { state, scale: () => new Promise(() => rig.scaled.push(name)), close() {} };
   };
-  const work = new WorkQueue(costly, gateway.context.faults);
-  const revisions = new Revisions({ ...gateway.context, clock: costly, work, peers: NO_PEERS, platform: { open } });
-  for (let count = 0; count < 2_000; count++) {
-    const ref = { kind: "Deployment", namespace: "default", name: `app-${count}` };
-    revisions.set(ref.name, specWith({ ref, workload: ref, memory: WAS_READY }));
+  const work = new WorkQueue(costly, gateway.context.faults, () => rig.wakeUps++);
+  rig.revisions = new Revisions({ ...gateway.context, clock: costly, work, peers: NO_PEERS, platform: { open } });
+  for (let index = 0; index < count; index++) {
+    const ref = { kind: "Deployment", namespace: "default", name: `app-${index}` };
+    rig.revisions.set(ref.name, specWith({ ref, workload: ref, memory: WAS_READY }));
   }
+  rig.send = (name) =>
+    rig.revisions.queues.get(name).enter({ arrivedAtMs: costly.nowMs(), port: "http", refused() {} });
+  rig.turns = [[]];
+  return rig;
+}
 
-  turns = [[]];
-  happen(revisions, listeners);
+test.each([
+  ["a change of leader", ({ revisions }) => revisions.roleChanged()],
+  ["a watch that comes back", ({ listeners }) => listeners.map((listener) => listener())],
+])("%s steps 2,000 revisions in slices, and one with a request does not wait for them", async (_, happen) => {
+  const rig = await costlySleepers(2_000);
+  happen(rig);
   await Promise.resolve();
-  revisions.queues.get("app-1999").enter({ arrivedAtMs: costly.nowMs(), port: "http", refused() {} });
+  rig.send("app-1999");
+  await rig.clock.advance(0);
+  expect(Math.max(...rig.turns.map((turn) => turn.length))).toBeLessThanOrEqual(42);
+  expect([rig.turns[0].at(-1), new Set(rig.turns.flat()).size]).toEqual(["app-1999", 2_000]);
+  rig.revisions.stop();
+});
+
+test("in a crowd, each scale call leaves before the next request is read", async () => {
+  const rig = await costlySleepers(100);
+  const names = Array.from({ length: 100 }, (_, index) => `app-${index}`);
+  const latestCalls = [];
+  for (const name of names) {
+    rig.send(name);
+    await Promise.resolve();
+    latestCalls.push(rig.scaled.at(-1));
+  }
+  expect([latestCalls, rig.turns.length, rig.wakeUps]).toEqual([names, 1, 100]);
+  rig.revisions.stop();
+});
+
+test("a revision with requests is stepped before those that were queued earlier", async () => {
+  const { clock, gateway } = simulate({ memory: WAS_READY });
+  const order = [];
+  for (const urgent of [false, false, true])
+    gateway.context.work.add({ ref: gateway.revision.ref, urgent, step: () => order.push(urgent) });
   await clock.advance(0);
-  expect(Math.max(...turns.map((turn) => turn.length))).toBeLessThanOrEqual(41);
-  expect([turns.slice(1).flat()[0], new Set(turns.flat()).size]).toEqual(["app-1999", 2_000]);
-  revisions.stop();
+  expect(order).toEqual([true, false, false]);
 });
 
 test("a change of roles reaches a revision with a request at once, and each sleeper later and only once", async () => {
