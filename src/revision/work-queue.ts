@@ -9,6 +9,8 @@ const SLICE_MS = 4;
 const PAUSE_MS = 1;
 /** How often `afterUrgent` waits at most, so that a gateway which is always behind still does its routine work. */
 const MOST_WAITS = 10;
+/** A wake-up this recent is taken to be part of a crowd that is still arriving. */
+const CROWD_GAP_MS = 20;
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 30_000;
 
@@ -42,6 +44,7 @@ export class WorkQueue {
   #paused = false;
   #sliceEndMs = 0;
   #workedUntilMs = Number.NEGATIVE_INFINITY;
+  #wakeUpAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(clock: Clock, faults: Faults, onWakeUp?: () => void) {
     this.#clock = clock;
@@ -63,6 +66,7 @@ export class WorkQueue {
    * calls of a crowd would leave only after every request of the crowd had been read.
    */
   addWakeUp(job: Job): void {
+    this.#wakeUpAtMs = this.#clock.nowMs();
     this.#onWakeUp?.();
     this.add(job);
     queueMicrotask(() => {
@@ -88,10 +92,11 @@ export class WorkQueue {
     this.#retries.delete(job);
   }
 
-  /** Calls back after `delayMs`, and waits that long again while requests wait for steps, as in a crowd of wake-ups. */
+  /** Calls back after `delayMs`, and waits that long again while requests wait for steps or a crowd wakes up. */
   afterUrgent(delayMs: number, callback: () => void, waits = 1): void {
     this.#clock.after(delayMs, () => {
-      if (this.#urgent.size > 0 && waits < MOST_WAITS) this.afterUrgent(delayMs, callback, waits + 1);
+      const busy = this.#urgent.size > 0 || this.#clock.nowMs() < this.#wakeUpAtMs + CROWD_GAP_MS;
+      if (busy && waits < MOST_WAITS) this.afterUrgent(delayMs, callback, waits + 1);
       else callback();
     });
   }

@@ -184,3 +184,19 @@ test.each([
   await clock.advance(1_100);
   expect(calledAfterMs).toEqual([wantedMs]);
 });
+
+test.each([
+  [1, 100],
+  [25, 300],
+  [200, 1_000],
+])("after %d wake-ups 10 ms apart, routine work runs at %d ms", async (count, wantedMs) => {
+  const { clock, gateway } = simulate({ memory: WAS_READY });
+  const work = new WorkQueue(clock, gateway.context.faults);
+  const startMs = clock.nowMs();
+  for (let index = 0; index < count; index++)
+    clock.after(10 * index, () => work.addWakeUp({ urgent: true, step() {} }));
+  const calledAfterMs = [];
+  work.afterUrgent(100, () => calledAfterMs.push(clock.nowMs() - startMs));
+  await clock.advance(2_100);
+  expect(calledAfterMs).toEqual([wantedMs]);
+});
