@@ -41,12 +41,12 @@ test.each([
   [
     "whose shrink is under way",
     { annotations: marker("standby"), desired: "10m", actual: "500m" },
-    { kind: "standby", cpu: 0.5 },
+    { kind: "standby", cpu: 0.5, throttled: true },
   ],
   [
     "that its node will not shrink",
     { annotations: marker("standby"), desired: "10m", actual: "500m", pending: "Infeasible" },
-    { kind: "standby", cpu: 0.5, why: "no room" },
+    { kind: "standby", cpu: 0.5, throttled: true, why: "no room" },
   ],
   ["that waits to grow", { desired: "500m", actual: "10m", pending: "Deferred" }, { cannotGrow: NO_ROOM }],
   ["that can never grow", { desired: "500m", actual: "10m", pending: "Infeasible" }, { cannotGrow: NO_ROOM }],

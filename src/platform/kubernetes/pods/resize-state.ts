@@ -12,7 +12,7 @@ export interface ResizeState {
   full: Sizes | undefined;
   /** The spec has another size than the full one. */
   changed: boolean;
-  /** A container runs under a lower CPU limit than its full one. */
+  /** A container runs under a lower CPU limit than its full one, or will once the kubelet has followed the spec. */
   throttled: boolean;
   /** Why the kubelet has not given the pod the size that it is marked for. */
   pending: string | undefined;
@@ -51,7 +51,7 @@ export function observeResize(raw: RawPod, statuses: readonly ContainerStatus[])
     resize: {
       full,
       changed: changesTo(desired, full).size > 0,
-      throttled: raisesLimit(actual, full),
+      throttled: raisesLimit(actual, full) || raisesLimit(desired, full),
       pending: waitsToGrow ? undefined : why,
     },
   };
