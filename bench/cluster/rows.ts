@@ -33,10 +33,6 @@ export const MEASUREMENTS: Record<string, Measurement> = {
     title: "100 revisions woken at once",
     load: async () => (await import("./crowd.ts")).crowd,
   },
-  relist: {
-    title: "Event-loop stalls while 5,000 pods are listed again under load",
-    load: async () => (await import("./size.ts")).relist,
-  },
   rewrite: {
     title: "HTTP/1.1 on an Ingress with an allow list, a regular expression and a rewrite",
     load: async () => (await import("./rewrite.ts")).rewrite,
@@ -52,6 +48,11 @@ export const MEASUREMENTS: Record<string, Measurement> = {
   "leader-change": {
     title: "Event-loop stalls while the leader changes, with 5,000 sleeping Services",
     load: async () => (await import("./leader-change.ts")).leaderChange,
+  },
+  // This comes last, because it leaves its pods in the namespace that other rows serve.
+  relist: {
+    title: "Event-loop stalls while 5,000 pods are listed again under load",
+    load: async () => (await import("./size.ts")).relist,
   },
 };
 
