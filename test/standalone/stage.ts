@@ -11,7 +11,9 @@ export async function standaloneStage() {
   const gateway = await serve();
   afterAll(() => gateway[Symbol.asyncDispose]());
   const remove = (file) => rmSync(join(gateway.folder.path, file));
-  const about = (name) => (line) => line.name === name || line.revision === `default/${name}`;
+  // A warning about a manifest names its file, where a cluster has an Event on the object.
+  const about = (name) => (line) =>
+    line.name === name || line.revision === `default/${name}` || line.detail?.includes(`/${name}.yaml:`);
   return {
     ...gateway,
     startsAtOnce: 20,

@@ -5,7 +5,8 @@ import { eventually } from "./eventually.ts";
 export function becomes(read, expected, limitMs) {
   return eventually(async () => {
     const found = await read();
-    expect(found).toMatchObject(expected);
+    // Inside an object, `expected` may also be a matcher such as `expect.arrayContaining`.
+    expect({ found }).toMatchObject({ found: expected });
     return found;
   }, limitMs);
 }
