@@ -23,14 +23,7 @@ function schedulingGate(name) {
 
 /** A quota with room for `count` of the pods that have these `resources`. It binds no other pod. */
 async function quota(stage, count) {
-  const hard = { "requests.ephemeral-storage": `${count}Mi` };
-  await stage.namespace.apply({ apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "few" }, spec: { hard } });
-  await stage.namespace.kubectl(
-    "wait",
-    "quota/few",
-    `--for=jsonpath={.status.hard.requests\\.ephemeral-storage}=${count && `${count}Mi`}`,
-    "--timeout=90s",
-  );
+  await stage.namespace.setQuota("requests.ephemeral-storage", count ? `${count}Mi` : "0");
   return { resources: { requests: { "ephemeral-storage": "1Mi" } } };
 }
 

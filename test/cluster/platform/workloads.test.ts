@@ -207,7 +207,8 @@ test.concurrent.each([
 });
 
 test.concurrent("a quota blocks the workload", async () => {
-  const quota = { apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "none" }, spec: { hard: { pods: "0" } } };
-  const { web } = await opened({ replicas: 1 }, { before: [quota] });
+  const { namespace, web } = await opened({});
+  await namespace.setQuota("pods", "0");
+  await namespace.kubectl("scale", "deployment/web", "--replicas=1");
   await eventually(() => expect(structuredClone(web.told)).toMatchObject(blocked("FailedCreate", /quota/)));
 });

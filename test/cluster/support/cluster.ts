@@ -73,6 +73,14 @@ export class Namespace {
     return kubectl(["--namespace", this.name, "apply", "-f", "-"], documents(items.flat()));
   }
 
+  /** Sets the namespace's quota, and waits for its status to show it. Until then the API server does not enforce it. */
+  async setQuota(resource, amount) {
+    const hard = { [resource]: amount };
+    await this.apply({ apiVersion: "v1", kind: "ResourceQuota", metadata: { name: "few" }, spec: { hard } });
+    const field = `{.status.hard.${resource.replaceAll(".", "\\.")}}`;
+    await this.kubectl("wait", "quota/few", `--for=jsonpath=${field}=${amount}`, "--timeout=90s");
+  }
+
   /** Undefined if there is no such object. */
   get(kind, name) {
     return orAbsent(api.json({ path: this.#path(kind, name) }));
