@@ -70,6 +70,7 @@ const EXIT_CODE: ReasonTraits = {
       step: "A probe stopped the program. Check the probe's path and port; if the program is only slow, raise the probe's failureThreshold or timeoutSeconds.",
     },
     { message: /^PostStartHook failed/, step: FIX_HOOK },
+    { message: /node no longer has its exit code/, step: "Look for the program's last output where you collect logs." },
     { message: /unable to start container process/, step: FIX_COMMAND },
     {
       message: /failed with: command .* (was not found|is not an executable file)/,

@@ -5,7 +5,7 @@ import type { Reservation, Resized } from "./resize.ts";
 /** How much of a container's last output explains a crash. */
 export const CRASH_OUTPUT = { lines: 20, characters: 2_000 };
 
-/** A container's exit that nobody asked for. The reason is `ExitCode<N>` or `OOMKilled`. */
+/** A container's exit that nobody asked for. The reason is `ExitCode<N>`, `ExitCodeUnknown` or `OOMKilled`. */
 export interface Crash extends Problem {
   /** Differs for each crash of an instance, and is stable for one crash. */
   id: string;

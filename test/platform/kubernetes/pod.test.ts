@@ -56,3 +56,13 @@ test.each([
   const status = { containerStatuses: [{ name: "app", state: { terminated: { exitCode: 1, finishedAt } } }] };
   expect(pod({ metadata, status }).exit?.reason).toBe(reason);
 });
+
+test.each([
+  ["a first run", "containerStatuses", { name: "app", restartCount: 0 }, false],
+  ["a restart with its last state", "containerStatuses", { name: "app", lastState: { terminated: {} } }, false],
+  ["a restart without its last state", "containerStatuses", { name: "app" }, true],
+  ["an init container that was tried again", "initContainerStatuses", { name: "migrate" }, false],
+])("whether an exit is lost after %s", (_, list, container, lost) => {
+  const status = { [list]: [{ restartCount: 1, state: { running: {} }, lastState: {}, ...container }] };
+  expect(pod({ spec: { initContainers: [{ name: "migrate" }] }, status }).exitLost).toBe(lost);
+});

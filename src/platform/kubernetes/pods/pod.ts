@@ -40,6 +40,8 @@ export interface Pod extends Versioned {
   createdAtMs: number;
   deletionCost: number;
   exit: Exit | undefined;
+  /** A container has been restarted, and the kubelet no longer knows how its last run ended. */
+  exitLost: boolean;
   /** Present from before Rouse changes the pod's size until after it has changed it back. */
   resize: ResizeState | undefined;
   /** The fields of its `Instance` that follow from the pod alone. */
@@ -76,6 +78,7 @@ export function keepPod(raw: RawPod): Pod | undefined {
     createdAtMs: Date.parse(metadata.creationTimestamp ?? ""),
     deletionCost: Number(metadata.annotations?.[DELETION_COST]) || 0,
     exit: latestExit(raw, statuses, longRunningNames),
+    exitLost: longRunningStatuses.some(({ restartCount, lastState }) => restartCount > 0 && !lastState?.terminated),
     resize,
     facts: {
       ...resizeFacts,

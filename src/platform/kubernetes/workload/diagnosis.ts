@@ -29,10 +29,17 @@ const RECENT_MS = 300_000;
 const FIRST_POLL_MS = 3_000;
 const LONGEST_POLL_MS = 60_000;
 
+const UNKNOWN_EXIT: Problem = {
+  reason: "ExitCodeUnknown",
+  message: "A container exited and was restarted. Its node no longer has its exit code or output",
+};
+
 interface PodDiagnosis {
   /** The latest exit that the pod's status has shown. */
   exit?: Exit;
   crash?: Crash;
+  /** How many of the pod's restarts are accounted for, including one that is still to follow a known exit. */
+  restarts?: number;
   /** The last time that the kubelet killed a container because of a probe. */
   kill?: ProbeKill;
   /** Why the pod is not ready, from its Events. It applies only while `stageOf` the pod stays the same. */
@@ -66,7 +73,10 @@ export class Diagnosis {
   follow(pods: readonly Pod[]): void {
     const ids = new Set(pods.map(({ facts }) => facts.id));
     for (const id of this.#diagnoses.keys()) if (!ids.has(id)) this.#diagnoses.delete(id);
-    for (const pod of pods) if (pod.exit) this.#noteExit(pod, pod.exit);
+    for (const pod of pods) {
+      if (pod.exit) this.#noteExit(pod, pod.exit);
+      else if (pod.exitLost) this.#noteRestart(pod);
+    }
     this.#following = true;
 
     // Listing Events is costly for the API server, so poll for one pod only, and only while no pod is ready.
@@ -105,6 +115,7 @@ export class Diagnosis {
     const diagnosis = this.#of(pod);
     const known = diagnosis.exit?.id === exit.id;
     diagnosis.exit = exit;
+    diagnosis.restarts = pod.facts.restarts + (pod.facts.running ? 0 : 1);
     if (known) return;
     // A crash from before we began to watch must be in the workload's first state. If it appeared later, once its log
     // had been fetched, it would be taken for a new crash.
@@ -113,6 +124,19 @@ export class Diagnosis {
       return;
     }
     guard(() => this.#explainExit(pod, exit, diagnosis), this.#onFault);
+  }
+
+  /**
+   * The kubelet's garbage collection can delete a container while its successor is being started. If no status with the
+   * exit came before that, the restart count is the only sign of the crash.
+   */
+  #noteRestart(pod: Pod): void {
+    const { restarts, running, terminating } = pod.facts;
+    const diagnosis = this.#of(pod);
+    const isNew = restarts > (diagnosis.restarts ?? 0);
+    if (!isNew || !running || terminating) return;
+    diagnosis.restarts = restarts;
+    diagnosis.crash = { id: `restart ${restarts}`, atMs: this.#clock.nowMs(), ...UNKNOWN_EXIT };
   }
 
   async #explainExit(pod: Pod, exit: Exit, diagnosis: PodDiagnosis): Promise<void> {
