@@ -65,3 +65,10 @@ test.each([
   const template = { metadata: { labels: { app: "shop" } }, spec: { containers: [container, { name: "side" }] } };
   expect(declaredVariables(container, {}, { template }).get("VALUE")).toBe(value);
 });
+
+test("a limit that only a node could supply is refused by name", () => {
+  const container = { env: [{ name: "DISK", valueFrom: resource("limits.ephemeral-storage") }] };
+  expect(() => declaredVariables(container, {}, { template: { spec: { containers: [container] } } })).toThrow(
+    "env DISK comes from a resourceFieldRef, which needs a cluster",
+  );
+});
