@@ -188,7 +188,7 @@ test.concurrent("a StatefulSet's old pod gets its own template's size back, not 
 });
 
 test.concurrent("a pod whose marker is spoilt is restored, and one whose marker is removed gets it back", async () => {
-  const { namespace, platform, pod, resize, has } = await stage();
+  const { namespace, platform, pod, resize, has, instance } = await stage();
   const annotate = (value) => {
     const annotations = { "rouse.dev/resized": value, "rouse.dev/full-size": value };
     return namespace.patch("Pod", pod.metadata.name, { metadata: { annotations } });
@@ -201,6 +201,8 @@ test.concurrent("a pod whose marker is spoilt is restored, and one whose marker 
   await resize(STANDBY);
   await annotate(null);
   await has("standby", SMALL);
+  // A scale loop asks for the full size whenever it sees a marker. This test asks once, so the cache must show it.
+  await becomes(instance, { resized: { kind: "standby" } });
   await resize(FULL);
   await has(undefined, BURSTABLE);
 });
