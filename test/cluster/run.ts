@@ -9,7 +9,7 @@ import { CLUSTER_SH, ROOT } from "./support/shell.ts";
 
 /** Each file here gets a new cluster with no CRDs, which it may break. */
 const ALONE = "test/cluster/alone/";
-/** The longest file in `ALONE`. It mostly waits, so the others run beside it. */
+/** The longest file in `ALONE`. It starts first, and the others run beside it while it waits. */
 const FAULTS = `${ALONE}faults.test.ts`;
 const UPGRADE = `${ALONE}upgrade.test.ts`;
 /** More at once starves the API server and the kubelet on two cores, and is no quicker. */
@@ -91,9 +91,10 @@ async function runOnOwnCluster(folder, files, prepare) {
   }
 }
 
-async function runAlone(files) {
+/** Takes files from `queue` until it is empty. Two calls share one queue. */
+async function runAlone(queue) {
   let passed = true;
-  for (const file of files) {
+  for (const file of queue) {
     if (file === UPGRADE) {
       if (!(await hasReleasedCommit())) {
         console.warn(`skipped ${file}: commit ${RELEASED_COMMIT} is not here. Run \`git fetch --unshallow\``);
@@ -129,9 +130,9 @@ if (values.kubeconfig) {
   results = [shared.length === 0 || (await runTests(shared, { env, prepare: true }))];
 } else if (await succeeds([CLUSTER_SH, "install"])) {
   const folder = resolve(process.env.CLUSTER_DIR ?? "/var/tmp/rouse-cluster");
-  const { faults = [], others = [] } = Object.groupBy(alone, (file) => (file === FAULTS ? "faults" : "others"));
+  const queue = alone.toSorted((one, other) => (other === FAULTS) - (one === FAULTS)).values();
   results = [shared.length === 0 || (await runOnOwnCluster(folder, shared, true))];
-  results.push(...(await Promise.all([runAlone(faults), runAlone(others)])));
+  results.push(...(await Promise.all([runAlone(queue), runAlone(queue)])));
 }
 for (const failure of failures) console.error(`\nfailed: ${failure}`);
 process.exit(results?.every(Boolean) ? 0 : 1);
