@@ -1,3 +1,4 @@
+import { eventually } from "../support/eventually.ts";
 import { envOf } from "../support/workload.ts";
 import { createNamespace } from "./support/cluster.ts";
 import { startGateway } from "./support/gateway.ts";
@@ -13,11 +14,14 @@ export async function clusterStage({ gunicorn = false } = {}) {
   const gateway = await startGateway({ namespaces: [namespace] });
   const hostOf = (name) => `${name}.${namespace.name}.localhost`;
 
-  async function statusOf(kind, name) {
-    const { metadata, status } = await namespace.get(kind, name);
-    if (status.observedGeneration !== metadata.generation) throw new Error(`the status of ${name} is out of date`);
-    const { status: ready, reason = "", message = "" } = status.conditions.find(({ type }) => type === "Ready");
-    return { ...status, ready, reason, message };
+  /** Waits for a status of the present spec. A Service's is written after its Revision's, and can be seconds behind. */
+  function statusOf(kind, name) {
+    return eventually(async () => {
+      const { metadata, status } = await namespace.get(kind, name);
+      if (status?.observedGeneration !== metadata.generation) throw new Error(`the status of ${name} is out of date`);
+      const { status: ready, reason = "", message = "" } = status.conditions.find(({ type }) => type === "Ready");
+      return { ...status, ready, reason, message };
+    });
   }
 
   /** A variable from a ConfigMap is read again at each start of a container. */
