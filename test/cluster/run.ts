@@ -15,6 +15,8 @@ const UPGRADE = `${ALONE}upgrade.test.ts`;
 /** More at once starves the API server and the kubelet on two cores, and is no quicker. */
 const FILES_AT_ONCE = 3;
 const TESTS_AT_ONCE = 5;
+/** Kubernetes and kubectl use more memory with this setting of Go's garbage collector, and less of the scarcer CPU. */
+const GOGC = "400";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -81,7 +83,7 @@ async function runTests(files, { enter = [], env, prepare }) {
 
 /** Uses the cluster in `folder` if it is up, and otherwise starts one for this run. */
 async function runOnOwnCluster(folder, files, prepare) {
-  const env = { CLUSTER_DIR: folder, TEST_KUBECONFIG: join(folder, "state/kubeconfig") };
+  const env = { GOGC, CLUSTER_DIR: folder, TEST_KUBECONFIG: join(folder, "state/kubeconfig") };
   const wasUp = await succeeds([CLUSTER_SH, "status"], env);
   if (!wasUp && (interrupted || !(await succeeds([CLUSTER_SH, "up"], env)))) return false;
   try {
