@@ -67,7 +67,7 @@ describe.skipIf(!Bun.which("helm"))("with Helm 4 on the PATH", () => {
     const app = { version: "one", replicas: 1, ...minScale(2) };
     await release("awake", app);
     await reachesReplicas(team, "awake", 2);
-    await eventAppears(team, "awake", "ReplicasInManifest");
+    await eventAppears(team, "awake", "ScaledUnderHelm");
     expect(await failure(release("awake", app))).toContain(CONFLICT);
     const before = await team.get("Deployment", "awake");
     await release("awake", { ...app, replicas: undefined });
@@ -85,17 +85,19 @@ describe.skipIf(!Bun.which("helm"))("with Helm 4 on the PATH", () => {
   });
 });
 
-async function applyServerSide(name, ...flags) {
-  const objects = await scaledApp(name, { replicas: 0, ...minScale(1) });
+function applyServerSide(objects, ...flags) {
   return kubectl(["--namespace", team.name, "apply", "--server-side", ...flags, "-f", "-"], documents(objects));
 }
 
 test.concurrent("kubectl apply --server-side is told its remedy, which works", async () => {
-  await applyServerSide("applied");
+  const app = await scaledApp("applied", { replicas: 0, ...minScale(1) });
+  // The route comes later. Once Rouse has scaled the workload, nothing shows that the manifest sets replicas.
+  await applyServerSide(app.slice(0, 1));
   await eventAppears(team, "applied", "ReplicasInManifest", "kubectl does with --force-conflicts");
+  await applyServerSide(app);
   await reachesReplicas(team, "applied", 1);
-  expect(await failure(applyServerSide("applied"))).toContain(CONFLICT);
-  await applyServerSide("applied", "--force-conflicts");
+  expect(await failure(applyServerSide(app))).toContain(CONFLICT);
+  await applyServerSide(app, "--force-conflicts");
   await eventAppears(team, "applied", "ScaleConflict", "kubectl set replicas to 0");
 });
 

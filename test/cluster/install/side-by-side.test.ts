@@ -95,6 +95,7 @@ test.skipIf(!hasHelm || !gatewayApi)("with helm and the Gateway API, both report
     const controllers = Object.fromEntries(parents.map((it) => [it.parentRef.name, it.controllerName]));
     expect(controllers).toEqual({ shop: first.controller, wiki: second.controller });
     for (const { app, home } of [first, second]) {
+      expect((await apps.get("Gateway", app)).status.listeners).toMatchObject([{ attachedRoutes: 1 }]);
       const slices = await apps.list("EndpointSlice", `kubernetes.io/service-name=${app}-rouse`);
       expect(slices).toMatchObject([{ endpoints: [{ targetRef: { namespace: home.name } }] }]);
     }
