@@ -85,12 +85,14 @@ describe.skipIf(!Bun.which("helm"))("with Helm 4 on the PATH", () => {
   });
 });
 
+const belowItsMinimum = (name) => scaledApp(name, { replicas: 0, ...minScale(1) });
+
 function applyServerSide(objects, ...flags) {
   return kubectl(["--namespace", team.name, "apply", "--server-side", ...flags, "-f", "-"], documents(objects));
 }
 
 test.concurrent("kubectl apply --server-side is told its remedy, which works", async () => {
-  const app = await scaledApp("applied", { replicas: 0, ...minScale(1) });
+  const app = await belowItsMinimum("applied");
   // The route comes later. Once Rouse has scaled the workload, nothing shows that the manifest sets replicas.
   await applyServerSide(app.slice(0, 1));
   await eventAppears(team, "applied", "ReplicasInManifest", "kubectl does with --force-conflicts");
@@ -106,7 +108,8 @@ test.concurrent.each([
   ["kustomize-controller", "spec.ignore"],
   ["helm-controller", "spec.driftDetection.ignore"],
 ])("when %s sets the scale back, the Event names its setting", async (manager, setting) => {
-  const sync = () => applyServerSide(manager, "--force-conflicts", `--field-manager=${manager}`);
+  const app = await belowItsMinimum(manager);
+  const sync = () => applyServerSide(app, "--force-conflicts", `--field-manager=${manager}`);
   await sync();
   await reachesReplicas(team, manager, 1);
   await sync();
